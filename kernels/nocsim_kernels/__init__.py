@@ -1,0 +1,1 @@
+"""Numba kernels that step routers over plain arrays. Nothing here imports nocsim."""

@@ -1,0 +1,1 @@
+DIMENSION_ORDER, XY_YX, TREE, TABLE = range(4)

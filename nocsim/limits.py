@@ -1,0 +1,39 @@
+"""The largest scenario that nocsim supports, and the check against this machine's memory."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from nocsim.errors import InputError
+
+MAX_ROUTERS = 2**22
+MAX_PORTS = 512
+MAX_VCS = 32
+MAX_FLITS = 65_535
+MAX_LATENCY_CYCLES = 100_000
+MAX_STAGE_CYCLES = 127
+MAX_FLITS_PER_CYCLE = 64
+MAX_CLASSES = 4096
+MAX_CYCLES = 2**40
+
+
+def machine_bytes() -> int:
+    """Physical memory, or the cap on this process or its container if that is lower."""
+    caps = [2**63]
+    with suppress(AttributeError, ValueError):
+        caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(OSError, ValueError):
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with suppress(ImportError):
+        import resource
+
+        caps.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(cap for cap in caps if cap > 0)
+
+
+def require_memory(needed_bytes: int, what: str) -> None:
+    if needed_bytes > (available := machine_bytes()):
+        raise InputError(
+            f"{what} needs {needed_bytes / 1e9:,.1f} GB of memory, "
+            f"but this machine has {available / 1e9:,.1f} GB"
+        )

@@ -1,0 +1,53 @@
+"""The settings of the input-queued virtual-channel router."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from nocsim.limits import MAX_FLITS, MAX_LATENCY_CYCLES, MAX_STAGE_CYCLES, MAX_VCS
+from nocsim.model import Integer, Model
+
+Allocator = Literal["separable_input_first", "islip"]
+
+
+class Router(Model):
+    """An input-queued wormhole router with virtual channels and credit flow control."""
+
+    vcs: Integer = Field(default=4, ge=1, le=MAX_VCS)
+    """Virtual channels on each port."""
+    buffer_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
+    """Depth of each virtual channel."""
+    routing_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
+    """Route computation, for head flits. 0 is lookahead routing."""
+    vc_allocation_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
+    """VC allocation, for head flits. At 0 it shares a cycle with switch allocation."""
+    switch_allocation_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
+    """Switch allocation, for every flit. At 0 it shares a cycle with the next stage."""
+    traversal_cycles: Integer = Field(default=1, ge=0, le=MAX_LATENCY_CYCLES)
+    """Time through the switch."""
+    credit_cycles: Integer = Field(default=0, ge=0, le=MAX_LATENCY_CYCLES)
+    """Time from a credit's arrival until it can be spent."""
+    speculative: bool = False
+    """Let a head flit bid for the switch while it bids for a VC."""
+    vc_allocator: Allocator = "separable_input_first"
+    """How input VCs are matched to output VCs."""
+    switch_allocator: Allocator = "separable_input_first"
+    """How input ports are matched to output ports."""
+    wait_for_tail_credit: bool = False
+    """Keep an output VC reserved until the credit for its packet's tail is back."""
+
+    @model_validator(mode="after")
+    def _speculation_overlaps_two_stages(self) -> Self:
+        if self.speculative and not (self.vc_allocation_cycles and self.switch_allocation_cycles):
+            raise ValueError(
+                "speculative = true overlaps two stages, so vc_allocation_cycles and "
+                "switch_allocation_cycles should each be at least 1"
+            )
+        return self
+
+    @property
+    def head_cycles(self) -> int:
+        """The time that a head flit spends in a router that it has to itself."""
+        stages = (self.vc_allocation_cycles, self.switch_allocation_cycles)
+        allocation = max(stages) if self.speculative else sum(stages)
+        return self.routing_cycles + allocation + self.traversal_cycles

@@ -1,0 +1,19 @@
+"""Routings: each turns a `Network` into the `Routes` that the kernels follow."""
+
+from nocsim.routing.auto import Auto
+from nocsim.routing.base import Routing
+from nocsim.routing.dimension_order import DimensionOrder
+from nocsim.routing.minimal_adaptive import MinimalAdaptive
+from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
+from nocsim.routing.shortest_path import ShortestPath
+from nocsim.routing.xy_yx import XYYX
+
+__all__ = [
+    "XYYX",
+    "Auto",
+    "DimensionOrder",
+    "MinimalAdaptive",
+    "NearestCommonAncestor",
+    "Routing",
+    "ShortestPath",
+]

@@ -1,0 +1,28 @@
+"""Dimension-order routing."""
+
+from typing import Literal
+
+from nocsim.routing.base import Routes, Routing, grid_diameter, require_vcs, vc_range
+from nocsim.topology import Topology
+from nocsim.topology.network import Network
+from nocsim_kernels.layout import DIMENSION_ORDER
+
+
+class DimensionOrder(Routing):
+    """Along x, then y, and so on. On a torus the shorter way round, in two classes of VCs."""
+
+    kind: Literal["dimension_order"] = "dimension_order"
+
+    def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        grid = self.require_grid(topology, network)
+        if grid.wraps:
+            require_vcs(vcs, 2, "dimension-order routing on a torus")
+        lower = (vcs + 1) // 2 if grid.wraps else vcs
+        return Routes(
+            algorithm=DIMENSION_ORDER,
+            most_hops=grid_diameter(grid),
+            lower_vcs=vc_range(0, lower),
+            upper_vcs=vc_range(lower, vcs),
+            axes=grid.shape,
+            wraps=grid.wraps,
+        )

@@ -1,0 +1,24 @@
+"""Up and down a fat tree."""
+
+from typing import Literal
+
+from nocsim.routing.base import Routes, Routing, vc_range
+from nocsim.topology import FatTree, Topology
+from nocsim.topology.network import Network
+from nocsim_kernels.layout import TREE
+
+
+class NearestCommonAncestor(Routing):
+    """Climb a fat tree by random ports until the destination is below, then descend."""
+
+    kind: Literal["nearest_common_ancestor"] = "nearest_common_ancestor"
+
+    def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        if not isinstance(topology, FatTree):
+            raise self.unsuited(topology, "a fat tree")
+        return Routes(
+            algorithm=TREE,
+            most_hops=2 * (topology.levels - 1),
+            lower_vcs=vc_range(0, vcs),
+            axes=(topology.arity,) * topology.levels,
+        )

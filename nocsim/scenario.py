@@ -1,0 +1,121 @@
+"""A scenario: everything that decides a result."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
+
+from nocsim.errors import InputError
+from nocsim.limits import MAX_CLASSES, MAX_CYCLES
+from nocsim.model import Integer, Model, Real
+from nocsim.router import Router
+from nocsim.routing import Auto, Routing
+from nocsim.topology import Topology
+from nocsim.workload import Traffic
+
+
+class Run(Model):
+    """How long to simulate."""
+
+    warmup_cycles: Integer = Field(default=1000, ge=0, le=MAX_CYCLES)
+    """Cycles before the measured window."""
+    measure_cycles: Integer = Field(default=10_000, ge=1, le=MAX_CYCLES)
+    """The measured window. Latency is that of the packets created in it."""
+    drain: bool = True
+    """After the window, go on until its packets have arrived, and then empty the network."""
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if (cycles := self.warmup_cycles + self.measure_cycles) > MAX_CYCLES:
+            raise ValueError(f"it lasts {cycles:,} cycles, but the limit is {MAX_CYCLES:,}")
+        return self
+
+
+class Scenario(Model):
+    """A network, its traffic, and how long to run them."""
+
+    seed: Integer = Field(default=1, ge=0, lt=2**63)
+    """Decides every random choice."""
+    clock_ghz: Real = Field(default=1.0, ge=1e-6, le=1e6)
+    """The clock whose cycles results count."""
+    flit_bytes: Integer = Field(default=32, ge=1, le=2**30)
+    """The size of a flit."""
+    topology: SerializeAsAny[Topology]
+    """Routers, links and nodes."""
+    router: Router = Router()
+    """The routers' buffers, pipeline and allocators."""
+    routing: SerializeAsAny[Routing] = Auto()
+    """How packets find their way."""
+    traffic: tuple[SerializeAsAny[Traffic], ...] = Field(min_length=1, max_length=MAX_CLASSES)
+    """One or more classes of traffic."""
+    run: Run = Run()
+    """Warm-up, window and drain."""
+
+    @field_validator("traffic", mode="before")
+    @classmethod
+    def _one_class_needs_no_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, Traffic | Mapping) else value
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        name, count = Counter(self.class_names).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"traffic has {count} classes named {name!r}; give each its own name")
+        return self
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """Each class's name, or its kind, with its place in the list where kinds repeat."""
+        labels = Counter(traffic.name or traffic.kind for traffic in self.traffic)
+        return tuple(
+            traffic.name or (traffic.kind + (f"_{place}" if labels[traffic.kind] > 1 else ""))
+            for place, traffic in enumerate(self.traffic)
+        )
+
+    def with_load(self, load: float) -> Self:
+        """A copy whose only class of traffic offers `load`."""
+        if len(self.traffic) > 1:
+            raise InputError(
+                f"one load is ambiguous for the classes {', '.join(self.class_names)}; "
+                f"set traffic.{self.class_names[0]}.load and the like instead"
+            )
+        return self.with_settings({"traffic.0.load": load})
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """A copy with dotted keys changed, such as `{"router.vcs": 2, "traffic.video.load": 0.1}`.
+
+        A class of traffic goes by its name or its place, or by neither if it is the only one.
+        """
+        fields = self.to_dict()
+        for key, value in settings.items():
+            path = key.replace("[", ".").replace("]", "").split(".")
+            if path[0] == "traffic" and len(path) > 1:
+                path[1:2] = self._class_path(key, path[1])
+            _assign(fields, path, value, key)
+        return self.from_dict(fields)
+
+    def _class_path(self, key: str, word: str) -> list[str]:
+        if word in self.class_names:
+            return [str(self.class_names.index(word))]
+        if word.isdecimal():
+            return [word]
+        if len(self.traffic) == 1 and key.count(".") == 1 + (word == "bursts"):
+            return ["0", word]
+        raise InputError(f"{key} names no class; the classes are {', '.join(self.class_names)}")
+
+
+def _assign(table: Any, path: list[str], value: Any, key: str) -> None:
+    """Set `value` at `path` in nested dictionaries and lists."""
+    step: str | int = path[0]
+    if isinstance(table, list):
+        if not path[0].isdecimal() or (step := int(path[0])) >= len(table):
+            raise InputError(f"{key}: {path[0]} is not a place in a list of {len(table)}")
+    elif not isinstance(table, dict):
+        raise InputError(f"{key}: {table!r} is a single value, with no {path[0]} inside")
+    elif len(path) > 1:
+        table.setdefault(step, {})
+    if len(path) > 1:
+        _assign(table[step], path[1:], value, key)
+    else:
+        table[step] = value

@@ -1,0 +1,24 @@
+"""A single flow."""
+
+from typing import Literal
+
+import numpy as np
+
+from nocsim.model import Index
+from nocsim.topology.network import Network
+from nocsim.workload.base import Pattern, Traffic, require_node
+
+
+class Flow(Traffic):
+    """One node sends to one node."""
+
+    kind: Literal["flow"] = "flow"
+    source: Index
+    """The node that sends."""
+    destination: Index
+    """The node that receives."""
+
+    def pattern(self, network: Network, random: np.random.Generator) -> Pattern:
+        require_node(network, "source", self.source)
+        require_node(network, "destination", self.destination)
+        return Pattern(np.array([self.source]), np.array([self.destination]), paired=True)
