@@ -1,1 +1,201 @@
+"""The records and arrays that hold a network's state.
+
+Ports are numbered through the network: those of the routers, router by router, and then one for
+each node. VC v of port p is number `p << vc_bits | v`. A port and a VC each have an input half
+and an output half, and the output half faces the input half of its peer.
+
+A flit is a count. What travels by value is its packet's header, which each VC on the way keeps
+from the head's arrival to the tail's departure.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Record = Any
+
+NEVER = 2**62
+TIME_BITS = 20
+"""Gates count time in units of 2 ** -TIME_BITS cycles."""
+BATCHES = 32
+"""Latency is also summed by the part of the measured window in which a packet was created."""
+
+IDLE, WAITING, GRANTED, SENDING = range(4)
+"""An input VC is empty, waits for an output VC, has one, or has sent its head there."""
+FLITS, CREDITS = range(2)
+"""The two kinds of signal on a link."""
 DIMENSION_ORDER, XY_YX, TREE, TABLE = range(4)
+"""The routing algorithms."""
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+HEADER = record(
+    destination="i4",
+    source="i4",
+    created="u4",  # cycles modulo 2 ** 32; with the source and class, the packet's identity
+    injected="u4",
+    hops="u4",
+    traffic_class="u2",
+    flits="u2",
+)
+
+VC = record(
+    target="i4",  # the output VC; until one is granted, VC 0 of the output port
+    permitted="u4",  # the VCs of that port that the route allows
+    flits="u2",  # in the buffer
+    flits_left="u2",  # of the front packet, arrived or not
+    front="u2",  # the front packet's place in this VC's ring of headers
+    in_turn="u2",  # like every turn, the number that an arbiter favours, modulo 2 ** 16
+    stage="u1",
+    wait="u1",  # cycles until the front flit may bid
+    credits="u2",
+    back="u2",  # where the next header goes in the peer's ring
+    out_turn="u2",
+)
+
+PORT = record(
+    flits_sent="i8",
+    peer="i4",
+    router="i4",
+    first_header="u4",
+    free_vcs="u4",
+    releasing_vcs="u4",  # free once all their credits are back
+    kind="u4",
+    in_turn="u2",
+    out_turn="u2",
+    vc_turn="u2",
+)
+
+PORT_KIND = record(
+    delay=("i4", 2),  # by signal: cycles from sending until the peer can act on it
+    by_lane=("u1", 2),  # by signal: too slow or too wide for the mailboxes
+    header_slots="u2",  # in the ring of each input VC
+    peer_depth="u2",  # flits in each VC at the far end
+    routed_wait="u1",  # a VC's `wait` after routing, after a grant, and after sending a flit
+    granted_wait="u1",
+    sent_wait="u1",
+    hop="u1",  # 1 on a link between routers
+    speculative="?",
+    islip_vcs="?",
+    islip_switch="?",
+    wait_for_tail_credit="?",
+    wide="?",  # its input or its output passes over a flit a cycle
+    input_time="i8",  # for which one flit closes each gate
+    output_time="i8",
+)
+
+GATE = record(input_opens="i8", output_opens="i8")
+LANE = record(first="i8", size="i8", head="i8", tail="i8", receiver="i8")
+INBOX = record(signal="i4", first_port="i4", stop_port="i4", first_lane="i4", stop_lane="i4")
+
+ROUTER = record(first_port="i4", address="i4")
+NODE = record(router="i4", port="i4", address="i4")
+AXIS = record(length="i4", stride="i4", shift="i4", mask="i4")
+
+ENDPOINT = record(node="i4", first_source="i4", sources="u2", turn="u2")
+SOURCE = record(
+    backlog="i8",  # packets created and not yet begun
+    destination="i4",  # or -1, for a draw from the class's choices
+    traffic_class="u2",
+    flits_left="u2",
+    vc="u1",
+    turn="u1",
+)
+CURSOR = record(cycle="i8", burst_end="i8")
+GEOMETRIC = record(bits="i8", survival=("i8", 48))
+TRAFFIC_CLASS = record(packet_flits="i8", first_choice="i8", choices="i8", weighted="?")
+CHOICE = record(node="i4", threshold="u4")
+
+TILE = record(
+    flits=INBOX,
+    credits=INBOX,
+    node_flits=INBOX,
+    node_credits=INBOX,
+    first_entry="i8",  # where its part of each work list begins
+    waiting_end="i8",
+    switching_end="i8",
+)
+
+BID = record(vc="i4", target="i4", first="i4", second="i4", first_key="i8", second_key="i8")
+
+TALLY = record(
+    flits_created="i8",
+    flits_injected="i8",
+    flits_delivered="i8",
+    packets_injected="i8",
+    packets_delivered="i8",
+    hops="i8",  # this and the rest: of packets created in the measured window
+    latency_max="i8",
+    network_latency_max="i8",
+    network_latency_sum="i8",
+    batch_packets=("i8", BATCHES),
+    batch_latency=("i8", BATCHES),
+)
+
+
+class State(NamedTuple):
+    """What one thread needs to step its tiles. Threads share all but the last group of arrays."""
+
+    vc: Array
+    port: Array
+    port_kind: Array
+    header: Array
+    vc_bits: int
+    speculative: bool
+
+    # Links
+    mail: Array  # [horizon, signal, port], flattened: the VC that is signalled, plus 1
+    mail_words: Array  # the same bytes, eight at a time
+    mail_stride: int
+    horizon_mask: int
+    lookahead: int  # the least delay of any signal
+    lane: Array
+    lane_of: Array  # [port * 2 + signal]: the lane that it sends by
+    lane_slot: Array  # arrival cycle * 32 + VC, or NEVER
+    gate: Array  # by port; empty if every link carries one flit a cycle
+    rounds: int  # flits that the widest link can take in a cycle
+
+    # Routes
+    router: Array
+    node: Array
+    axis: Array
+    axis_of_bit: Array
+    table: Array
+    algorithm: int
+    wraps: bool
+    lower_vcs: int
+    upper_vcs: int
+    adaptive_vcs: int
+
+    # Traffic
+    endpoint: Array  # the nodes, in the order of their ports
+    due: Array  # by endpoint: the next cycle in which it has something to do
+    source: Array
+    cursor: Array  # [source * 2 + MADE or SENT]
+    traffic_class: Array
+    geometric: Array  # [class * 3 + PACKET_GAP, BURST or SILENCE]
+    choice: Array
+    seed: int
+    sources_open: bool
+    window_start: int
+    window_cycles: int
+
+    # Tiles and their work lists
+    tile: Array
+    waiting: Array  # input VCs that wait for an output VC
+    switching: Array  # input VCs that have an output VC and a flit
+
+    # This thread's scratch space and statistics
+    arrivals: Array
+    heads: Array
+    tails: Array
+    contenders: Array
+    bid: Array
+    best: Array  # by arbiter: the lowest key so far, or NEVER
+    tally: Array  # by class
+    histogram: Array  # [class, 2, bucket]: latency, and network latency

@@ -1,0 +1,92 @@
+"""Links: flits forward and credits back, each a signal that names a VC and a later cycle.
+
+A short link signals through its receiver's mailbox, a ring of one byte a cycle. A long or wide
+one uses a lane, a ring of stamped signals sized by its delay and width. Either has one writer.
+"""
+
+from nocsim_kernels.bits import nonzero_bytes, trailing_zeros, without_first
+from nocsim_kernels.buffer import kind_of, port_of, within_port
+from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.layout import FLITS, NEVER, TIME_BITS, Record, State
+
+
+@kernel
+def mail_row(s: State, signal: int, cycle: int) -> int:
+    return ((cycle & s.horizon_mask) * 2 + signal) * s.mail_stride
+
+
+@kernel
+def post(s: State, signal: int, vc: int, now: int) -> None:
+    """Signal the peer of `vc`."""
+    port = port_of(s, vc)
+    kind = kind_of(s, port)
+    arrival = now + kind.delay[signal]
+    if kind.by_lane[signal]:
+        lane = s.lane[at(s.lane_of[at((vc >> s.vc_bits) * 2 + signal)])]
+        s.lane_slot[at(lane.first + lane.tail)] = arrival << 5 | within_port(s, vc)
+        lane.tail = (lane.tail + 1) * (lane.tail + 1 < lane.size)
+    else:
+        s.mail[at(mail_row(s, signal, arrival) + port.peer)] = within_port(s, vc) + 1
+
+
+@kernel
+def send_flit(s: State, output_vc: int, now: int) -> None:
+    s.vc[at(output_vc)].credits -= 1
+    port_of(s, output_vc).flits_sent += 1
+    post(s, FLITS, output_vc, now)
+
+
+@kernel
+def empty_mailboxes(s: State, inbox: Record, row: int) -> int:
+    count = 0
+    for base in range(inbox.first_port & -64, inbox.stop_port, 64):
+        full = 0
+        for word in range(8):
+            full |= nonzero_bytes(s.mail_words[at((row + base >> 3) + word)]) << 8 * word
+        full &= -1 << max(inbox.first_port - base, 0)
+        full &= ~(-2 << min(inbox.stop_port - base - 1, 63))
+        while full:
+            port = base + trailing_zeros(full)
+            full = without_first(full)
+            s.arrivals[at(count)] = (port << s.vc_bits) + s.mail[at(row + port)] - 1
+            s.mail[at(row + port)] = 0
+            count += 1
+    return count
+
+
+@kernel
+def collect(s: State, inbox: Record, now: int) -> int:
+    """List in `arrivals` the VCs that are signalled in this cycle, and count them."""
+    count = empty_mailboxes(s, inbox, mail_row(s, inbox.signal, now))
+    for index in range(inbox.first_lane, inbox.stop_lane):
+        lane = s.lane[at(index)]
+        while s.lane_slot[at(lane.first + lane.head)] >> 5 <= now:
+            vc = s.lane_slot[at(lane.first + lane.head)] & 31
+            s.arrivals[at(count)] = lane.receiver << s.vc_bits | vc
+            s.lane_slot[at(lane.first + lane.head)] = NEVER
+            lane.head = (lane.head + 1) * (lane.head + 1 < lane.size)
+            count += 1
+    return count
+
+
+@kernel
+def output_is_open(s: State, vc: int, now: int) -> bool:
+    """Whether the link has time for another flit in this cycle. Only if there are gates."""
+    return bool(s.gate[at(vc >> s.vc_bits)].output_opens >> TIME_BITS <= now)
+
+
+@kernel
+def input_is_open(s: State, vc: int, now: int) -> bool:
+    return bool(s.gate[at(vc >> s.vc_bits)].input_opens >> TIME_BITS <= now)
+
+
+@kernel
+def occupy_output(s: State, vc: int, now: int) -> None:
+    gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))
+    gate.output_opens = max(gate.output_opens, now << TIME_BITS) + kind.output_time
+
+
+@kernel
+def occupy_input(s: State, vc: int, now: int) -> None:
+    gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))
+    gate.input_opens = max(gate.input_opens, now << TIME_BITS) + kind.input_time

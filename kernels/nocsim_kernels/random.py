@@ -1,0 +1,46 @@
+"""Random numbers without state or floats: each is a hash of who asks, when, and what for."""
+
+from nocsim_kernels.jit import at, kernel, signed, unsigned
+from nocsim_kernels.layout import Record, State
+
+PACKET_GAP, BURST, SILENCE, DESTINATION, ROUTE = range(5)
+"""What a number is for. Routing adds to ROUTE, to get several for one packet."""
+DRAW_BITS = 31
+
+
+@kernel
+def mix(value: int) -> int:
+    """SplitMix64's output function."""
+    z = unsigned(value)
+    z = (z ^ z >> unsigned(30)) * unsigned(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> unsigned(27)) * unsigned(0x94D049BB133111EB)
+    return signed(z ^ z >> unsigned(31))
+
+
+@kernel
+def draw(s: State, node: int, traffic_class: int, cycle: int, purpose: int) -> int:
+    """63 random bits."""
+    stream = mix(s.seed ^ (node << 32 | traffic_class << 16 | purpose))
+    counter = unsigned(stream) + unsigned(cycle) * unsigned(0x9E3779B97F4A7C15)
+    return mix(signed(counter)) & 0x7FFFFFFFFFFFFFFF
+
+
+@kernel
+def draw_for_route(s: State, header: Record, question: int) -> int:
+    """The same answer at every router, so a packet need not carry its coin tosses."""
+    return draw(s, header.source, header.traffic_class, header.created, ROUTE + question)
+
+
+@kernel
+def failures(distribution: Record, random: int) -> int:
+    """A geometric variable: the failures before a success, found bit by bit from the top.
+
+    `survival[k]` is the chance of 2 ** k failures in a row, in units of 2 ** -DRAW_BITS.
+    """
+    threshold, reached, count = random >> 63 - DRAW_BITS, 1 << DRAW_BITS, 0
+    for bit in range(distribution.bits - 1, -1, -1):
+        further = reached * distribution.survival[at(bit)] >> DRAW_BITS
+        survives = further > threshold
+        count |= survives << bit
+        reached = further if survives else reached
+    return count

@@ -1,0 +1,93 @@
+"""The router step: one cycle of a tile, which is one or more routers and their nodes.
+
+Each stage runs over a list of the tile's VCs that need it, so work follows the flits. A list is
+filtered by writing every candidate and advancing past those that stay, since the processor could
+not predict a branch there.
+"""
+
+from nocsim_kernels.buffer import add_credit, front_slot, kind_of, port_of
+from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
+from nocsim_kernels.link import collect
+from nocsim_kernels.route import route
+from nocsim_kernels.sink import eject
+from nocsim_kernels.source import inject
+from nocsim_kernels.switch import traverse
+from nocsim_kernels.switch_allocator import (
+    allocate_switch,
+    ready_flits,
+    speculating_heads,
+    still_ready,
+)
+from nocsim_kernels.vc_allocator import allocate_vcs, ready_heads
+
+
+@kernel
+def step(s: State, tile: Record, now: int) -> None:
+    receive_credits(s, tile, now)
+    route_heads(s, tile, receive_flits(s, tile, now))
+
+    ready = ready_heads(s, tile)
+    speculating = speculating_heads(s, ready)
+    allocate_vcs(s, tile, ready)
+
+    exposed = cross_switch(s, tile, speculating, now)
+    route_heads(s, tile, exposed)
+
+    eject(s, tile, now)
+    inject(s, tile, now)
+
+
+@kernel
+def receive_credits(s: State, tile: Record, now: int) -> None:
+    for inbox in (tile.credits, tile.node_credits):
+        for index in range(collect(s, inbox, now)):
+            add_credit(s, s.arrivals[at(index)])
+
+
+@kernel
+def receive_flits(s: State, tile: Record, now: int) -> int:
+    """Buffer what arrives. Leave in `arrivals` the VCs with a head to route, and count them."""
+    heads, end = 0, tile.switching_end
+    for index in range(collect(s, tile.flits, now)):
+        vc = s.arrivals[at(heads)] = s.switching[at(end)] = s.arrivals[at(index)]
+        receiver = s.vc[at(vc)]
+        was_empty = receiver.flits == 0
+        receiver.flits += 1
+        heads += was_empty & (receiver.stage == IDLE)
+        end += was_empty & (receiver.stage >= GRANTED)
+    tile.switching_end = end
+    return heads
+
+
+@kernel
+def route_heads(s: State, tile: Record, heads: int) -> None:
+    """Route the first `heads` of `arrivals`. Each then sits out its delay on the waiting list."""
+    end = tile.waiting_end
+    for index in range(heads):
+        vc = s.waiting[at(end + index)] = s.arrivals[at(index)]
+        head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
+        head.stage, head.flits_left = WAITING, header.flits
+        head.wait = kind_of(s, port_of(s, vc)).routed_wait
+        route(s, vc, header)
+    tile.waiting_end = end + heads
+
+
+@kernel
+def cross_switch(s: State, tile: Record, speculating: int, now: int) -> int:
+    """Allocate the switch and move the winners, once for each flit that a link can take a cycle.
+
+    Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them.
+    """
+    contenders, exposed = ready_flits(s, tile, speculating), 0
+    for rounds_left in range(s.rounds - 1, -1, -1):
+        exposed = traverse(s, allocate_switch(s, contenders, speculating, now), exposed, now)
+        if rounds_left:
+            contenders, speculating = still_ready(s, speculating, contenders), 0
+
+    end = tile.first_entry
+    for entry in range(tile.first_entry, tile.switching_end):
+        vc = s.switching[at(end)] = s.switching[at(entry)]
+        end += (s.vc[at(vc)].flits > 0) & (s.vc[at(vc)].stage >= GRANTED)
+    tile.switching_end = end
+    return exposed

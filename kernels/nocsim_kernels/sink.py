@@ -1,0 +1,48 @@
+"""Sinks: a node takes every flit at once, credits it, and measures its packet."""
+
+from nocsim_kernels.bits import leading_zeros
+from nocsim_kernels.buffer import front_slot, pop_header
+from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.layout import BATCHES, CREDITS, Record, State
+from nocsim_kernels.link import collect, post
+
+OCTAVE_BITS = 7
+"""Each doubling of latency has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
+BUCKETS = 33 - OCTAVE_BITS << OCTAVE_BITS
+
+
+@kernel
+def bucket(cycles: int) -> int:
+    dropped_bits = max(63 - leading_zeros(cycles | 1) - OCTAVE_BITS, 0)
+    return (dropped_bits << OCTAVE_BITS) + (cycles >> dropped_bits)
+
+
+@kernel
+def measure(s: State, header: Record, now: int) -> None:
+    latency, network_latency = now - header.created & 0xFFFFFFFF, now - header.injected & 0xFFFFFFFF
+    offset = now - latency - s.window_start
+    if not 0 <= offset < s.window_cycles:
+        return
+    tally, batch = s.tally[at(header.traffic_class)], at(offset * BATCHES // s.window_cycles)
+    tally.hops += header.hops
+    tally.batch_packets[batch] += 1
+    tally.batch_latency[batch] += latency
+    tally.network_latency_sum += network_latency
+    tally.latency_max = max(tally.latency_max, latency)
+    tally.network_latency_max = max(tally.network_latency_max, network_latency)
+    s.histogram[at(header.traffic_class), 0, at(bucket(latency))] += 1
+    s.histogram[at(header.traffic_class), 1, at(bucket(network_latency))] += 1
+
+
+@kernel
+def eject(s: State, tile: Record, now: int) -> None:
+    for index in range(collect(s, tile.node_flits, now)):
+        vc = s.arrivals[at(index)]
+        receiver, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
+        receiver.flits_left = (receiver.flits_left or header.flits) - 1
+        s.tally[at(header.traffic_class)].flits_delivered += 1
+        post(s, CREDITS, vc, now)
+        if receiver.flits_left == 0:
+            s.tally[at(header.traffic_class)].packets_delivered += 1
+            measure(s, header, now)
+            pop_header(s, vc)

@@ -1,0 +1,51 @@
+"""Switch traversal: a flit leaves its buffer for a link, and a credit goes back."""
+
+from nocsim_kernels.buffer import claim_slot, front_slot, kind_of, pop_header, port_of, release
+from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.layout import CREDITS, GRANTED, IDLE, SENDING, State
+from nocsim_kernels.link import occupy_input, occupy_output, post, send_flit
+
+
+@kernel
+def move_flit(s: State, vc: int, now: int) -> None:
+    sender = s.vc[at(vc)]
+    sender.flits -= 1
+    sender.flits_left -= 1
+    sender.stage, sender.wait = SENDING, kind_of(s, port_of(s, vc)).sent_wait
+    send_flit(s, sender.target, now)
+    post(s, CREDITS, vc, now)
+    if len(s.gate):
+        occupy_input(s, vc, now)
+        occupy_output(s, sender.target, now)
+
+
+@kernel
+def forward_header(s: State, vc: int) -> None:
+    target = s.vc[at(vc)].target
+    slot = at(claim_slot(s, target))
+    s.header[slot] = s.header[at(front_slot(s, vc))]
+    s.header[slot].hops += kind_of(s, port_of(s, target)).hop
+
+
+@kernel
+def traverse(s: State, moves: int, exposed: int, now: int) -> int:
+    """Move the flits at the front of `bid`.
+
+    A VC in which a tail uncovers another head joins the first `exposed` of `arrivals`.
+    """
+    heads = tails = 0
+    for index in range(moves):
+        vc = s.heads[at(heads)] = s.tails[at(tails)] = s.bid[at(index)].vc
+        heads += s.vc[at(vc)].stage == GRANTED
+        tails += s.vc[at(vc)].flits_left == 1
+        move_flit(s, vc, now)
+    for index in range(heads):
+        forward_header(s, s.heads[at(index)])
+    for index in range(tails):
+        vc = s.arrivals[at(exposed)] = s.tails[at(index)]
+        sender = s.vc[at(vc)]
+        release(s, sender.target)
+        pop_header(s, vc)
+        sender.stage = IDLE
+        exposed += sender.flits > 0
+    return exposed

@@ -1,0 +1,102 @@
+"""Switch allocation: match input ports to output ports, one flit for each pair."""
+
+from nocsim_kernels.arbiter import (
+    distance,
+    input_arbiter,
+    match,
+    output_arbiter,
+    visit_first,
+    visit_second,
+)
+from nocsim_kernels.buffer import kind_of, port_of, with_credits
+from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.layout import GRANTED, Record, State
+from nocsim_kernels.link import input_is_open, output_is_open
+
+
+@kernel
+def speculating_heads(s: State, ready: int) -> int:
+    """List in `contenders` those of the ready `heads` for which some free VC has a credit."""
+    count = 0
+    for index in range(ready if s.speculative else 0):
+        vc = s.contenders[at(count)] = s.heads[at(index)]
+        head = s.vc[at(vc)]
+        hopeful = with_credits(s, head.target >> s.vc_bits, head.permitted, 1) != 0
+        count += hopeful & kind_of(s, port_of(s, vc)).speculative
+    return count
+
+
+@kernel
+def has_credit(s: State, sender: Record) -> bool:
+    return bool((sender.stage >= GRANTED) & (s.vc[at(sender.target)].credits > 0))
+
+
+@kernel
+def ready_flits(s: State, tile: Record, count: int) -> int:
+    """Add to the first `count` of `contenders` the switching VCs that can send in this cycle."""
+    for entry in range(tile.first_entry, tile.switching_end):
+        vc = s.contenders[at(count)] = s.switching[at(entry)]
+        sender = s.vc[at(vc)]
+        wait = sender.wait
+        sender.wait = wait - (wait > 0)
+        count += (wait == 0) & has_credit(s, sender)
+    return count
+
+
+@kernel
+def still_ready(s: State, first: int, stop: int) -> int:
+    """Keep the `contenders` that may try again in the same cycle, through a wide port."""
+    count = 0
+    for index in range(first, stop):
+        vc = s.contenders[at(count)] = s.contenders[at(index)]
+        sender = s.vc[at(vc)]
+        wide = kind_of(s, port_of(s, vc)).wide | kind_of(s, port_of(s, sender.target)).wide
+        count += wide & (sender.flits > 0) & (sender.wait == 0) & has_credit(s, sender)
+    return count
+
+
+@kernel
+def bid_for_switch(s: State, bid: Record, vc: int, speculative: bool) -> None:
+    """Arbiters rotate over ports. Between VCs that want the same one, the input's VC turn rules."""
+    bid.vc, bid.target = vc, s.vc[at(vc)].target
+    source, target = vc >> s.vc_bits, bid.target >> s.vc_bits
+    port = s.port[at(source)]
+    among_outputs = distance(target, port.in_turn)
+    among_inputs = distance(source, s.port[at(target)].out_turn)
+    among_vcs = distance(vc, port.vc_turn)
+    if kind_of(s, port).islip_switch:
+        key = among_inputs << 17 | speculative << 16 | among_vcs
+        visit_first(s, bid, output_arbiter(s, target), key)
+        visit_second(bid, input_arbiter(s, source), among_outputs)
+    else:
+        key = speculative << 32 | among_outputs << 16 | among_vcs
+        visit_first(s, bid, input_arbiter(s, source), key)
+        visit_second(bid, output_arbiter(s, target), speculative << 16 | among_inputs)
+
+
+@kernel
+def allocate_switch(s: State, contenders: int, speculating: int, now: int) -> int:
+    """Leave at the front of `bid` the flits that cross the switch, and count them.
+
+    The first `speculating` contenders are heads that bid before they knew of their VC. If they got
+    none, or one with no credit, their grant is wasted, though it moves the turns.
+    """
+    bids = 0
+    for index in range(contenders):
+        vc = s.contenders[at(index)]
+        if len(s.gate) and not (
+            input_is_open(s, vc, now) and output_is_open(s, s.vc[at(vc)].target, now)
+        ):
+            continue
+        bid_for_switch(s, s.bid[at(bids)], vc, index < speculating)
+        bids += 1
+
+    moves = 0
+    for index in range(match(s, bids)):
+        vc, target = s.bid[at(index)].vc, s.bid[at(index)].target
+        port = port_of(s, vc)
+        port.in_turn, port.vc_turn = (target >> s.vc_bits) + 1, vc + 1
+        port_of(s, target).out_turn = (vc >> s.vc_bits) + 1
+        s.bid[at(moves)].vc = vc
+        moves += speculating == 0 or has_credit(s, s.vc[at(vc)])
+    return moves

@@ -1,0 +1,48 @@
+"""Cutting a network into tiles, and sharing them out among threads."""
+
+import os
+
+import numpy as np
+
+from nocsim.engine.links import Links
+from nocsim.engine.ports import Ports
+from nocsim.topology.network import Integers, Network
+from nocsim_kernels.layout import CREDITS, FLITS, TILE, Array
+
+TILE_PORTS = 1280
+"""Enough for long loops over each stage, and few enough to stay in cache from one to the next."""
+PORTS_PER_THREAD = 2500
+"""With fewer than this, a thread spends more on meeting the others than it saves."""
+
+
+def useful_threads(network: Network) -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return max(1, min(cores, network.ports // PORTS_PER_THREAD))
+
+
+def cut(network: Network, threads: int, tile_ports: int) -> Integers:
+    """The first router of each tile, and then the end. Threads get equally many if they can."""
+    tiles = -(-network.ports // (tile_ports * threads)) * threads
+    ports = np.arange(tiles + 1) * network.ports // tiles
+    return np.unique(np.searchsorted(network.first_port, ports))
+
+
+def lay_tiles(network: Network, ports: Ports, links: Links, bounds: Integers, vcs: int) -> Array:
+    tile = np.zeros(len(bounds) - 1, TILE)
+    router_ports = network.first_port[bounds]
+    node_ports = network.ports + np.searchsorted(network.node_port[ports.nodes], router_ports)
+    lane_keys = links.lane_signal * len(ports.peer) + links.lane["receiver"]
+    for inbox, signal, edges in (
+        (tile["flits"], FLITS, router_ports),
+        (tile["credits"], CREDITS, router_ports),
+        (tile["node_flits"], FLITS, node_ports),
+        (tile["node_credits"], CREDITS, node_ports),
+    ):
+        lanes = np.searchsorted(lane_keys, signal * len(ports.peer) + edges)
+        inbox["signal"], inbox["first_port"], inbox["stop_port"] = signal, edges[:-1], edges[1:]
+        inbox["first_lane"], inbox["stop_lane"] = lanes[:-1], lanes[1:]
+    # A filter writes one entry beyond those that it keeps, so each tile has one to spare.
+    first_entry = router_ports[:-1] * vcs + np.arange(len(tile))
+    tile["first_entry"] = tile["waiting_end"] = tile["switching_end"] = first_entry
+    return tile
