@@ -1,0 +1,47 @@
+"""A whole config as a scenario."""
+
+from nocsim.formats.booksim.config import Config
+from nocsim.formats.booksim.network import read_routing, read_topology
+from nocsim.formats.booksim.router import read_router
+from nocsim.formats.booksim.traffic import read_traffic
+from nocsim.formats.text import TextFile
+from nocsim.limits import MAX_CYCLES
+from nocsim.scenario import Run, Scenario
+
+_AUTOMATIC_WARMUP_PERIODS = 3
+
+
+def read_booksim(file: TextFile) -> Scenario:
+    config = Config(file)
+    topology = read_topology(config)
+    config.refuse_unsupported()
+    router = read_router(config)
+    scenario = Scenario(
+        seed=config.seed("seed"),
+        flit_bytes=config.integer("flit_size", 1, 2**30),
+        topology=topology,
+        router=router,
+        routing=read_routing(config, router.vcs),
+        traffic=read_traffic(config, topology),
+        run=_read_run(config),
+    )
+    config.note_leftovers()
+    return scenario
+
+
+def _read_run(config: Config) -> Run:
+    period = config.integer("sample_period", 1, MAX_CYCLES)
+    # At 0, BookSim warms up until its figures settle.
+    warmup = config.integer("warmup_periods", 0, MAX_CYCLES) or _AUTOMATIC_WARMUP_PERIODS
+    samples = config.integer("max_samples", 1, MAX_CYCLES)
+    if (cycles := (warmup + samples) * period) > MAX_CYCLES:
+        raise config.refusal(
+            "sample_period",
+            f"with warmup_periods and max_samples that makes {cycles:,} cycles; "
+            f"the limit is {MAX_CYCLES:,}",
+        )
+    return Run(
+        warmup_cycles=warmup * period,
+        measure_cycles=samples * period,
+        drain=config.choice("sim_type", {"latency": True, "throughput": False}),
+    )

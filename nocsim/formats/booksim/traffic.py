@@ -1,0 +1,105 @@
+"""A config's classes of traffic, and where each sends its packets."""
+
+import math
+from typing import Any
+
+from nocsim.formats.booksim.config import Config
+from nocsim.formats.booksim.injection import read_injection
+from nocsim.formats.booksim.network import MAX_DIMENSIONS
+from nocsim.formats.booksim.syntax import call, is_list, items, stretched
+from nocsim.formats.text import located, whole_number
+from nocsim.limits import MAX_CLASSES, MAX_ROUTERS
+from nocsim.topology import Graph, Topology
+from nocsim.workload import Traffic
+
+_KINDS = {
+    "uniform": "uniform",
+    "transpose": "transpose",
+    "bitcomp": "bit_complement",
+    "bitrev": "bit_reversal",
+    "shuffle": "shuffle",
+    "tornado": "tornado",
+    "neighbor": "neighbor",
+    "randperm": "random_permutation",
+    "hotspot": "hotspot",
+}
+
+
+def read_traffic(config: Config, topology: Topology) -> tuple[Traffic, ...]:
+    if "traffic" not in config and "injection_rate" not in config:
+        config.note("it sets no traffic, so BookSim's default runs: uniform, 0.1 injection_rate")
+    classes = config.integer("classes", 1, MAX_CLASSES)
+    patterns = [_pattern(config, text, topology) for text in config.by_class("traffic", classes)]
+    return tuple(
+        Traffic.from_dict(pattern | injection)
+        for pattern, injection in zip(patterns, read_injection(config, classes), strict=True)
+    )
+
+
+def _pattern(config: Config, text: str, topology: Topology) -> dict[str, Any]:
+    name, arguments = call(text)
+    if name not in _KINDS:
+        raise config.refusal("traffic", f"that is not supported; choose from {', '.join(_KINDS)}")
+    nodes = topology.size().nodes
+    fields: dict[str, Any] = {"kind": _KINDS[name]}
+    match name:
+        case "hotspot":
+            fields |= _hotspots(config, arguments, nodes)
+        case "randperm":
+            fields["seed"] = _permutation_seed(config, arguments)
+        case "tornado" | "neighbor":
+            fields["shape"] = _shift_shape(config, arguments, topology)
+        case _ if arguments:
+            raise config.refusal("traffic", f"{name} takes no arguments; remove them")
+        case "transpose" if math.isqrt(nodes) ** 2 != nodes:
+            raise config.refusal(
+                "traffic", f"transpose needs a square number of nodes, not {nodes}; try randperm"
+            )
+        case "bitrev" | "shuffle" if nodes.bit_count() != 1:
+            raise config.refusal(
+                "traffic", f"{name} needs a power of two of nodes, not {nodes}; try randperm"
+            )
+    return fields
+
+
+def _hotspots(config: Config, arguments: list[str], nodes: int) -> dict[str, Any]:
+    if len(arguments) not in (1, 2) or ("," in arguments[0] and not is_list(arguments[0])):
+        raise config.refusal(
+            "traffic", "it should read hotspot({{a,b}}), or hotspot({{a,b},{weight,weight}})"
+        )
+    with located(config.quote("traffic")):
+        hot = [whole_number("node", node, 0, nodes - 1) for node in items(arguments[0])]
+        if len(arguments) == 1:
+            return {"destinations": hot}
+        weights = stretched(items(arguments[1]), len(hot))
+        shares = [whole_number("weight", weight, 1, 2**31) for weight in weights]
+    if not is_list(arguments[0]):
+        config.note(
+            f"{config.quote('traffic')} sends to node {hot[0]} alone, as in BookSim, since the "
+            "second number is a weight; for two nodes write hotspot({{a,b}})"
+        )
+    return {"destinations": hot, "weights": shares}
+
+
+def _permutation_seed(config: Config, arguments: list[str]) -> int:
+    config.note("traffic = randperm draws another permutation than BookSim does from the same seed")
+    if not arguments:
+        return config.seed("perm_seed")
+    with located(config.quote("traffic")):
+        return whole_number("seed", arguments[0], 0, 2**31 - 1)
+
+
+def _shift_shape(config: Config, arguments: list[str], topology: Topology) -> list[int] | None:
+    """BookSim reads a node's number as n digits in base k × xr, whatever the topology."""
+    texts = arguments + [config.text(key) for key in ("k", "n", "xr")[len(arguments) :]]
+    with located(config.quote("traffic")):
+        k = whole_number("k", texts[0], 1, MAX_ROUTERS)
+        n = whole_number("n", texts[1], 1, MAX_DIMENSIONS)
+        xr = whole_number("xr", texts[2], 1, MAX_ROUTERS)
+    if (k * xr) ** n != (nodes := topology.size().nodes):
+        raise config.refusal(
+            "traffic",
+            f"k = {k}, n = {n} and xr = {xr} do not describe the {nodes} nodes; "
+            "set them so that (k × xr)^n is that number",
+        )
+    return [k * xr] * n if arguments or isinstance(topology, Graph) else None
