@@ -1,0 +1,23 @@
+"""A scenario from a file of either format."""
+
+import os
+
+from nocsim.errors import InputError
+from nocsim.formats.booksim import read_booksim
+from nocsim.formats.graph.anynet import looks_like_anynet
+from nocsim.formats.text import opened
+from nocsim.formats.toml import looks_like_toml, read_toml
+from nocsim.scenario import Scenario
+
+
+def read_scenario(path: str | os.PathLike[str]) -> Scenario:
+    """Read a TOML scenario or a BookSim config, or raise an InputError that names the file."""
+    with opened(path) as file:
+        if file.path.suffix.lower() == ".toml" or looks_like_toml(file):
+            return read_toml(file)
+        if "=" not in file.text and looks_like_anynet(file):
+            raise InputError(
+                "it is a network, not a scenario; name it as network_file in a BookSim config, "
+                "or as topology.file in a TOML scenario"
+            )
+        return read_booksim(file)

@@ -1,0 +1,109 @@
+import pytest
+
+from nocsim import Edge, Graph, Link, NocsimWarning
+from nocsim.formats import read_graph
+
+pytestmark = pytest.mark.filterwarnings("error::nocsim.NocsimWarning")
+
+SLOW = Link(latency_cycles=4)
+TRIANGLE = Graph(edges=[(0, 1), (0, 2), Edge(routers=(1, 2), link=SLOW)])
+CSV = "source,destination,latency\n0,1,1\n0,2,\n1,2,4\n"
+ANYNET = "router 0 node 0 router 1 router 2\nrouter 1 node 1 router 2 4\nrouter 2 node 2 router 1 4"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CSV,
+        CSV.encode("utf-8-sig"),
+        CSV.encode("utf-16"),
+        CSV.replace("\n", "\r\n"),
+        CSV.replace("\n", "\r"),
+        CSV.replace("\n", "\n\n,,\n"),
+        CSV.replace(",", ";"),
+        CSV.replace(",", "\t"),
+        CSV.replace(",", " , "),
+        CSV.upper(),
+        "Links of the 3 routers,,\n\n" + CSV,
+        "# café\n".encode("cp1252") + CSV.encode(),
+        "0 1\n0   2 # short\n 1 2\t4\n",
+        "Triangle\n0 1 {}\n0 2 {}\n1 2 4.0\n",
+        "from to latency (cycles)\n0 1 1\n0 2 1\n1 2 4\n",
+        "Router 1,Router 2,Delay\n0,1\n0,2\n1,2,4\n",
+        '"latency","a","b","note"\n"1","0","1","x, y"\n1,0,2\n4,1,2\n',
+        ",source,target,latency\n0,0,1,1\n1,0,2,1\n2,1,2,4\n",
+        "latency,target,source\n1,1,0\n1,2,0\n4,2,1\n",
+        ANYNET,
+        ANYNET.upper().replace(" ", "\t").replace("\n", "\r\n\r\n").encode("utf-16"),
+        "A triangle\n// slow on one side\n" + ANYNET,
+    ],
+)
+def test_a_graph_reads_the_same_however_it_was_saved(write, content):
+    assert read_graph(write("links", content)) == TRIANGLE
+
+
+def test_a_repeated_row_is_a_second_link(write):
+    assert read_graph(write("links", "0,1\n0,1\n")) == Graph(edges=[(0, 1), (0, 1)])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("0,1\n1,x\n", "line 2: router = x, but it should be a whole number"),
+        ("O,1\n1,2\n", "line 1: router = O"),
+        ("0,1,2\n1,,3\n", "line 2: router = nothing"),
+        ("0,1\n2\n", "line 2: router = nothing"),
+        ("a,b\n#N/A,1\n0,1\n", "line 2: router = #N/A"),
+        ("0;1;2.000\n", "line 1: latency = 2.000 may or may not be thousands"),
+        ("0,-1\n", "line 1: router = -1"),
+        ("0;1;2,5\n", "line 1: latency = 2,5"),
+        ("0,1,0\n", "line 1: latency = 0, but it should be a whole number from 1 to 100,000"),
+        ("0,1,1,000\n", "line 1: '000' is in no known column"),
+        ("source,target\n0,1,4\n", "line 2: '4' is in no known column"),
+        ("a,b,bandwidth\n0,1,4\n", "line 1: the column 'bandwidth' is not understood"),
+        ("a,b,latency_ns\n0,1,4\n", "line 1: the column 'latency_ns' is not understood"),
+        ("0,1\n1,1\n", "line 2: it joins router 1 to itself"),
+        ("0,1\n1,0\n", "line 2: 1 to 0 is the way back of line 1"),
+        ("1,2\n2,3\n", "router 0 has no link, but router 3 has; number the routers from 0"),
+        ("source,target\n", "it lists no links"),
+        ("router 0 node 0\nrouter 1 nod 1", "line 2: 'router 1 nod 1' is not understood"),
+        ("router 0 node 0 router", "line 1: 'router' is not understood"),
+        ("router 0 4 node 0", "line 1: a latency follows router 0"),
+        ("router 0 node 0\nrouter 1 node 0", "line 2: node 0 is on routers 0 and 1"),
+        ("node 0 node 1", "line 1: it joins node 0 to node 1"),
+        ("router 0 node 0 node 2", "node 1 has no link"),
+        ("router 0 node 0 router 2", "router 1 has no link"),
+        ("router 0 router 1", "it has no nodes"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_refused(write, refusal, content, expected):
+    assert refusal(read_graph, write("links", content)).startswith(expected)
+
+
+def test_anynet_nodes_may_share_a_router_or_start_a_line(write):
+    graph = read_graph(write("net", "router 0 node 1 node 2 router 1 router 2\nnode 0 router 2"))
+    assert graph == Graph(edges=[(0, 1), (0, 2)], nodes=(2, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("line", "edge"),
+    [
+        ("router 0 router 1 4", Edge(routers=(0, 1), link=SLOW, reverse_link=Link())),
+        ("router 1 router 0 4", Edge(routers=(0, 1), reverse_link=SLOW)),
+    ],
+)
+def test_an_anynet_latency_holds_in_one_direction(write, line, edge):
+    with pytest.warns(NocsimWarning, match="^net: .* that direction only"):
+        graph = read_graph(write("net", f"router 0 node 0\nrouter 1 node 1\n{line}"))
+    assert graph.edges == (edge,)
+
+
+def test_a_latency_after_a_node_belongs_to_its_link(write):
+    with pytest.warns(NocsimWarning, match="node 1, is that of the node's own link"):
+        graph = read_graph(write("net", "router 0 node 0 node 1 4"))
+    assert graph.node_links == {1: SLOW}
+
+
+def test_a_real_anynet_file(shared):
+    graph = read_graph(shared / "data/user-configs/onnxim_mesh.anynet")
+    assert (graph.size().routers, graph.size().nodes, len(graph.edges)) == (72, 72, 127)
