@@ -31,6 +31,11 @@ class Run(Model):
             raise ValueError(f"it lasts {cycles:,} cycles, but the limit is {MAX_CYCLES:,}")
         return self
 
+    def window(self, cycles: int = MAX_CYCLES) -> tuple[int, int]:
+        """The first measured cycle and the one after the last, in a run of so many cycles."""
+        stop = self.warmup_cycles + self.measure_cycles
+        return min(self.warmup_cycles, cycles), min(stop, cycles)
+
 
 class Scenario(Model):
     """A network, its traffic, and how long to run them."""

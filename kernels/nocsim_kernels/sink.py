@@ -1,14 +1,23 @@
 """Sinks: a node takes every flit at once, credits it, and measures its packet."""
 
+import numpy as np
+
 from nocsim_kernels.bits import leading_zeros
 from nocsim_kernels.buffer import front_slot, pop_header
 from nocsim_kernels.jit import at, kernel
-from nocsim_kernels.layout import BATCHES, CREDITS, Record, State
+from nocsim_kernels.layout import BATCHES, CREDITS, Array, Record, State
 from nocsim_kernels.link import collect, post
 
 OCTAVE_BITS = 7
 """Each doubling of latency has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
 BUCKETS = 33 - OCTAVE_BITS << OCTAVE_BITS
+
+
+def bucket_edges() -> Array:
+    """The least latency of each bucket, and then of the one that would follow."""
+    buckets = np.arange(BUCKETS + 1)
+    dropped_bits = np.maximum((buckets >> OCTAVE_BITS) - 1, 0)
+    return np.asarray(buckets - (dropped_bits << OCTAVE_BITS) << dropped_bits)
 
 
 @kernel

@@ -76,3 +76,9 @@ class Simulator:
     def flits_sent(self) -> Array:
         """By port of a router."""
         return self.state.port["flits_sent"][: self.plan.network.ports].copy()
+
+    def flits_injected(self) -> Array:
+        """By node."""
+        flits = np.zeros(self.plan.network.nodes, np.int64)
+        flits[self.plan.ports.nodes] = self.state.port["flits_sent"][self.plan.network.ports :]
+        return flits

@@ -80,7 +80,7 @@ def _route_state(network: Network, routes: Routes) -> dict[str, Any]:
     router["first_port"] = network.first_port[:-1]
     if network.grid:
         coordinates = network.grid.coordinates(np.arange(network.routers))
-        router["address"] = sum(x << shift for x, shift in zip(coordinates, axis["shift"]))
+        router["address"] = sum(x << axis["shift"][d] for d, x in enumerate(coordinates))
     node = np.zeros(network.nodes, layout.NODE)
     node["port"], node["router"] = network.node_port, network.router_of[network.node_port]
     node["address"] = router["address"][node["router"]]

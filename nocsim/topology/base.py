@@ -37,6 +37,9 @@ class Topology(Component):
         """What results and messages call a router."""
         return str(router)
 
+    def link_name(self, source: int, destination: int) -> str:
+        return f"{self.router_name(source)} -> {self.router_name(destination)}"
+
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         if (routers := self.size().routers) > MAX_ROUTERS:

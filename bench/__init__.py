@@ -1,0 +1,1 @@
+"""Measurements: agreement with BookSim, and speed beside the peers."""

@@ -1,0 +1,5 @@
+"""`python -m nocsim`"""
+
+from nocsim.cli import main
+
+main()

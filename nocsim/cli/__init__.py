@@ -1,0 +1,46 @@
+"""The `nocsim` command."""
+
+import os
+import sys
+import warnings
+
+from nocsim.errors import InputError, NocsimWarning
+
+BAD_INPUT, DEADLOCKED, INTERRUPTED = 2, 3, 130
+
+
+def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def invoke(arguments: list[str]) -> int:
+    """Run a command line and return its exit status."""
+    import typer
+
+    from nocsim.cli.commands import app
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", NocsimWarning)
+            warnings.showwarning = _show_warning
+            return int(app(arguments or ["--help"], "nocsim", standalone_mode=False) or 0)
+    except InputError as error:
+        problem = str(error)
+    except MemoryError:
+        problem = "this machine ran out of memory; try a smaller network or smaller buffers"
+    except typer.TyperException as error:
+        problem = f"{error.format_message().rstrip('.')}; see nocsim --help"
+    print("error:", " ".join(problem.splitlines()), file=sys.stderr)
+    return BAD_INPUT
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        status = invoke(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    if status == INTERRUPTED:  # a compiler may still be at work in another thread
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)

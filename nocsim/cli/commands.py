@@ -1,0 +1,127 @@
+"""The commands and their flags."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nocsim
+from nocsim.cli import DEADLOCKED, INTERRUPTED
+from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_output
+from nocsim.files import write_whole
+from nocsim.formats.examples import example_file, example_files
+from nocsim.limits import MAX_THREADS
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+ScenarioName = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO",
+        help="A TOML file, a BookSim config, a result file to run again, or an example's name.",
+    ),
+]
+ResultFile = Annotated[Path, typer.Argument(metavar="RESULT.h5", help="A result file.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change any key, as in router.vcs=2."),
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(nocsim.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def nocsim_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A cycle-level network-on-chip simulator."""
+
+
+@app.command()
+def run(
+    name: ScenarioName,
+    output: Output = None,
+    load: Annotated[float | None, typer.Option(help="Flits per node per cycle.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
+    warmup: Annotated[int | None, typer.Option(help="Cycles before the window.")] = None,
+    cycles: Annotated[int | None, typer.Option(help="Cycles in the measured window.")] = None,
+    no_drain: Annotated[bool, typer.Option("--no-drain", help="Stop at its end.")] = False,
+    settings: Settings = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, max=MAX_THREADS, help="Default: as many as pay.")
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    """Simulate a scenario and give a verdict."""
+    if output:
+        require_output(output, name)
+    flags = {
+        "seed": seed,
+        "run.warmup_cycles": warmup,
+        "run.measure_cycles": cycles,
+        "run.drain": False if no_drain else None,
+    }
+    changes = parse_settings(settings or []) | {k: v for k, v in flags.items() if v is not None}
+    scenario = find_scenario(name)
+    with blamed_on(name):
+        scenario = scenario.with_settings(changes)
+        if load is not None:
+            with blamed_on("--load"):
+                scenario = scenario.with_load(load)
+        result = nocsim.run(scenario, threads=threads)
+    try:
+        if output:
+            result.save(output)
+    finally:
+        print(json.dumps(result.to_dict()) if as_json else result)
+    return {"deadlocked": DEADLOCKED, "interrupted": INTERRUPTED}.get(result.status, 0)
+
+
+@app.command()
+def report(file: ResultFile, as_json: Json = False) -> None:
+    """Print the verdict and figures of a stored result."""
+    result = nocsim.load(file)
+    for warning in result.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    print(json.dumps(result.to_dict()) if as_json else result)
+
+
+@app.command()
+def plot(file: ResultFile, output: Output = None) -> None:
+    """Draw a stored result, by default to a PNG file beside it."""
+    result = nocsim.load(file)
+    output = output or file.with_suffix(".png")
+    require_output(output, file)
+    result.plot(output)
+    print(output)
+
+
+@app.command()
+def convert(name: ScenarioName, output: Output = None) -> None:
+    """Write a BookSim config, or any other scenario, as TOML."""
+    text = nocsim.to_toml(find_scenario(name))
+    if output:
+        require_output(output, name)
+        write_whole(output, text.encode())
+    else:
+        print(text, end="")
+
+
+@app.command()
+def examples(name: Annotated[str | None, typer.Argument(help="The one to print.")] = None) -> None:
+    """List the shipped scenarios, or print one to start from."""
+    if name:
+        print(example_file(name).read_text(encoding="utf-8"), end="")
+        return
+    for each, path in example_files().items():
+        print(f"{each:18}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")

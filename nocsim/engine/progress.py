@@ -1,0 +1,63 @@
+"""What the person at the terminal sees of a run, and how they stop it."""
+
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+QUIET_SECONDS = 1.0
+
+
+class Terminal:
+    """Shows a bar once a run turns out to be long, and turns Ctrl-C into a flag."""
+
+    def __init__(self, total_cycles: int, visible: bool) -> None:
+        self.interrupted = False
+        self._total_cycles, self._visible = total_cycles, visible
+        self._first_shown: float | None = None
+        self._bar: Progress | None = None
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGINT, self._interrupt)
+            self._cleanup.callback(signal.signal, signal.SIGINT, previous or signal.SIG_DFL)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def _interrupt(self, *details: object) -> None:
+        self.interrupted = True
+
+    def say(self, message: str) -> None:
+        if self._visible:
+            print(message, file=sys.stderr, flush=True)
+
+    def show(self, phase: str, cycles: int) -> None:
+        self._first_shown = self._first_shown or time.monotonic()
+        if self._visible and time.monotonic() - self._first_shown > QUIET_SECONDS:
+            self._bar = self._bar or self._open_bar()
+            self._bar.update(self._bar.task_ids[0], description=phase, completed=cycles)
+
+    def _open_bar(self) -> "Progress":
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        console = Console(stderr=True)
+        bar = Progress(
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            "cycles",
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not (console.is_terminal or console.is_jupyter),
+        )
+        bar.add_task("", total=self._total_cycles)
+        return self._cleanup.enter_context(bar)

@@ -1,0 +1,75 @@
+"""A result in words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from nocsim.results.latency import Latency
+
+if TYPE_CHECKING:
+    from nocsim.results.result import Result
+
+MOST_CLASSES = 20
+
+
+def _latency(latency: Latency | None) -> str:
+    if latency is None:
+        return "none"
+    interval = "" if latency.ci95 is None else f" ± {latency.ci95:.2f}"
+    return (
+        f"mean {latency.mean:,.2f}{interval}, p50 {latency.p50:,.0f}, p99 {latency.p99:,.0f}, "
+        f"max {latency.max:,} cycles"
+    )
+
+
+def _rows(result: Result) -> list[tuple[str, str]]:
+    scenario, (start, stop), packets = result.scenario, result.window, result.packets
+    gbytes = result.accepted_load * scenario.flit_bytes * scenario.clock_ghz
+    rows = [
+        (
+            "load",
+            f"{result.load:.4g} asked, {result.offered_load:.4g} offered, "
+            f"{result.accepted_load:.4g} accepted, in flits a cycle from each of "
+            f"{result.senders:,} nodes ({gbytes:,.3g} GB/s)",
+        ),
+        ("latency", _latency(result.latency)),
+        ("in the network", _latency(result.network_latency)),
+    ]
+    if result.latency and result.hops_mean is not None:
+        nanoseconds = result.latency.mean / scenario.clock_ghz
+        rows.append(("mean packet", f"{result.hops_mean:.2f} hops, {nanoseconds:,.2f} ns"))
+    if len(result.classes) > 1:
+        for name, each in list(result.classes.items())[:MOST_CLASSES]:
+            rate = f"{each.accepted_flits_per_cycle:.4g} of {each.offered_flits_per_cycle:.4g}"
+            state = "saturated" if each.saturated else f"latency {_latency(each.latency)}"
+            rows.append((f"class {name}", f"{rate} flits a cycle; {state}"))
+    if (hidden := len(result.classes) - MOST_CLASSES) > 0:
+        rows.append(("", f"and {hidden:,} more classes"))
+    if busy := [link for link in result.hot_links(3) if link.flits]:
+        rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
+    return [
+        *rows,
+        (
+            "packets",
+            f"{packets.injected:,} injected, {packets.delivered:,} delivered, "
+            f"{packets.in_flight:,} in flight",
+        ),
+        (
+            "cycles",
+            f"{result.cycles:,} simulated in {result.simulation_seconds:.2f} s, "
+            f"{stop - start:,} of them measured",
+        ),
+        ("digest", result.digest),
+    ]
+
+
+def as_text(result: Result) -> str:
+    rows = _rows(result)
+    width = max(len(label) for label, _ in rows)
+    return "\n".join(
+        [
+            f"{result.status}: {result.reason}",
+            *(f"    {channel}" for channel in result.deadlock),
+            *(f"  {label:{width}}  {text}" for label, text in rows),
+        ]
+    )

@@ -1,0 +1,250 @@
+"""The result of a run, and the figures that follow from its counts."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, get_type_hints
+
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.files import PathLike
+from nocsim.results import hdf5
+from nocsim.results.latency import Batches, Latency
+from nocsim.results.report import as_text
+from nocsim.results.tables import Column, Tables
+from nocsim.results.verdict import Status
+from nocsim.scenario import Scenario
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Packets or flits over the whole run."""
+
+    injected: int
+    delivered: int
+
+    @property
+    def in_flight(self) -> int:
+        return self.injected - self.delivered
+
+    def to_dict(self) -> dict[str, int]:
+        return asdict(self) | {"in_flight": self.in_flight}
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    """One class of traffic in the measured window. Rates are of all its sources together."""
+
+    saturated: bool
+    offered_flits_per_cycle: float
+    accepted_flits_per_cycle: float
+    latency: Latency | None
+    network_latency: Latency | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: _plain(value) for key, value in vars(self).items()}
+
+
+@dataclass(frozen=True)
+class LinkUse:
+    """One direction of a link in the measured window."""
+
+    name: str
+    source: int
+    destination: int
+    flits: int
+    utilization: float
+    """The share of its bandwidth that was used."""
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return list(value)
+    return value.to_dict() if hasattr(value, "to_dict") else value
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `run` found. Loads are in flits per cycle for each node that sends."""
+
+    scenario: Scenario
+    status: Status
+    reason: str
+    """Why the run has this status, and what to do about it."""
+    saturated: tuple[bool, ...]
+    """By class."""
+    deadlock: tuple[str, ...]
+    """The channels that wait for each other in a circle, if any do."""
+    warnings: tuple[str, ...]
+    senders: int
+    """Nodes that send traffic of any class."""
+    simulation_seconds: float
+    """Time spent stepping, without set-up or compilation."""
+    tables: Tables
+    """All the counts, as the result file holds them."""
+
+    @property
+    def cycles(self) -> int:
+        """All that were simulated."""
+        return int(self.tables.series.cycle[-1])
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """The first measured cycle and the one after the last. A run may end before either."""
+        return self.scenario.run.window(self.cycles)
+
+    @property
+    def load(self) -> float:
+        """As asked for."""
+        shares = self.tables.classes.sources / self.senders
+        return float(shares @ [traffic.load for traffic in self.scenario.traffic])
+
+    @property
+    def offered_load(self) -> float:
+        """As measured, with what is still queued at the sources."""
+        return float(self._rates(self.tables.series.created).sum() / self.senders)
+
+    @property
+    def accepted_load(self) -> float:
+        return float(self._rates(self.tables.series.delivered).sum() / self.senders)
+
+    @cached_property
+    def latency(self) -> Latency | None:
+        """From a packet's creation to its tail's arrival. None if there is no steady one."""
+        return self._latency(slice(None), in_network=False)
+
+    @cached_property
+    def network_latency(self) -> Latency | None:
+        """From the head's injection to the tail's arrival."""
+        return self._latency(slice(None), in_network=True)
+
+    @property
+    def hops_mean(self) -> float | None:
+        """Links between routers that a measured packet crossed."""
+        packets = self.tables.classes.batch_packets.sum()
+        return float(self.tables.classes.hops.sum() / packets) if packets else None
+
+    @property
+    def flit_hops(self) -> int:
+        """Flits through routers over the whole run: the work that the simulator did."""
+        return int(self.tables.routers.flits.sum())
+
+    @property
+    def packets(self) -> Totals:
+        classes = self.tables.classes
+        return Totals(int(classes.packets_injected.sum()), int(classes.packets_delivered.sum()))
+
+    @property
+    def flits(self) -> Totals:
+        series = self.tables.series
+        return Totals(int(series.injected[-1].sum()), int(series.delivered[-1].sum()))
+
+    @cached_property
+    def classes(self) -> dict[str, ClassResult]:
+        offered = self._rates(self.tables.series.created)
+        accepted = self._rates(self.tables.series.delivered)
+        return {
+            name: ClassResult(
+                saturated=self.saturated[index],
+                offered_flits_per_cycle=float(offered[index]),
+                accepted_flits_per_cycle=float(accepted[index]),
+                latency=self._latency(slice(index, index + 1), in_network=False),
+                network_latency=self._latency(slice(index, index + 1), in_network=True),
+            )
+            for index, name in enumerate(self.scenario.class_names)
+        }
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all the statistics. No thread count or back end changes it."""
+        return self.tables.digest()
+
+    @property
+    def link_utilization(self) -> Column:
+        """For each row of `tables.links`, the share of its bandwidth used in the window."""
+        links, (start, stop) = self.tables.links, self.window
+        return np.asarray(links.window_flits / (links.capacity * max(stop - start, 1)))
+
+    def hot_links(self, count: int = 5) -> list[LinkUse]:
+        """The busiest links between routers, the busiest first."""
+        links, name, use = (
+            self.tables.links,
+            self.scenario.topology.link_name,
+            self.link_utilization,
+        )
+        return [
+            LinkUse(
+                name=name(links.source[row], links.destination[row]),
+                source=int(links.source[row]),
+                destination=int(links.destination[row]),
+                flits=int(links.window_flits[row]),
+                utilization=float(use[row]),
+            )
+            for row in np.argsort(-use, kind="stable")[:count]
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, as `--json` prints them."""
+        return {key: _plain(getattr(self, key)) for key in _SUMMARY}
+
+    def save(self, path: PathLike) -> None:
+        """Write an HDF5 file, whole or not at all."""
+        summary = self.to_dict() | {"saturated": self.saturated, "senders": self.senders}
+        hdf5.write(path, self.scenario, summary, self.tables)
+
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """Draw the links' use beside the latency distribution, and save that if given a path."""
+        from nocsim.plot import overview
+
+        return overview(self, path)
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status}: load {self.load:g}, latency {self.latency}>"
+
+    def _rates(self, totals: Column) -> Column:
+        start, stop = self.window
+        return self.tables.series.between(totals, start, stop) / max(stop - start, 1)
+
+    def _latency(self, rows: slice, in_network: bool) -> Latency | None:
+        table = self.tables.classes
+        batches = Batches.of(table, rows, self.scenario.run.measure_cycles)
+        packets = int(batches.packets.sum())
+        if not packets or any(self.saturated[rows]) or self.deadlock:
+            return None
+        if in_network:
+            mean, ci95 = float(table.network_latency_sum[rows].sum() / packets), None
+            most, histogram = table.network_latency_max, table.network_latency_histogram
+        else:
+            mean, ci95 = batches.mean, batches.ci95()
+            most, histogram = table.latency_max, table.latency_histogram
+        longest = int(most[rows].max())
+        return Latency(packets, mean, longest, ci95, histogram[rows].sum(0), table.bucket_edges)
+
+
+_SUMMARY = (
+    *("status", "reason", "cycles", "load", "offered_load", "accepted_load"),
+    *("latency", "network_latency", "hops_mean", "flit_hops", "packets", "flits", "classes"),
+    *("deadlock", "warnings", "simulation_seconds", "digest"),
+)
+
+
+def load(path: PathLike) -> Result:
+    """Read a result that `Result.save` or `nocsim run -o` wrote."""
+    scenario, summary, tables = hdf5.read(path)
+    stored = get_type_hints(Result).keys() - {"scenario", "tables"}
+    if not stored <= summary.keys() or summary["digest"] != tables.digest():
+        raise InputError(f"{path} is damaged: its counts do not match its summary; run it again")
+    values: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in summary.items() if k in stored
+    }
+    return Result(scenario=scenario, tables=tables, **values)

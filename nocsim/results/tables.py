@@ -1,0 +1,101 @@
+"""What a run counts. Each table is a group in the result file, and each column a dataset."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[Any]
+"""Each is annotated with its unit and its meaning."""
+
+
+@dataclass(frozen=True, eq=False)
+class ClassTable:
+    """A row for each class of traffic. A measured packet is one created in the window."""
+
+    sources: Annotated[Column, "nodes", "nodes that send"]
+    packets_injected: Annotated[Column, "packets", "over the whole run"]
+    packets_delivered: Annotated[Column, "packets", "over the whole run"]
+    hops: Annotated[Column, "hops", "sum over the measured packets that arrived"]
+    latency_max: Annotated[Column, "cycles", "of those packets"]
+    network_latency_max: Annotated[Column, "cycles", "of those packets"]
+    network_latency_sum: Annotated[Column, "cycles", "of those packets"]
+    batch_packets: Annotated[Column, "packets", "those packets, by the part of the window"]
+    batch_latency: Annotated[Column, "cycles", "the sum of their latencies, likewise"]
+    latency_histogram: Annotated[Column, "packets", "by bucket of latency"]
+    network_latency_histogram: Annotated[Column, "packets", "by bucket of network latency"]
+    bucket_edges: Annotated[Column, "cycles", "where each bucket begins, and where the last ends"]
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesTable:
+    """Running totals, with a row for each sample and a column for each class."""
+
+    cycle: Annotated[Column, "cycles", "when the sample was taken; the last is the end of the run"]
+    created: Annotated[Column, "flits", "created, whether injected or still queued"]
+    injected: Annotated[Column, "flits", "sent into the network"]
+    delivered: Annotated[Column, "flits", "arrived"]
+
+    def between(self, totals: Column, start: int, stop: int) -> Column:
+        """By class, the growth of `totals` between two cycles at which there are samples."""
+        first, last = np.searchsorted(self.cycle, [start, stop])
+        return np.asarray(totals[last] - totals[first])
+
+
+@dataclass(frozen=True, eq=False)
+class LinkTable:
+    """A row for each direction of each link between routers."""
+
+    source: Annotated[Column, "router", "where the flits come from"]
+    destination: Annotated[Column, "router", "where they go"]
+    capacity: Annotated[Column, "flits/cycle", "bandwidth"]
+    flits: Annotated[Column, "flits", "over the whole run"]
+    window_flits: Annotated[Column, "flits", "in the measured window"]
+
+
+@dataclass(frozen=True, eq=False)
+class NodeTable:
+    """A row for each node and its link."""
+
+    router: Annotated[Column, "router", "where the node is"]
+    capacity: Annotated[Column, "flits/cycle", "bandwidth of its link"]
+    window_sent: Annotated[Column, "flits", "sent in the measured window"]
+    window_received: Annotated[Column, "flits", "sent to it by its router in the measured window"]
+
+
+@dataclass(frozen=True, eq=False)
+class RouterTable:
+    """A row for each router."""
+
+    position: Annotated[Column, "router pitch", "x and y on the floor plan"]
+    flits: Annotated[Column, "flits", "through its switch over the whole run"]
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    classes: ClassTable
+    series: SeriesTable
+    links: LinkTable
+    nodes: NodeTable
+    routers: RouterTable
+
+    def columns(self) -> Iterator[tuple[str, Column, dict[str, str]]]:
+        """Each column's path in a result file, its values, and its attributes."""
+        for group in fields(self):
+            table = getattr(self, group.name)
+            for each in fields(table):
+                _, unit, description = get_args(each.type)
+                attributes = {"unit": unit, "description": description}
+                yield f"{group.name}/{each.name}", getattr(table, each.name), attributes
+
+    def digest(self) -> str:
+        """A hash of every count. Counts are integers, so it is the same on any machine."""
+        digest = hashlib.sha256()
+        for path, values, _ in self.columns():
+            if values.dtype.kind != "f":
+                digest.update(path.encode())
+                digest.update(np.ascontiguousarray(values, "<i8").data)
+        return digest.hexdigest()[:32]
