@@ -78,7 +78,7 @@ def _route_state(network: Network, routes: Routes) -> dict[str, Any]:
 
     router = np.zeros(network.routers, layout.ROUTER)
     router["first_port"] = network.first_port[:-1]
-    if network.grid:
+    if network.grid and routes.axes:
         coordinates = network.grid.coordinates(np.arange(network.routers))
         router["address"] = sum(x << axis["shift"][d] for d, x in enumerate(coordinates))
     node = np.zeros(network.nodes, layout.NODE)
