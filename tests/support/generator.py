@@ -1,0 +1,74 @@
+"""The kernels' random packets and coin tosses, drawn without running the network."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nocsim_kernels.jit import entry_point
+from nocsim_kernels.layout import NEVER
+from nocsim_kernels.random import ROUTE, draw
+from nocsim_kernels.source import MADE, advance, choose_destination, is_packet
+from tests.support.reference_router import Packet
+
+
+class Seed(NamedTuple):
+    seed: int
+
+
+@entry_point
+def _draw(seed, node, traffic_class, cycle, purpose):
+    return draw(seed, node, traffic_class, cycle, purpose)
+
+
+@entry_point
+def _replay(s, cursors, stop, rows):
+    """Move each source's cursor to `stop` or beyond. Count the packets, and list those that fit."""
+    count = 0
+    for endpoint in range(len(s.endpoint)):
+        node, first = s.endpoint[endpoint].node, s.endpoint[endpoint].first_source
+        for index in range(first, first + s.endpoint[endpoint].sources):
+            source, cursor = s.source[index], cursors[index * 2 + MADE]
+            while cursor.cycle < stop:
+                if is_packet(cursor):
+                    if count < len(rows):
+                        rows[count, 0], rows[count, 1] = node, source.traffic_class
+                        rows[count, 2] = cursor.cycle
+                        rows[count, 3] = choose_destination(s, source, node, cursor.cycle)
+                        rows[count, 4] = s.traffic_class[source.traffic_class].packet_flits
+                    count += 1
+                advance(s, cursor, node, source.traffic_class)
+    return count
+
+
+def packet_table(sim, cycles):
+    """[packets, the fields of a Packet]: all that the next `cycles` will create, by source."""
+    state, stop = sim.state, sim.now + cycles
+    count = _replay(state, state.cursor.copy(), stop, np.zeros((0, 5), np.int64))
+    rows = np.zeros((count, 5), np.int64)
+    _replay(state, state.cursor.copy(), stop, rows)
+    return rows
+
+
+def packets(sim, cycles):
+    return [Packet(*row) for row in packet_table(sim, cycles).tolist()]
+
+
+def coin(sim):
+    seed = Seed(sim.state.seed)
+
+    def toss(packet, question):
+        stamp = packet.created % 2**32
+        return _draw(seed, packet.source, packet.traffic_class, stamp, ROUTE + question)
+
+    return toss
+
+
+def start_late(sim, cycle):
+    """Move a new simulator, its sources and its measured window on to `cycle`."""
+    cursor = sim.state.cursor
+    for field in ("cycle", "burst_end"):
+        cursor[field][cursor[field] != NEVER] += cycle
+    # The cursors now stand just before `cycle`, where only cycle -1 is known to hold no packet.
+    _replay(sim.state, cursor, cycle, np.zeros((0, 5), np.int64))
+    sim.states = [s._replace(window_start=s.window_start + cycle) for s in sim.states]
+    sim.now = cycle
