@@ -105,7 +105,7 @@ class Scenario(Model):
             return [str(self.class_names.index(word))]
         if word.isdecimal():
             return [word]
-        if len(self.traffic) == 1 and key.count(".") == 1 + (word == "bursts"):
+        if len(self.traffic) == 1 and (word == "bursts" or key.count(".") == 1):
             return ["0", word]
         raise InputError(f"{key} names no class; the classes are {', '.join(self.class_names)}")
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow lint agreement
+
+demo: .venv/has-nocsim
+	mkdir -p out
+	$(BIN)/nocsim run mesh -o out/demo.h5
+	$(BIN)/nocsim plot out/demo.h5
+
+test: .venv/has-dev
+	$(BIN)/pytest -m "not slow"
+
+test-slow: .venv/has-cuda
+	$(BIN)/pytest -m slow
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+agreement: .venv/has-nocsim
+	$(BIN)/python -m bench.agreement
+
+.venv/has-nocsim: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/has-%: .venv/has-nocsim
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv/has-cuda: .venv/has-dev

@@ -1,0 +1,58 @@
+"""The package works away from its checkout, and its compiled kernels are never stale."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import nocsim as ns
+
+ROOT = Path(__file__).parent.parent
+
+
+def python(*arguments, path, cwd):
+    environment = os.environ | {"PYTHONPATH": str(path)}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=cwd, env=environment, check=True, capture_output=True, text=True
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_runs_an_example(source, tmp_path):
+    def pip(*arguments):
+        python("-m", "pip", *arguments, "--no-deps", path="", cwd=tmp_path)
+
+    if source == "wheel":
+        pip("wheel", ROOT)
+        (package,) = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("not a git checkout")
+    site = tmp_path / "site"
+    pip("install", "--target", site, package)
+
+    where = "import nocsim, nocsim_kernels; print(nocsim.__file__, nocsim_kernels.__file__)"
+    assert python("-c", where, path=site, cwd=tmp_path).stdout.count(str(site)) == 2
+    first, second = (
+        python(site / "bin" / "nocsim", "run", "mesh", "--json", path=site, cwd=tmp_path)
+        for _ in range(2)
+    )
+    assert json.loads(first.stdout)["digest"] == ns.run(ns.example("mesh")).digest
+    assert "Compiling" in first.stderr
+    assert second.stderr == ""
+
+
+def test_a_change_to_any_kernel_renames_the_cache(tmp_path):
+    shutil.copytree(ROOT / "kernels" / "nocsim_kernels", tmp_path / "nocsim_kernels")
+    name = "from nocsim_kernels.cpu import run_tiles; print(run_tiles.__qualname__)"
+    before = python("-c", name, path=tmp_path, cwd=tmp_path).stdout
+    with (tmp_path / "nocsim_kernels" / "sink.py").open("a") as file:
+        file.write("# changed\n")
+    assert python("-c", name, path=tmp_path, cwd=tmp_path).stdout != before
