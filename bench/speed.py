@@ -16,7 +16,7 @@ from pathlib import Path
 import nocsim as ns
 from bench import booksim
 from bench.agreement import CASES
-from nocsim.engine.plan import plan
+from nocsim.plan import plan
 from nocsim.engine.simulator import Simulator
 
 

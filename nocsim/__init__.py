@@ -3,6 +3,7 @@
 Describe a `Scenario`, `run` it, and read, plot or save its `Result`.
 """
 
+from nocsim.analysis import Check, check
 from nocsim.engine.run import run
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.formats import example, read_graph, read_scenario, to_toml
@@ -15,11 +16,27 @@ from nocsim.routing import (
     DimensionOrder,
     MinimalAdaptive,
     NearestCommonAncestor,
+    OddEven,
     Routing,
     ShortestPath,
+    Table,
+    UpDown,
+    Valiant,
+    WestFirst,
 )
 from nocsim.scenario import Run, Scenario
-from nocsim.topology import Edge, FatTree, Graph, Mesh, Topology, Torus
+from nocsim.topology import (
+    Edge,
+    FatTree,
+    Faults,
+    Graph,
+    Mesh,
+    Package,
+    Topology,
+    Torus,
+    Wafer,
+    YieldModel,
+)
 from nocsim.version import __version__
 from nocsim.workload import (
     BitComplement,
@@ -42,9 +59,11 @@ __all__ = [
     "BitComplement",
     "BitReversal",
     "Bursts",
+    "Check",
     "DimensionOrder",
     "Edge",
     "FatTree",
+    "Faults",
     "Flow",
     "Graph",
     "Hotspot",
@@ -55,6 +74,8 @@ __all__ = [
     "NearestCommonAncestor",
     "Neighbor",
     "NocsimWarning",
+    "OddEven",
+    "Package",
     "RandomPermutation",
     "Result",
     "Router",
@@ -63,13 +84,20 @@ __all__ = [
     "Scenario",
     "ShortestPath",
     "Shuffle",
+    "Table",
     "Topology",
     "Tornado",
     "Torus",
     "Traffic",
     "Transpose",
     "Uniform",
+    "UpDown",
+    "Valiant",
+    "Wafer",
+    "WestFirst",
+    "YieldModel",
     "__version__",
+    "check",
     "example",
     "load",
     "read_graph",

@@ -12,6 +12,7 @@ MAX_VCS = 32
 MAX_FLITS = 65_535
 MAX_LATENCY_CYCLES = 100_000
 MAX_STAGE_CYCLES = 127
+FEWEST_FLITS_PER_CYCLE = 1e-5
 MAX_FLITS_PER_CYCLE = 64
 MAX_CLASSES = 4096
 MAX_CYCLES = 2**40
@@ -32,9 +33,9 @@ def machine_bytes() -> int:
     return min(cap for cap in caps if cap > 0)
 
 
-def require_memory(needed_bytes: int, what: str) -> None:
+def require_memory(needed_bytes: int, what: str, at_least: bool = False) -> None:
     if needed_bytes > (available := machine_bytes()):
         raise InputError(
-            f"{what} needs {needed_bytes / 1e9:,.1f} GB of memory, "
+            f"{what} needs {'at least ' * at_least}{needed_bytes / 1e9:,.1f} GB of memory, "
             f"but this machine has {available / 1e9:,.1f} GB"
         )

@@ -38,7 +38,7 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
 
 
-def _mistake(key: str, complaint: str) -> PydanticCustomError:
+def mistake(key: str, complaint: str) -> PydanticCustomError:
     """An error about one key of the table that is being validated."""
     return PydanticCustomError("key", "{complaint}", {"key": key, "complaint": complaint})
 
@@ -53,7 +53,7 @@ def _one_line(error: ErrorDetails) -> str:
     complaint = error["msg"].removeprefix("Value error, ").replace(" after validation", "")
     for subject in ("Input", "Tuple", "String"):
         complaint = complaint.replace(f"{subject} should", "it should")
-    complaint = complaint.replace("a valid tuple", "a list")
+    complaint = complaint.replace("a valid tuple", "a list, as in [1, 2]")
     if error["type"] == "value_error" and isinstance(error["input"], Mapping | BaseModel):
         return f"{key}: {complaint}" if key else complaint
     value = repr(error["input"])
@@ -67,7 +67,11 @@ else:
     class _PlainErrors(type(BaseModel)):
         """Makes `Router(vcs=0)` raise the one line that a file would get."""
 
-        def __call__(cls, **fields):
+        def __call__(cls, *unnamed, **fields):
+            if unnamed:
+                keys = [key for key, field in cls.model_fields.items() if field.is_required()]
+                example = next(iter(keys or cls.model_fields))
+                raise InputError(f"name each argument, as in {cls.__name__}({example}=...)")
             return cls.from_dict(fields)
 
 
@@ -90,9 +94,9 @@ class Model(BaseModel, metaclass=_PlainErrors):
         except ValidationError as errors:
             raise InputError(_one_line(errors.errors()[0])) from None
 
-    def to_dict(self) -> dict[str, Any]:
-        """Every setting, defaults included, in the form that `from_dict` takes."""
-        return self.model_dump(mode="json", exclude_none=True)
+    def to_dict(self, defaults: bool = True) -> dict[str, Any]:
+        """The settings in the form that `from_dict` takes: all, or only those that were given."""
+        return self.model_dump(mode="json", exclude_none=True, exclude_unset=not defaults)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed, checked like a new one."""
@@ -102,18 +106,25 @@ class Model(BaseModel, metaclass=_PlainErrors):
     def _class_for(cls, fields: Mapping[str, Any]) -> type[Self]:
         return cls
 
+    @classmethod
+    def _expand(cls, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Spell out any shorthand."""
+        return fields
+
     @model_validator(mode="wrap")
     @classmethod
     def _check_keys(cls, value: Any, build: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(value, Mapping):
             if not isinstance(value, cls):
-                raise ValueError(f"it should be a table of {cls.__name__} settings")
+                first = next(iter(cls.model_fields))
+                raise ValueError(f"it should be a table, with keys such as {first}")
             return value
         if (chosen := cls._class_for(value)) is not cls:
             return chosen.model_validate(value)
+        value = cls._expand(value)
         for key in value:
             if key not in cls.model_fields:
-                raise _mistake(key, f"is not a known key; {suggestion(key, cls.model_fields)}")
+                raise mistake(key, f"is not a known key; {suggestion(key, cls.model_fields)}")
         return build(value)
 
 
@@ -127,6 +138,9 @@ class Component(Model):
 
     kind: str
 
+    def model_post_init(self, context: Any) -> None:
+        self.model_fields_set.add("kind")
+
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if Component in cls.__bases__:
@@ -139,8 +153,8 @@ class Component(Model):
         if not cls.model_fields["kind"].is_required():
             return cls
         if "kind" not in fields:
-            raise _mistake("kind", f"is missing; choose from {', '.join(sorted(cls.kinds))}")
+            raise mistake("kind", f"is missing; choose from {', '.join(sorted(cls.kinds))}")
         kind = fields["kind"]
         if not isinstance(kind, str) or kind not in cls.kinds:
-            raise _mistake("kind", f"= {kind!r} is not known; {suggestion(kind, cls.kinds)}")
+            raise mistake("kind", f"= {kind!r} is not known; {suggestion(kind, cls.kinds)}")
         return cls.kinds[kind]

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from nocsim.limits import MAX_FLITS, MAX_LATENCY_CYCLES, MAX_STAGE_CYCLES, MAX_VCS
-from nocsim.model import Integer, Model
+from nocsim.model import Integer, Model, Real
 
 Allocator = Literal["separable_input_first", "islip"]
 
@@ -35,6 +35,10 @@ class Router(Model):
     """How input ports are matched to output ports."""
     wait_for_tail_credit: bool = False
     """Keep an output VC reserved until the credit for its packet's tail is back."""
+    pj_per_flit: Real = Field(default=0.0, ge=0, le=1e12)
+    """Energy to buffer one flit and switch it."""
+    idle_mw: Real = Field(default=0.0, ge=0, le=1e12)
+    """Power that the router draws whatever it carries."""
 
     @model_validator(mode="after")
     def _speculation_overlaps_two_stages(self) -> Self:
@@ -44,10 +48,3 @@ class Router(Model):
                 "switch_allocation_cycles should each be at least 1"
             )
         return self
-
-    @property
-    def head_cycles(self) -> int:
-        """The time that a head flit spends in a router that it has to itself."""
-        stages = (self.vc_allocation_cycles, self.switch_allocation_cycles)
-        allocation = max(stages) if self.speculative else sum(stages)
-        return self.routing_cycles + allocation + self.traversal_cycles

@@ -1,7 +1,7 @@
 """A scenario: everything that decides a result."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
@@ -11,7 +11,7 @@ from nocsim.limits import MAX_CLASSES, MAX_CYCLES
 from nocsim.model import Integer, Model, Real
 from nocsim.router import Router
 from nocsim.routing import Auto, Routing
-from nocsim.topology import Topology
+from nocsim.topology import Faults, Topology
 from nocsim.workload import Traffic
 
 
@@ -48,6 +48,8 @@ class Scenario(Model):
     """The size of a flit."""
     topology: SerializeAsAny[Topology]
     """Routers, links and nodes."""
+    faults: Faults = Faults()
+    """Routers and links that are dead."""
     router: Router = Router()
     """The routers' buffers, pipeline and allocators."""
     routing: SerializeAsAny[Routing] = Auto()
@@ -78,6 +80,11 @@ class Scenario(Model):
             for place, traffic in enumerate(self.traffic)
         )
 
+    def list_classes(self, chosen: Sequence[bool]) -> str:
+        """Some of the classes' names, for a message."""
+        names = [name for name, flag in zip(self.class_names, chosen, strict=True) if flag]
+        return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
     def with_load(self, load: float) -> Self:
         """A copy whose only class of traffic offers `load`."""
         if len(self.traffic) > 1:
@@ -92,7 +99,7 @@ class Scenario(Model):
 
         A class of traffic goes by its name or its place, or by neither if it is the only one.
         """
-        fields = self.to_dict()
+        fields = self.to_dict(defaults=False)
         for key, value in settings.items():
             path = key.replace("[", ".").replace("]", "").split(".")
             if path[0] == "traffic" and len(path) > 1:
@@ -108,6 +115,15 @@ class Scenario(Model):
         if len(self.traffic) == 1 and (word == "bursts" or key.count(".") == 1):
             return ["0", word]
         raise InputError(f"{key} names no class; the classes are {', '.join(self.class_names)}")
+
+
+def require_scenario(value: Scenario) -> Scenario:
+    if not isinstance(value, Scenario):
+        raise InputError(
+            f"a {type(value).__name__} is not a Scenario; make one with Scenario(...), "
+            "read_scenario(path) or example(name)"
+        )
+    return value
 
 
 def _assign(table: Any, path: list[str], value: Any, key: str) -> None:

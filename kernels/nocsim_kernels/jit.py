@@ -1,4 +1,4 @@
-"""The two decorators that own Numba's options."""
+"""The decorators that own Numba's options."""
 
 import hashlib
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,12 +21,32 @@ unsigned = np.uint64
 
 # Kernels neither allocate nor raise, so they need no reference counts and no checks on division.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INLINED = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """A function that only other kernels call, on the CPU or on a GPU. It is always inlined."""
-    register_jitable(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    register_jitable(**_INLINED)(function)
     return function
+
+
+def full_only(otherwise: int | None = None) -> Callable[[Function], Function]:
+    """A kernel that the plain variant leaves out, so that it costs nothing to compile or to run.
+
+    Its first argument has a field `full`. Where that is None, a call is the constant `otherwise`.
+    """
+
+    def absent(*arguments: Any) -> int | None:
+        return otherwise
+
+    def register(function: Function) -> Function:
+        def choose(state: Any, *arguments: Any) -> Callable[..., Any]:
+            return absent if state[state.fields.index("full")] == numba.none else function
+
+        overload(function, jit_options=_INLINED, strict=False)(choose)
+        return function
+
+    return register
 
 
 def entry_point(function: Function) -> Any:
@@ -36,7 +56,7 @@ def entry_point(function: Function) -> Any:
     It names its files after the function, so the name is made to carry both.
     """
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     function.__qualname__ += f"_{digest.hexdigest()[:16]}"
     compiled = numba.njit(**_OPTIONS)(function)

@@ -18,7 +18,7 @@ Record = Any
 
 NEVER = 2**62
 TIME_BITS = 20
-"""Gates count time in units of 2 ** -TIME_BITS cycles."""
+"""Gates and clocks count time in units of 2 ** -TIME_BITS cycles."""
 BATCHES = 32
 """Latency is also summed by the part of the measured window in which a packet was created."""
 
@@ -26,8 +26,10 @@ IDLE, WAITING, GRANTED, SENDING = range(4)
 """An input VC is empty, waits for an output VC, has one, or has sent its head there."""
 FLITS, CREDITS = range(2)
 """The two kinds of signal on a link."""
-DIMENSION_ORDER, XY_YX, TREE, TABLE = range(4)
-"""The routing algorithms."""
+DIMENSION_ORDER, XY_YX, TREE, TABLE, WEST_FIRST, ODD_EVEN, UP_DOWN, UP_DOWN_TREE = range(8)
+"""The routing relations. Those after TABLE need the full variant."""
+OBLIVIOUS, BY_RELATION, BY_COORDINATES, BY_DISTANCE, BY_DETOURS = range(5)
+"""Where a head that adapts to congestion finds the ports to choose from."""
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -80,22 +82,50 @@ PORT_KIND = record(
     granted_wait="u1",
     sent_wait="u1",
     hop="u1",  # 1 on a link between routers
+    rounds="u1",  # flits that its input or its output can pass in a cycle
     speculative="?",
     islip_vcs="?",
     islip_switch="?",
     wait_for_tail_credit="?",
-    wide="?",  # its input or its output passes over a flit a cycle
+    retries="?",
+    peer_vcs="u4",  # the set of VCs at the far end
+    period="i8",  # of its router's clock
+    exact_delay=("i8", 2),  # from an edge of that clock; `delay` is this, rounded down
     input_time="i8",  # for which one flit closes each gate
     output_time="i8",
 )
 
 GATE = record(input_opens="i8", output_opens="i8")
 LANE = record(first="i8", size="i8", head="i8", tail="i8", receiver="i8")
-INBOX = record(signal="i4", first_port="i4", stop_port="i4", first_lane="i4", stop_lane="i4")
+RETRY = record(
+    accepted="i8",  # flits, counted from the start, that have entered the replay buffer
+    sent="i8",  # the next one for the wire
+    received="i8",  # the one that the receiver expects
+    acknowledged="i8",
+    rewind_at="i8",  # when the news of a corrupted flit gets back, or NEVER
+    transmissions="i8",
+    first="i8",  # its slots in the replay buffers
+    size="i8",
+    round_trip="i8",
+    error_chance="i8",  # in units of 2 ** -63
+    port="i8",
+)
+REPLAY = record(acknowledged_at="i8", vc="i8")
+INBOX = record(
+    signal="i4",
+    first_port="i4",
+    stop_port="i4",
+    first_lane="i4",
+    stop_lane="i4",
+    first_retry="i4",
+    stop_retry="i4",
+)
 
 ROUTER = record(first_port="i4", address="i4")
 NODE = record(router="i4", port="i4", address="i4")
 AXIS = record(length="i4", stride="i4", shift="i4", mask="i4")
+LABEL = record(rank="i4", first="i4", stop="i4")  # ranks grow downwards; a subtree is an interval
+OPTION = record(port="i8", vcs="i8")
 
 ENDPOINT = record(node="i4", first_source="i4", sources="u2", turn="u2")
 SOURCE = record(
@@ -138,15 +168,55 @@ TALLY = record(
 )
 
 
+class Routing(NamedTuple):
+    """All that decides where a packet may go. Sets of VCs are bit masks."""
+
+    full: bool | None
+    router: Array  # with one more at the end, whose first port ends the last router's
+    node: Array
+    live_nodes: Array
+    seed: int
+    relation: int
+    lower_vcs: int
+    upper_vcs: int
+    second_leg: int  # under Valiant's scheme, how far up the VCs of the second leg are; or 0
+    option: Array  # scratch space, a thread's own
+
+    # Grids and trees
+    axis: Array
+    axis_of_bit: Array
+    wraps: bool
+    one_way: int  # 1 for up only, -1 for down only
+    backwards: bool  # the last dimension first
+
+    # Any graph
+    table: Array
+    vc_sets: Array
+    neighbour: Array  # by port: the router across its link, or -1
+    label: Array
+
+    # Adaptive routing
+    adaptation: int
+    adaptive_vcs: int
+    distance: Array  # [destination, router], flattened
+    step: Array  # [router, dimension, up or down], flattened: the port, or -1
+    in_order: bool  # between equally good ports take the first, rather than toss a coin
+    patience: int  # cycles for which a head waits for an adaptive VC before it tries its escape
+    hop_budget: int  # a packet may leave the escape again until it has gone so far; or 0
+
+
 class State(NamedTuple):
     """What one thread needs to step its tiles. Threads share all but the last group of arrays."""
 
+    full: bool | None  # None selects the plain variant of the kernels; see `full_only`
+    routing: Routing
     vc: Array
     port: Array
     port_kind: Array
     header: Array
     vc_bits: int
     speculative: bool
+    blocked: Array  # by VC: cycles for which its head has found no adaptive VC
 
     # Links
     mail: Array  # [horizon, signal, port], flattened: the VC that is signalled, plus 1
@@ -157,20 +227,11 @@ class State(NamedTuple):
     lane: Array
     lane_of: Array  # [port * 2 + signal]: the lane that it sends by
     lane_slot: Array  # arrival cycle * 32 + VC, or NEVER
-    gate: Array  # by port; empty if every link carries one flit a cycle
+    gate: Array  # by port; empty if every link carries one flit in every cycle, without errors
+    retry: Array
+    retry_of: Array  # by port
+    replay: Array
     rounds: int  # flits that the widest link can take in a cycle
-
-    # Routes
-    router: Array
-    node: Array
-    axis: Array
-    axis_of_bit: Array
-    table: Array
-    algorithm: int
-    wraps: bool
-    lower_vcs: int
-    upper_vcs: int
-    adaptive_vcs: int
 
     # Traffic
     endpoint: Array  # the nodes, in the order of their ports

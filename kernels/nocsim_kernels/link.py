@@ -6,8 +6,9 @@ one uses a lane, a ring of stamped signals sized by its delay and width. Either 
 
 from nocsim_kernels.bits import nonzero_bytes, trailing_zeros, without_first
 from nocsim_kernels.buffer import kind_of, port_of, within_port
+from nocsim_kernels.clock import lateness
 from nocsim_kernels.jit import at, kernel
-from nocsim_kernels.layout import FLITS, NEVER, TIME_BITS, Record, State
+from nocsim_kernels.layout import NEVER, Record, State
 
 
 @kernel
@@ -23,17 +24,11 @@ def post(s: State, signal: int, vc: int, now: int) -> None:
     arrival = now + kind.delay[signal]
     if kind.by_lane[signal]:
         lane = s.lane[at(s.lane_of[at((vc >> s.vc_bits) * 2 + signal)])]
+        arrival += lateness(s, kind, signal, now)
         s.lane_slot[at(lane.first + lane.tail)] = arrival << 5 | within_port(s, vc)
         lane.tail = (lane.tail + 1) * (lane.tail + 1 < lane.size)
     else:
         s.mail[at(mail_row(s, signal, arrival) + port.peer)] = within_port(s, vc) + 1
-
-
-@kernel
-def send_flit(s: State, output_vc: int, now: int) -> None:
-    s.vc[at(output_vc)].credits -= 1
-    port_of(s, output_vc).flits_sent += 1
-    post(s, FLITS, output_vc, now)
 
 
 @kernel
@@ -67,26 +62,3 @@ def collect(s: State, inbox: Record, now: int) -> int:
             lane.head = (lane.head + 1) * (lane.head + 1 < lane.size)
             count += 1
     return count
-
-
-@kernel
-def output_is_open(s: State, vc: int, now: int) -> bool:
-    """Whether the link has time for another flit in this cycle. Only if there are gates."""
-    return bool(s.gate[at(vc >> s.vc_bits)].output_opens >> TIME_BITS <= now)
-
-
-@kernel
-def input_is_open(s: State, vc: int, now: int) -> bool:
-    return bool(s.gate[at(vc >> s.vc_bits)].input_opens >> TIME_BITS <= now)
-
-
-@kernel
-def occupy_output(s: State, vc: int, now: int) -> None:
-    gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))
-    gate.output_opens = max(gate.output_opens, now << TIME_BITS) + kind.output_time
-
-
-@kernel
-def occupy_input(s: State, vc: int, now: int) -> None:
-    gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))
-    gate.input_opens = max(gate.input_opens, now << TIME_BITS) + kind.input_time

@@ -1,10 +1,10 @@
 """Random numbers without state or floats: each is a hash of who asks, when, and what for."""
 
 from nocsim_kernels.jit import at, kernel, signed, unsigned
-from nocsim_kernels.layout import Record, State
+from nocsim_kernels.layout import Record
 
-PACKET_GAP, BURST, SILENCE, DESTINATION, ROUTE = range(5)
-"""What a number is for. Routing adds to ROUTE, to get several for one packet."""
+PACKET_GAP, BURST, SILENCE, DESTINATION, BIT_ERROR, WAYPOINT, ROUTE = range(7)
+"""What a number is for."""
 DRAW_BITS = 31
 
 
@@ -18,17 +18,17 @@ def mix(value: int) -> int:
 
 
 @kernel
-def draw(s: State, node: int, traffic_class: int, cycle: int, purpose: int) -> int:
+def draw(seed: int, node: int, traffic_class: int, cycle: int, purpose: int) -> int:
     """63 random bits."""
-    stream = mix(s.seed ^ (node << 32 | traffic_class << 16 | purpose))
+    stream = mix(seed ^ (node << 32 | traffic_class << 16 | purpose))
     counter = unsigned(stream) + unsigned(cycle) * unsigned(0x9E3779B97F4A7C15)
     return mix(signed(counter)) & 0x7FFFFFFFFFFFFFFF
 
 
 @kernel
-def draw_for_route(s: State, header: Record, question: int) -> int:
-    """The same answer at every router, so a packet need not carry its coin tosses."""
-    return draw(s, header.source, header.traffic_class, header.created, ROUTE + question)
+def draw_for_packet(seed: int, header: Record, purpose: int, place: int) -> int:
+    """The same answer whenever it is asked, so a packet need not carry its coin tosses."""
+    return draw(seed, header.source, header.traffic_class, place << 32 | header.created, purpose)
 
 
 @kernel

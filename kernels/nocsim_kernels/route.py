@@ -1,110 +1,67 @@
-"""Route computation: from a head flit to an output port and the VCs that it may use there.
+"""Route computation: from a head flit to an output port and the VCs that it may use there."""
 
-On a grid an address is the coordinates packed into bit fields, x lowest, so the lowest bit in
-which two addresses differ gives the first dimension left to travel.
-"""
-
-from nocsim_kernels.bits import count_ones, leading_zeros, trailing_zeros
+from nocsim_kernels.bits import count_ones
 from nocsim_kernels.buffer import front_slot, kind_of, port_of, with_credits, within_port
-from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import DIMENSION_ORDER, TREE, XY_YX, Record, State
-from nocsim_kernels.random import draw_for_route
-
-ANY_VC = 0xFFFFFFFF
-
-
-@kernel
-def coordinate(axis: Record, address: int) -> int:
-    return signed(address >> axis.shift & axis.mask)
+from nocsim_kernels.jit import at, full_only, kernel, signed
+from nocsim_kernels.layout import BY_RELATION, OBLIVIOUS, Record, State
+from nocsim_kernels.routing.choice import choose, list_adaptive_options, toss
+from nocsim_kernels.routing.options import FRESH
 
 
 @kernel
-def port_along(s: State, dimension: int, here: int, there: int, header: Record) -> int:
-    """The port that leads towards `there`. Round a ring it is the shorter way, or a coin's."""
-    axis = s.axis[at(dimension)]
-    offset = coordinate(axis, there) - coordinate(axis, here)
-    down = offset < 0
-    if s.wraps:
-        down = down != (2 * abs(offset) > axis.length)
-        if 2 * abs(offset) == axis.length:
-            down = draw_for_route(s, header, dimension) & 1 == 1
-    return 2 * dimension + down
-
-
-@kernel
-def dimension_order(
-    s: State, here: int, there: int, header: Record, in_port: int, in_vc: int
-) -> tuple[int, int]:
-    """A packet keeps one class of VCs along a ring: upper if it enters above its destination."""
-    dimension = s.axis_of_bit[at(trailing_zeros(here ^ there))]
-    upper = False
-    if s.wraps:
-        if in_port >> 1 == dimension and not s.adaptive_vcs >> in_vc & 1:
-            upper = s.upper_vcs >> in_vc & 1 == 1
-        else:
-            axis = s.axis[at(dimension)]
-            upper = coordinate(axis, here) > coordinate(axis, there)
-    return port_along(s, dimension, here, there, header), s.upper_vcs if upper else s.lower_vcs
-
-
-@kernel
-def xy_or_yx(s: State, here: int, there: int, header: Record) -> tuple[int, int]:
-    backwards = draw_for_route(s, header, 0) & 1
-    bit = 63 - leading_zeros(here ^ there) if backwards else trailing_zeros(here ^ there)
-    port = port_along(s, s.axis_of_bit[at(bit)], here, there, header)
-    return port, s.upper_vcs if backwards else s.lower_vcs
-
-
-@kernel
-def tree_port(s: State, router: int, header: Record) -> int:
-    level, place = divmod(router, s.axis[len(s.axis) - 1].stride)
-    axis = s.axis[at(level)]
-    subtree, down_port = divmod(header.destination // axis.stride, axis.length)
-    if subtree == place // axis.stride:
-        return signed(down_port)
-    return signed(axis.length + draw_for_route(s, header, level) % axis.length)
+def is_bound(s: State, vc: int) -> bool:
+    """Whether the packet came from another router under the relation, and so has a past."""
+    adaptive = s.routing.adaptive_vcs >> within_port(s, vc) & 1
+    return bool(kind_of(s, port_of(s, vc)).hop > adaptive)
 
 
 @kernel
 def route(s: State, vc: int, header: Record) -> None:
-    """Set the VC's `target` and `permitted`. Under adaptive routing they are its escape."""
-    here, node = port_of(s, vc).router, s.node[at(header.destination)]
-    router, vcs = s.router[at(here)], s.lower_vcs
-    if node.router == here:
-        port, vcs = node.port - router.first_port, ANY_VC
-    elif s.algorithm == DIMENSION_ORDER:
-        in_port = (vc >> s.vc_bits) - router.first_port
-        port, vcs = dimension_order(
-            s, router.address, node.address, header, in_port, within_port(s, vc)
-        )
-    elif s.algorithm == XY_YX:
-        port, vcs = xy_or_yx(s, router.address, node.address, header)
-    elif s.algorithm == TREE:
-        port = tree_port(s, here, header)
-    else:
-        port = s.table[at(node.router * len(s.router) + here)]
-    s.vc[at(vc)].target = router.first_port + port << s.vc_bits
-    s.vc[at(vc)].permitted = vcs
+    in_port = vc >> s.vc_bits if is_bound(s, vc) else FRESH
+    port, vcs = choose(s.routing, port_of(s, vc).router, in_port, within_port(s, vc), header)
+    s.vc[at(vc)].target, s.vc[at(vc)].permitted = port << s.vc_bits, vcs
 
 
 @kernel
-def adapt(s: State, vc: int) -> None:
-    """Aim a waiting head at the minimal port with the most adaptive VCs to take it, if any has.
+def credits_needed(s: State, vc: int, port: int, header: Record) -> int:
+    """The credits that a VC of this port must have before the head may adapt into it.
 
-    A packet must never wait behind another in an adaptive VC while it blocks the VC before, since
-    it could not escape from there. So the VC has to be empty, or have room for all of it.
+    A packet must never wait behind another in an adaptive VC while it still blocks the VC before,
+    since it could not escape from there. So that VC has to be empty, or have room for all of it.
+    Only a packet that fits whole may leave an escape VC, which it then cannot keep blocked.
     """
-    header, in_port = s.header[at(front_slot(s, vc))], port_of(s, vc)
-    route(s, vc, header)
-    if kind_of(s, in_port).hop and not s.adaptive_vcs >> within_port(s, vc) & 1:
+    if s.routing.adaptation == BY_RELATION:
+        return 1
+    depth = kind_of(s, s.port[at(port)]).peer_depth
+    return signed(header.flits if is_bound(s, vc) else min(header.flits, depth))
+
+
+@full_only()
+def adapt(s: State, vc: int) -> None:
+    """Aim a waiting head at the port with the most VCs that can take it, or else at its escape."""
+    r = s.routing
+    if r.adaptation == OBLIVIOUS or (r.adaptive_vcs and not r.hop_budget and is_bound(s, vc)):
         return
-    router, there = s.router[at(in_port.router)], s.node[at(header.destination)].address
-    most = 0
-    for dimension in range(len(s.axis)):
-        if coordinate(s.axis[at(dimension)], router.address ^ there):
-            port = router.first_port + port_along(s, dimension, router.address, there, header)
-            room = min(header.flits, kind_of(s, s.port[at(port)]).peer_depth)
-            vcs = with_credits(s, port, s.adaptive_vcs, room)
-            if count_ones(vcs) > most:
-                most = count_ones(vcs)
-                s.vc[at(vc)].target, s.vc[at(vc)].permitted = port << s.vc_bits, vcs
+    head, header, router = s.vc[at(vc)], s.header[at(front_slot(s, vc))], port_of(s, vc).router
+    options, most = list_adaptive_options(r, router, vc >> s.vc_bits, header), 0
+    first = 0 if r.in_order else toss(r, header, router, options)
+    for place in range(first, first + options):
+        option = r.option[at(place % options)]
+        vcs = with_credits(s, option.port, option.vcs, credits_needed(s, vc, option.port, header))
+        if count_ones(vcs) > most:
+            most, head.target, head.permitted = count_ones(vcs), option.port << s.vc_bits, vcs
+    if most == 0 and options and is_patient(s, vc):
+        head.permitted = 0
+    elif most == 0:
+        route(s, vc, header)
+    elif r.patience:
+        s.blocked[at(vc)] = 0
+
+
+@kernel
+def is_patient(s: State, vc: int) -> bool:
+    """Count a cycle without an adaptive VC, and say whether to go on waiting for one."""
+    if not s.routing.patience or is_bound(s, vc) or s.blocked[at(vc)] == s.routing.patience:
+        return False
+    s.blocked[at(vc)] += 1
+    return True

@@ -19,15 +19,17 @@ from nocsim_kernels.switch_allocator import (
     speculating_heads,
     still_ready,
 )
+from nocsim_kernels.transmit import replay
 from nocsim_kernels.vc_allocator import allocate_vcs, ready_heads
 
 
 @kernel
 def step(s: State, tile: Record, now: int) -> None:
+    replay(s, tile, now)
     receive_credits(s, tile, now)
     route_heads(s, tile, receive_flits(s, tile, now))
 
-    ready = ready_heads(s, tile)
+    ready = ready_heads(s, tile, now)
     speculating = speculating_heads(s, ready)
     allocate_vcs(s, tile, ready)
 
@@ -79,11 +81,12 @@ def cross_switch(s: State, tile: Record, speculating: int, now: int) -> int:
 
     Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them.
     """
-    contenders, exposed = ready_flits(s, tile, speculating), 0
-    for rounds_left in range(s.rounds - 1, -1, -1):
+    contenders, exposed = ready_flits(s, tile, speculating, now), 0
+    rounds_done = 0
+    while contenders:
         exposed = traverse(s, allocate_switch(s, contenders, speculating, now), exposed, now)
-        if rounds_left:
-            contenders, speculating = still_ready(s, speculating, contenders), 0
+        rounds_done += 1
+        contenders, speculating = still_ready(s, speculating, contenders, rounds_done), 0
 
     end = tile.first_entry
     for entry in range(tile.first_entry, tile.switching_end):

@@ -10,7 +10,7 @@ from nocsim_kernels.link import collect, post
 
 OCTAVE_BITS = 7
 """Each doubling of latency has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
-BUCKETS = 33 - OCTAVE_BITS << OCTAVE_BITS
+BUCKETS = (33 - OCTAVE_BITS) << OCTAVE_BITS
 
 
 def bucket_edges() -> Array:
@@ -28,7 +28,8 @@ def bucket(cycles: int) -> int:
 
 @kernel
 def measure(s: State, header: Record, now: int) -> None:
-    latency, network_latency = now - header.created & 0xFFFFFFFF, now - header.injected & 0xFFFFFFFF
+    latency = (now - header.created) & 0xFFFFFFFF
+    network_latency = (now - header.injected) & 0xFFFFFFFF
     offset = now - latency - s.window_start
     if not 0 <= offset < s.window_cycles:
         return

@@ -6,10 +6,11 @@ second replays the same process as packets leave, to learn when each was created
 
 from nocsim_kernels.bits import first_from
 from nocsim_kernels.buffer import claim_slot, release, reserve, with_credits
+from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import NEVER, Record, State
-from nocsim_kernels.link import occupy_output, output_is_open, send_flit
 from nocsim_kernels.random import BURST, DESTINATION, PACKET_GAP, SILENCE, draw, failures
+from nocsim_kernels.transmit import send_flit
 
 MADE, SENT = range(2)
 
@@ -17,7 +18,7 @@ MADE, SENT = range(2)
 @kernel
 def gap(s: State, node: int, traffic_class: int, cycle: int, purpose: int) -> int:
     """At least 1: the cycles from `cycle` to the next event."""
-    random = draw(s, node, traffic_class, cycle, purpose)
+    random = draw(s.seed, node, traffic_class, cycle, purpose)
     return 1 + failures(s.geometric[at(traffic_class * 3 + purpose)], random)
 
 
@@ -56,7 +57,7 @@ def choose_destination(s: State, source: Record, node: int, created: int) -> int
     if source.destination >= 0:
         return signed(source.destination)
     traffic = s.traffic_class[at(source.traffic_class)]
-    random = draw(s, node, source.traffic_class, created, DESTINATION)
+    random = draw(s.seed, node, source.traffic_class, created, DESTINATION)
     place = traffic.first_choice
     if traffic.weighted:
         while s.choice[at(place)].threshold < random >> 31:
@@ -109,7 +110,7 @@ def try_to_send(s: State, index: int, node: int, port: int, now: int) -> bool:
 @kernel
 def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
     """The node's classes take turns on its link, flit by flit."""
-    if len(s.gate) and not output_is_open(s, port << s.vc_bits, now):
+    if not output_is_open(s, port << s.vc_bits, now):
         return False
     place = endpoint.turn
     for _ in range(endpoint.sources):
@@ -117,8 +118,6 @@ def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
         place = (place + 1) * (place + 1 < endpoint.sources)
         if sent:
             endpoint.turn = place
-            if len(s.gate):
-                occupy_output(s, port << s.vc_bits, now)
             return True
     return False
 

@@ -1,9 +1,11 @@
 """Switch traversal: a flit leaves its buffer for a link, and a credit goes back."""
 
 from nocsim_kernels.buffer import claim_slot, front_slot, kind_of, pop_header, port_of, release
+from nocsim_kernels.gate import occupy_input
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import CREDITS, GRANTED, IDLE, SENDING, State
-from nocsim_kernels.link import occupy_input, occupy_output, post, send_flit
+from nocsim_kernels.link import post
+from nocsim_kernels.transmit import send_flit
 
 
 @kernel
@@ -14,9 +16,7 @@ def move_flit(s: State, vc: int, now: int) -> None:
     sender.stage, sender.wait = SENDING, kind_of(s, port_of(s, vc)).sent_wait
     send_flit(s, sender.target, now)
     post(s, CREDITS, vc, now)
-    if len(s.gate):
-        occupy_input(s, vc, now)
-        occupy_output(s, sender.target, now)
+    occupy_input(s, vc, now)
 
 
 @kernel

@@ -9,9 +9,10 @@ from nocsim_kernels.arbiter import (
     visit_second,
 )
 from nocsim_kernels.buffer import kind_of, port_of, with_credits
-from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.clock import ticks
+from nocsim_kernels.gate import input_is_open, output_is_open
+from nocsim_kernels.jit import at, full_only, kernel
 from nocsim_kernels.layout import GRANTED, Record, State
-from nocsim_kernels.link import input_is_open, output_is_open
 
 
 @kernel
@@ -32,25 +33,26 @@ def has_credit(s: State, sender: Record) -> bool:
 
 
 @kernel
-def ready_flits(s: State, tile: Record, count: int) -> int:
+def ready_flits(s: State, tile: Record, count: int, now: int) -> int:
     """Add to the first `count` of `contenders` the switching VCs that can send in this cycle."""
     for entry in range(tile.first_entry, tile.switching_end):
         vc = s.contenders[at(count)] = s.switching[at(entry)]
         sender = s.vc[at(vc)]
-        wait = sender.wait
-        sender.wait = wait - (wait > 0)
-        count += (wait == 0) & has_credit(s, sender)
+        wait, awake = sender.wait, ticks(s, vc, now)
+        sender.wait = wait - ((wait > 0) & awake)
+        count += (wait == 0) & awake & has_credit(s, sender)
     return count
 
 
-@kernel
-def still_ready(s: State, first: int, stop: int) -> int:
+@full_only(otherwise=0)
+def still_ready(s: State, first: int, stop: int, rounds_done: int) -> int:
     """Keep the `contenders` that may try again in the same cycle, through a wide port."""
     count = 0
-    for index in range(first, stop):
+    for index in range(first, stop if rounds_done < s.rounds else first):
         vc = s.contenders[at(count)] = s.contenders[at(index)]
         sender = s.vc[at(vc)]
-        wide = kind_of(s, port_of(s, vc)).wide | kind_of(s, port_of(s, sender.target)).wide
+        kinds = kind_of(s, port_of(s, vc)), kind_of(s, port_of(s, sender.target))
+        wide = max(kinds[0].rounds, kinds[1].rounds) > rounds_done
         count += wide & (sender.flits > 0) & (sender.wait == 0) & has_credit(s, sender)
     return count
 
@@ -84,12 +86,9 @@ def allocate_switch(s: State, contenders: int, speculating: int, now: int) -> in
     bids = 0
     for index in range(contenders):
         vc = s.contenders[at(index)]
-        if len(s.gate) and not (
-            input_is_open(s, vc, now) and output_is_open(s, s.vc[at(vc)].target, now)
-        ):
-            continue
-        bid_for_switch(s, s.bid[at(bids)], vc, index < speculating)
-        bids += 1
+        if input_is_open(s, vc, now) and output_is_open(s, s.vc[at(vc)].target, now):
+            bid_for_switch(s, s.bid[at(bids)], vc, index < speculating)
+            bids += 1
 
     moves = 0
     for index in range(match(s, bids)):

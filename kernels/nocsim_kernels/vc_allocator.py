@@ -10,6 +10,7 @@ from nocsim_kernels.arbiter import (
 )
 from nocsim_kernels.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.buffer import kind_of, port_of, reserve
+from nocsim_kernels.clock import ticks
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import GRANTED, WAITING, Record, State
 from nocsim_kernels.route import adapt
@@ -21,18 +22,18 @@ def free_vcs(s: State, head: Record) -> int:
 
 
 @kernel
-def ready_heads(s: State, tile: Record) -> int:
+def ready_heads(s: State, tile: Record, now: int) -> int:
     """List in `heads` the waiting VCs that can bid in this cycle, and count them."""
     ready = 0
     for entry in range(tile.first_entry, tile.waiting_end):
         vc = s.waiting[at(entry)]
         head = s.vc[at(vc)]
-        wait = head.wait
-        if s.adaptive_vcs and not wait:
+        wait, awake = head.wait, ticks(s, vc, now)
+        if awake and not wait:
             adapt(s, vc)
-        head.wait = wait - (wait > 0)
+        head.wait = wait - ((wait > 0) & awake)
         s.heads[at(ready)] = vc
-        ready += (wait == 0) & (free_vcs(s, head) != 0)
+        ready += (wait == 0) & awake & (free_vcs(s, head) != 0)
     return ready
 
 

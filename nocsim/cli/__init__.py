@@ -28,6 +28,8 @@ def invoke(arguments: list[str]) -> int:
         problem = str(error)
     except MemoryError:
         problem = "this machine ran out of memory; try a smaller network or smaller buffers"
+    except OSError as error:
+        problem = f"{error.filename or 'the output'}: {error.strerror}"
     except typer.TyperException as error:
         problem = f"{error.format_message().rstrip('.')}; see nocsim --help"
     print("error:", " ".join(problem.splitlines()), file=sys.stderr)

@@ -80,11 +80,20 @@ def run(
                 scenario = scenario.with_load(load)
         result = nocsim.run(scenario, threads=threads)
     try:
-        if output:
+        if output and result.cycles:  # or else Ctrl-C came before there was anything to keep
             result.save(output)
     finally:
         print(json.dumps(result.to_dict()) if as_json else result)
     return {"deadlocked": DEADLOCKED, "interrupted": INTERRUPTED}.get(result.status, 0)
+
+
+@app.command()
+def check(name: ScenarioName, settings: Settings = None, as_json: Json = False) -> None:
+    """Find deadlocks, limits and shallow buffers without simulating."""
+    scenario = find_scenario(name)
+    with blamed_on(name):
+        found = nocsim.check(scenario.with_settings(parse_settings(settings or [])))
+    print(json.dumps(found.to_dict()) if as_json else found)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from typing import Any
 from nocsim.errors import InputError
 from nocsim.files import require_writable
 from nocsim.formats import example, read_scenario
+from nocsim.formats.booksim.keys import KEYS, Mapped
 from nocsim.formats.examples import example_files
 from nocsim.model import suggestion
 from nocsim.results import load
@@ -50,6 +51,11 @@ def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
         key, equals, value = setting.partition("=")
         if not equals or not key.strip():
             raise InputError(f"--set {setting}: write key=value, as in --set router.vcs=2")
+        if (
+            isinstance(mapped := KEYS.get(key.strip()), Mapped)
+            and key.strip() not in Scenario.model_fields
+        ):
+            raise InputError(f"--set {setting}: that is BookSim's key; here it is {mapped.target}")
         parsed[key.strip()] = parse_value(value)
     return parsed
 

@@ -1,13 +1,13 @@
-"""The arrays behind links: mailboxes, lanes and gates."""
+"""The arrays behind links: mailboxes, lanes, gates and replay buffers."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from nocsim.engine.ports import Ports
+from nocsim.plan.ports import Ports
 from nocsim.topology.network import UNWIRED, Integers
-from nocsim_kernels.layout import CREDITS, FLITS, GATE, LANE, NEVER, TIME_BITS, Array
+from nocsim_kernels.layout import CREDITS, FLITS, GATE, LANE, NEVER, REPLAY, RETRY, TIME_BITS, Array
 
 MOST_LOOKAHEAD = 4
 LONGEST_MAILBOX = 32
@@ -15,7 +15,7 @@ LONGEST_MAILBOX = 32
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """Which signals go by mailbox and which by lane.
+    """Which signals go by mailbox and which by lane, and which ports have a replay buffer.
 
     A sender may be up to a lookahead ahead of its receiver, so every ring holds that much more
     than its delay.
@@ -28,28 +28,46 @@ class Links:
     lane: Array
     """Sorted by signal, then by receiver."""
     lane_signal: Integers
+    retry: Array
+    """Sorted by port."""
+    gated: bool
 
-    def slots(self) -> int:
-        return int(self.lane["size"].sum())
 
-
-def plan_links(ports: Ports, vcs: int, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
-    delay = ports.kinds["delay"].astype(np.int64)
+def plan_links(ports: Ports, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
+    kinds, cycle = ports.kinds, 1 << TIME_BITS
+    delay, width = kinds["delay"].astype(np.int64), np.array([p.widths for p in ports.classes])
     lookahead = min(int(delay[delay > 0].min()), MOST_LOOKAHEAD)
-    by_lane = (delay + lookahead > longest_mailbox) | (ports.width > 1)
+    off_beat = (kinds["period"][:, None] % cycle != 0) | (kinds["exact_delay"] % cycle != 0)
+    by_lane = ((delay + lookahead > longest_mailbox) | (width > 1) | off_beat) & (delay > 0)
     horizon = 1 << int(delay[~by_lane].max(initial=0) + lookahead - 1).bit_length()
 
     signal, receiver = np.nonzero(by_lane[ports.kind[ports.peer]].T & (ports.peer != UNWIRED))
-    sender_kind = ports.kind[ports.peer[receiver]]
-    flit_sender_kind = np.where(signal == FLITS, sender_kind, ports.kind[receiver])
+    sender = ports.kind[ports.peer[receiver]]
+    credits = np.array([port.peer_depth * port.peer.settings.vcs for port in ports.classes])
     lane = np.zeros(len(receiver), LANE)
     lane["receiver"] = receiver
     lane["size"] = np.minimum(
-        ((delay + lookahead) * ports.width)[sender_kind, signal],
-        ports.kinds["peer_depth"][flit_sender_kind].astype(np.int64) * vcs,
+        ((delay + off_beat + lookahead) * width)[sender, signal],
+        credits[np.where(signal == FLITS, sender, ports.kind[receiver])],
     )
     lane["first"] = np.cumsum(lane["size"]) - lane["size"]
-    return Links(lookahead, horizon, by_lane, lane, signal)
+    gated = any(
+        port.out.flits_per_cycle != 1 or port.own.period != 1 or port.out.retries
+        for port in ports.wired
+    )
+    return Links(lookahead, horizon, by_lane, lane, signal, _retries(ports), gated)
+
+
+def _retries(ports: Ports) -> Array:
+    senders = np.flatnonzero(ports.kinds["retries"][ports.kind])
+    by_kind = np.zeros(len(ports.classes), RETRY)
+    by_kind["size"] = [port.replay_flits for port in ports.classes]
+    by_kind["round_trip"] = [port.retry_cycles for port in ports.classes]
+    by_kind["error_chance"] = [round(port.out.error_chance * 2**63) for port in ports.classes]
+    retry = by_kind[ports.kind[senders]]
+    retry["port"], retry["rewind_at"] = senders, NEVER
+    retry["first"] = np.cumsum(retry["size"]) - retry["size"]
+    return np.asarray(retry)
 
 
 def link_state(ports: Ports, links: Links) -> dict[str, Any]:
@@ -58,7 +76,8 @@ def link_state(ports: Ports, links: Links) -> dict[str, Any]:
     mail = np.zeros(links.horizon * len((FLITS, CREDITS)) * stride, np.uint8)
     lane_of = np.zeros(2 * count if len(links.lane) else 0, np.int32)
     lane_of[ports.peer[links.lane["receiver"]] * 2 + links.lane_signal] = np.arange(len(links.lane))
-    paced = not np.isin(ports.kinds["output_time"], (0, 1 << TIME_BITS)).all()
+    retry_of = np.zeros(count if len(links.retry) else 0, np.int32)
+    retry_of[links.retry["port"]] = np.arange(len(links.retry))
     return {
         "mail": mail,
         "mail_words": mail.view(np.int64),
@@ -67,7 +86,10 @@ def link_state(ports: Ports, links: Links) -> dict[str, Any]:
         "lookahead": links.lookahead,
         "lane": links.lane,
         "lane_of": lane_of,
-        "lane_slot": np.full(links.slots(), NEVER),
-        "gate": np.zeros(count if paced or ports.width.max() > 1 else 0, GATE),
-        "rounds": int(ports.width.max()),
+        "lane_slot": np.full(links.lane["size"].sum(), NEVER),
+        "gate": np.zeros(count if links.gated else 0, GATE),
+        "retry": links.retry,
+        "retry_of": retry_of,
+        "replay": np.zeros(links.retry["size"].sum(), REPLAY),
+        "rounds": int(ports.kinds["rounds"].max()),
     }

@@ -1,5 +1,6 @@
 """What the person at the terminal sees of a run, and how they stop it."""
 
+import math
 import signal
 import sys
 import threading
@@ -16,8 +17,10 @@ QUIET_SECONDS = 1.0
 class Terminal:
     """Shows a bar once a run turns out to be long, and turns Ctrl-C into a flag."""
 
+    _last_interrupt = -math.inf
+
     def __init__(self, total_cycles: int, visible: bool) -> None:
-        self.interrupted = False
+        self.interrupted = self._insisted = False
         self._total_cycles, self._visible = total_cycles, visible
         self._first_shown: float | None = None
         self._bar: Progress | None = None
@@ -31,9 +34,13 @@ class Terminal:
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
+        if self._insisted:
+            raise KeyboardInterrupt
 
     def _interrupt(self, *details: object) -> None:
-        self.interrupted = True
+        """Pressed twice, Ctrl-C also stops the program, which may be starting run after run."""
+        self._insisted |= 0.1 < time.monotonic() - Terminal._last_interrupt < 2
+        self.interrupted, Terminal._last_interrupt = True, time.monotonic()
 
     def say(self, message: str) -> None:
         if self._visible:
@@ -43,7 +50,9 @@ class Terminal:
         self._first_shown = self._first_shown or time.monotonic()
         if self._visible and time.monotonic() - self._first_shown > QUIET_SECONDS:
             self._bar = self._bar or self._open_bar()
-            self._bar.update(self._bar.task_ids[0], description=phase, completed=cycles)
+            task = self._bar.tasks[0]
+            task.total = self._total_cycles if cycles <= self._total_cycles else None
+            self._bar.update(task.id, description=phase, completed=cycles)
 
     def _open_bar(self) -> "Progress":
         from rich.console import Console

@@ -1,8 +1,12 @@
 """Reading the kernels' counters during a run, and gathering them into tables at its end."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from nocsim.engine.blocking import credit_starved_ports
 from nocsim.engine.simulator import Simulator
+from nocsim.plan.capacity import flits_to_fill
 from nocsim.results.tables import (
     ClassTable,
     Column,
@@ -15,47 +19,109 @@ from nocsim.results.tables import (
 from nocsim_kernels.sink import bucket_edges
 
 
+class _PortCounts(NamedTuple):
+    """By port, the nodes' included."""
+
+    flits: Column
+    resent: Column
+
+
 class Recorder:
     def __init__(self, simulator: Simulator) -> None:
         self.simulator = simulator
         self._samples: dict[int, list[Column]] = {}
-        self._port_flits: list[tuple[Column, Column]] = []
+        self._marks: list[tuple[int, _PortCounts]] = []
+        self._starved = np.zeros(len(simulator.state.port), np.uint16)
+        self._starvation_samples = 0
         self.sample()
 
     def sample(self) -> None:
-        self._samples[self.simulator.now] = [
-            self.simulator.tally(f"flits_{event}") for event in ("created", "injected", "delivered")
+        simulator = self.simulator
+        if len(self._marks) == 1 and simulator.now not in self._samples:
+            self._starved[credit_starved_ports(simulator.state)] += 1
+            self._starvation_samples += 1
+        self._samples[simulator.now] = [
+            simulator.tally(f"flits_{event}") for event in ("created", "injected", "delivered")
         ]
 
     def mark_window(self) -> None:
         """Call at the window's start and at its end."""
         self.sample()
-        self._port_flits.append((self.simulator.flits_sent(), self.simulator.flits_injected()))
+        state = self.simulator.state
+        resent = np.zeros(len(state.port), np.int64)
+        resent[state.retry["port"]] = state.retry["transmissions"] - state.retry["accepted"]
+        self._marks.append(
+            (self.simulator.now, _PortCounts(state.port["flits_sent"].copy(), resent))
+        )
 
     def series(self) -> SeriesTable:
         return SeriesTable(np.array([*self._samples]), *np.stack([*self._samples.values()], axis=1))
 
     def tables(self) -> Tables:
-        while len(self._port_flits) < 2:  # the run ended early
+        while len(self._marks) < 2:  # the run ended early
             self.mark_window()
         self.sample()
-        network, flits = self.simulator.plan.network, self.simulator.flits_sent()
-        sent, injected = (stop - start for start, stop in zip(*self._port_flits, strict=True))
-        capacity = np.array([link.flits_per_cycle for link in network.links])
-        ports, source, destination = network.channels()
+        (start, before), (stop, after) = self._marks
+        window = _PortCounts(after.flits - before.flits, after.resent - before.resent)
         return Tables(
             classes=self._classes(),
             series=self.series(),
-            links=LinkTable(
-                source, destination, capacity[network.link[ports]], flits[ports], sent[ports]
-            ),
-            nodes=NodeTable(
-                router=network.router_of[network.node_port],
-                capacity=capacity[network.link[network.node_port]],
-                window_sent=injected,
-                window_received=sent[network.node_port],
-            ),
-            routers=RouterTable(network.position, np.add.reduceat(flits, network.first_port[:-1])),
+            links=self._links(window),
+            nodes=self._nodes(window),
+            routers=self._routers(window, stop - start),
+        )
+
+    def _link_energy(self, window: _PortCounts, ports: Column) -> Column:
+        planned = self.simulator.plan.ports
+        each = np.array([port.out.pj_per_flit for port in planned.classes])[planned.kind[ports]]
+        return np.asarray((window.flits[ports] + window.resent[ports]) * each)
+
+    def _links(self, window: _PortCounts) -> LinkTable:
+        plan = self.simulator.plan
+        ports, source, destination = plan.network.channels()
+        classes, kind = plan.ports.classes, plan.ports.kind[ports]
+        return LinkTable(
+            source=source,
+            destination=destination,
+            capacity=np.array([port.out.flits_per_cycle for port in classes])[kind],
+            buffer_flits=np.array([port.peer_depth for port in classes], np.int32)[kind],
+            buffer_flits_needed=np.array([flits_to_fill(port) for port in classes], np.int32)[kind],
+            flits=self.simulator.state.port["flits_sent"][ports],
+            window_flits=window.flits[ports],
+            window_resent=window.resent[ports],
+            credit_starved=self._starved[ports],
+            samples=np.array(self._starvation_samples),
+            energy=self._link_energy(window, ports),
+        )
+
+    def _nodes(self, window: _PortCounts) -> NodeTable:
+        network, peer = self.simulator.plan.network, self.simulator.plan.ports.peer
+        capacity = np.array([wire.flits_per_cycle for wire in network.links])
+        to_node, from_node = network.node_port, peer[network.node_port]
+        return NodeTable(
+            router=network.node_router,
+            capacity=capacity[network.link[to_node]],
+            window_sent=window.flits[from_node],
+            window_received=window.flits[to_node],
+            energy=self._link_energy(window, to_node) + self._link_energy(window, from_node),
+        )
+
+    def _routers(self, window: _PortCounts, cycles: int) -> RouterTable:
+        network, clock_ghz = self.simulator.plan.network, self.simulator.plan.scenario.clock_ghz
+
+        def through_switch(by_port: Column) -> Column:
+            return np.diff(np.append(0, by_port.cumsum())[network.first_port])
+
+        costs = [(each.pj_per_flit, each.idle_mw) for each, _ in network.router_classes]
+        pj_per_flit, idle_mw = np.array(costs)[network.router_class].T
+        idle_pj = idle_mw * network.alive * cycles / clock_ghz
+        return RouterTable(
+            position=network.position,
+            coordinates=network.cell,
+            die=network.die,
+            alive=network.alive,
+            flits=through_switch(self.simulator.flits_sent()),
+            energy=through_switch(window.flits) * pj_per_flit + idle_pj,
         )
 
     def _classes(self) -> ClassTable:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from numbers import Integral
 
 import numpy as np
 
-from nocsim.engine.plan import Plan, plan
+from nocsim.analysis.advice import cheap_warnings
 from nocsim.engine.progress import Terminal
 from nocsim.engine.recorder import Recorder
 from nocsim.engine.simulator import Simulator
@@ -13,107 +14,118 @@ from nocsim.engine.stepper import Stepper, Stopped
 from nocsim.engine.tiles import useful_threads
 from nocsim.errors import InputError, warn
 from nocsim.limits import MAX_THREADS
+from nocsim.plan import plan
 from nocsim.results import Result
-from nocsim.results.latency import Batches
-from nocsim.results.tables import Column, SeriesTable, Tables
-from nocsim.results.verdict import Status, judge_latency, saturated_classes
-from nocsim.scenario import Scenario
+from nocsim.results.tables import Tables
+from nocsim.results.verdict import Status, judge_stable_run, measured_packets, saturated_classes
+from nocsim.scenario import Scenario, require_scenario
 
 SAMPLES_PER_PHASE = 32
+SAMPLES_PER_DOUBLING = 8
+EVIDENCE_CYCLES = 1000
+"""The load stays on this long even after a shorter window, to tell whether it saturates."""
 DRAIN_CYCLES = 100_000
 """Emptying the network may always take this long, and longer after a long run."""
 
 
 def run(scenario: Scenario, *, threads: int | None = None, progress: bool = True) -> Result:
-    """Simulate a scenario. Ctrl-C ends it early, with the result so far marked `interrupted`.
+    """Simulate a scenario.
 
     `threads` changes only the speed; by default a network gets as many as pay. `progress` shows a
-    bar during long runs, and a notice while the kernels compile.
+    bar during long runs, and a notice while the kernels compile. Ctrl-C ends the run with the
+    result so far, marked `interrupted`; a second one soon after raises KeyboardInterrupt.
     """
-    if threads is not None and not 1 <= threads <= MAX_THREADS:
-        raise InputError(f"threads = {threads}, but it should be from 1 to {MAX_THREADS}")
-    planned = plan(scenario)
-    warnings = _warnings(planned)
+    if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= MAX_THREADS):
+        raise InputError(f"threads = {threads!r}, but it should be from 1 to {MAX_THREADS}")
+    planned = plan(require_scenario(scenario))
+    warnings = cheap_warnings(planned)
     for warning in warnings:
         warn(warning)
     with (
         Simulator(planned, threads or useful_threads(planned.network)) as simulator,
         Terminal(scenario.run.window()[1], progress) as terminal,
     ):
-        stepper, recorder = Stepper(simulator, terminal), Recorder(simulator)
+        phases = _Phases(Stepper(simulator, terminal), Recorder(simulator))
         with suppress(Stopped):
-            stepper.compile()
-            _measure(stepper, recorder)
-            if scenario.run.drain:
-                _drain(stepper, recorder)
-            if not planned.routes.safe:
-                stepper.check()
-        tables = recorder.tables()
+            phases.go_through()
+        tables, saturated = phases.recorder.tables(), phases.saturated()
 
-    saturated = _saturated(planned, tables.series)
-    status, reason = _verdict(scenario, stepper, tables, saturated)
+    status, reason = _verdict(scenario, phases.stepper, tables, saturated)
+    if status == "interrupted":
+        warn(f"the run was interrupted at cycle {simulator.now:,}")
     return Result(
         scenario=scenario,
         status=status,
         reason=reason,
         saturated=saturated,
-        deadlock=stepper.deadlock,
+        deadlock=phases.stepper.deadlock,
         warnings=warnings,
-        senders=int(np.count_nonzero(simulator.state.endpoint["sources"])),
-        simulation_seconds=stepper.seconds,
+        load=planned.load,
+        senders=planned.senders,
+        simulation_seconds=phases.stepper.seconds,
         tables=tables,
     )
 
 
-def _warnings(planned: Plan) -> tuple[str, ...]:
-    if planned.routes.safe:
-        return ()
-    return (
-        f"routing.kind = {planned.scenario.routing.kind!r} can deadlock on a graph with cycles",
-    )
+class _Phases:
+    def __init__(self, stepper: Stepper, recorder: Recorder) -> None:
+        self.stepper, self.recorder = stepper, recorder
+        self.simulator, self.plan = stepper.simulator, stepper.simulator.plan
+        self._closed_at: int | None = None
+
+    def go_through(self) -> None:
+        self.stepper.compile()
+        start, stop = self.plan.scenario.run.window()
+        for phase, first, last in (("warming up", 0, start), ("measuring", start, stop)):
+            for cycle in _sample_cycles(first, last):
+                self.stepper.run_to(cycle, phase)
+                self.recorder.sample()
+            self.recorder.mark_window()
+        if self.plan.scenario.run.drain:
+            self._drain()
+        self.stepper.check()
+
+    def saturated(self) -> tuple[bool, ...]:
+        sources = np.array([len(pattern.sources) for pattern in self.plan.patterns])
+        loaded_until = self._closed_at or self.simulator.now
+        series, fill_cycles = self.recorder.series(), self.plan.fill_cycles
+        return saturated_classes(self.plan.scenario, series, sources, loaded_until, fill_cycles)
+
+    def _drain(self) -> None:
+        """Keep the load on until the stable classes' measured packets are in; then empty out."""
+        simulator, tally = self.simulator, self.simulator.tally
+        patience = simulator.now + 10 * self.plan.fill_cycles
+        measured = measured_packets(self.plan.scenario, self.recorder.series())
+
+        def measured_are_in() -> bool:
+            arrived = tally("batch_packets").sum(axis=1) == measured
+            long_enough = simulator.now >= min(EVIDENCE_CYCLES, 5 * self.plan.fill_cycles)
+            return long_enough and bool(arrived.all() or (arrived | self.saturated()).all())
+
+        def is_empty() -> bool:
+            return bool(tally("packets_injected").sum() == tally("packets_delivered").sum())
+
+        self._run_until(measured_are_in, patience)
+        simulator.close_sources()
+        self._closed_at = simulator.now
+        self._run_until(is_empty, max(patience, DRAIN_CYCLES))
+
+    def _run_until(self, done: Callable[[], bool], most_cycles: int) -> None:
+        began = self.simulator.now
+        while not done() and (spent := self.simulator.now - began) < most_cycles:
+            self.stepper.run_to(self.simulator.now + max(16, spent // 8), "draining")
+            self.recorder.sample()
 
 
-def _measure(stepper: Stepper, recorder: Recorder) -> None:
-    start, stop = stepper.simulator.plan.scenario.run.window()
-    for phase, first, last in (("warming up", 0, start), ("measuring", start, stop)):
-        for sample in range(1, SAMPLES_PER_PHASE + 1):
-            stepper.run_to(first + (last - first) * sample // SAMPLES_PER_PHASE, phase)
-            recorder.sample()
-        recorder.mark_window()
-
-
-def _drain(stepper: Stepper, recorder: Recorder) -> None:
-    """Keep the load on until the stable classes' measured packets are in, then empty the rest."""
-    simulator, planned = stepper.simulator, stepper.simulator.plan
-    patience = simulator.now + 10 * planned.fill_cycles
-
-    def run_until(done: Callable[[], bool], most_cycles: int) -> None:
-        began = simulator.now
-        while not done() and (spent := simulator.now - began) < most_cycles:
-            stepper.run_to(simulator.now + max(16, spent // 8), "draining")
-
-    series = recorder.series()
-    stable = ~np.array(_saturated(planned, series))
-    measured = _measured_packets(planned.scenario, series)[stable].sum()
-    run_until(lambda: simulator.tally("batch_packets")[stable].sum() == measured, patience)
-    simulator.close_sources()
-    run_until(
-        lambda: (
-            simulator.tally("packets_injected").sum() == simulator.tally("packets_delivered").sum()
-        ),
-        max(patience, DRAIN_CYCLES),
-    )
-
-
-def _measured_packets(scenario: Scenario, series: SeriesTable) -> Column:
-    flits = series.between(series.created, *scenario.run.window(series.cycle[-1]))
-    return flits // [traffic.packet_flits for traffic in scenario.traffic]
-
-
-def _saturated(planned: Plan, series: SeriesTable) -> tuple[bool, ...]:
-    scenario, sources = planned.scenario, np.array([len(p.sources) for p in planned.patterns])
-    window = scenario.run.window(series.cycle[-1])
-    return saturated_classes(series, scenario.traffic, sources, window, planned.fill_cycles)
+def _sample_cycles(first: int, last: int) -> list[int]:
+    """Evenly spaced; and in a long phase also early on, in case the run is interrupted there."""
+    even = {
+        first + (last - first) * k // SAMPLES_PER_PHASE for k in range(1, SAMPLES_PER_PHASE + 1)
+    }
+    early, step = set(), 256
+    while (step := step + step // SAMPLES_PER_DOUBLING) < (last - first) // SAMPLES_PER_DOUBLING:
+        early.add(first + step)
+    return sorted(even | early if last - first > 100_000 else even)
 
 
 def _verdict(
@@ -125,9 +137,6 @@ def _verdict(
     if stepper.terminal.interrupted:
         return "interrupted", f"stopped at cycle {now:,}; the figures cover the run so far"
     if any(saturated):
-        names = [name for name, flag in zip(scenario.class_names, saturated, strict=True) if flag]
-        which = ", ".join(names[:5]) + (" and more" if len(names) > 5 else "")
+        which = scenario.list_classes(saturated)
         return "saturated", f"the network cannot carry the load of {which}, so its queues grow"
-    batches = Batches.of(tables.classes, slice(None), scenario.run.measure_cycles)
-    created = int(_measured_packets(scenario, tables.series).sum())
-    return judge_latency(batches, created, scenario.run.warmup_cycles)
+    return judge_stable_run(scenario, tables)

@@ -7,9 +7,9 @@ import numba
 import numpy as np
 
 from nocsim.engine.links import LONGEST_MAILBOX, plan_links
-from nocsim.engine.plan import Plan
 from nocsim.engine.state import build_states
 from nocsim.engine.tiles import TILE_PORTS, cut
+from nocsim.plan import Plan
 from nocsim_kernels.cpu import PROGRESS_WORDS, run_tiles
 from nocsim_kernels.layout import Array, State
 
@@ -24,7 +24,7 @@ class Simulator:
         tile_ports: int = TILE_PORTS,
         longest_mailbox: int = LONGEST_MAILBOX,
     ) -> None:
-        links = plan_links(plan.ports, plan.scenario.router.vcs, longest_mailbox)
+        links = plan_links(plan.ports, longest_mailbox)
         bounds = cut(plan.network, min(threads, plan.network.routers), tile_ports)
         self.plan = plan
         self.now = 0
@@ -76,9 +76,3 @@ class Simulator:
     def flits_sent(self) -> Array:
         """By port of a router."""
         return self.state.port["flits_sent"][: self.plan.network.ports].copy()
-
-    def flits_injected(self) -> Array:
-        """By node."""
-        flits = np.zeros(self.plan.network.nodes, np.int64)
-        flits[self.plan.ports.nodes] = self.state.port["flits_sent"][self.plan.network.ports :]
-        return flits

@@ -54,7 +54,6 @@ def source_state(
         "traffic_class": classes,
         "geometric": np.concatenate([_distributions(each) for each in traffic]),
         "choice": np.concatenate(choices),
-        "seed": int(random.integers(2**63)),
         "sources_open": True,
     }
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import event
 
-from nocsim.engine.deadlock import find_deadlock
+from nocsim.engine.blocking import find_deadlock
 from nocsim.engine.progress import Terminal
 from nocsim.engine.simulator import Simulator
 
@@ -60,7 +60,8 @@ class Stepper:
                 self.check()
 
     def check(self) -> None:
-        self.deadlock = find_deadlock(self.simulator.state, self.simulator.plan)
+        if not self.simulator.plan.routes.safe:
+            self.deadlock = find_deadlock(self.simulator.state, self.simulator.plan)
         if self.deadlock:
             raise Stopped
 

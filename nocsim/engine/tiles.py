@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from nocsim.engine.links import Links
-from nocsim.engine.ports import Ports
+from nocsim.plan.ports import Ports
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.layout import CREDITS, FLITS, TILE, Array
 
@@ -25,7 +25,7 @@ def cut(network: Network, threads: int, tile_ports: int) -> Integers:
     """The first router of each tile, and then the end. Threads get equally many if they can."""
     tiles = -(-network.ports // (tile_ports * threads)) * threads
     ports = np.arange(tiles + 1) * network.ports // tiles
-    return np.unique(np.searchsorted(network.first_port, ports))
+    return np.unique([*np.searchsorted(network.first_port, ports[:-1]), network.routers])
 
 
 def lay_tiles(network: Network, ports: Ports, links: Links, bounds: Integers, vcs: int) -> Array:
@@ -42,6 +42,8 @@ def lay_tiles(network: Network, ports: Ports, links: Links, bounds: Integers, vc
         lanes = np.searchsorted(lane_keys, signal * len(ports.peer) + edges)
         inbox["signal"], inbox["first_port"], inbox["stop_port"] = signal, edges[:-1], edges[1:]
         inbox["first_lane"], inbox["stop_lane"] = lanes[:-1], lanes[1:]
+        retries = np.searchsorted(links.retry["port"], edges)
+        inbox["first_retry"], inbox["stop_retry"] = retries[:-1], retries[1:]
     # A filter writes one entry beyond those that it keeps, so each tile has one to spare.
     first_entry = router_ports[:-1] * vcs + np.arange(len(tile))
     tile["first_entry"] = tile["waiting_end"] = tile["switching_end"] = first_entry

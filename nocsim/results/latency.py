@@ -74,11 +74,17 @@ class Batches:
         """Each batch's departure from the mean, weighted by its share of the packets."""
         return np.asarray((self.latency - self.mean * self.packets) / self.packets.mean())
 
+    @property
+    def correlation(self) -> float:
+        """Between each batch and the next."""
+        errors = self.errors
+        return float(errors[1:] @ errors[:-1] / (errors @ errors or 1))
+
     def independent(self) -> "Batches":
         """Merged in pairs, while they are short beside the latency or follow each other."""
         errors = self.errors
         short = self.cycles < LATENCIES_PER_BATCH * self.mean
-        correlated = errors[1:] @ errors[:-1] > MOST_CORRELATION * (errors @ errors)
+        correlated = self.correlation > MOST_CORRELATION
         if len(errors) // 2 not in T_95 or not (short or correlated):
             return self
         packets, latency = (each[::2] + each[1::2] for each in (self.packets, self.latency))
@@ -87,8 +93,11 @@ class Batches:
     def ci95(self) -> float | None:
         if np.count_nonzero(self.packets) < min(T_95):
             return None
-        errors = self.independent().errors
-        return float(T_95[len(errors)] * errors.std(ddof=1) / math.sqrt(len(errors)))
+        batches = self.independent()
+        errors, correlation = batches.errors, min(max(batches.correlation, 0), 0.8)
+        # What correlation merging could not remove makes the batches worth fewer.
+        worth = len(errors) * (1 - correlation) / (1 + correlation)
+        return float(T_95[len(errors)] * errors.std(ddof=1) / math.sqrt(worth))
 
     def drift(self) -> float:
         """The change in latency across the window, or 0 if it is within three standard errors."""

@@ -47,8 +47,18 @@ def _rows(result: Result) -> list[tuple[str, str]]:
         rows.append(("", f"and {hidden:,} more classes"))
     if busy := [link for link in result.hot_links(3) if link.flits]:
         rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
+    if result.limit:
+        rows.append(("limited by", result.limit))
+    if (energy := result.energy).total_pj:
+        unit = f"; {energy.pj_per_bit:.3g} pJ a bit" if energy.pj_per_bit else ""
+        rows.append(
+            (
+                "energy",
+                f"{energy.links_pj:.4g} pJ in links, {energy.routers_pj:.4g} in routers{unit}",
+            )
+        )
     return [
-        *rows,
+        *(rows if start < stop else [("load", f"{result.load:.4g} asked; nothing was measured")]),
         (
             "packets",
             f"{packets.injected:,} injected, {packets.delivered:,} delivered, "

@@ -12,6 +12,7 @@ from nocsim.errors import InputError
 from nocsim.files import PathLike
 from nocsim.results import hdf5
 from nocsim.results.latency import Batches, Latency
+from nocsim.results.limit import describe_limit
 from nocsim.results.report import as_text
 from nocsim.results.tables import Column, Tables
 from nocsim.results.verdict import Status
@@ -51,6 +52,20 @@ class ClassResult:
 
 
 @dataclass(frozen=True)
+class Energy:
+    """In the measured window, from the links' and routers' figures, which are 0 by default."""
+
+    links_pj: float
+    routers_pj: float
+    total_pj: float
+    pj_per_bit: float | None
+    """For each bit that was delivered."""
+
+    def to_dict(self) -> dict[str, float | None]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
 class LinkUse:
     """One direction of a link in the measured window."""
 
@@ -83,6 +98,8 @@ class Result:
     deadlock: tuple[str, ...]
     """The channels that wait for each other in a circle, if any do."""
     warnings: tuple[str, ...]
+    load: float
+    """As asked for."""
     senders: int
     """Nodes that send traffic of any class."""
     simulation_seconds: float
@@ -99,12 +116,6 @@ class Result:
     def window(self) -> tuple[int, int]:
         """The first measured cycle and the one after the last. A run may end before either."""
         return self.scenario.run.window(self.cycles)
-
-    @property
-    def load(self) -> float:
-        """As asked for."""
-        shares = self.tables.classes.sources / self.senders
-        return float(shares @ [traffic.load for traffic in self.scenario.traffic])
 
     @property
     def offered_load(self) -> float:
@@ -160,6 +171,21 @@ class Result:
             )
             for index, name in enumerate(self.scenario.class_names)
         }
+
+    @property
+    def energy(self) -> Energy:
+        tables, series = self.tables, self.tables.series
+        links = float(tables.links.energy.sum() + tables.nodes.energy.sum())
+        routers = float(tables.routers.energy.sum())
+        bits = (
+            8 * self.scenario.flit_bytes * int(series.between(series.delivered, *self.window).sum())
+        )
+        return Energy(links, routers, links + routers, (links + routers) / bits if bits else None)
+
+    @cached_property
+    def limit(self) -> str | None:
+        """In words, what holds the network back, if anything is at its limit."""
+        return describe_limit(self)
 
     @cached_property
     def digest(self) -> str:
@@ -234,7 +260,7 @@ class Result:
 _SUMMARY = (
     *("status", "reason", "cycles", "load", "offered_load", "accepted_load"),
     *("latency", "network_latency", "hops_mean", "flit_hops", "packets", "flits", "classes"),
-    *("deadlock", "warnings", "simulation_seconds", "digest"),
+    *("energy", "limit", "deadlock", "warnings", "simulation_seconds", "digest"),
 )
 
 

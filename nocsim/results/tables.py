@@ -52,8 +52,14 @@ class LinkTable:
     source: Annotated[Column, "router", "where the flits come from"]
     destination: Annotated[Column, "router", "where they go"]
     capacity: Annotated[Column, "flits/cycle", "bandwidth"]
+    buffer_flits: Annotated[Column, "flits", "depth of each VC at the far end"]
+    buffer_flits_needed: Annotated[Column, "flits", "depth at which one VC could fill the link"]
     flits: Annotated[Column, "flits", "over the whole run"]
     window_flits: Annotated[Column, "flits", "in the measured window"]
+    window_resent: Annotated[Column, "flits", "sent again after bit errors, in the window"]
+    credit_starved: Annotated[Column, "samples", "at which its flits waited only for credits"]
+    samples: Annotated[Column, "samples", "one number: all that were taken in the window"]
+    energy: Annotated[Column, "pJ", "in the window"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +70,7 @@ class NodeTable:
     capacity: Annotated[Column, "flits/cycle", "bandwidth of its link"]
     window_sent: Annotated[Column, "flits", "sent in the measured window"]
     window_received: Annotated[Column, "flits", "sent to it by its router in the measured window"]
+    energy: Annotated[Column, "pJ", "of its link, both ways, in the window"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +78,11 @@ class RouterTable:
     """A row for each router."""
 
     position: Annotated[Column, "router pitch", "x and y on the floor plan"]
+    coordinates: Annotated[Column, "routers", "over the whole mesh, package or wafer"]
+    die: Annotated[Column, "die", "the number of its die or reticle, x fastest"]
+    alive: Annotated[Column, "boolean", "false for a dead router"]
     flits: Annotated[Column, "flits", "through its switch over the whole run"]
+    energy: Annotated[Column, "pJ", "in the window"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,13 @@
 """Whether a run saturated, and whether its mean latency can be trusted."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from nocsim.results.latency import Batches
-from nocsim.results.tables import Column, SeriesTable
+from nocsim.results.tables import Column, SeriesTable, Tables
+from nocsim.scenario import Scenario
 from nocsim.workload import Traffic
 
 Status = Literal["converged", "inconclusive", "saturated", "deadlocked", "interrupted"]
@@ -16,31 +16,27 @@ SHORTFALL = 0.02
 """Traffic is saturated when more than this share of it is not accepted."""
 PRECISION = 0.02
 FEWEST_PACKETS = 30
+STANDARD_ERRORS = 3
 
 
 def saturated_classes(
-    series: SeriesTable,
-    traffic: Sequence[Traffic],
-    sources: Column,
-    window: tuple[int, int],
-    fill_cycles: int,
+    scenario: Scenario, series: SeriesTable, sources: Column, loaded_until: int, fill_cycles: int
 ) -> tuple[bool, ...]:
-    """Which classes pile up without end.
+    """Which classes pile up without end. If only their sum is seen to, all count as saturated.
 
-    The evidence is the window, or the second half of the run if that is longer. An empty network
-    takes up to `fill_cycles` to fill, and until then only the sources' queues count.
+    The evidence runs to `loaded_until`, from the window's start or from half way if that is
+    earlier. An empty network takes up to `fill_cycles` to fill, and until then only the sources'
+    queues count.
     """
-    start, stop = min(window[0], window[1] // 2), window[1]
-    pairs = zip(traffic, sources, strict=True)
-    usual_queue = np.array([count * _burst_flits(each) for each, count in pairs])
+    start, traffic = min(scenario.run.warmup_cycles, loaded_until // 2), scenario.traffic
+    usual = np.array([_usual_queue(*each) for each in zip(traffic, sources, strict=True)])
 
     def piles_up(classes: slice) -> bool:
         created = series.created[:, classes].sum(axis=1)
         for passed, since in ((series.injected, start), (series.delivered, fill_cycles)):
-            span = (series.cycle >= max(start, since)) & (series.cycle <= stop)
+            span = (series.cycle >= max(start, since)) & (series.cycle <= loaded_until)
             pile = (created - passed[:, classes].sum(axis=1))[span]
-            usual = usual_queue[classes].sum()
-            if _grows(pile, created[span], series.cycle[span]) and pile[-1] > usual:
+            if _grows(pile, created[span], series.cycle[span]) and pile[-1] > usual[classes].sum():
                 return True
         return False
 
@@ -50,10 +46,10 @@ def saturated_classes(
     return tuple(verdicts)
 
 
-def _burst_flits(traffic: Traffic) -> float:
-    """What one source may have queued without being behind: a packet, or a burst."""
+def _usual_queue(traffic: Traffic, sources: int) -> float:
+    """The flits that a class may have queued without being behind: a packet each, and bursts."""
     burst_packets = traffic.bursts.on_cycles * traffic.packet_chance if traffic.bursts else 0
-    return traffic.packet_flits * (1 + burst_packets)
+    return traffic.packet_flits * (sources + 2 * math.sqrt(sources) * burst_packets)
 
 
 def _grows(pile: Column, created: Column, cycles: Column) -> bool:
@@ -63,34 +59,61 @@ def _grows(pile: Column, created: Column, cycles: Column) -> bool:
     growth, lengths = pile[-1] - pile[0], np.diff(cycles)
     surprises = np.diff(pile) - growth * lengths / lengths.sum()
     noise = math.sqrt(surprises @ surprises)
-    return bool(growth > SHORTFALL * (created[-1] - created[0]) and growth > 2 * noise)
+    return bool(growth > max(SHORTFALL * (created[-1] - created[0]), STANDARD_ERRORS * noise))
 
 
-def judge_latency(batches: Batches, created_packets: int, warmup_cycles: int) -> tuple[Status, str]:
+def _window_packets(scenario: Scenario, series: SeriesTable, flits: Column) -> Column:
+    in_window = series.between(flits, *scenario.run.window(series.cycle[-1]))
+    return in_window // [traffic.packet_flits for traffic in scenario.traffic]
+
+
+def measured_packets(scenario: Scenario, series: SeriesTable) -> Column:
+    """By class, the packets created in the window."""
+    return _window_packets(scenario, series, series.created)
+
+
+def judge_stable_run(scenario: Scenario, tables: Tables) -> tuple[Status, str]:
     """The verdict on a run that did not saturate, and the reason in words."""
-    doubt = _doubt(batches, created_packets, warmup_cycles)
-    if doubt:
+    if doubt := _doubt(scenario, tables, slice(None)):
         return "inconclusive", doubt
-    return "converged", f"the mean latency is steady, and known within {PRECISION:.0%}"
+    reason = f"the mean latency is steady, and known within {PRECISION:.0%}"
+    doubtful = [
+        bool(_doubt(scenario, tables, slice(i, i + 1))) for i in range(len(scenario.traffic))
+    ]
+    if any(doubtful):
+        reason += f", though not that of {scenario.list_classes(doubtful)} alone"
+    return "converged", reason
 
 
-def _doubt(batches: Batches, created: int, warmup_cycles: int) -> str | None:
-    longer = "raise run.measure_cycles"
-    arrived = int(batches.packets.sum())
+def _doubt(scenario: Scenario, tables: Tables, classes: slice) -> str | None:
+    run, series, longer = scenario.run, tables.series, "raise run.measure_cycles"
+    batches = Batches.of(tables.classes, classes, run.measure_cycles)
+    arrived, created = int(batches.packets.sum()), measured_packets(scenario, series)[classes].sum()
     if arrived < (1 - SHORTFALL) * created:
-        return f"only {arrived:,} of the window's {created:,} packets had arrived at the end"
-    if arrived < FEWEST_PACKETS or (ci95 := batches.ci95()) is None:
-        return f"the window held too few packets to judge by ({arrived:,}); {longer}"
-    if warmup_cycles < batches.mean:
+        cure = "lower the load" if run.drain else f"let the run drain, or {longer}"
         return (
-            f"the warm-up of {warmup_cycles:,} cycles is shorter than the latency of "
-            f"{batches.mean:,.0f}; raise run.warmup_cycles"
+            f"only {arrived:,} of the window's {created:,} packets had arrived at the end; {cure}"
         )
+    if arrived < FEWEST_PACKETS:
+        return f"the window held too few packets to judge by ({arrived:,}); {longer}"
+    if (ci95 := batches.ci95()) is None:
+        return f"the packets came in too few parts of the window to judge by; {longer}"
     if abs(drift := batches.drift() / batches.mean) > PRECISION:
         return (
-            f"latency drifts by {drift:+.0%} across the window; "
-            "raise run.warmup_cycles, or lower the load if it is close to saturation"
+            f"latency drifts by {drift:+.0%} across the window: either some queues keep growing, "
+            "or run.warmup_cycles is too short"
+        )
+    if run.warmup_cycles < batches.mean:
+        return (
+            f"the warm-up of {run.warmup_cycles:,} cycles is shorter than the latency of "
+            f"{batches.mean:,.0f}; raise run.warmup_cycles"
         )
     if ci95 > PRECISION * batches.mean:
-        return f"the mean latency is known only within {ci95 / batches.mean:.1%}; {longer}"
+        return f"the mean latency is known only within {ci95 / batches.mean:.2%}; {longer}"
+    accepted = _window_packets(scenario, series, series.delivered)[classes].sum()
+    if accepted + STANDARD_ERRORS < (1 - SHORTFALL) * created:
+        return (
+            f"only {accepted / created:.1%} of the load was accepted, as the network was still "
+            "filling; raise run.warmup_cycles"
+        )
     return None

@@ -6,6 +6,10 @@ from nocsim.routing.dimension_order import DimensionOrder
 from nocsim.routing.minimal_adaptive import MinimalAdaptive
 from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
 from nocsim.routing.shortest_path import ShortestPath
+from nocsim.routing.table import Table
+from nocsim.routing.turn_models import OddEven, WestFirst
+from nocsim.routing.up_down import UpDown
+from nocsim.routing.valiant import Valiant
 from nocsim.routing.xy_yx import XYYX
 
 __all__ = [
@@ -14,6 +18,11 @@ __all__ = [
     "DimensionOrder",
     "MinimalAdaptive",
     "NearestCommonAncestor",
+    "OddEven",
     "Routing",
     "ShortestPath",
+    "Table",
+    "UpDown",
+    "Valiant",
+    "WestFirst",
 ]

@@ -1,26 +1,78 @@
 """The routing that a scenario gets unless it asks for another."""
 
+import os
+from dataclasses import replace
 from typing import Literal
 
-from nocsim.errors import InputError
-from nocsim.routing.base import Routes, Routing
+import numpy as np
+
+from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.dimension_order import DimensionOrder
-from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
+from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor, is_whole
+from nocsim.routing.paths import hops_from, longest
+from nocsim.routing.up_down import UpDown
 from nocsim.topology import FatTree, Topology
-from nocsim.topology.network import Network
+from nocsim.topology.network import Integers, Network
+from nocsim_kernels.layout import BY_DETOURS, BY_DISTANCE
+
+MOST_FOR_DISTANCES_ON_A_GRID = int(os.environ.get("MG", 4096))
+MOST_FOR_DISTANCES = 16_384
+PATIENCE_CYCLES = int(os.environ.get("PAT", 16))
 
 
 class Auto(Routing):
-    """The usual routing of the topology, always free of deadlock."""
+    """Free of deadlock on every connected network, and minimal where it can be.
+
+    It is dimension order on a whole mesh or torus, and nearest common ancestor on a whole fat
+    tree. Elsewhere packets adapt among the shortest ways, and VC 0 is an up*/down* escape.
+    """
 
     kind: Literal["auto"] = "auto"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
-        if network.grid:
+        grid = network.grid
+        if grid and grid.whole and (vcs > 1 or not grid.wraps or grid.one_way):
             return DimensionOrder().routes(topology, network, vcs)
-        if isinstance(topology, FatTree):
+        if isinstance(topology, FatTree) and is_whole(topology, network):
             return NearestCommonAncestor().routes(topology, network, vcs)
-        raise InputError(
-            f"routing.kind = 'auto' has no safe routing for a {topology.kind}; "
-            "use 'shortest_path', which can deadlock"
-        )
+        is_tree = len(network.channels()[0]) == 2 * (network.alive.sum() - 1)
+        if is_tree:
+            return UpDown().routes(topology, network, vcs)
+        if vcs == 1 or not (network.box or network.routers <= MOST_FOR_DISTANCES):
+            why = "there is only one VC" if vcs == 1 else "the network is large and not a grid"
+            warning = f"routing is up*/down*, which is not always minimal, because {why}"
+            return replace(UpDown().routes(topology, network, vcs), warnings=(warning,))
+        return _adaptive(UpDown().routes(topology, network, 1), network, vcs)
+
+
+def _adaptive(escape: Routes, network: Network, vcs: int) -> Routes:
+    routes = replace(
+        escape,
+        adaptive_vcs=vc_range(1, vcs),
+        in_order=bool(network.box),
+        patience=PATIENCE_CYCLES,
+        hop_budget=2 * escape.most_hops + 16,
+    )
+    if network.box and network.routers > MOST_FOR_DISTANCES_ON_A_GRID:
+        return replace(routes, adaptation=BY_DETOURS, step=_steps(network, network.box))
+    distance = hops_from(network.matrix(), np.arange(network.routers))
+    most_hops = longest(distance)
+    return replace(routes, adaptation=BY_DISTANCE, distance=distance.ravel(), most_hops=most_hops)
+
+
+def _steps(network: Network, box: tuple[int, ...]) -> Integers:
+    """[router, dimension, up or down], flattened: the port to the next cell, or -1."""
+    ports, start, end = network.channels()
+    step = np.full((network.routers, len(box), 2), -1, np.int32)
+    straight = sum(x[start] != x[end] for x in network.cell.T) == 1
+    for dimension, x in enumerate(network.cell.T):
+        for down, move in enumerate((1, -1)):
+            error = x[end] - x[start] - move
+            wraps = network.grid and network.grid.wraps
+            fits = (
+                straight
+                & ((error % box[dimension] if wraps else error) == 0)
+                & (x[end] != x[start])
+            )
+            step[start[fits], dimension, down] = ports[fits]
+    return step.ravel()

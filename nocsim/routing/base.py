@@ -2,17 +2,15 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.model import Component
 from nocsim.topology import Topology
-from nocsim.topology.network import Grid, Integers, Network
-
-
-def _nothing() -> Integers:
-    return np.zeros(0, np.uint16)
+from nocsim.topology.network import Grid, Network
+from nocsim_kernels.layout import LABEL, OBLIVIOUS, Array
 
 
 def vc_range(first: int, stop: int) -> int:
@@ -22,24 +20,36 @@ def vc_range(first: int, stop: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Routes:
-    """The parameters of one of the kernels' routing algorithms. Sets of VCs are bit masks."""
+    """The parameters of the kernels' routing; `layout.Routing` explains them."""
 
-    algorithm: int
+    relation: int
     most_hops: int
-    """The length of the longest route in an empty network."""
+    """No route through an empty network is longer."""
     lower_vcs: int
-    """The first class of VCs, or the only one."""
     upper_vcs: int = 0
-    """The second class: across a dateline, or for YX."""
-    adaptive_vcs: int = 0
-    """VCs on which a packet may take any minimal port. The two classes are then its escape."""
+    second_leg: int = 0
     axes: tuple[int, ...] = ()
     """The lengths of a grid's dimensions, or the arity of each level of a tree."""
     wraps: bool = False
-    table: Integers = field(default_factory=_nothing)
-    """[destination router, router], flattened: the port to take, counted within the router."""
+    backwards: bool = False
+    table: Array = field(default_factory=partial(np.zeros, 0, np.uint16))
+    vc_sets: tuple[int, ...] = ()
+    """Those that a table names, from 1 up. 0 is all the VCs."""
+    label: Array = field(default_factory=partial(np.zeros, 0, LABEL))
+    adaptation: int = OBLIVIOUS
+    adaptive_vcs: int = 0
+    distance: Array = field(default_factory=partial(np.zeros, 0, np.uint16))
+    step: Array = field(default_factory=partial(np.zeros, 0, np.int32))
+    in_order: bool = True
+    patience: int = 0
+    hop_budget: int = 0
     safe: bool = True
-    """Whether the algorithm is free of deadlock by its construction."""
+    """Whether it is free of deadlock by its construction."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in (self.table, self.label, self.distance, self.step))
 
 
 class Routing(Component):
@@ -51,14 +61,19 @@ class Routing(Component):
 
     def unsuited(self, topology: Topology, needed: str) -> InputError:
         return InputError(
-            f"routing.kind = {self.kind!r} needs {needed}, but the topology is a {topology.kind}; "
+            f"routing.kind = {self.kind!r} needs {needed}, but this {topology.kind} is not one; "
             "use 'auto'"
         )
 
-    def require_grid(self, topology: Topology, network: Network) -> Grid:
-        if network.grid is None:
-            raise self.unsuited(topology, "a mesh or a torus")
-        return network.grid
+    def require_grid(self, topology: Topology, network: Network, wraps: bool = True) -> Grid:
+        grid = network.grid
+        if not (grid and grid.whole and (wraps or not grid.wraps)):
+            raise self.unsuited(topology, f"a mesh{' or a torus' * wraps} with nothing missing")
+        return grid
+
+    def require_two_way(self, topology: Topology, network: Network) -> None:
+        if network.grid and network.grid.one_way:
+            raise self.unsuited(topology, "a network of two-way links")
 
 
 def require_vcs(vcs: int, needed: int, what: str) -> None:
@@ -67,4 +82,6 @@ def require_vcs(vcs: int, needed: int, what: str) -> None:
 
 
 def grid_diameter(grid: Grid) -> int:
-    return sum(length // 2 if grid.wraps else length - 1 for length in grid.shape)
+    return sum(
+        length // 2 if grid.wraps and not grid.one_way else length - 1 for length in grid.shape
+    )

@@ -12,6 +12,8 @@ class DimensionOrder(Routing):
     """Along x, then y, and so on. On a torus the shorter way round, in two classes of VCs."""
 
     kind: Literal["dimension_order"] = "dimension_order"
+    backwards: bool = False
+    """Take the last dimension first: YX rather than XY."""
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         grid = self.require_grid(topology, network)
@@ -19,10 +21,11 @@ class DimensionOrder(Routing):
             require_vcs(vcs, 2, "dimension-order routing on a torus")
         lower = (vcs + 1) // 2 if grid.wraps else vcs
         return Routes(
-            algorithm=DIMENSION_ORDER,
+            relation=DIMENSION_ORDER,
             most_hops=grid_diameter(grid),
             lower_vcs=vc_range(0, lower),
             upper_vcs=vc_range(lower, vcs),
             axes=grid.shape,
             wraps=grid.wraps,
+            backwards=self.backwards,
         )

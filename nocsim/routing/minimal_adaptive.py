@@ -7,6 +7,7 @@ from nocsim.routing.base import Routes, Routing, require_vcs, vc_range
 from nocsim.routing.dimension_order import DimensionOrder
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
+from nocsim_kernels.layout import BY_COORDINATES
 
 
 class MinimalAdaptive(Routing):
@@ -21,4 +22,4 @@ class MinimalAdaptive(Routing):
         escape_vcs = 2 if self.require_grid(topology, network).wraps else 1
         require_vcs(vcs, escape_vcs + 1, f"minimal adaptive routing on a {topology.kind}")
         escape = DimensionOrder().routes(topology, network, escape_vcs)
-        return replace(escape, adaptive_vcs=vc_range(escape_vcs, vcs))
+        return replace(escape, adaptation=BY_COORDINATES, adaptive_vcs=vc_range(escape_vcs, vcs))

@@ -8,16 +8,20 @@ from nocsim.topology.network import Network
 from nocsim_kernels.layout import TREE
 
 
+def is_whole(tree: FatTree, network: Network) -> bool:
+    return network.ports == tree.size().ports and bool(network.alive.all())
+
+
 class NearestCommonAncestor(Routing):
     """Climb a fat tree by random ports until the destination is below, then descend."""
 
     kind: Literal["nearest_common_ancestor"] = "nearest_common_ancestor"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
-        if not isinstance(topology, FatTree):
-            raise self.unsuited(topology, "a fat tree")
+        if not (isinstance(topology, FatTree) and is_whole(topology, network)):
+            raise self.unsuited(topology, "a fat tree with nothing missing")
         return Routes(
-            algorithm=TREE,
+            relation=TREE,
             most_hops=2 * (topology.levels - 1),
             lower_vcs=vc_range(0, vcs),
             axes=(topology.arity,) * topology.levels,

@@ -14,12 +14,10 @@ class XYYX(Routing):
     kind: Literal["xy_yx"] = "xy_yx"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
-        grid = network.grid
-        if grid is None or grid.wraps:
-            raise self.unsuited(topology, "a mesh")
+        grid = self.require_grid(topology, network, wraps=False)
         require_vcs(vcs, 2, "XY/YX routing")
         return Routes(
-            algorithm=XY_YX,
+            relation=XY_YX,
             most_hops=grid_diameter(grid),
             lower_vcs=vc_range(0, (vcs + 1) // 2),
             upper_vcs=vc_range((vcs + 1) // 2, vcs),

@@ -1,8 +1,22 @@
-"""Topologies: each turns its settings into a `Network` of ports."""
+"""Topologies: each draws a `Blueprint`, which is wired up into a `Network` of ports."""
 
 from nocsim.topology.base import Topology
 from nocsim.topology.fat_tree import FatTree
+from nocsim.topology.faults import Faults, YieldModel
 from nocsim.topology.graph import Edge, Graph
 from nocsim.topology.mesh import Mesh, Torus
+from nocsim.topology.package import Package
+from nocsim.topology.wafer import Wafer
 
-__all__ = ["Edge", "FatTree", "Graph", "Mesh", "Topology", "Torus"]
+__all__ = [
+    "Edge",
+    "FatTree",
+    "Faults",
+    "Graph",
+    "Mesh",
+    "Package",
+    "Topology",
+    "Torus",
+    "Wafer",
+    "YieldModel",
+]

@@ -1,19 +1,24 @@
 """What every topology provides."""
 
 from abc import abstractmethod
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_serializer, model_validator
 
 from nocsim.limits import MAX_ROUTERS
 from nocsim.link import Link
-from nocsim.model import Component
-from nocsim.topology.network import Network
+from nocsim.model import Component, Real
+from nocsim.router import Router
+from nocsim.topology.blueprint import Blueprint
+from nocsim.topology.network import Flags, Network
+from nocsim.topology.wiring import wire_up
 
 
 class Size(NamedTuple):
     routers: int
     ports: int
+    """Close enough to estimate memory."""
     nodes: int
 
 
@@ -21,17 +26,33 @@ class Topology(Component):
     """Routers, the links between them, and the nodes that send and receive."""
 
     link: Link = Link()
-    """The links between routers."""
-    node_link: Link = Link()
-    """The link between each node and its router."""
+    """The links between routers; in a package, those between dies."""
+    router: Router | None = None
+    """The settings in which its routers differ from the scenario's. Only given keys count."""
+    clock_ghz: Real | None = Field(default=None, gt=0)
+    """The clock of its routers and links, if slower than the scenario's."""
 
     @abstractmethod
     def size(self) -> Size:
         """Count without building, so that what is too large can be refused at once."""
 
     @abstractmethod
+    def draw(self) -> Blueprint:
+        """Its routers, nodes and edges."""
+
+    def blueprint(self) -> Blueprint:
+        router = self.router.to_dict(defaults=False) if self.router else {}
+        return self.draw().inheriting(router, self.clock_ghz)
+
     def build(self) -> Network:
-        """Lay out the ports and wire them."""
+        """The network without faults, under a scenario's default settings."""
+        return wire_up(self.blueprint(), Router(), self.clock_ghz or 1.0, 32)
+
+    def repaired(self, blueprint: Blueprint, dead_routers: Flags, dead_edges: Flags) -> Blueprint:
+        """What is left to use."""
+        kept = ~(dead_edges | dead_routers[blueprint.edges].any(axis=1))
+        edges, edge_links = blueprint.edges[kept], blueprint.edge_links[kept]
+        return replace(blueprint, edges=edges, edge_links=edge_links, alive=~dead_routers)
 
     def router_name(self, router: int) -> str:
         """What results and messages call a router."""
@@ -40,8 +61,19 @@ class Topology(Component):
     def link_name(self, source: int, destination: int) -> str:
         return f"{self.router_name(source)} -> {self.router_name(destination)}"
 
+    @field_serializer("router")
+    def _given_keys_only(self, router: Router | None) -> dict[str, Any] | None:
+        return router.to_dict(defaults=False) if router else None
+
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         if (routers := self.size().routers) > MAX_ROUTERS:
             raise ValueError(f"it has {routers:,} routers, but the limit is {MAX_ROUTERS:,}")
         return self
+
+
+class Flat(Topology):
+    """A topology that is not made of others."""
+
+    node_link: Link = Link()
+    """The link between each node and its router."""

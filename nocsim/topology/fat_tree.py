@@ -1,6 +1,5 @@
 """The k-ary n-tree."""
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -8,14 +7,15 @@ from pydantic import Field
 
 from nocsim.limits import MAX_PORTS
 from nocsim.model import Integer
-from nocsim.topology.base import Size, Topology
-from nocsim.topology.network import Network, wire
+from nocsim.topology.base import Flat, Size
+from nocsim.topology.blueprint import Blueprint
 
 
-class FatTree(Topology):
+class FatTree(Flat):
     """A k-ary n-tree: `arity ** levels` nodes under levels of equally many routers.
 
     Routers are numbered level by level from the leaves up, so down ports come before up ports.
+    In a package, the top level links to other dies.
     """
 
     kind: Literal["fat_tree"] = "fat_tree"
@@ -32,7 +32,7 @@ class FatTree(Topology):
         nodes = self.routers_per_level * self.arity
         return Size(self.levels * self.routers_per_level, nodes * (2 * self.levels - 1), nodes)
 
-    def build(self) -> Network:
+    def draw(self) -> Blueprint:
         size, width = self.size(), self.routers_per_level
         child, up_port = np.divmod(np.arange((size.routers - width) * self.arity), self.arity)
         level, place = np.divmod(child, width)
@@ -40,16 +40,16 @@ class FatTree(Topology):
         group = self.arity**level
         first_parent = (level + 1) * width + place - place % (group * self.arity)
         edges = np.column_stack([child, first_parent + up_port * group + place % group])
-        network = wire(
-            edges=edges,
-            edge_links=np.zeros_like(edges),
-            node_routers=np.arange(size.nodes) // self.arity,
-            node_links=np.ones(size.nodes, np.int32),
-            links=(self.link, self.node_link),
-            position=np.column_stack(np.divmod(np.arange(size.routers), width)[::-1])
-            * [1, max(1, width / self.levels)],
+        level, place = np.divmod(np.arange(size.routers), width)
+        return Blueprint.of(
+            edges,
+            np.column_stack([place, level * max(1, width / self.levels)]),
+            self.link,
+            self.node_link,
+            node_routers=np.arange(size.nodes, dtype=np.int32) // self.arity,
+            node_shape=(self.arity,) * self.levels,
+            border=level == self.levels - 1,
         )
-        return replace(network, node_shape=(self.arity,) * self.levels)
 
     def router_name(self, router: int) -> str:
         level, place = divmod(router, self.routers_per_level)

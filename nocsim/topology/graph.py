@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
 from nocsim.link import Link
 from nocsim.model import Index, Model
-from nocsim.topology.base import Size, Topology
-from nocsim.topology.network import Network, wire
+from nocsim.topology.base import Flat, Size
+from nocsim.topology.blueprint import Blueprint, LinkSettings
 
 
 class Edge(Model):
@@ -36,7 +36,7 @@ def _pair_as_edge(value: Any) -> Any:
     return {"routers": value}
 
 
-class Graph(Topology):
+class Graph(Flat):
     """Routers numbered from 0 and joined by any edges. An edge given twice is two links."""
 
     kind: Literal["graph"] = "graph"
@@ -46,14 +46,18 @@ class Graph(Topology):
     """The router of each node. Default: node i on router i."""
     node_links: dict[Index, Link] = Field(default_factory=dict)
     """By node, the links that are not of the class `node_link`."""
+    border: Annotated[tuple[Index, ...], Field(min_length=1)] | None = None
+    """In a package, the routers that link to other dies. Default: all."""
 
     @field_serializer("edges")
     def _plain_edges_as_pairs(self, edges: tuple[Edge, ...]) -> list[Any]:
         return [e.to_dict() if e.link or e.reverse_link else list(e.routers) for e in edges]
 
     @model_validator(mode="after")
-    def _node_links_name_nodes(self) -> Self:
-        nodes = self.size().nodes
+    def _numbers_exist(self) -> Self:
+        routers, _, nodes = self.size()
+        if (last := max(self.border or [0])) >= routers:
+            raise ValueError(f"border names router {last}, but the routers are 0 to {routers - 1}")
         if (last := max(self.node_links, default=0)) >= nodes:
             raise ValueError(f"node_links names node {last}, but the nodes are 0 to {nodes - 1}")
         return self
@@ -63,7 +67,7 @@ class Graph(Topology):
         nodes = len(self.nodes) if self.nodes else routers
         return Size(routers, nodes + 2 * len(self.edges), nodes)
 
-    def build(self) -> Network:
+    def draw(self) -> Blueprint:
         size = self.size()
         classes: dict[Link, int] = {}
 
@@ -74,15 +78,19 @@ class Graph(Topology):
             (index(edge.link or self.link), index(edge.reverse_link or edge.link or self.link))
             for edge in self.edges
         ]
-        node_links = np.full(size.nodes, index(self.node_link))
+        node_links = np.full(size.nodes, index(self.node_link), np.int32)
         for node, link in self.node_links.items():
             node_links[node] = index(link)
-        angle = 2 * np.pi * np.arange(size.routers) / size.routers
-        return wire(
-            edges=np.array([edge.routers for edge in self.edges], np.int32).reshape(-1, 2),
+        routers = np.arange(size.routers)
+        angle, radius = 2 * np.pi * routers / size.routers, size.routers / (2 * np.pi)
+        return Blueprint.of(
+            np.array([edge.routers for edge in self.edges], np.int32).reshape(-1, 2),
+            np.column_stack([1 + np.cos(angle), 1 + np.sin(angle)]) * radius,
+            self.link,
+            self.node_link,
             edge_links=np.array(edge_links, np.int32).reshape(-1, 2),
             node_routers=np.array(self.nodes or range(size.nodes), np.int32),
             node_links=node_links,
-            links=list(classes),
-            position=np.column_stack([np.cos(angle), np.sin(angle)]) * size.routers / (2 * np.pi),
+            links=tuple(map(LinkSettings, classes)),
+            border=np.isin(routers, self.border or routers),
         )

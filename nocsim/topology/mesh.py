@@ -1,79 +1,85 @@
 """Meshes and tori of any shape and dimension."""
 
 import math
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from nocsim.link import Link
 from nocsim.model import Integer
-from nocsim.topology.base import Size, Topology
-from nocsim.topology.network import UNWIRED, Grid, Network
+from nocsim.topology.base import Flat, Size
+from nocsim.topology.blueprint import Blueprint, cells
+from nocsim.topology.network import Grid, Integers
 
-Shape = Annotated[tuple[Annotated[Integer, Field(ge=1)], ...], Field(min_length=1, max_length=22)]
+Length = Annotated[Integer, Field(ge=1)]
+Shape = Annotated[tuple[Length, ...], Field(min_length=1, max_length=22)]
 
 
-def floor_plan(grid: Grid) -> NDArray[np.float32]:
+def floor_plan(shape: Sequence[int], pitch: Sequence[float] = (1, 1)) -> NDArray[Any]:
     """Draw x and y as they are, and lay further dimensions out as planes side by side."""
-    position = np.zeros((math.prod(grid.shape), 2), np.float32)
-    pitch = [1, 1]
-    for dimension, coordinate in enumerate(grid.coordinates(np.arange(len(position)))):
+    position, step = np.zeros((math.prod(shape), 2), np.float32), list(pitch)
+    for dimension, coordinate in enumerate(cells(shape).T):
         axis = dimension % 2
-        position[:, axis] += coordinate * pitch[axis]
-        pitch[axis] = pitch[axis] * grid.shape[dimension] + 1
+        position[:, axis] += coordinate * step[axis]
+        step[axis] = step[axis] * shape[dimension] + 1
     return position
 
 
-class Lattice(Topology):
-    """Routers on a grid, one node each, linked to their neighbours in every dimension."""
+def neighbours(shape: Sequence[int], dimension: int, wraps: bool = False) -> Integers:
+    """[pairs, 2]: each cell of a box, with the one above it in a dimension."""
+    length, stride = shape[dimension], math.prod(shape[:dimension])
+    lower = np.arange(math.prod(shape), dtype=np.int32)
+    last = lower // stride % length == length - 1
+    pairs = np.column_stack([lower, lower + stride - last * np.int32(length * stride)])
+    return pairs if wraps and length > 1 else pairs[~last]
 
-    wraps: ClassVar[bool]
+
+def lattice(grid: Grid, link: Link, node_link: Link) -> Blueprint:
+    edges = np.concatenate([neighbours(grid.shape, d, grid.wraps) for d in range(len(grid.shape))])
+    position = floor_plan(grid.shape)
+    return Blueprint.of(edges, position, link, node_link, cell=cells(grid.shape), grid=grid)
+
+
+def lattice_size(shape: Sequence[int]) -> Size:
+    routers = math.prod(shape)
+    return Size(routers, routers * (2 * len(shape) + 1), routers)
+
+
+def coordinates_name(number: int, shape: Sequence[int]) -> str:
+    return f"({','.join(map(str, np.unravel_index(number, shape, order='F')))})"
+
+
+class Lattice(Flat):
+    """Routers on a grid, one node each, linked to their neighbours in every dimension."""
 
     shape: Shape
     """Routers along x, y and so on. Nodes are numbered with x fastest."""
 
     def size(self) -> Size:
-        routers = math.prod(self.shape)
-        return Size(routers, routers * (2 * len(self.shape) + 1), routers)
-
-    def build(self) -> Network:
-        grid, radix = Grid(self.shape, self.wraps), 2 * len(self.shape) + 1
-        routers = np.arange(self.size().routers, dtype=np.int32)
-        peer = np.full((len(routers), radix), UNWIRED, np.int32)
-        for dimension, coordinate in enumerate(grid.coordinates(routers)):
-            length, stride = self.shape[dimension], math.prod(self.shape[:dimension])
-            linked = (coordinate + 1 < length) | (self.wraps and length > 1)
-            lower = routers[linked]
-            upper = (routers + ((coordinate + 1) % length - coordinate) * stride)[linked]
-            peer[lower, 2 * dimension] = upper * radix + 2 * dimension + 1
-            peer[upper, 2 * dimension + 1] = lower * radix + 2 * dimension
-        link = np.zeros(peer.shape, np.int32)
-        link[:, -1] = 1
-        return Network(
-            first_port=np.arange(len(routers) + 1) * radix,
-            peer=peer.ravel(),
-            link=link.ravel(),
-            links=(self.link, self.node_link),
-            node_port=routers * radix + radix - 1,
-            node_shape=self.shape,
-            position=floor_plan(grid),
-            grid=grid,
-        )
+        return lattice_size(self.shape)
 
     def router_name(self, router: int) -> str:
-        return f"({','.join(map(str, Grid(self.shape, self.wraps).coordinates(router)))})"
+        return coordinates_name(router, self.shape)
 
 
 class Mesh(Lattice):
     """A grid of routers of any shape and dimension, with one node each."""
 
     kind: Literal["mesh"] = "mesh"
-    wraps: ClassVar[bool] = False
+
+    def draw(self) -> Blueprint:
+        return lattice(Grid(self.shape), self.link, self.node_link)
 
 
 class Torus(Lattice):
     """A mesh whose rows close into rings. In one dimension it is a ring."""
 
     kind: Literal["torus"] = "torus"
-    wraps: ClassVar[bool] = True
+    one_way: Literal["up", "down"] | None = None
+    """Carry flits only towards higher coordinates, or only towards lower ones."""
+
+    def draw(self) -> Blueprint:
+        return lattice(Grid(self.shape, True, self.one_way), self.link, self.node_link)

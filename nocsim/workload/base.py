@@ -71,17 +71,22 @@ class Traffic(Component):
 
 
 class Permutation(Traffic):
-    """Traffic in which every node sends to one partner, which may be itself."""
+    """Traffic in which every node sends to one partner, which may be itself, unless it is dead."""
 
     @abstractmethod
     def partners(self, nodes: Integers, network: Network) -> Integers:
         """The destination of each of `nodes`."""
 
     def pattern(self, network: Network, random: np.random.Generator) -> Pattern:
-        nodes = np.arange(network.nodes)
-        return Pattern(nodes, self.partners(nodes, network), paired=True)
+        nodes = network.live_nodes
+        partners = self.partners(nodes, network)
+        if not (alive := network.alive[network.node_router[partners]]).any():
+            raise InputError(f"kind = {self.kind!r} pairs no two live nodes; try another")
+        return Pattern(nodes[alive], partners[alive], paired=True)
 
 
 def require_node(network: Network, key: str, node: int) -> None:
     if node >= network.nodes:
         raise InputError(f"{key} = {node}, but the nodes are 0 to {network.nodes - 1}")
+    if not network.alive[network.node_router[node]]:
+        raise InputError(f"{key} = {node}, but that node's router is dead; choose another")

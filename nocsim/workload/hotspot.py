@@ -31,4 +31,4 @@ class Hotspot(Traffic):
     def pattern(self, network: Network, random: np.random.Generator) -> Pattern:
         for place, node in enumerate(self.destinations):
             require_node(network, f"destinations[{place}]", node)
-        return Pattern(np.arange(network.nodes), np.array(self.destinations), weights=self.weights)
+        return Pattern(network.live_nodes, np.array(self.destinations), weights=self.weights)

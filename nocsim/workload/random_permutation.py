@@ -19,5 +19,5 @@ class RandomPermutation(Traffic):
     def pattern(self, network: Network, random: np.random.Generator) -> Pattern:
         if self.seed is not None:
             random = np.random.default_rng(self.seed)
-        nodes = np.arange(network.nodes)
+        nodes = network.live_nodes
         return Pattern(nodes, random.permutation(nodes), paired=True)

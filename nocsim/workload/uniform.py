@@ -14,5 +14,5 @@ class Uniform(Traffic):
     kind: Literal["uniform"] = "uniform"
 
     def pattern(self, network: Network, random: np.random.Generator) -> Pattern:
-        nodes = np.arange(network.nodes)
+        nodes = network.live_nodes
         return Pattern(nodes, nodes)

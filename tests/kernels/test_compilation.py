@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine.plan import plan
+from nocsim.plan import plan
 from nocsim.engine.simulator import Simulator
 from nocsim_kernels.cpu import PROGRESS_WORDS, run_tiles
 from nocsim_kernels.router import step

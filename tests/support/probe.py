@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.engine.plan import plan
+from nocsim.plan import plan
 from nocsim.engine.simulator import Simulator
 from nocsim_kernels.layout import CREDITS, FLITS, NEVER, TALLY
 from tests.support.reference_router import Flit, Packet, Snapshot

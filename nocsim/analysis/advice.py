@@ -1,0 +1,71 @@
+"""Warnings about a scenario that can be given before it runs."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
+from nocsim.plan import Plan
+from nocsim.plan.capacity import credit_limit, flits_to_fill
+from nocsim.plan.ports import NOWHERE, PortClass
+
+ENOUGH_FOR_ONE_VC = 0.75
+"""A lone VC that can use this share of its link passes. The default router gives it 4 in 5."""
+CHEAP_SURVEY_STEPS = 5_000_000
+MOST_LINK_WARNINGS = 5
+MOST_CHANNELS = 12
+
+
+def cheap_warnings(plan: Plan) -> tuple[str, ...]:
+    """Those of `check` that take no time to find."""
+    warnings = general_warnings(plan)
+    if plan.routes.safe:
+        return warnings
+    if survey_steps(plan) > CHEAP_SURVEY_STEPS:
+        kind = plan.scenario.routing.kind
+        return (*warnings, f"routing.kind = {kind!r} can deadlock on some graphs; run nocsim check")
+    return warnings + deadlock_warning(plan, dependency_cycle(plan, survey(plan)))
+
+
+def deadlock_warning(plan: Plan, cycle: tuple[str, ...]) -> tuple[str, ...]:
+    if not cycle:
+        return ()
+    shown = ", ".join(cycle[:MOST_CHANNELS]) + (", ..." if len(cycle) > MOST_CHANNELS else "")
+    return (
+        f"routing.kind = {plan.scenario.routing.kind!r} can deadlock, since each of these channels "
+        f"may wait for the next: {shown}; 'auto' cannot",
+    )
+
+
+def general_warnings(plan: Plan) -> tuple[str, ...]:
+    return (*plan.routes.warnings, *list(_link_warnings(plan))[:MOST_LINK_WARNINGS])
+
+
+def _link_warnings(plan: Plan) -> Iterator[str]:
+    """One for each complaint, with an example of the links that it is about."""
+    kinds: dict[str, list[int]] = {}
+    for kind, port in enumerate(plan.ports.classes):
+        for complaint in _complaints(port) if port.role != NOWHERE else ():
+            kinds.setdefault(complaint, []).append(kind)
+    for complaint, alike in kinds.items():
+        ports = np.flatnonzero(np.isin(plan.ports.kind, alike))
+        others = f" and {len(ports) - 1:,} more" if len(ports) > 1 else ""
+        yield f"on the link {plan.port_name(ports[0])}{others}, {complaint}"
+
+
+def _complaints(port: PortClass) -> Iterator[str]:
+    rate, needed = port.out.flits_per_cycle, flits_to_fill(port)
+    one_vc, all_vcs = port.peer_depth / port.round_trip / rate, credit_limit(port) / rate
+    if one_vc < ENOUGH_FOR_ONE_VC or round(all_vcs, 6) < 1:
+        together = f", and all together to {all_vcs:.0%}" if one_vc < all_vcs < 1 else ""
+        yield (
+            f"buffers of {port.peer_depth} flits are too shallow for a credit round trip of "
+            f"{math.ceil(port.round_trip)} cycles, which holds a VC to {one_vc:.0%} of the "
+            f"bandwidth{together}; it needs buffer_flits = {needed}"
+        )
+    if port.out.retries and port.replay_flits < port.flits_per_retry:
+        yield (
+            f"a replay buffer of {port.replay_flits} flits fills before the first is acknowledged; "
+            f"it needs replay_flits = {port.flits_per_retry}"
+        )

@@ -1,0 +1,82 @@
+"""The check before a run."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from nocsim.analysis.advice import deadlock_warning, general_warnings
+from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
+from nocsim.analysis.throughput import throughput_bound
+from nocsim.analysis.zero_load import zero_load
+from nocsim.plan import Plan, plan
+from nocsim.scenario import Scenario, require_scenario
+
+MOST_SURVEY_STEPS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Check:
+    deadlock_free: bool
+    proof: str
+    """How that is known."""
+    cycle: tuple[str, ...]
+    """If it can deadlock: channels of which each may wait for the next."""
+    zero_load_latency: float
+    """In cycles: the mean over the traffic's packets, each alone in the network."""
+    zero_load_sampled: bool
+    """Whether that mean is over a sample of the routes."""
+    throughput_bound: float
+    """No higher load can be accepted, with the classes in their present proportions."""
+    bottleneck: str
+    """The link that sets that bound."""
+    memory_bytes: int
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+
+    def __str__(self) -> str:
+        sampled = ", from a sample of routes" if self.zero_load_sampled else ""
+        return "\n".join(
+            [
+                f"{'free of deadlock' if self.deadlock_free else 'can deadlock'}: {self.proof}",
+                *(f"    {channel}" for channel in self.cycle),
+                f"  zero-load latency  {self.zero_load_latency:,.2f} cycles{sampled}",
+                f"  throughput bound   a load of {self.throughput_bound:.4g}, at {self.bottleneck}",
+                f"  memory             about {self.memory_bytes / 1e9:,.2f} GB",
+                *(f"  warning            {warning}" for warning in self.warnings),
+            ]
+        )
+
+
+def check(scenario: Scenario) -> Check:
+    """Find what can be known without simulating: safety, the limits of speed, and the memory."""
+    planned = plan(require_scenario(scenario))
+    routes, alone = planned.routes, zero_load(planned)
+    found = None if routes.safe and survey_steps(planned) > MOST_SURVEY_STEPS else survey(planned)
+    cycle = dependency_cycle(planned, found) if found else ()
+    exact = found if not routes.adaptation else None
+    bound, bottleneck = throughput_bound(planned, (exact or alone).load, exact is not None)
+    warnings = general_warnings(planned) + deadlock_warning(planned, cycle)
+    if planned.load > bound:
+        warnings += (f"the load of {planned.load:.4g} is over the bound, so a run will saturate",)
+    return Check(
+        deadlock_free=not cycle,
+        proof=_proof(planned, cycle, len(found.waiter) if found else None),
+        cycle=cycle,
+        zero_load_latency=alone.latency,
+        zero_load_sampled=not alone.exact,
+        throughput_bound=bound,
+        bottleneck=bottleneck,
+        memory_bytes=planned.memory_bytes,
+        warnings=warnings,
+    )
+
+
+def _proof(planned: Plan, cycle: tuple[str, ...], dependencies: int | None) -> str:
+    if cycle:
+        return "each of these channels may wait for the next"
+    if dependencies is None:
+        return "by the routing's construction; the network is too large to list its dependencies"
+    channels = "escape channels" if planned.routes.adaptive_vcs else "channels"
+    leg = " of either leg" if planned.routes.second_leg else ""
+    return f"the {dependencies:,} dependencies between {channels}{leg} form no cycle"

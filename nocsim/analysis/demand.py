@@ -1,0 +1,96 @@
+"""Traffic as rates between nodes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nocsim.plan import Plan
+from nocsim.topology.network import Integers
+from nocsim.workload.base import Pattern
+
+Rates = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """One class. Each of its sources sends `load` flits a cycle."""
+
+    pattern: Pattern
+    load: float
+    packet_flits: int
+    nodes: int
+
+    @cached_property
+    def odds(self) -> Rates:
+        """The share of all its packets that goes to each of the pattern's destinations."""
+        weights = np.array(self.pattern.weights or np.ones(len(self.pattern.destinations)))
+        return np.asarray(weights / weights.sum())
+
+    @property
+    def total(self) -> float:
+        return self.load * len(self.pattern.sources)
+
+    @cached_property
+    def sent(self) -> Rates:
+        """By node."""
+        return np.bincount(self.pattern.sources, minlength=self.nodes) * self.load
+
+    @cached_property
+    def received(self) -> Rates:
+        """By node."""
+        return np.bincount(self.pattern.destinations, self.odds, self.nodes) * self.total
+
+    def to(self, node: int) -> Rates:
+        """By source node."""
+        if not self.pattern.paired:
+            return np.asarray(self.sent * self.received[node] / (self.total or 1))
+        sources = self.pattern.sources[self.pattern.destinations == node]
+        return np.bincount(sources, minlength=self.nodes) * self.load
+
+    def across(self, place: Integers, places: int) -> Rates:
+        """For each k, the flits a cycle from the nodes with `place` up to k to those beyond."""
+        if self.pattern.paired:
+            start, end = place[self.pattern.sources], place[self.pattern.destinations]
+            return spanning(start, end, np.full(len(start), self.load), places)
+        sent, received = (
+            np.bincount(place, x, places).cumsum() for x in (self.sent, self.received)
+        )
+        return np.asarray(sent * (1 - received / (self.total or 1)))
+
+    def pairs(
+        self, most: int, random: np.random.Generator
+    ) -> tuple[Integers, Integers, Rates, bool]:
+        """Sources, destinations and their shares: all of them if they are few, or else a sample."""
+        sources, destinations = self.pattern.sources, self.pattern.destinations
+        if self.pattern.paired:
+            chosen = random.permutation(len(sources))[:most]
+            shares = np.full(len(chosen), 1 / len(chosen))
+            return sources[chosen], destinations[chosen], shares, len(chosen) == len(sources)
+        if len(sources) * len(destinations) <= most:
+            every = np.repeat(sources, len(destinations)), np.tile(destinations, len(sources))
+            return *every, np.tile(self.odds, len(sources)) / len(sources), True
+        steps = (np.arange(most) + 0.5) / most
+        starts = sources[(steps * len(sources)).astype(int)]
+        ends = destinations[np.searchsorted(self.odds.cumsum(), steps)]
+        return starts, random.permutation(ends), np.full(most, 1 / most), False
+
+
+def spanning(start: Integers, end: Integers, amount: Rates, places: int) -> Rates:
+    """For each k, the sum of the amounts whose start is at most k and whose end is beyond it."""
+    amount = amount * (start < end)
+    return np.asarray(
+        np.cumsum(np.bincount(start, amount, places) - np.bincount(end, amount, places))
+    )
+
+
+def demands(plan: Plan) -> list[Demand]:
+    """If nothing is offered at all, the classes count equally."""
+    traffic = plan.scenario.traffic
+    idle = not any(each.load for each in traffic)
+    return [
+        Demand(pattern, 1.0 if idle else each.load, each.packet_flits, plan.network.nodes)
+        for each, pattern in zip(traffic, plan.patterns, strict=True)
+    ]

@@ -1,0 +1,91 @@
+"""Following every route: the load on each link, and which channel may wait for which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nocsim.analysis.demand import Rates, demands
+from nocsim.plan import Plan
+from nocsim.plan.memory import vc_bits
+from nocsim.plan.routing import kernel_routing
+from nocsim.topology.network import Integers
+from nocsim_kernels.layout import Routing
+from nocsim_kernels.survey import PLACE, Flows, spread
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Of an adaptive routing with an escape, only the escape is followed."""
+
+    load: Rates
+    """By port: flits a cycle, with a packet's options taken equally often."""
+    waiter: Integers
+    awaited: Integers
+    """The edges of the channel dependency graph, between input VCs."""
+
+
+def survey_steps(plan: Plan) -> int:
+    """A measure of how long a survey takes."""
+    return plan.network.nodes * plan.network.ports
+
+
+def survey(plan: Plan) -> Survey:
+    network, bits = plan.network, vc_bits(plan.network.most_vcs)
+    routing = kernel_routing(network, plan.routes, plan.seed, full=True)
+    place = np.zeros((network.ports << bits) + network.routers, PLACE)
+    place["seen_for"] = -1
+    flows = Flows(
+        peer=network.peer,
+        router_of=network.router_of,
+        vc_bits=bits,
+        distinct_vcs=_distinct_vcs(routing, network.most_vcs),
+        place=place,
+        queue=np.zeros(len(place), np.int64),
+        load=np.zeros(network.ports),
+        depends=np.zeros((network.ports << bits, np.diff(network.first_port).max()), np.uint32),
+    )
+    # A packet can fall back on its escape at any router.
+    live, classes = network.live_nodes, demands(plan)
+    starts = np.flatnonzero(network.alive) if routing.adaptive_vcs else network.node_router[live]
+    starts = np.unique(starts).astype(np.int64)
+    for goal in live.tolist():
+        if routing.second_leg:  # every node is a waypoint as often as any other
+            rates = sum(each.sent + each.received[goal] for each in classes) / len(live)
+        else:
+            rates = sum(each.to(goal) for each in classes)
+        spread(
+            routing, flows, goal, starts, np.bincount(network.node_router, rates, network.routers)
+        )
+
+    waiter, port = np.nonzero(flows.depends)
+    row, vc = np.nonzero(flows.depends[waiter, port][:, None] >> np.arange(network.most_vcs) & 1)
+    output = network.first_port[network.router_of[waiter >> bits]] + port
+    return Survey(flows.load, waiter[row], network.peer[output[row]] << bits | vc)
+
+
+def _distinct_vcs(routing: Routing, vcs: int) -> int:
+    """The first of each group of VCs that belong to the same sets."""
+    sets = [routing.lower_vcs, routing.upper_vcs, *routing.vc_sets.tolist()]
+    first = {tuple(each >> vc & 1 for each in sets): vc for vc in reversed(range(vcs))}
+    return sum(1 << vc for vc in first.values())
+
+
+def dependency_cycle(plan: Plan, found: Survey) -> tuple[str, ...]:
+    """A shortest cycle through some channel of the dependency graph, by name; or nothing."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+    size = plan.network.ports << vc_bits(plan.network.most_vcs)
+    graph = csr_array(
+        (np.ones(len(found.waiter)), (found.waiter, found.awaited)), shape=(size, size)
+    )
+    _, part = connected_components(graph, connection="strong")
+    on_a_cycle = found.waiter[part[found.waiter] == part[found.awaited]]
+    if not len(on_a_cycle):
+        return ()
+    first = on_a_cycle[0]
+    order, parent = breadth_first_order(graph, first)
+    cycle = [order[np.isin(order, found.waiter[found.awaited == first])][0]]
+    while cycle[-1] != first:
+        cycle.append(parent[cycle[-1]])
+    return tuple(plan.channel_name(int(vc)) for vc in reversed(cycle))

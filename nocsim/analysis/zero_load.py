@@ -1,0 +1,72 @@
+"""The latency of packets that have the network to themselves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nocsim.analysis.demand import Rates, demands
+from nocsim.plan import Plan
+from nocsim.plan.ports import NOWHERE
+from nocsim.plan.routing import kernel_routing
+from nocsim_kernels.layout import HEADER, Array
+from nocsim_kernels.survey import TIMING, Walk, time_packets
+
+MOST_PACKETS = 300_000
+MOST_FLIT_HOPS = 200_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class ZeroLoad:
+    latency: float
+    """The mean over packets."""
+    exact: bool
+    """Whether every pair of source and destination was followed, and by its only kind of route."""
+    load: Rates
+    """By port: flits a cycle on the routes that were followed."""
+
+
+def zero_load(plan: Plan) -> ZeroLoad:
+    network, routes, classes = plan.network, plan.routes, demands(plan)
+    routing = kernel_routing(network, routes, plan.seed, full=True)
+    random, load = plan.random(), np.zeros(network.ports)
+    packets = sum(each.total / each.packet_flits for each in classes)
+    latency, exact = 0.0, not routes.second_leg
+    for index, demand in enumerate(classes):
+        affordable = MOST_FLIT_HOPS // (demand.packet_flits * (routes.most_hops + 1))
+        most = max(min(MOST_PACKETS, affordable) // len(classes), 1)
+        sources, destinations, shares, whole = demand.pairs(most, random)
+        repeats = max(most // len(sources), 1) if routes.second_leg else 1
+        headers = np.zeros(len(sources) * repeats, HEADER)
+        headers["source"], headers["destination"] = np.tile([sources, destinations], repeats)
+        headers["created"], headers["traffic_class"] = np.arange(len(headers)), index
+        headers["flits"] = demand.packet_flits
+        rates = np.tile(shares, repeats) / repeats * demand.total / demand.packet_flits
+        latency += time_packets(routing, _walk(plan, demand.packet_flits, load), headers, rates)
+        exact &= whole
+    return ZeroLoad(round(latency / packets, 6), exact, load)
+
+
+def _walk(plan: Plan, flits: int, load: Rates) -> Walk:
+    timing, routes = _timing(plan), plan.routes
+    length = routes.most_hops + 2 * routes.hop_budget + 4
+    return Walk(
+        peer=plan.ports.peer,
+        router_of=plan.network.router_of,
+        kind=plan.ports.kind,
+        timing=timing,
+        path=np.zeros(length, np.int64),
+        time=np.zeros((min(flits, timing["peer_depth"].max()) + 1, length + 1)),
+        load=load,
+    )
+
+
+def _timing(plan: Plan) -> Array:
+    timing = np.zeros(len(plan.ports.classes), TIMING)
+    for row, port in zip(timing, plan.ports.classes, strict=True):
+        if port.role != NOWHERE:
+            one_at_a_time = port.body_wait + port.own.period if port.body_wait else 0
+            row["head_wait"], row["body_wait"] = port.head_wait, port.body_wait
+            row["input_gap"] = max(one_at_a_time, port.own.period / port.widths[1])
+            row["credit_delay"], row["flit_delay"] = port.credit_delay, port.flit_delay
+            row["output_gap"], row["peer_depth"] = 1 / port.out.flits_per_cycle, port.peer_depth
+    return timing

@@ -1,0 +1,178 @@
+"""Every port's constants: what its router, its link and its peer make of it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nocsim.link import Wire
+from nocsim.router import Router
+from nocsim.topology.network import UNWIRED, Integers, Network, RouterClass
+from nocsim_kernels.layout import CREDITS, FLITS, PORT_KIND, TIME_BITS, Array
+
+TO_ROUTER, TO_NODE, FROM_NODE, NOWHERE = range(4)
+
+
+class PortClass(NamedTuple):
+    """Times are in the scenario's cycles. A node has the settings and the clock of its router."""
+
+    role: int
+    out: Wire
+    back: Wire
+    own: RouterClass
+    peer: RouterClass
+
+    def turned(self) -> "PortClass":
+        """The port at the other end."""
+        role = {TO_NODE: FROM_NODE, FROM_NODE: TO_NODE}.get(self.role, self.role)
+        return PortClass(role, self.back, self.out, self.peer, self.own)
+
+    @property
+    def peer_depth(self) -> int:
+        return self.out.buffer_flits or self.peer.settings.buffer_flits
+
+    @property
+    def flit_delay(self) -> float:
+        traversal = 0 if self.role == FROM_NODE else self.own.settings.traversal_cycles
+        return (self._allocation + traversal) * self.own.period + self.out.latency_cycles
+
+    @property
+    def credit_delay(self) -> float:
+        """A credit is for a flit that came by `back`, and takes as long on the wire."""
+        processing = 0 if self.role == TO_NODE else self.peer.settings.credit_cycles
+        sending = self._allocation * self.own.period
+        return sending + self.back.latency_cycles + processing * self.peer.period
+
+    @property
+    def _allocation(self) -> int:
+        return 1 if self.role == FROM_NODE else min(self.own.settings.switch_allocation_cycles, 1)
+
+    @property
+    def waits(self) -> tuple[int, int, int]:
+        """In its own cycles: after routing, after a VC's grant, and after sending a flit.
+
+        An allocation of several cycles is a wait, and then arbitration in the last of them.
+        """
+        if self.role == FROM_NODE:
+            return 0, 0, 0
+        router = self.own.settings
+        for_vc, for_switch = router.vc_allocation_cycles, router.switch_allocation_cycles
+        first_stage = max(for_vc, for_switch) if router.speculative else for_vc
+        sent = max(for_switch - 1, 0)
+        return router.routing_cycles + max(first_stage - 1, 0), sent + (for_vc > 0), sent
+
+    @property
+    def head_wait(self) -> float:
+        """From a lone head's arrival until it wins the switch."""
+        routed, granted, _ = self.waits
+        return (routed + (0 if self.own.settings.speculative else granted)) * self.own.period
+
+    @property
+    def body_wait(self) -> float:
+        return self.waits[2] * self.own.period
+
+    @property
+    def round_trip(self) -> float:
+        """From spending a credit on this output until it can be spent again."""
+        return self.flit_delay + self.turned().body_wait + self.turned().credit_delay
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        """The most flits that its output, and its input, pass in one of its own cycles."""
+        out, back = (wire.flits_per_cycle * self.own.period for wire in (self.out, self.back))
+        return math.ceil(round(out, 6)), math.ceil(round(back, 6))
+
+    @property
+    def retry_cycles(self) -> int:
+        """From sending a flit until its acknowledgement, or the news of its loss, is back."""
+        return math.ceil(self.out.latency_cycles + self.back.latency_cycles)
+
+    @property
+    def flits_per_retry(self) -> int:
+        return math.ceil(round(self.retry_cycles * self.out.flits_per_cycle, 6))
+
+    @property
+    def replay_flits(self) -> int:
+        return self.out.replay_flits or self.flits_per_retry + self.widths[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Ports:
+    """The network's ports followed by one for each node, in the order of the nodes' routers."""
+
+    peer: Integers
+    kind: Integers
+    """[ports]: an index into `classes` and `kinds`."""
+    classes: tuple[PortClass, ...]
+    nodes: Integers
+    """The node of each of the last ports."""
+    shortest_packet: int
+
+    @cached_property
+    def kinds(self) -> Array:
+        """The classes as the kernels take them."""
+        kinds = np.zeros(len(self.classes), PORT_KIND)
+        for kind, port in zip(kinds, self.classes, strict=True):
+            if port.role != NOWHERE:
+                _set_link(kind, port, self.shortest_packet)
+                _set_router(kind, port.own.settings, port.waits)
+        return kinds
+
+    @property
+    def wired(self) -> list[PortClass]:
+        return [port for port in self.classes if port.role != NOWHERE]
+
+    @cached_property
+    def header_slots(self) -> Integers:
+        """[ports]: in all the VCs of its input."""
+        vcs = np.array([port.own.settings.vcs for port in self.classes], np.uint32)
+        return np.asarray((self.kinds["header_slots"] * vcs)[self.kind])
+
+
+def describe_ports(network: Network, shortest_packet: int) -> Ports:
+    nodes = np.argsort(network.node_port).astype(np.int32)
+    hosts = network.node_port[nodes]
+    peer = np.concatenate([network.peer, hosts]).astype(np.int32)
+    peer[hosts] = network.ports + np.arange(len(nodes))
+
+    role = np.where(peer == UNWIRED, np.int8(NOWHERE), np.int8(TO_ROUTER))
+    role[hosts], role[network.ports :] = TO_NODE, FROM_NODE
+    link = np.concatenate([network.link, network.link[hosts]])
+    router = network.router_class[np.concatenate([network.router_of, network.router_of[hosts]])]
+    sizes = (4, *[len(network.links)] * 2, *[len(network.router_classes)] * 2)
+    traits = np.ravel_multi_index((role, link, link[peer], router, router[peer]), sizes)
+    distinct = np.unique(traits)
+
+    wires, routers = network.links, network.router_classes
+    classes = tuple(
+        PortClass(its_role, wires[out], wires[back], routers[own], routers[other])
+        for its_role, out, back, own, other in np.transpose(
+            np.unravel_index(distinct, sizes)
+        ).tolist()
+    )
+    kind = np.searchsorted(distinct, traits).astype(np.int32)
+    return Ports(peer, kind, classes, nodes, shortest_packet)
+
+
+def _set_link(kind: np.void, port: PortClass, shortest_packet: int) -> None:
+    cycle = 2**TIME_BITS
+    kind["period"] = port.own.period * cycle
+    for signal, delay in ((FLITS, port.flit_delay), (CREDITS, port.credit_delay)):
+        kind["delay"][signal], kind["exact_delay"][signal] = math.floor(delay), delay * cycle
+    kind["peer_depth"], kind["peer_vcs"] = port.peer_depth, (1 << port.peer.settings.vcs) - 1
+    # A head is sent with a credit in hand, so the packets before it fill depth - 1 at most.
+    kind["header_slots"] = 1 + math.ceil((port.turned().peer_depth - 1) / shortest_packet)
+    kind["hop"], kind["retries"] = port.role == TO_ROUTER, port.out.retries
+    kind["rounds"] = min(max(port.widths), 255)
+    kind["output_time"] = math.ceil(round(cycle / port.out.flits_per_cycle, 2))
+    kind["input_time"] = math.ceil(kind["period"] / port.widths[1])
+
+
+def _set_router(kind: np.void, router: Router, waits: tuple[int, int, int]) -> None:
+    kind["routed_wait"], kind["granted_wait"], kind["sent_wait"] = waits
+    kind["speculative"] = router.speculative
+    kind["islip_vcs"] = router.vc_allocator == "islip"
+    kind["islip_switch"] = router.switch_allocator == "islip"
+    kind["wait_for_tail_credit"] = router.wait_for_tail_credit

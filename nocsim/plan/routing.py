@@ -1,0 +1,62 @@
+"""Routes as the kernels take them."""
+
+import math
+
+import numpy as np
+
+from nocsim.routing.base import Routes, vc_range
+from nocsim.topology.network import UNWIRED, Network
+from nocsim_kernels import layout
+
+
+def needs_full_variant(routes: Routes) -> bool:
+    return bool(routes.relation > layout.TABLE or routes.adaptation or routes.second_leg)
+
+
+def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> layout.Routing:
+    bits = [(length - 1).bit_length() for length in routes.axes]
+    axis = np.zeros(len(bits), layout.AXIS)
+    for d, length in enumerate(routes.axes):
+        axis[d] = length, math.prod(routes.axes[:d]), sum(bits[:d]), (1 << bits[d]) - 1
+
+    router = np.zeros(network.routers + 1, layout.ROUTER)
+    router["first_port"] = network.first_port
+    if routes.axes == network.box:
+        router["address"][:-1] = sum(x << axis["shift"][d] for d, x in enumerate(network.cell.T))
+    node = np.zeros(network.nodes, layout.NODE)
+    node["port"], node["router"] = network.node_port, network.node_router
+    node["address"] = router["address"][node["router"]]
+
+    # Routes are laid out for the routers with the fewest VCs. Any more join the first class.
+    further_vcs = vc_range(network.fewest_vcs, network.most_vcs)
+    wired = network.peer[: network.ports if routes.relation >= layout.UP_DOWN else 0]
+    one_way = network.grid.one_way if network.grid else None
+    return layout.Routing(
+        full=full or None,
+        router=router,
+        node=node,
+        live_nodes=network.live_nodes,
+        seed=seed,
+        relation=routes.relation,
+        lower_vcs=routes.lower_vcs
+        | (0 if routes.adaptive_vcs or routes.second_leg else further_vcs),
+        upper_vcs=routes.upper_vcs,
+        second_leg=routes.second_leg,
+        option=np.zeros(np.diff(network.first_port).max() + 2, layout.OPTION),
+        axis=axis,
+        axis_of_bit=np.repeat(np.arange(len(bits)), bits),
+        wraps=routes.wraps,
+        one_way={"up": 1, "down": -1, None: 0}[one_way],
+        backwards=routes.backwards,
+        table=routes.table,
+        vc_sets=np.array([vc_range(0, network.most_vcs), *routes.vc_sets]),
+        neighbour=np.where(wired == UNWIRED, np.int32(UNWIRED), network.router_of[wired]),
+        label=routes.label,
+        adaptation=routes.adaptation,
+        adaptive_vcs=routes.adaptive_vcs and routes.adaptive_vcs | further_vcs,
+        distance=routes.distance,
+        step=routes.step,
+        in_order=routes.in_order,
+        patience=routes.patience,
+        hop_budget=routes.hop_budget,
+    )

@@ -1,0 +1,93 @@
+"""Up*/down* routing, which is safe on any connected graph."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from nocsim.routing.base import Routes, Routing, vc_range
+from nocsim.routing.paths import hops_from, longest
+from nocsim.topology import Topology
+from nocsim.topology.network import Integers, Network
+from nocsim_kernels.layout import LABEL, UP_DOWN, UP_DOWN_TREE, Array
+
+MOST_FOR_A_TABLE = 2048
+
+
+class UpDown(Routing):
+    """Never go up after going down, where up is towards a central root.
+
+    Up to 2,048 routers, a packet takes any of the shortest such routes. A larger network keeps
+    no table: a packet climbs until it is beside the spanning tree's branch to its destination.
+    """
+
+    kind: Literal["up_down"] = "up_down"
+
+    def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        self.require_two_way(topology, network)
+        label, height = _spanning_tree(network)
+        grid: dict[str, Any] = {
+            "axes": network.box or (),
+            "wraps": bool(network.grid and network.grid.wraps),
+        }
+        if network.routers > MOST_FOR_A_TABLE:
+            return Routes(UP_DOWN_TREE, 2 * height, vc_range(0, vcs), label=label, **grid)
+        table = _legal_hops(network, label["rank"])
+        most_hops = longest(table[..., 0])
+        return Routes(
+            UP_DOWN, most_hops, vc_range(0, vcs), table=table.ravel(), label=label, **grid
+        )
+
+
+def _centre(network: Network, matrix: Any) -> int:
+    """The router whose distances to a few far corners are the most even."""
+    from scipy.sparse.csgraph import dijkstra
+
+    live = np.flatnonzero(network.alive)
+    distances = [dijkstra(matrix, indices=live[0], unweighted=True)[live]]
+    for _ in range(4):
+        corner = live[np.min(distances[len(distances) > 1 :], axis=0).argmax()]
+        distances.append(dijkstra(matrix, indices=corner, unweighted=True)[live])
+    return int(live[np.square(distances[1:]).sum(axis=0).argmin()])
+
+
+def _spanning_tree(network: Network) -> tuple[Array, int]:
+    """Label a breadth-first tree. Return its height too."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order, depth_first_order, dijkstra
+
+    matrix = network.matrix().astype(float)
+    root = _centre(network, matrix)
+    order, parent = breadth_first_order(matrix, root)
+    label, count = np.zeros(network.routers, LABEL), len(order)
+    label["rank"][order] = np.arange(count)
+
+    def preorder(number: Integers) -> Integers:
+        """Each router's place in a walk that takes children in the order of their `number`."""
+        ends = number[parent[order[1:]]], number[order[1:]]
+        tree = csr_array((np.ones(count - 1), ends), shape=matrix.shape)
+        place = np.zeros(network.routers, np.int64)
+        place[depth_first_order(tree, number[root], return_predecessors=False)] = np.arange(count)
+        return np.asarray(place[number[order]])
+
+    # What is not in a router's subtree is above it, or before it in one of the two opposite walks.
+    depth = dijkstra(matrix, indices=root, unweighted=True)[order].astype(np.int64)
+    numbers = np.arange(network.routers)
+    label["first"][order] = preorder(numbers)
+    label["stop"][order] = count + depth - preorder(numbers[::-1])
+    return label, int(depth.max())
+
+
+def _legal_hops(network: Network, rank: Integers) -> Integers:
+    """[goal, router, 2]: the hops left while still free to climb, and once descending.
+
+    A legal route is legal backwards too, so one search from the goal gives both.
+    """
+    from scipy.sparse import csr_array
+
+    _, start, end = network.channels()
+    down = rank[end] > rank[start]
+    before = np.concatenate([2 * start, 2 * start[down] + 1])
+    after = np.concatenate([2 * end + down, 2 * end[down] + 1])
+    moves = csr_array((np.ones(len(before)), (before, after)), shape=(2 * network.routers,) * 2)
+    hops = hops_from(moves, 2 * np.arange(network.routers)).reshape(network.routers, -1, 2)
+    return np.stack([hops.min(axis=2), hops[..., 0]], axis=2)

@@ -1,0 +1,161 @@
+"""A topology as a list of edges: the form in which dies are joined and faults are applied."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nocsim.link import Link
+from nocsim.topology.network import Flags, Grid, Integers
+
+
+class LinkSettings(NamedTuple):
+    link: Link
+    clock_ghz: float | None = None
+
+
+class DieSettings(NamedTuple):
+    router: Mapping[str, Any]
+    """The keys in which its routers differ from the scenario's."""
+    clock_ghz: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    edges: Integers
+    """[edges, 2] routers. On a grid each runs up its dimension."""
+    edge_links: Integers
+    """[edges, 2] indices into `links`: the way there, and the way back."""
+    node_routers: Integers
+    node_links: Integers
+    links: tuple[LinkSettings, ...]
+    router_class: Integers
+    router_classes: tuple[DieSettings, ...]
+    position: NDArray[np.float32]
+    cell: Integers
+    die: Integers
+    border: Flags
+    """[routers]: may take a link to another die, if its cell is on that side."""
+    alive: Flags
+    grid: Grid | None = None
+    node_shape: tuple[int, ...] | None = None
+    """Default: the box, if there is one with a node in each cell; or else one ring."""
+
+    @classmethod
+    def of(
+        cls, edges: Integers, position: NDArray[Any], link: Link, node_link: Link, **more: Any
+    ) -> Blueprint:
+        """One die, with a node on each router unless `more` has `node_routers`."""
+        routers = len(position)
+        nodes = more.setdefault("node_routers", np.arange(routers, dtype=np.int32))
+        usual: dict[str, Any] = {
+            "edge_links": np.zeros(edges.shape, np.int32),
+            "node_links": np.ones(len(nodes), np.int32),
+            "links": (LinkSettings(link), LinkSettings(node_link)),
+            "router_class": np.zeros(routers, np.int32),
+            "router_classes": (DieSettings({}),),
+            "cell": np.zeros((routers, 1), np.int32),
+            "die": np.zeros(routers, np.int32),
+            "border": np.ones(routers, np.bool_),
+            "alive": np.ones(routers, np.bool_),
+        }
+        return cls(edges.astype(np.int32), position=position.astype(np.float32), **(usual | more))
+
+    @property
+    def routers(self) -> int:
+        return len(self.position)
+
+    @property
+    def extent(self) -> Integers:
+        return np.asarray(self.cell.max(axis=0) + 1)
+
+    @property
+    def box(self) -> tuple[int, ...] | None:
+        shape = tuple(self.extent.tolist())
+        filled = math.prod(shape) == self.routers and np.array_equal(self.cell, cells(shape))
+        return shape if filled else None
+
+    def inheriting(self, router: Mapping[str, Any], clock_ghz: float | None) -> Blueprint:
+        """With these settings wherever no die within has its own."""
+        return replace(
+            self,
+            links=tuple(LinkSettings(link, own or clock_ghz) for link, own in self.links),
+            router_classes=tuple(
+                DieSettings({**router, **keys}, own or clock_ghz)
+                for keys, own in self.router_classes
+            ),
+        )
+
+    def side(self, dimension: int, upper: bool) -> Integers:
+        """The routers that can link to a die beside this one."""
+        border = np.flatnonzero(self.border)
+        if dimension >= self.cell.shape[1]:
+            return border
+        coordinate = self.cell[border, dimension]
+        return np.asarray(border[coordinate == (coordinate.max() if upper else coordinate.min())])
+
+    def with_edges(self, edges: Sequence[Integers], link: Link) -> Blueprint:
+        added = np.concatenate([np.zeros((0, 2), np.int32), *edges]).astype(np.int32)
+        if not len(added):
+            return self
+        return replace(
+            self,
+            edges=np.concatenate([self.edges, added]),
+            edge_links=np.concatenate([self.edge_links, np.full_like(added, len(self.links))]),
+            links=(*self.links, LinkSettings(link)),
+        )
+
+    def renumbered(self, order: Integers, node_order: Integers) -> Blueprint:
+        """Router `order[i]` becomes router i, and likewise the nodes."""
+        number = np.empty(self.routers, np.int32)
+        number[order] = np.arange(self.routers)
+        return replace(
+            self,
+            edges=number[self.edges],
+            node_routers=number[self.node_routers[node_order]],
+            node_links=self.node_links[node_order],
+            **{name: getattr(self, name)[order] for name in _BY_ROUTER},
+        )
+
+
+_BY_ROUTER = ("router_class", "position", "cell", "die", "border", "alive")
+
+
+def cells(shape: Sequence[int]) -> Integers:
+    """[cells, dimensions]: all the coordinates in a box, x fastest."""
+    return np.indices(shape[::-1], np.int32).reshape(len(shape), -1)[::-1].T
+
+
+def side_by_side(parts: Sequence[tuple[Blueprint, int]]) -> Blueprint:
+    """So many copies of each part, numbered one after the other, unlinked and not yet placed."""
+    dimensions = max(part.cell.shape[1] for part, _ in parts)
+    columns: dict[str, list[NDArray[Any]]] = {}
+    links: tuple[LinkSettings, ...] = ()
+    classes: tuple[DieSettings, ...] = ()
+    routers = dies = 0
+
+    def add(name: str, values: NDArray[Any], copies: int, first: int = 0, step: int = 0) -> None:
+        offsets = (first + step * np.arange(copies)).astype(values.dtype)
+        tiled = values + offsets.reshape(-1, *[1] * values.ndim)
+        columns.setdefault(name, []).append(tiled.reshape(-1, *values.shape[1:]))
+
+    for part, copies in parts:
+        own_dies = int(part.die.max()) + 1
+        add("edges", part.edges, copies, routers, part.routers)
+        add("node_routers", part.node_routers, copies, routers, part.routers)
+        add("edge_links", part.edge_links, copies, len(links))
+        add("node_links", part.node_links, copies, len(links))
+        add("router_class", part.router_class, copies, len(classes))
+        add("die", part.die, copies, dies, own_dies)
+        add("cell", np.pad(part.cell, [(0, 0), (0, dimensions - part.cell.shape[1])]), copies)
+        for name in ("position", "border", "alive"):
+            add(name, getattr(part, name), copies)
+        links, classes = links + part.links, classes + part.router_classes
+        routers, dies = routers + copies * part.routers, dies + copies * own_dies
+    joined: dict[str, Any] = {name: np.concatenate(pieces) for name, pieces in columns.items()}
+    return Blueprint(links=links, router_classes=classes, **joined)

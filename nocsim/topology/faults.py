@@ -1,0 +1,113 @@
+"""Dead routers and links: listed, counted, or drawn from a yield model."""
+
+import numpy as np
+from pydantic import Field
+
+from nocsim.errors import InputError
+from nocsim.model import Index, Model, Real
+from nocsim.topology.base import Topology
+from nocsim.topology.blueprint import Blueprint
+from nocsim.topology.connectivity import largest_part, require_connected
+from nocsim.topology.network import Flags, Integers
+
+FAULT_STREAM = 2**20
+"""Keeps these random numbers apart from those of the classes of traffic."""
+
+
+class YieldModel(Model):
+    """Defects fall at random, and kill what they hit: a part of area A lives with odds e^(−D·A)."""
+
+    defects_per_cm2: Real = Field(ge=0, le=1e9)
+    """The mean density D."""
+    router_mm2: Real = Field(ge=0, le=1e9)
+    """The area in which a defect kills a router or its node."""
+    link_mm2: Real = Field(default=0.0, ge=0, le=1e9)
+    """The area in which a defect kills a link."""
+    clustering: Real | None = Field(default=None, ge=1e-3, le=1e9)
+    """The negative binomial model: each die or reticle draws its density from a gamma
+    distribution of this shape. Default: the same density everywhere."""
+
+    def hits(self, blueprint: Blueprint, random: np.random.Generator) -> tuple[Flags, Flags]:
+        per_mm2 = np.full(blueprint.die.max() + 1, self.defects_per_cm2 / 100)
+        if self.clustering:
+            per_mm2 *= random.gamma(self.clustering, 1 / self.clustering, len(per_mm2))
+        routers = per_mm2[blueprint.die] * self.router_mm2
+        edges = per_mm2[blueprint.die[blueprint.edges[:, 0]]] * self.link_mm2
+        return random.poisson(routers) > 0, random.poisson(edges) > 0
+
+
+class Faults(Model):
+    """A dead router's nodes neither send, receive nor count.
+
+    Listed faults must leave the network connected. Routers that random faults cut off from the
+    largest part count as dead.
+    """
+
+    routers: tuple[Index, ...] = ()
+    """Dead routers."""
+    links: tuple[tuple[Index, Index], ...] = ()
+    """Dead links, each as the routers at its ends. Both directions die."""
+    router_fraction: Real = Field(default=0.0, ge=0, lt=1)
+    """A further share of the routers, chosen at random."""
+    link_fraction: Real = Field(default=0.0, ge=0, lt=1)
+    """A further share of the links, chosen at random."""
+    yield_model: YieldModel | None = None
+    """Further faults, drawn from a density of defects."""
+    seed: Index | None = None
+    """Keeps the same random faults across runs. Default: they follow the scenario's seed."""
+
+    def apply(self, topology: Topology, scenario_seed: int) -> Blueprint:
+        """The topology's blueprint with only what can be used, or an InputError."""
+        whole = topology.blueprint()
+        dead_routers, dead_edges = self._listed(whole)
+        if whole.grid and whole.grid.one_way and self != Faults(seed=self.seed):
+            raise InputError("faults: a one-way torus has no way round a fault; remove one_way")
+        blueprint = topology.repaired(whole, dead_routers, dead_edges)
+        if self.routers or self.links or not whole.grid:
+            require_connected(topology, blueprint)
+        if not (self.router_fraction or self.link_fraction or self.yield_model):
+            return blueprint
+
+        seed = scenario_seed if self.seed is None else self.seed
+        self._draw(whole, dead_routers, dead_edges, np.random.default_rng([seed, FAULT_STREAM]))
+        blueprint = topology.repaired(whole, dead_routers, dead_edges)
+        if (cut_off := blueprint.alive & ~largest_part(blueprint)).any():
+            blueprint = topology.repaired(whole, dead_routers | cut_off, dead_edges)
+        require_connected(topology, blueprint)
+        return blueprint
+
+    def _listed(self, whole: Blueprint) -> tuple[Flags, Flags]:
+        for place, router in enumerate(self.routers):
+            if router >= whole.routers:
+                raise InputError(
+                    f"faults.routers[{place}] = {router}, "
+                    f"but the routers are 0 to {whole.routers - 1}"
+                )
+        dead_routers = np.zeros(whole.routers, np.bool_)
+        dead_routers[list(self.routers)] = True
+        if not self.links:
+            return dead_routers, np.zeros(len(whole.edges), np.bool_)
+        edges, listed = _unordered(whole.edges), _unordered(np.array(self.links))
+        if not (exists := np.isin(listed, edges)).all():
+            place = int(exists.argmin())
+            raise InputError(
+                f"faults.links[{place}] = {list(self.links[place])}, but no link joins those "
+                "routers; name two neighbours"
+            )
+        return dead_routers, np.isin(edges, listed)
+
+    def _draw(
+        self, whole: Blueprint, routers: Flags, edges: Flags, random: np.random.Generator
+    ) -> None:
+        for dead, fraction in ((routers, self.router_fraction), (edges, self.link_fraction)):
+            living = np.flatnonzero(~dead)
+            count = min(round(fraction * len(dead)), len(living))
+            dead[random.choice(living, count, replace=False)] = True
+        if self.yield_model:
+            hit_routers, hit_edges = self.yield_model.hits(whole, random)
+            routers |= hit_routers
+            edges |= hit_edges
+
+
+def _unordered(pairs: Integers) -> Integers:
+    return np.asarray(pairs.min(axis=1).astype(np.int64) << 32 | pairs.max(axis=1))

@@ -1,0 +1,82 @@
+"""From a blueprint to a network: give out the ports, and put the settings into one unit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nocsim.clock import period_cycles
+from nocsim.errors import InputError
+from nocsim.limits import MAX_PORTS
+from nocsim.router import Router
+from nocsim.topology.blueprint import Blueprint, DieSettings
+from nocsim.topology.network import UNWIRED, Grid, Integers, Network, RouterClass
+
+
+def wire_up(blueprint: Blueprint, router: Router, clock_ghz: float, flit_bytes: int) -> Network:
+    grid, box = blueprint.grid, blueprint.box
+    first_port, ends, node_port = _grid_ports(blueprint, grid) if grid else _any_ports(blueprint)
+    peer = np.full(first_port[-1], UNWIRED, np.int32)
+    peer[ends] = ends[:, ::-1]
+
+    wires = [link.wire(own_ghz, clock_ghz, flit_bytes) for link, own_ghz in blueprint.links]
+    distinct = {wire: index for index, wire in enumerate(dict.fromkeys(wires))}
+    index = np.array([distinct[wire] for wire in wires], np.int32)
+    link = np.zeros(len(peer), np.int32)
+    link[ends], link[node_port] = index[blueprint.edge_links], index[blueprint.node_links]
+
+    fills_box = box and np.array_equal(blueprint.node_routers, np.arange(blueprint.routers))
+    return Network(
+        first_port=first_port,
+        peer=peer,
+        link=link,
+        links=tuple(distinct),
+        node_port=node_port,
+        node_shape=blueprint.node_shape or (box if box and fills_box else (len(node_port),)),
+        router_class=blueprint.router_class,
+        router_classes=tuple(_resolved(die, router, clock_ghz) for die in blueprint.router_classes),
+        alive=blueprint.alive,
+        cell=blueprint.cell,
+        die=blueprint.die,
+        position=blueprint.position,
+        grid=replace(grid, whole=_is_whole(blueprint, grid)) if grid else None,
+        box=box,
+    )
+
+
+def _resolved(die: DieSettings, router: Router, clock_ghz: float) -> RouterClass:
+    try:
+        return RouterClass(router.replace(**die.router), period_cycles(die.clock_ghz, clock_ghz))
+    except InputError as error:
+        raise InputError(f"topology: {error}") from None
+
+
+def _is_whole(blueprint: Blueprint, grid: Grid) -> bool:
+    routers = blueprint.routers
+    links = sum(routers - routers // k * (k == 1 or not grid.wraps) for k in grid.shape)
+    return len(blueprint.edges) == links and bool(blueprint.alive.all())
+
+
+def _grid_ports(blueprint: Blueprint, grid: Grid) -> tuple[Integers, Integers, Integers]:
+    radix, (lower, upper) = 2 * len(grid.shape) + 1, blueprint.edges.T
+    up_port = np.zeros(len(lower), np.int32)
+    for dimension, coordinate in enumerate(blueprint.cell.T):
+        up_port[coordinate[lower] != coordinate[upper]] = 2 * dimension
+    ends = np.column_stack([lower * radix + up_port, upper * radix + up_port + 1])
+    first_port = np.arange(blueprint.routers + 1, dtype=np.int32) * radix
+    return first_port, ends, first_port[1:] - 1
+
+
+def _any_ports(blueprint: Blueprint) -> tuple[Integers, Integers, Integers]:
+    """At each router first its nodes, then its neighbours, both ascending."""
+    nodes = len(blueprint.node_routers)
+    owner = np.concatenate([blueprint.node_routers, blueprint.edges.ravel()])
+    neighbour = np.concatenate([np.full(nodes, -1), blueprint.edges[:, ::-1].ravel()])
+    port = np.empty(len(owner), np.int32)
+    port[np.lexsort((neighbour, owner))] = np.arange(len(owner))
+    radix = np.bincount(owner, minlength=blueprint.routers)
+    if radix.max() > MAX_PORTS:
+        raise InputError(
+            f"topology: router {radix.argmax()} has {radix.max()} ports, "
+            f"but the limit is {MAX_PORTS}"
+        )
+    return np.concatenate([[0], np.cumsum(radix)]), port[nodes:].reshape(-1, 2), port[:nodes]
