@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/has-nocsim
 	mkdir -p out
-	$(BIN)/nocsim run mesh -o out/demo.h5
+	$(BIN)/nocsim run chiplets -o out/demo.h5
 	$(BIN)/nocsim plot out/demo.h5
 
 test: .venv/has-dev

@@ -3,7 +3,7 @@
 from nocsim_kernels.bits import count_ones
 from nocsim_kernels.buffer import front_slot, kind_of, port_of, with_credits, within_port
 from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import BY_RELATION, OBLIVIOUS, Record, State
+from nocsim_kernels.layout import BY_RELATION, OBLIVIOUS, Record, Routing, State
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, toss
 from nocsim_kernels.routing.options import FRESH
 
@@ -36,32 +36,51 @@ def credits_needed(s: State, vc: int, port: int, header: Record) -> int:
     return signed(header.flits if is_bound(s, vc) else min(header.flits, depth))
 
 
+@kernel
+def goes_straight(r: Routing, in_port: int, router: int, out_port: int) -> bool:
+    """Known only under up*/down* escapes, which keep each port's neighbour."""
+    if not len(r.neighbour) or r.neighbour[at(in_port)] < 0:
+        return False
+    before, after = r.router[at(r.neighbour[at(in_port)])], r.router[at(r.neighbour[at(out_port)])]
+    return bool(before.address + after.address == 2 * r.router[at(router)].address)
+
+
 @full_only()
 def adapt(s: State, vc: int) -> None:
-    """Aim a waiting head at the port with the most VCs that can take it, or else at its escape."""
+    """Aim a waiting head at the port with the most VCs that can take it, or else at its escape.
+
+    Round faults, going straight on counts for a VC and a half, as turns crowd the grid's middle.
+    An escape that leads no closer is taken only after a wait.
+    """
     r = s.routing
     if r.adaptation == OBLIVIOUS or (r.adaptive_vcs and not r.hop_budget and is_bound(s, vc)):
         return
     head, header, router = s.vc[at(vc)], s.header[at(front_slot(s, vc))], port_of(s, vc).router
-    options, most = list_adaptive_options(r, router, vc >> s.vc_bits, header), 0
+    route(s, vc, header)
+    escape, escape_is_direct = head.target >> s.vc_bits, False
+    options, best = list_adaptive_options(r, router, vc >> s.vc_bits, header), 0
     first = 0 if r.in_order else toss(r, header, router, options)
     for place in range(first, first + options):
         option = r.option[at(place % options)]
+        escape_is_direct |= option.port == escape
         vcs = with_credits(s, option.port, option.vcs, credits_needed(s, vc, option.port, header))
-        if count_ones(vcs) > most:
-            most, head.target, head.permitted = count_ones(vcs), option.port << s.vc_bits, vcs
-    if most == 0 and options and is_patient(s, vc):
+        merit = 2 * count_ones(vcs) + 3 * goes_straight(r, vc >> s.vc_bits, router, option.port)
+        if vcs and merit > best:
+            best, head.target, head.permitted = merit, option.port << s.vc_bits, vcs
+    if options and not (best or escape_is_direct) and is_patient(s, vc):
         head.permitted = 0
-    elif most == 0:
-        route(s, vc, header)
-    elif r.patience:
-        s.blocked[at(vc)] = 0
 
 
 @kernel
 def is_patient(s: State, vc: int) -> bool:
     """Count a cycle without an adaptive VC, and say whether to go on waiting for one."""
-    if not s.routing.patience or is_bound(s, vc) or s.blocked[at(vc)] == s.routing.patience:
+    if not s.routing.patience or s.blocked[at(vc)] == s.routing.patience:
         return False
     s.blocked[at(vc)] += 1
     return True
+
+
+@full_only()
+def renew_patience(s: State, vc: int) -> None:
+    if s.routing.patience:
+        s.blocked[at(vc)] = 0

@@ -9,7 +9,7 @@ from nocsim_kernels.buffer import add_credit, front_slot, kind_of, port_of
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
 from nocsim_kernels.link import collect
-from nocsim_kernels.route import route
+from nocsim_kernels.route import renew_patience, route
 from nocsim_kernels.sink import eject
 from nocsim_kernels.source import inject
 from nocsim_kernels.switch import traverse
@@ -72,6 +72,7 @@ def route_heads(s: State, tile: Record, heads: int) -> None:
         head.stage, head.flits_left = WAITING, header.flits
         head.wait = kind_of(s, port_of(s, vc)).routed_wait
         route(s, vc, header)
+        renew_patience(s, vc)
     tile.waiting_end = end + heads
 
 

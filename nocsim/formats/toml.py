@@ -7,6 +7,7 @@ from typing import Any
 
 from nocsim.errors import InputError
 from nocsim.formats.graph import read_wiring
+from nocsim.formats.routing_table import read_rows
 from nocsim.formats.text import TextFile, clipped, located
 from nocsim.scenario import Scenario
 
@@ -26,6 +27,8 @@ def read_toml(file: TextFile) -> Scenario:
     fields = _parse(file.text)
     if "topology" in fields:
         fields["topology"] = _with_graphs_inline(fields["topology"], "topology", file)
+    if isinstance(routing := fields.get("routing"), dict) and routing.get("kind") == "table":
+        fields["routing"] = _with_rows_inline(routing, file)
     return Scenario.from_dict(fields)
 
 
@@ -92,3 +95,15 @@ def _graph_from_file(table: dict[str, Any], key: str, file: TextFile) -> dict[st
     if twice := sorted(listed.keys() & settings.keys()):
         raise InputError(f"{key}.{twice[0]} is also given by {key}.file; remove one of them")
     return settings | listed
+
+
+def _with_rows_inline(table: dict[str, Any], file: TextFile) -> dict[str, Any]:
+    if "file" not in table:
+        return table
+    settings = dict(table)
+    if "rows" in table or not isinstance(name := settings.pop("file"), str):
+        raise InputError(
+            "routing.file should be a path in quotes, and stand instead of routing.rows"
+        )
+    with located("routing.file"):
+        return settings | {"rows": read_rows(file.path.parent / name, named_in=file)}

@@ -1,6 +1,5 @@
 """The routing that a scenario gets unless it asks for another."""
 
-import os
 from dataclasses import replace
 from typing import Literal
 
@@ -15,9 +14,9 @@ from nocsim.topology import FatTree, Topology
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.layout import BY_DETOURS, BY_DISTANCE
 
-MOST_FOR_DISTANCES_ON_A_GRID = int(os.environ.get("MG", 4096))
+MOST_FOR_DISTANCES_ON_A_GRID = 4096
 MOST_FOR_DISTANCES = 16_384
-PATIENCE_CYCLES = int(os.environ.get("PAT", 16))
+PATIENCE_CYCLES = 32
 
 
 class Auto(Routing):

@@ -65,7 +65,7 @@ def test_a_repeated_row_is_a_second_link(write):
         ("0,1\n1,1\n", "line 2: it joins router 1 to itself"),
         ("0,1\n1,0\n", "line 2: 1 to 0 is the way back of line 1"),
         ("1,2\n2,3\n", "router 0 has no link, but router 3 has; number the routers from 0"),
-        ("source,target\n", "it lists no links"),
+        ("source,target\n", "it has no rows"),
         ("router 0 node 0\nrouter 1 nod 1", "line 2: 'router 1 nod 1' is not understood"),
         ("router 0 node 0 router", "line 1: 'router' is not understood"),
         ("router 0 4 node 0", "line 1: a latency follows router 0"),

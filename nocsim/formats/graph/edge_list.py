@@ -1,8 +1,6 @@
 """Edge lists: a row for each link, with two routers and perhaps a latency in cycles."""
 
-import csv
 import re
-from itertools import zip_longest
 from typing import NamedTuple
 
 from nocsim.errors import InputError
@@ -14,21 +12,14 @@ from nocsim.formats.graph.wiring import (
     require_no_gaps,
     require_two_routers,
 )
-from nocsim.formats.text import TextFile, as_number, clipped, located
-
-# A spreadsheet's #N/A or #REF! is a broken cell, and must not hide its row.
-_COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
+from nocsim.formats.table import plain_name, read_table
+from nocsim.formats.text import TextFile, clipped, located
 
 # Column names, in lower case and without punctuation or spaces.
 _START = re.compile(r"(source|src|from)\w*|[au]")
 _ROUTER = re.compile(_START.pattern + r"|(dest|dst|target|to|router|node)\w*|[bv]")
 _LATENCY = re.compile(r"(link)?(latency|delay)(in)?(cycles?)?|cycles")
 _REMARK = re.compile(r"|id|index|name|label|(note|comment|remark|description)s?")
-
-
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 class _Columns(NamedTuple):
@@ -38,7 +29,9 @@ class _Columns(NamedTuple):
 
 
 def read_edge_list(file: TextFile) -> Wiring:
-    header, rows = _table(file)
+    header, rows = read_table(
+        file, _is_known, "a row of two router numbers for each link, as in 0,1"
+    )
     columns = _Columns(routers=[0, 1], latency=2, width=3)
     if header:
         with located(f"line {header.line}"):
@@ -59,55 +52,12 @@ def read_edge_list(file: TextFile) -> Wiring:
     return Wiring(wires)
 
 
-def _table(file: TextFile) -> tuple[_Row | None, list[_Row]]:
-    """The header, if there is one, and the rows below it. Any title above is left out."""
-    rows = [_Row(number, _cells(line, number)) for number, line in file.lines(_COMMENT)]
-    rows = [row for row in rows if any(row.cells)]
-    first = next((place for place, row in enumerate(rows) if _is_data(row.cells)), None)
-    if first is None:
-        raise InputError("it lists no links; write a row of two router numbers for each, as in 0,1")
-    if first and _is_header(rows[first - 1].cells, rows[first].cells):
-        header, *data = _without_empty_columns(rows[first - 1 :])
-        return header, data
-    return None, _without_empty_columns(rows[first:])
-
-
-def _cells(line: str, number: int) -> list[str]:
-    line = line.replace("{}", "")  # NetworkX's way to say that an edge has no attributes
-    separator = next((mark for mark in ";,|\t" if mark in line), None)
-    if separator is None or (separator == "\t" and re.search(r"\d +\d", line)):
-        return [cell.strip('"') for cell in re.split(r"\s+(?![\s(\[])", line.strip())]
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"line {number}: it is not a row of a table ({error}); mend it") from None
-    return [cell.strip() for cell in cells]
-
-
-def _is_data(cells: list[str]) -> bool:
-    """Generous, so that a slip in the first row is refused, and not taken for a header."""
-    numbers = [as_number(cell) is not None for cell in cells if cell]
-    return sum(numbers) >= min(2, len(numbers) / 2) or numbers[0]
-
-
-def _is_header(cells: list[str], first_row: list[str]) -> bool:
-    names = [_plain(cell) for cell in cells if cell]
-    known = [name for name in names if _ROUTER.fullmatch(name) or _LATENCY.fullmatch(name)]
-    return len(known) >= 2 or len(names) == sum(map(bool, first_row))
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def _without_empty_columns(rows: list[_Row]) -> list[_Row]:
-    columns = zip_longest(*(row.cells for row in rows), fillvalue="")
-    kept = zip(*filter(any, columns), strict=True)
-    return [_Row(row.line, list(cells)) for row, cells in zip(rows, kept, strict=True)]
+def _is_known(name: str) -> bool:
+    return bool(_ROUTER.fullmatch(name) or _LATENCY.fullmatch(name))
 
 
 def _named_columns(header: list[str]) -> _Columns:
-    names = [_plain(cell) for cell in header]
+    names = [plain_name(cell) for cell in header]
     width = 1 + max(place for place, cell in enumerate(header) if cell)
     latency = next((place for place, name in enumerate(names) if _LATENCY.fullmatch(name)), None)
     others = [p for p, name in enumerate(names) if p != latency and not _REMARK.fullmatch(name)]

@@ -1,0 +1,43 @@
+"""The saturation load that a mesh keeps with dead routers: `python -m bench.faults`."""
+
+import argparse
+import statistics
+
+import nocsim as ns
+
+RUN = ns.Run(warmup_cycles=3000, measure_cycles=5000, drain=False)
+HALVINGS = 6
+
+
+def saturation_load(scenario: ns.Scenario, bound: float) -> float:
+    """The highest load of which 98% is accepted, by bisection."""
+    low, high = 0.25 * bound, bound
+    for _ in range(HALVINGS):
+        load = (low + high) / 2
+        result = ns.run(scenario.with_load(load), progress=False)
+        accepted = result.accepted_load >= 0.98 * result.offered_load
+        low, high = (load, high) if accepted else (low, load)
+    return low if low > 0.25 * bound else float("nan")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--side", type=int, default=64)
+    parser.add_argument("--fraction", type=float, default=0.01)
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
+
+    mesh, bisection_bound = ns.Mesh(shape=(options.side, options.side)), 4 / options.side
+    whole = ns.Scenario(topology=mesh, traffic=(ns.Uniform(load=0),), run=RUN)
+    reference = saturation_load(whole, bisection_bound)
+    print(f"whole mesh: {reference:.4f}", flush=True)
+    faults, kept = ns.Faults(router_fraction=options.fraction), []
+    for seed in range(1, options.seeds + 1):
+        load = saturation_load(whole.replace(faults=faults, seed=seed), reference)
+        kept.append(load / reference)
+        print(f"seed {seed}: {load:.4f}, {kept[-1]:.0%}", flush=True)
+    print(f"median: {statistics.median(kept):.0%}")
+
+
+if __name__ == "__main__":
+    main()
