@@ -3,9 +3,9 @@
 import pytest
 
 import nocsim as ns
-from tests.support.generator import coin, packets, start_late
+from tests.support.generator import Dice, packets, start_late
 from tests.support.probe import simulator, snapshot
-from tests.support.random_scenarios import random_scenario
+from tests.support.random_scenarios import NETWORKS, random_scenario
 from tests.support.reference_router import ReferenceNetwork
 from tests.support.reference_routing import ReferenceRouting
 
@@ -15,8 +15,9 @@ def run_side_by_side(scenario, cycles, start=0):
     if start:
         start_late(sim, start)
     network, created = sim.plan.network, packets(sim, cycles)
-    routing = ReferenceRouting(scenario, network, coin(sim))
-    model = ReferenceNetwork(scenario, network, created, routing, now=start)
+    dice = Dice(sim)
+    routing = ReferenceRouting(scenario, network, dice)
+    model = ReferenceNetwork(scenario, network, created, routing, dice, now=start)
 
     for cycle in range(start, start + cycles):
         sim.advance(1)
@@ -66,12 +67,12 @@ def expected_tally(scenario, model, created, traffic_class, start):
     }
 
 
-@pytest.mark.parametrize("seed", range(96))
+@pytest.mark.parametrize("seed", range(8 * len(NETWORKS)))
 def test_a_random_network(seed):
     run_side_by_side(random_scenario(seed), cycles=120)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(len(NETWORKS)))
 @pytest.mark.parametrize("boundary", [2**32, 2**40 - 50])
 def test_a_random_network_late_in_a_run(boundary, seed):
     """A header's stamps wrap at 2 ** 32, and a run ends by 2 ** 40."""

@@ -8,16 +8,21 @@ import pytest
 import nocsim as ns
 from tests.support.generator import packets, start_late
 from tests.support.probe import drain, flits_in_flight, simulator, snapshot
-from tests.support.random_scenarios import random_scenario
+from tests.support.random_scenarios import random_faulty_scenario, random_scenario
 
 
 def buffer_depths(sim):
     """By receiving port, from the scenario's links."""
-    network, default = sim.plan.network, sim.plan.scenario.router.buffer_flits
-    depth = [network.links[link].buffer_flits or default for link in network.link]
-    depths = {int(peer): depth[port] for port, peer in enumerate(network.peer) if peer >= 0}
+    network, depths = sim.plan.network, {}
+
+    def depth(sender, receiver):
+        router = network.router_classes[network.router_class[network.router_of[receiver]]]
+        return network.links[network.link[sender]].buffer_flits or router.settings.buffer_flits
+
+    for port in np.flatnonzero(network.peer >= 0).tolist():
+        depths[port] = depth(network.peer[port], port)
     for node, port in enumerate(network.node_port.tolist()):
-        depths[port] = depths[network.ports + node] = depth[port]
+        depths[port] = depths[network.ports + node] = depth(port, port)
     return depths
 
 
@@ -57,7 +62,7 @@ def run_and_drain(scenario, cycles, looks=4, start=0):
         check_flits(sim, seen, set(created))
 
     drain(sim)
-    sim.advance(int(sim.state.port_kind["delay"].max()))
+    sim.advance(int(sim.state.port_kind["delay"].max()) + 1)  # off the beat, a delay rounds up
     seen = snapshot(sim)
     assert not any((seen.buffered, seen.flying, seen.returning))
     check_credits(sim, seen)
@@ -84,6 +89,11 @@ def check_receipts(sim, created):
 @pytest.mark.parametrize("seed", range(1000, 1120))
 def test_a_random_network_conserves_flits_and_credits(seed):
     run_and_drain(random_scenario(seed, safe=True), cycles=800)
+
+
+@pytest.mark.parametrize("seed", range(1000, 1048))
+def test_a_random_network_with_faults_conserves_flits_and_credits(seed):
+    run_and_drain(random_faulty_scenario(seed), cycles=800)
 
 
 @pytest.mark.parametrize("allocator", ["separable_input_first", "islip"])

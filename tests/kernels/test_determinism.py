@@ -7,12 +7,13 @@ import pytest
 
 import nocsim as ns
 from tests.support.probe import simulator, statistics
-from tests.support.random_scenarios import random_scenario
+from tests.support.random_scenarios import random_faulty_scenario, random_scenario
 
 CYCLES = 400
 LONG = ns.Link(latency_cycles=6)
 SCENARIOS = {
-    **{f"random {seed}": random_scenario(seed) for seed in range(2000, 2024)},
+    **{f"random {seed}": random_scenario(seed) for seed in range(2000, 2038)},
+    **{f"faulty {seed}": random_faulty_scenario(seed) for seed in range(2000, 2012)},
     "a busy mesh of several tiles": ns.Scenario(
         topology=ns.Mesh(shape=(24, 24)),
         routing=ns.MinimalAdaptive(),

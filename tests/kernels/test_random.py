@@ -7,7 +7,7 @@ from scipy import stats
 import nocsim as ns
 from nocsim_kernels.jit import entry_point
 from nocsim_kernels.sink import BUCKETS, bucket
-from tests.support.generator import coin, packet_table, packets
+from tests.support.generator import Dice, packet_table, packets
 from tests.support.probe import drain, simulator
 
 SOURCE, CLASS, CREATED, DESTINATION = range(4)
@@ -119,8 +119,10 @@ def test_two_sources_create_in_the_same_cycle_only_by_chance():
 
 def test_routing_coins_are_fair_and_independent_of_each_other_and_of_the_destination():
     sim = simulator(ns.Scenario(topology=ns.Mesh(shape=(4,)), traffic=ns.Uniform(load=2)))
-    toss = coin(sim)
-    outcomes = [p.destination * 4 + toss(p, 0) % 2 * 2 + toss(p, 1) % 2 for p in packets(sim, 4000)]
+    toss = Dice(sim).toss
+    outcomes = [
+        p.destination * 4 + toss(p, 0, [0, 2]) + toss(p, 1, [0, 1]) for p in packets(sim, 4000)
+    ]
     assert stats.chisquare(np.bincount(outcomes, minlength=16)).pvalue > UNLIKELY
 
 

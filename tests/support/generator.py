@@ -1,18 +1,12 @@
 """The kernels' random packets and coin tosses, drawn without running the network."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nocsim_kernels.jit import entry_point
 from nocsim_kernels.layout import NEVER
-from nocsim_kernels.random import ROUTE, draw
+from nocsim_kernels.random import BIT_ERROR, ROUTE, WAYPOINT, draw
 from nocsim_kernels.source import MADE, advance, choose_destination, is_packet
 from tests.support.reference_router import Packet
-
-
-class Seed(NamedTuple):
-    seed: int
 
 
 @entry_point
@@ -53,14 +47,27 @@ def packets(sim, cycles):
     return [Packet(*row) for row in packet_table(sim, cycles).tolist()]
 
 
-def coin(sim):
-    seed = Seed(sim.state.seed)
+class Dice:
+    """What the kernels draw, apart from their packets."""
 
-    def toss(packet, question):
-        stamp = packet.created % 2**32
-        return _draw(seed, packet.source, packet.traffic_class, stamp, ROUTE + question)
+    def __init__(self, sim):
+        self.seed, network = sim.plan.seed, sim.plan.network
+        nodes = sim.plan.ports.nodes.tolist()
+        self.port = {network.ports + n: network.ports + place for place, n in enumerate(nodes)}
 
-    return toss
+    def toss(self, packet, router, options):
+        return options[self._for_packet(packet, router, ROUTE) % len(options)]
+
+    def waypoint(self, packet, nodes):
+        return nodes[self._for_packet(packet, 0, WAYPOINT) % len(nodes)]
+
+    def corrupts(self, port, transmission, chance):
+        port = self.port.get(port, port)
+        return _draw(self.seed, port, 0, transmission, BIT_ERROR) < chance * 2**63
+
+    def _for_packet(self, packet, place, purpose):
+        stamp = place << 32 | packet.created % 2**32
+        return _draw(self.seed, packet.source, packet.traffic_class, stamp, purpose)
 
 
 def start_late(sim, cycle):

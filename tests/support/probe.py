@@ -57,10 +57,12 @@ def signals(sim):
 
 def snapshot(sim):
     """The kernels keep counts and headers. Spell those out as the flits that they stand for."""
-    s, network, vcs = sim.state, sim.plan.network, sim.plan.scenario.router.vcs
-    name = [*range(network.ports), *(network.ports + sim.plan.ports.nodes).tolist()]
-    peer, vc = s.port["peer"].tolist(), s.vc.reshape(len(s.port), -1)[:, :vcs]
-    credits = {name[p]: row for p, row in zip(peer, vc["credits"].tolist(), strict=True) if p >= 0}
+    s, network, ports = sim.state, sim.plan.network, sim.plan.ports
+    name = [*range(network.ports), *(network.ports + ports.nodes).tolist()]
+    peer, vc = s.port["peer"].tolist(), s.vc.reshape(len(s.port), -1)
+    vcs = [ports.classes[kind].own.settings.vcs for kind in ports.kind.tolist()]
+    rows = zip(peer, vc["credits"].tolist(), strict=True)
+    credits = {name[port]: row[: vcs[port]] for port, row in rows if port >= 0}
     seen = Snapshot({}, {}, {}, credits)
 
     arrivals = {(port, v): [] for port, v in np.argwhere(vc["flits"]).tolist()}
@@ -69,6 +71,10 @@ def snapshot(sim):
             arrivals.setdefault((port, v), []).append(arrival)
         else:
             seen.returning.setdefault((name[peer[port]], v), []).append(arrival)
+    for link in s.retry:
+        for number in range(link["received"], link["accepted"]):
+            port, v = divmod(int(s.replay["vc"][link["first"] + number % link["size"]]), len(vc[0]))
+            arrivals.setdefault((peer[port], v), []).append(None)
 
     ring_slots = s.port_kind["header_slots"][s.port["kind"]].tolist()
     first_header = s.port["first_header"].tolist()
