@@ -25,7 +25,7 @@ class Check:
     zero_load_sampled: bool
     """Whether that mean is over a sample of the routes."""
     throughput_bound: float
-    """No higher load can be accepted, with the classes in their present proportions."""
+    """Any higher load saturates, with the classes in their present proportions."""
     bottleneck: str
     """The link that sets that bound."""
     memory_bytes: int

@@ -11,13 +11,21 @@ def credit_limit(port: PortClass) -> float:
 
 
 def retry_limit(port: PortClass) -> float:
-    """The goodput of go-back-N: each error costs a round trip, and the window may be too small."""
+    """The goodput of go-back-N: each error costs a round trip, and so may each full window.
+
+    Windows are counted afresh from every error. On a wide link the round trip counts from the
+    start of the cycle, part of which has carried good flits.
+    """
     rate, error = port.out.flits_per_cycle, port.out.error_chance
     if not port.out.retries:
         return rate
     per_round_trip = max(port.retry_cycles * rate, 1)
     window = min(port.replay_flits, per_round_trip)
-    return rate * window / per_round_trip * (1 - error) / (1 + (window - 1) * error)
+    errors_per_flit = error / (1 - error)
+    spoilt = -math.expm1(window * math.log1p(-error))
+    windows_per_flit = errors_per_flit * (1 - spoilt) / spoilt if error else 1 / window
+    lost_to_errors = errors_per_flit * (per_round_trip - (port.widths[0] - 1) / 2)
+    return rate / (1 + lost_to_errors + windows_per_flit * (per_round_trip - window))
 
 
 def capacity(port: PortClass) -> float:
