@@ -16,6 +16,8 @@ TIMING = record(
     flit_delay="f8",  # at its output
     output_gap="f8",
     peer_depth="i8",
+    replay_flits="i8",  # 0 without retry
+    retry_cycles="f8",
 )
 PLACE = record(flow="f8", feeders="i4", seen_for="i4")
 
@@ -120,7 +122,7 @@ def walk(r: Routing, w: Walk, header: Record) -> int:
 
 @kernel
 def tail_arrival(w: Walk, length: int, flits: int) -> float:
-    """A flit leaves once it has come, the one before it has left, and a credit is back."""
+    """A flit leaves once it has come, the one before it has left, and there is room ahead."""
     rows = len(w.time)
     for flit in range(flits):
         now, before, come = w.time[flit % rows], w.time[(flit - 1) % rows], 0.0
@@ -132,6 +134,9 @@ def tail_arrival(w: Walk, length: int, flits: int) -> float:
             if flit >= out.peer_depth:
                 freed = w.time[(flit - out.peer_depth) % rows, at(place + 1)]
                 come = max(come, freed + into.credit_delay)
+            if flit >= out.replay_flits > 0:
+                sent = w.time[(flit - out.replay_flits) % rows, at(place)]
+                come = max(come, sent + out.retry_cycles)
             now[at(place)] = come
             come += out.flit_delay + (into.body_wait if flit else into.head_wait)
             if flit:

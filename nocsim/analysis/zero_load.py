@@ -49,13 +49,14 @@ def zero_load(plan: Plan) -> ZeroLoad:
 def _walk(plan: Plan, flits: int, load: Rates) -> Walk:
     timing, routes = _timing(plan), plan.routes
     length = routes.most_hops + 2 * routes.hop_budget + 4
+    remembered = max(timing["peer_depth"].max(), timing["replay_flits"].max())
     return Walk(
         peer=plan.ports.peer,
         router_of=plan.network.router_of,
         kind=plan.ports.kind,
         timing=timing,
         path=np.zeros(length, np.int64),
-        time=np.zeros((min(flits, timing["peer_depth"].max()) + 1, length + 1)),
+        time=np.zeros((min(flits, remembered) + 1, length + 1)),
         load=load,
     )
 
@@ -69,4 +70,6 @@ def _timing(plan: Plan) -> Array:
             row["input_gap"] = max(one_at_a_time, port.own.period / port.widths[1])
             row["credit_delay"], row["flit_delay"] = port.credit_delay, port.flit_delay
             row["output_gap"], row["peer_depth"] = 1 / port.out.flits_per_cycle, port.peer_depth
+            if port.out.retries:
+                row["replay_flits"], row["retry_cycles"] = port.replay_flits, port.retry_cycles
     return timing
