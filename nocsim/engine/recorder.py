@@ -6,7 +6,7 @@ import numpy as np
 
 from nocsim.engine.blocking import credit_starved_ports
 from nocsim.engine.simulator import Simulator
-from nocsim.plan.capacity import flits_to_fill
+from nocsim.plan.capacity import flits_to_fill, retry_limit
 from nocsim.results.tables import (
     ClassTable,
     Column,
@@ -84,6 +84,7 @@ class Recorder:
             source=source,
             destination=destination,
             capacity=np.array([port.out.flits_per_cycle for port in classes])[kind],
+            retry_limit=np.array([retry_limit(port) for port in classes])[kind],
             buffer_flits=np.array([port.peer_depth for port in classes], np.int32)[kind],
             buffer_flits_needed=np.array([flits_to_fill(port) for port in classes], np.int32)[kind],
             flits=self.simulator.state.port["flits_sent"][ports],

@@ -56,6 +56,13 @@ def describe_limit(result: Result) -> str | None:
     if len(resent) and (use_of + resent)[row := (use_of + resent).argmax()] >= FULL:
         link = result.scenario.topology.link_name(links.source[row], links.destination[row])
         return f"bit errors: {link} spends {resent[row]:.0%} of its time sending flits again"
+    of_retry_limit = use_of * links.capacity / links.retry_limit
+    if len(resent) and of_retry_limit[row := of_retry_limit.argmax()] >= FULL:
+        link = result.scenario.topology.link_name(links.source[row], links.destination[row])
+        return (
+            f"replay buffer: {link} is {use_of[row]:.0%} used, and waits for acknowledgements; "
+            "raise its replay_flits"
+        )
     if any(result.saturated):
         return f"contention: no link is full, and the busiest, {name}, is {use:.0%} used"
     return None

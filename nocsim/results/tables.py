@@ -52,6 +52,7 @@ class LinkTable:
     source: Annotated[Column, "router", "where the flits come from"]
     destination: Annotated[Column, "router", "where they go"]
     capacity: Annotated[Column, "flits/cycle", "bandwidth"]
+    retry_limit: Annotated[Column, "flits/cycle", "what bit errors and its replay buffer leave"]
     buffer_flits: Annotated[Column, "flits", "depth of each VC at the far end"]
     buffer_flits_needed: Annotated[Column, "flits", "depth at which one VC could fill the link"]
     flits: Annotated[Column, "flits", "over the whole run"]
