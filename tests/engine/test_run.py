@@ -45,7 +45,9 @@ def test_links_count_the_hops_travelled():
 
 def test_the_hottest_link_is_the_one_that_flows_share():
     flows = [ns.Flow(source=source, destination=3, load=0.2) for source in range(3)]
-    hottest = ns.run(MESH.replace(traffic=flows, run=ns.Run(measure_cycles=100_000))).hot_links(1)[0]
+    hottest = ns.run(MESH.replace(traffic=flows, run=ns.Run(measure_cycles=100_000))).hot_links(1)[
+        0
+    ]
     assert hottest.name == "(2,0) -> (3,0)"
     assert hottest.utilization == pytest.approx(0.6, rel=0.04)
 

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.plan import plan
 from nocsim.engine.simulator import Simulator
+from nocsim.plan import plan
 from nocsim_kernels.cpu import PROGRESS_WORDS, run_tiles
 from nocsim_kernels.router import step
 

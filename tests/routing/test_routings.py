@@ -48,6 +48,7 @@ def test_adaptive_routing_carries_a_transpose_that_dimension_order_cannot():
     assert run(mesh, ns.MinimalAdaptive(), transpose).accepted_load == pytest.approx(0.22, rel=0.03)
 
 
+@pytest.mark.filterwarnings("ignore:.*too shallow")
 @pytest.mark.parametrize("flits", [1, 3, 9])
 @pytest.mark.parametrize(
     ("topology", "routing", "vcs"),

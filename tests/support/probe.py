@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nocsim.plan import plan
 from nocsim.engine.simulator import Simulator
+from nocsim.plan import plan
 from nocsim_kernels.layout import CREDITS, FLITS, NEVER, TALLY
 from tests.support.reference_router import Flit, Packet, Snapshot
 

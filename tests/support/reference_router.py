@@ -274,7 +274,7 @@ class Router:
         return vc.out_vc is not None and self.outputs[vc.out_port].credits[vc.out_vc] > 0
 
     def can_go_again(self, vc, rounds_done):
-        """In the same cycle, which takes a port that is wide enough in one direction or the other."""
+        """In the same cycle, which takes a port that is wide enough in either direction."""
         has_just_sent = vc.bids_from is None
         too_soon = has_just_sent and self.settings.switch_allocation_cycles > 1
         if too_soon or not (vc.buffer and self.can_send(vc)):
