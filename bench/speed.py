@@ -16,8 +16,8 @@ from pathlib import Path
 import nocsim as ns
 from bench import booksim
 from bench.agreement import CASES
-from nocsim.plan import plan
 from nocsim.engine.simulator import Simulator
+from nocsim.plan import plan
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Workload:
     load: float
     warmup_cycles: int
     measure_cycles: int
-    booksim_periods: int
-    """BookSim is timed over so many warm-ups' lengths."""
+    booksim_cycles: int
+    """BookSim's window is shorter. It divides the warm-up."""
 
 
 WORKLOADS = (
-    Workload(8, 0.2, 1000, 300_000, 10),
-    Workload(32, 0.05, 300, 20_000, 2),
-    Workload(128, 0.01, 100, 1500, 1),
+    Workload(8, 0.2, 10_000, 300_000, 10_000),
+    Workload(32, 0.05, 400, 20_000, 400),
+    Workload(128, 0.01, 500, 1000, 100),
 )
 
 
@@ -53,8 +53,8 @@ def time_nocsim(workload: Workload, threads: int) -> float:
 
 def time_booksim(workload: Workload, binary: Path) -> float:
     """BookSim prints its figures after every period. It is stopped before it drains."""
-    period, periods = workload.warmup_cycles, workload.booksim_periods
-    settings = booksim.fixed_window(period, period * periods)
+    period = workload.booksim_cycles
+    settings = booksim.fixed_window(period, workload.warmup_cycles)
     settings |= {"k": workload.side, "injection_rate": workload.load}
     arguments = booksim.command(binary, CASES / "mesh8_uniform.cfg", settings)
     ends = []
@@ -62,9 +62,9 @@ def time_booksim(workload: Workload, binary: Path) -> float:
         for line in process.stdout or ():
             if line.startswith("latency change"):
                 ends.append(time.perf_counter())
-            if len(ends) > periods:
+            if len(ends) * period > workload.warmup_cycles:
                 process.kill()
-                return period * periods / (ends[-1] - ends[0])
+                return period / (ends[-1] - ends[-2])
     raise RuntimeError(f"{binary} ended early; is it BookSim 2?")
 
 

@@ -58,9 +58,11 @@ class Recorder:
         return SeriesTable(np.array([*self._samples]), *np.stack([*self._samples.values()], axis=1))
 
     def tables(self) -> Tables:
+        """This ends the simulation."""
         while len(self._marks) < 2:  # the run ended early
             self.mark_window()
         self.sample()
+        self.simulator.discard_buffers()
         (start, before), (stop, after) = self._marks
         window = _PortCounts(after.flits - before.flits, after.resent - before.resent)
         return Tables(

@@ -1,7 +1,7 @@
 """A network's state and the threads that step it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -64,6 +64,12 @@ class Simulator:
     def close_sources(self) -> None:
         """From now on no packet is created or begun."""
         self.states = [state._replace(sources_open=False) for state in self.states]
+
+    def discard_buffers(self) -> None:
+        """Free most of the memory, for the result to use. Only the counters are left."""
+        buffers = ("vc", "header", "mail", "mail_words", "waiting", "switching", "blocked")
+        empty: dict[str, Any] = dict.fromkeys(buffers, np.zeros(0))
+        self.states = [state._replace(**empty) for state in self.states]
 
     def tally(self, field: str) -> Array:
         """[classes, ...]: one field of the statistics, over all threads."""

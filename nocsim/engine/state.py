@@ -51,11 +51,8 @@ def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dic
     bits, kinds = vc_bits(vcs), ports.kinds.copy()
     kinds["by_lane"] = links.by_lane
     port = np.zeros(len(ports.peer), layout.PORT)
-    port["peer"], port["kind"], port["free_vcs"] = (
-        ports.peer,
-        ports.kind,
-        kinds["peer_vcs"][ports.kind],
-    )
+    port["peer"], port["kind"] = ports.peer, ports.kind
+    port["free_vcs"] = kinds["peer_vcs"][ports.kind]
     port["router"][: network.ports] = network.router_of
     port["first_header"][1:] = np.cumsum(ports.header_slots[:-1], dtype=np.uint32)
 

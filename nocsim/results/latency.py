@@ -94,7 +94,8 @@ class Batches:
         if np.count_nonzero(self.packets) < min(T_95):
             return None
         batches = self.independent()
-        errors, correlation = batches.errors, min(max(batches.correlation, 0), 0.8)
+        errors, correlation = batches.errors, min(batches.correlation, 0.8)
+        correlation *= correlation > MOST_CORRELATION
         # What correlation merging could not remove makes the batches worth fewer.
         worth = len(errors) * (1 - correlation) / (1 + correlation)
         return float(T_95[len(errors)] * errors.std(ddof=1) / math.sqrt(worth))

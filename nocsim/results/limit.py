@@ -4,33 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 if TYPE_CHECKING:
     from nocsim.results.result import Result
 
 FULL = 0.9
 STARVED = 0.2
 """The share of the time without credits from which a link is held to be limited by them."""
-
-
-def _busiest(result: Result) -> tuple[str, float]:
-    """Of all links, those of the nodes too."""
-    nodes, name, (start, stop) = (
-        result.tables.nodes,
-        result.scenario.topology.router_name,
-        result.window,
-    )
-    links = [(link.name, link.utilization) for link in result.hot_links(1)]
-    for flits, form in (
-        (nodes.window_received, "{} -> node {}"),
-        (nodes.window_sent, "node {1} -> {0}"),
-    ):
-        use = flits / nodes.capacity / (stop - start)
-        links.append(
-            (form.format(name(nodes.router[use.argmax()]), use.argmax()), float(use.max()))
-        )
-    return max(links, key=lambda link: link[1])
 
 
 def describe_limit(result: Result) -> str | None:
@@ -40,29 +19,59 @@ def describe_limit(result: Result) -> str | None:
     name, use = _busiest(result)
     if use >= FULL:
         return f"bandwidth: {name} is {use:.0%} used"
-
-    links, use_of = result.tables.links, result.link_utilization
-    starved = links.credit_starved / max(int(links.samples), 1)
-    short = np.flatnonzero((starved >= STARVED) & (links.buffer_flits < links.buffer_flits_needed))
-    if len(short):
-        row = short[(starved + use_of)[short].argmax()]
-        link = result.scenario.topology.link_name(links.source[row], links.destination[row])
-        return (
-            f"credits: {link} is {use_of[row]:.0%} used, and waits for credits {starved[row]:.0%} "
-            f"of the time; its buffers hold {links.buffer_flits[row]} flits and need "
-            f"{links.buffer_flits_needed[row]}"
-        )
-    resent = links.window_resent / links.capacity / (result.window[1] - result.window[0])
-    if len(resent) and (use_of + resent)[row := (use_of + resent).argmax()] >= FULL:
-        link = result.scenario.topology.link_name(links.source[row], links.destination[row])
-        return f"bit errors: {link} spends {resent[row]:.0%} of its time sending flits again"
-    of_retry_limit = use_of * links.capacity / links.retry_limit
-    if len(resent) and of_retry_limit[row := of_retry_limit.argmax()] >= FULL:
-        link = result.scenario.topology.link_name(links.source[row], links.destination[row])
-        return (
-            f"replay buffer: {link} is {use_of[row]:.0%} used, and waits for acknowledgements; "
-            "raise its replay_flits"
-        )
+    if len(result.tables.links.source) and (cause := _credits(result) or _retry(result)):
+        return cause
     if any(result.saturated):
         return f"contention: no link is full, and the busiest, {name}, is {use:.0%} used"
+    return None
+
+
+def _link_name(result: Result, row: int) -> str:
+    links = result.tables.links
+    return result.scenario.topology.link_name(links.source[row], links.destination[row])
+
+
+def _busiest(result: Result) -> tuple[str, float]:
+    """Of all links, those of the nodes too."""
+    nodes, (start, stop) = result.tables.nodes, result.window
+    links = [(link.name, link.utilization) for link in result.hot_links(1)]
+    ways = {
+        "{router} -> node {node}": nodes.window_received,
+        "node {node} -> {router}": nodes.window_sent,
+    }
+    for form, flits in ways.items():
+        use = flits / nodes.capacity / (stop - start)
+        router = result.scenario.topology.router_name(nodes.router[use.argmax()])
+        links.append((form.format(router=router, node=use.argmax()), float(use.max())))
+    return max(links, key=lambda link: link[1])
+
+
+def _credits(result: Result) -> str | None:
+    links, use = result.tables.links, result.link_utilization
+    starved = links.credit_starved / max(int(links.samples), 1)
+    short = (starved >= STARVED) & (links.buffer_flits < links.buffer_flits_needed)
+    if not short.any():
+        return None
+    row = int(((starved + use) * short).argmax())
+    return (
+        f"credits: {_link_name(result, row)} is {use[row]:.0%} used, and waits for credits "
+        f"{starved[row]:.0%} of the time; its buffers hold {links.buffer_flits[row]} flits and "
+        f"need {links.buffer_flits_needed[row]}"
+    )
+
+
+def _retry(result: Result) -> str | None:
+    links, use, (start, stop) = result.tables.links, result.link_utilization, result.window
+    resent = links.window_resent / links.capacity / (stop - start)
+    if (use + resent)[row := int((use + resent).argmax())] >= FULL:
+        return (
+            f"bit errors: {_link_name(result, row)} spends {resent[row]:.0%} of its time "
+            "sending flits again"
+        )
+    of_limit = use * links.capacity / links.retry_limit
+    if of_limit[row := int(of_limit.argmax())] >= FULL:
+        return (
+            f"replay buffer: {_link_name(result, row)} is {use[row]:.0%} used, and waits for "
+            "acknowledgements; raise its replay_flits"
+        )
     return None
