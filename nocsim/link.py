@@ -5,13 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    Field,
+    SerializeAsAny,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from nocsim.clock import period_cycles
 from nocsim.errors import InputError
 from nocsim.limits import FEWEST_FLITS_PER_CYCLE, MAX_FLITS, MAX_FLITS_PER_CYCLE, MAX_LATENCY_CYCLES
 from nocsim.link_presets import LINK_PRESETS
 from nocsim.model import Integer, Model, Real, mistake, suggestion
+from nocsim.scheduling import Scheduler
 
 PHYSICAL_TWIN = {"latency_cycles": "latency_ns", "flits_per_cycle": "gbytes_per_s"}
 MOST_ERRORS_PER_FLIT = 0.9
@@ -29,6 +36,7 @@ class Wire:
     """That a flit is corrupted on the way."""
     replay_flits: int | None
     pj_per_flit: float
+    scheduler: Scheduler | None
 
     @property
     def retries(self) -> bool:
@@ -60,6 +68,8 @@ class Link(Model):
     """Flits that may await acknowledgement. Default: enough for the round trip."""
     pj_per_bit: Real = Field(default=0.0, ge=0, le=1e12)
     """Energy for each bit on the wire, framing and repeats included."""
+    scheduler: SerializeAsAny[Scheduler] | None = None
+    """Decides among the packets that want this link. Default: the scenario's."""
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
@@ -104,6 +114,7 @@ class Link(Model):
             error_chance=-math.expm1(bits * math.log1p(-self.bit_error_rate)),
             replay_flits=self.replay_flits,
             pj_per_flit=bits * self.pj_per_bit,
+            scheduler=self.scheduler,
         )
         self._require_within_limits(wire)
         return wire

@@ -1,22 +1,32 @@
-"""The settings of the input-queued virtual-channel router."""
+"""The settings of a router."""
 
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from nocsim.limits import MAX_FLITS, MAX_LATENCY_CYCLES, MAX_STAGE_CYCLES, MAX_VCS
+from nocsim.limits import (
+    MAX_FLITS,
+    MAX_LATENCY_CYCLES,
+    MAX_QUEUE_PACKETS,
+    MAX_STAGE_CYCLES,
+    MAX_VCS,
+)
 from nocsim.model import Integer, Model, Real
 
 Allocator = Literal["separable_input_first", "islip"]
 
 
 class Router(Model):
-    """An input-queued wormhole router with virtual channels and credit flow control."""
+    """A wormhole router with virtual channels and credit flow control."""
 
     vcs: Integer = Field(default=4, ge=1, le=MAX_VCS)
     """Virtual channels on each port."""
     buffer_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
     """Depth of each virtual channel."""
+    queueing: Literal["input", "output"] = "input"
+    """Where packets wait. With "output", each output has a queue of whole packets."""
+    queue_packets: Integer | None = Field(default=None, ge=1, le=MAX_QUEUE_PACKETS)
+    """The capacity of each output queue. Default: 16."""
     routing_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
     """Route computation, for head flits. 0 is lookahead routing."""
     vc_allocation_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
@@ -48,3 +58,18 @@ class Router(Model):
                 "switch_allocation_cycles should each be at least 1"
             )
         return self
+
+    @model_validator(mode="after")
+    def _settings_suit_the_queueing(self) -> Self:
+        if self.queueing == "input" and self.queue_packets:
+            raise ValueError("queue_packets needs queueing = 'output'; set that or remove it")
+        islip = "islip" in (self.vc_allocator, self.switch_allocator)
+        if self.queueing == "output" and (self.speculative or islip):
+            raise ValueError(
+                "with queueing = 'output' there are no allocators; remove speculative and islip"
+            )
+        return self
+
+    @property
+    def packets_per_queue(self) -> int:
+        return (self.queue_packets or 16) if self.queueing == "output" else 0

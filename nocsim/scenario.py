@@ -11,6 +11,7 @@ from nocsim.limits import MAX_CLASSES, MAX_CYCLES
 from nocsim.model import Integer, Model, Real
 from nocsim.router import Router
 from nocsim.routing import Auto, Routing
+from nocsim.scheduling import RoundRobin, Scheduler
 from nocsim.topology import Faults, Topology
 from nocsim.workload import Traffic
 
@@ -24,6 +25,8 @@ class Run(Model):
     """The measured window. Latency is that of the packets created in it."""
     drain: bool = True
     """After the window, go on until its packets have arrived, and then empty the network."""
+    most_flows: Integer = Field(default=1024, ge=0, le=65_536)
+    """Each source of each class gets statistics of its own, if there are no more than this."""
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -54,6 +57,8 @@ class Scenario(Model):
     """The routers' buffers, pipeline and allocators."""
     routing: SerializeAsAny[Routing] = Auto()
     """How packets find their way."""
+    scheduler: SerializeAsAny[Scheduler] = RoundRobin()
+    """Who goes first where packets compete."""
     traffic: tuple[SerializeAsAny[Traffic], ...] = Field(min_length=1, max_length=MAX_CLASSES)
     """One or more classes of traffic."""
     run: Run = Run()
@@ -99,7 +104,7 @@ class Scenario(Model):
 
         A class of traffic goes by its name or its place, or by neither if it is the only one.
         """
-        fields = self.to_dict(defaults=False)
+        fields = self.model_dump(exclude_none=True, exclude_unset=True)
         for key, value in settings.items():
             path = key.replace("[", ".").replace("]", "").split(".")
             if path[0] == "traffic" and len(path) > 1:
@@ -137,6 +142,7 @@ def _assign(table: Any, path: list[str], value: Any, key: str) -> None:
     elif len(path) > 1:
         table.setdefault(step, {})
     if len(path) > 1:
+        table[step] = list(inner) if isinstance(inner := table[step], tuple) else inner
         _assign(table[step], path[1:], value, key)
     else:
         table[step] = value

@@ -1,7 +1,7 @@
 """Input buffers, and the sender's view of them: credits and the right to a VC."""
 
 from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import Record, State
+from nocsim_kernels.layout import GRANTED, IDLE, Record, State
 
 
 @kernel
@@ -74,3 +74,16 @@ def with_credits(s: State, port: int, vcs: int, credits: int) -> int:
     for v in range(1 << s.vc_bits):
         chosen |= (s.vc[at(port << s.vc_bits | v)].credits >= credits) << v
     return signed(chosen & vcs & s.port[at(port)].free_vcs)
+
+
+@kernel
+def has_credit(s: State, sender: Record) -> bool:
+    return bool((sender.stage >= GRANTED) & (s.vc[at(sender.target)].credits > 0))
+
+
+@kernel
+def end_packet(s: State, vc: int) -> bool:
+    """After a tail has left an input VC. Return whether that uncovers another head."""
+    pop_header(s, vc)
+    s.vc[at(vc)].stage = IDLE
+    return bool(s.vc[at(vc)].flits > 0)

@@ -47,3 +47,9 @@ def occupy_input(s: State, vc: int, now: int) -> None:
     if len(s.gate):
         gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))
         gate.input_opens = max(gate.input_opens, last_edge(kind, now)) + kind.input_time
+
+
+@kernel
+def gates_are_open(s: State, vc: int, now: int) -> bool:
+    """On the way from an input VC through the switch."""
+    return input_is_open(s, vc, now) and output_is_open(s, s.vc[at(vc)].target, now)

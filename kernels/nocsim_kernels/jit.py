@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -30,10 +31,10 @@ def kernel(function: Function) -> Function:
     return function
 
 
-def full_only(otherwise: int | None = None) -> Callable[[Function], Function]:
-    """A kernel that the plain variant leaves out, so that it costs nothing to compile or to run.
+def _only_with(field: str, otherwise: int | None = None) -> Callable[[Function], Function]:
+    """A kernel that some variants leave out, so that it costs them nothing to compile or to run.
 
-    Its first argument has a field `full`. Where that is None, a call is the constant `otherwise`.
+    Where this field of its first argument is None, a call is the constant `otherwise`.
     """
 
     def absent(*arguments: Any) -> int | None:
@@ -41,12 +42,18 @@ def full_only(otherwise: int | None = None) -> Callable[[Function], Function]:
 
     def register(function: Function) -> Function:
         def choose(state: Any, *arguments: Any) -> Callable[..., Any]:
-            return absent if state[state.fields.index("full")] == numba.none else function
+            return absent if state[state.fields.index(field)] == numba.none else function
 
         overload(function, jit_options=_INLINED, strict=False)(choose)
         return function
 
     return register
+
+
+full_only = partial(_only_with, "full")
+"""For links that are narrow, wide, slow or faulty, and for the more general routings."""
+scheduled_only = partial(_only_with, "schedule")
+"""For PIFOs, output queues and reserved VCs."""
 
 
 def entry_point(function: Function) -> Any:

@@ -22,8 +22,8 @@ TIME_BITS = 20
 BATCHES = 32
 """Latency is also summed by the part of the measured window in which a packet was created."""
 
-IDLE, WAITING, GRANTED, SENDING = range(4)
-"""An input VC is empty, waits for an output VC, has one, or has sent its head there."""
+IDLE, STORING, WAITING, GRANTED, SENDING = range(5)
+"""An input VC is empty, fills an output queue, waits for an output VC, has one, or is using it."""
 FLITS, CREDITS = range(2)
 """The two kinds of signal on a link."""
 DIMENSION_ORDER, XY_YX, TREE, TABLE, WEST_FIRST, ODD_EVEN, UP_DOWN, UP_DOWN_TREE = range(8)
@@ -138,7 +138,15 @@ SOURCE = record(
 )
 CURSOR = record(cycle="i8", burst_end="i8")
 GEOMETRIC = record(bits="i8", survival=("i8", 48))
-TRAFFIC_CLASS = record(packet_flits="i8", first_choice="i8", choices="i8", weighted="?")
+TRAFFIC_CLASS = record(
+    packet_flits="i8",
+    first_choice="i8",
+    choices="i8",
+    weighted="?",
+    deadline_cycles="i8",
+    first_flow="i8",
+    flow_per_node="?",
+)
 CHOICE = record(node="i4", threshold="u4")
 
 TILE = record(
@@ -149,6 +157,7 @@ TILE = record(
     first_entry="i8",  # where its part of each work list begins
     waiting_end="i8",
     switching_end="i8",
+    storing_end="i8",
 )
 
 BID = record(vc="i4", target="i4", first="i4", second="i4", first_key="i8", second_key="i8")
@@ -160,12 +169,16 @@ TALLY = record(
     packets_injected="i8",
     packets_delivered="i8",
     hops="i8",  # this and the rest: of packets created in the measured window
+    late_packets="i8",
     latency_max="i8",
     network_latency_max="i8",
     network_latency_sum="i8",
     batch_packets=("i8", BATCHES),
     batch_latency=("i8", BATCHES),
 )
+
+
+FLOW_TALLY = record(flits_accepted="i8", latency_sum="i8", latency_max="i8", late_packets="i8")
 
 
 class Routing(NamedTuple):
@@ -209,6 +222,7 @@ class State(NamedTuple):
     """What one thread needs to step its tiles. Threads share all but the last group of arrays."""
 
     full: bool | None  # None selects the plain variant of the kernels; see `full_only`
+    schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
     routing: Routing
     vc: Array
     port: Array
@@ -260,3 +274,5 @@ class State(NamedTuple):
     best: Array  # by arbiter: the lowest key so far, or NEVER
     tally: Array  # by class
     histogram: Array  # [class, 2, bucket]: latency, and network latency
+    flow_tally: Array  # by source of each class; empty if there are too many
+    flow_histogram: Array

@@ -1,25 +1,27 @@
 """Route computation: from a head flit to an output port and the VCs that it may use there."""
 
 from nocsim_kernels.bits import count_ones
-from nocsim_kernels.buffer import front_slot, kind_of, port_of, with_credits, within_port
+from nocsim_kernels.buffer import front_slot, kind_of, port_of, with_credits
 from nocsim_kernels.jit import at, full_only, kernel, signed
 from nocsim_kernels.layout import BY_RELATION, OBLIVIOUS, Record, Routing, State
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, toss
 from nocsim_kernels.routing.options import FRESH
+from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
+from nocsim_kernels.scheduling.reservation import real_vcs, routing_vc
 
 
 @kernel
 def is_bound(s: State, vc: int) -> bool:
     """Whether the packet came from another router under the relation, and so has a past."""
-    adaptive = s.routing.adaptive_vcs >> within_port(s, vc) & 1
+    adaptive = s.routing.adaptive_vcs >> routing_vc(s, vc) & 1
     return bool(kind_of(s, port_of(s, vc)).hop > adaptive)
 
 
 @kernel
 def route(s: State, vc: int, header: Record) -> None:
     in_port = vc >> s.vc_bits if is_bound(s, vc) else FRESH
-    port, vcs = choose(s.routing, port_of(s, vc).router, in_port, within_port(s, vc), header)
-    s.vc[at(vc)].target, s.vc[at(vc)].permitted = port << s.vc_bits, vcs
+    port, vcs = choose(s.routing, port_of(s, vc).router, in_port, routing_vc(s, vc), header)
+    s.vc[at(vc)].target, s.vc[at(vc)].permitted = port << s.vc_bits, real_vcs(s, header, vcs)
 
 
 @kernel
@@ -63,9 +65,14 @@ def adapt(s: State, vc: int) -> None:
     for place in range(first, first + options):
         option = r.option[at(place % options)]
         escape_is_direct |= option.port == escape
-        vcs = with_credits(s, option.port, option.vcs, credits_needed(s, vc, option.port, header))
-        merit = 2 * count_ones(vcs) + 3 * goes_straight(r, vc >> s.vc_bits, router, option.port)
-        if vcs and merit > best:
+        vcs = real_vcs(s, header, option.vcs)
+        if is_output_queued(s, vc):
+            room = free_slots(s, option.port)
+        else:
+            vcs = with_credits(s, option.port, vcs, credits_needed(s, vc, option.port, header))
+            room = count_ones(vcs)
+        merit = 2 * room + 3 * goes_straight(r, vc >> s.vc_bits, router, option.port)
+        if room and merit > best:
             best, head.target, head.permitted = merit, option.port << s.vc_bits, vcs
     if options and not (best or escape_is_direct) and is_patient(s, vc):
         head.permitted = 0

@@ -6,12 +6,14 @@ not predict a branch there.
 """
 
 from nocsim_kernels.buffer import add_credit, front_slot, kind_of, port_of
+from nocsim_kernels.injection import inject
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
 from nocsim_kernels.link import collect
 from nocsim_kernels.route import renew_patience, route
+from nocsim_kernels.scheduling.allocation import allocate_by_rank, rank_head, sort_arrivals
+from nocsim_kernels.scheduling.output_queue import cross_output_queues
 from nocsim_kernels.sink import eject
-from nocsim_kernels.source import inject
 from nocsim_kernels.switch import traverse
 from nocsim_kernels.switch_allocator import (
     allocate_switch,
@@ -27,14 +29,16 @@ from nocsim_kernels.vc_allocator import allocate_vcs, ready_heads
 def step(s: State, tile: Record, now: int) -> None:
     replay(s, tile, now)
     receive_credits(s, tile, now)
-    route_heads(s, tile, receive_flits(s, tile, now))
+    route_heads(s, tile, receive_flits(s, tile, now), now)
 
     ready = ready_heads(s, tile, now)
     speculating = speculating_heads(s, ready)
+    ready -= allocate_by_rank(s, tile, ready, now)
     allocate_vcs(s, tile, ready)
 
     exposed = cross_switch(s, tile, speculating, now)
-    route_heads(s, tile, exposed)
+    exposed += cross_output_queues(s, tile, exposed, now)
+    route_heads(s, tile, exposed, now + 1)
 
     eject(s, tile, now)
     inject(s, tile, now)
@@ -63,9 +67,10 @@ def receive_flits(s: State, tile: Record, now: int) -> int:
 
 
 @kernel
-def route_heads(s: State, tile: Record, heads: int) -> None:
+def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
     """Route the first `heads` of `arrivals`. Each then sits out its delay on the waiting list."""
     end = tile.waiting_end
+    sort_arrivals(s, heads)
     for index in range(heads):
         vc = s.waiting[at(end + index)] = s.arrivals[at(index)]
         head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
@@ -73,6 +78,7 @@ def route_heads(s: State, tile: Record, heads: int) -> None:
         head.wait = kind_of(s, port_of(s, vc)).routed_wait
         route(s, vc, header)
         renew_patience(s, vc)
+        rank_head(s, vc, now)
     tile.waiting_end = end + heads
 
 

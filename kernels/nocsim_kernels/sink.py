@@ -27,13 +27,35 @@ def bucket(cycles: int) -> int:
 
 
 @kernel
+def in_window(s: State, cycle: int) -> bool:
+    return 0 <= cycle - s.window_start < s.window_cycles
+
+
+@kernel
+def measure_flow(s: State, header: Record, latency: int, late: bool, now: int) -> None:
+    traffic = s.traffic_class[at(header.traffic_class)]
+    flow = at(traffic.first_flow + header.source * traffic.flow_per_node)
+    tally = s.flow_tally[flow]
+    tally.flits_accepted += header.flits * in_window(s, now)
+    if in_window(s, now - latency):
+        tally.latency_sum += latency
+        tally.latency_max = max(tally.latency_max, latency)
+        tally.late_packets += late
+        s.flow_histogram[flow, at(bucket(latency))] += 1
+
+
+@kernel
 def measure(s: State, header: Record, now: int) -> None:
     latency = (now - header.created) & 0xFFFFFFFF
     network_latency = (now - header.injected) & 0xFFFFFFFF
-    offset = now - latency - s.window_start
-    if not 0 <= offset < s.window_cycles:
+    late = latency > s.traffic_class[at(header.traffic_class)].deadline_cycles
+    if len(s.flow_tally):
+        measure_flow(s, header, latency, late, now)
+    if not in_window(s, now - latency):
         return
+    offset = now - latency - s.window_start
     tally, batch = s.tally[at(header.traffic_class)], at(offset * BATCHES // s.window_cycles)
+    tally.late_packets += late
     tally.hops += header.hops
     tally.batch_packets[batch] += 1
     tally.batch_latency[batch] += latency

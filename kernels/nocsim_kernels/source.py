@@ -4,13 +4,9 @@ The queue is only a count. One cursor runs along the process in real time and ad
 second replays the same process as packets leave, to learn when each was created.
 """
 
-from nocsim_kernels.bits import first_from
-from nocsim_kernels.buffer import claim_slot, release, reserve, with_credits
-from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import NEVER, Record, State
+from nocsim_kernels.layout import Record, State
 from nocsim_kernels.random import BURST, DESTINATION, PACKET_GAP, SILENCE, draw, failures
-from nocsim_kernels.transmit import send_flit
 
 MADE, SENT = range(2)
 
@@ -68,83 +64,15 @@ def choose_destination(s: State, source: Record, node: int, created: int) -> int
 
 
 @kernel
-def begin_packet(s: State, index: int, node: int, vc: int, now: int) -> None:
+def take_packet(s: State, index: int, node: int, header: Record) -> int:
+    """Fill a header with the oldest packet in the source's queue. Return when that was created."""
     source, cursor = s.source[at(index)], s.cursor[at(index * 2 + SENT)]
     while True:
         advance(s, cursor, node, source.traffic_class)
         if is_packet(cursor):
             break
     source.backlog -= 1
-    source.flits_left = s.traffic_class[at(source.traffic_class)].packet_flits
-    reserve(s, vc)
-    header = s.header[at(claim_slot(s, vc))]
     header.destination = choose_destination(s, source, node, cursor.cycle)
-    header.source, header.traffic_class = node, source.traffic_class
-    header.created, header.injected = cursor.cycle, now
-    header.flits, header.hops = source.flits_left, 0
-    s.tally[at(source.traffic_class)].packets_injected += 1
-
-
-@kernel
-def try_to_send(s: State, index: int, node: int, port: int, now: int) -> bool:
-    """Send the source's next flit if it can go. A head takes the next free VC with a credit."""
-    source = s.source[at(index)]
-    if source.flits_left == 0:
-        vcs = with_credits(s, port, -1, 1) if source.backlog and s.sources_open else 0
-        if not vcs:
-            return False
-        source.vc = first_from(vcs, source.turn)
-        source.turn = source.vc + 1
-        begin_packet(s, index, node, port << s.vc_bits | source.vc, now)
-    vc = port << s.vc_bits | source.vc
-    if s.vc[at(vc)].credits == 0:
-        return False
-    send_flit(s, vc, now)
-    s.tally[at(source.traffic_class)].flits_injected += 1
-    source.flits_left -= 1
-    if source.flits_left == 0:
-        release(s, vc)
-    return True
-
-
-@kernel
-def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
-    """The node's classes take turns on its link, flit by flit."""
-    if not output_is_open(s, port << s.vc_bits, now):
-        return False
-    place = endpoint.turn
-    for _ in range(endpoint.sources):
-        sent = try_to_send(s, endpoint.first_source + place, endpoint.node, port, now)
-        place = (place + 1) * (place + 1 < endpoint.sources)
-        if sent:
-            endpoint.turn = place
-            return True
-    return False
-
-
-@kernel
-def serve(s: State, endpoint: Record, port: int, now: int) -> int:
-    """Create and send. Return the next cycle in which there is anything to do."""
-    sources, due = range(endpoint.first_source, endpoint.first_source + endpoint.sources), NEVER
-    if s.sources_open:
-        for index in sources:
-            due = min(due, create_packets(s, index, endpoint.node, now))
-    for _ in range(s.rounds):
-        if not send_one(s, endpoint, port, now):
-            break
-    for index in sources:
-        source = s.source[at(index)]
-        due *= (source.flits_left | source.backlog * s.sources_open) == 0
-    return due
-
-
-@kernel
-def inject(s: State, tile: Record, now: int) -> None:
-    first_node_port, ports, count = len(s.port) - len(s.endpoint), tile.node_flits, 0
-    for port in range(ports.first_port, ports.stop_port):
-        s.arrivals[at(count)] = port
-        count += s.due[at(port - first_node_port)] <= now
-    for index in range(count):
-        port = s.arrivals[at(index)]
-        endpoint = at(port - first_node_port)
-        s.due[endpoint] = serve(s, s.endpoint[endpoint], port, now)
+    header.source, header.traffic_class, header.created = node, source.traffic_class, cursor.cycle
+    header.flits, header.hops = s.traffic_class[at(source.traffic_class)].packet_flits, 0
+    return signed(cursor.cycle)

@@ -1,10 +1,11 @@
 """Switch traversal: a flit leaves its buffer for a link, and a credit goes back."""
 
-from nocsim_kernels.buffer import claim_slot, front_slot, kind_of, pop_header, port_of, release
+from nocsim_kernels.buffer import claim_slot, end_packet, front_slot, kind_of, port_of, release
 from nocsim_kernels.gate import occupy_input
 from nocsim_kernels.jit import at, kernel
-from nocsim_kernels.layout import CREDITS, GRANTED, IDLE, SENDING, State
+from nocsim_kernels.layout import CREDITS, GRANTED, SENDING, State
 from nocsim_kernels.link import post
+from nocsim_kernels.scheduling.switching import note_flit, note_head
 from nocsim_kernels.transmit import send_flit
 
 
@@ -17,14 +18,16 @@ def move_flit(s: State, vc: int, now: int) -> None:
     send_flit(s, sender.target, now)
     post(s, CREDITS, vc, now)
     occupy_input(s, vc, now)
+    note_flit(s, vc)
 
 
 @kernel
-def forward_header(s: State, vc: int) -> None:
+def forward_header(s: State, vc: int, now: int) -> None:
     target = s.vc[at(vc)].target
-    slot = at(claim_slot(s, target))
-    s.header[slot] = s.header[at(front_slot(s, vc))]
-    s.header[slot].hops += kind_of(s, port_of(s, target)).hop
+    slot = claim_slot(s, target)
+    s.header[at(slot)] = s.header[at(front_slot(s, vc))]
+    s.header[at(slot)].hops += kind_of(s, port_of(s, target)).hop
+    note_head(s, vc, slot, now)
 
 
 @kernel
@@ -40,12 +43,9 @@ def traverse(s: State, moves: int, exposed: int, now: int) -> int:
         tails += s.vc[at(vc)].flits_left == 1
         move_flit(s, vc, now)
     for index in range(heads):
-        forward_header(s, s.heads[at(index)])
+        forward_header(s, s.heads[at(index)], now)
     for index in range(tails):
         vc = s.arrivals[at(exposed)] = s.tails[at(index)]
-        sender = s.vc[at(vc)]
-        release(s, sender.target)
-        pop_header(s, vc)
-        sender.stage = IDLE
-        exposed += sender.flits > 0
+        release(s, s.vc[at(vc)].target)
+        exposed += end_packet(s, vc)
     return exposed

@@ -8,11 +8,12 @@ from nocsim_kernels.arbiter import (
     visit_first,
     visit_second,
 )
-from nocsim_kernels.buffer import kind_of, port_of, with_credits
+from nocsim_kernels.buffer import has_credit, kind_of, port_of, with_credits
 from nocsim_kernels.clock import ticks
-from nocsim_kernels.gate import input_is_open, output_is_open
+from nocsim_kernels.gate import gates_are_open
 from nocsim_kernels.jit import at, full_only, kernel
-from nocsim_kernels.layout import GRANTED, Record, State
+from nocsim_kernels.layout import Record, State
+from nocsim_kernels.scheduling.switching import find_favourites, is_outranked
 
 
 @kernel
@@ -25,11 +26,6 @@ def speculating_heads(s: State, ready: int) -> int:
         hopeful = with_credits(s, head.target >> s.vc_bits, head.permitted, 1) != 0
         count += hopeful & kind_of(s, port_of(s, vc)).speculative
     return count
-
-
-@kernel
-def has_credit(s: State, sender: Record) -> bool:
-    return bool((sender.stage >= GRANTED) & (s.vc[at(sender.target)].credits > 0))
 
 
 @kernel
@@ -84,9 +80,10 @@ def allocate_switch(s: State, contenders: int, speculating: int, now: int) -> in
     none, or one with no credit, their grant is wasted, though it moves the turns.
     """
     bids = 0
+    find_favourites(s, contenders, now)
     for index in range(contenders):
         vc = s.contenders[at(index)]
-        if input_is_open(s, vc, now) and output_is_open(s, s.vc[at(vc)].target, now):
+        if gates_are_open(s, vc, now) and not is_outranked(s, vc):
             bid_for_switch(s, s.bid[at(bids)], vc, index < speculating)
             bids += 1
 

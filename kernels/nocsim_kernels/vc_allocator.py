@@ -14,6 +14,7 @@ from nocsim_kernels.clock import ticks
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import GRANTED, WAITING, Record, State
 from nocsim_kernels.route import adapt
+from nocsim_kernels.scheduling.queue import is_output_queued
 
 
 @kernel
@@ -33,7 +34,7 @@ def ready_heads(s: State, tile: Record, now: int) -> int:
             adapt(s, vc)
         head.wait = wait - ((wait > 0) & awake)
         s.heads[at(ready)] = vc
-        ready += (wait == 0) & awake & (free_vcs(s, head) != 0)
+        ready += (wait == 0) & awake & ((free_vcs(s, head) != 0) | is_output_queued(s, vc))
     return ready
 
 

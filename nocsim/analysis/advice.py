@@ -39,7 +39,11 @@ def deadlock_warning(plan: Plan, cycle: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def general_warnings(plan: Plan) -> tuple[str, ...]:
-    return (*plan.routes.warnings, *list(_link_warnings(plan))[:MOST_LINK_WARNINGS])
+    return (
+        *plan.routes.warnings,
+        *plan.scheduling.warnings,
+        *list(_link_warnings(plan))[:MOST_LINK_WARNINGS],
+    )
 
 
 def _link_warnings(plan: Plan) -> Iterator[str]:

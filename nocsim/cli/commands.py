@@ -13,6 +13,7 @@ from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_
 from nocsim.files import write_whole
 from nocsim.formats.examples import example_file, example_files
 from nocsim.limits import MAX_THREADS
+from nocsim.results.report import flows_as_text
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -97,12 +98,20 @@ def check(name: ScenarioName, settings: Settings = None, as_json: Json = False) 
 
 
 @app.command()
-def report(file: ResultFile, as_json: Json = False) -> None:
+def report(
+    file: ResultFile,
+    flows: Annotated[bool, typer.Option("--flows", help="Add each source of each class.")] = False,
+    as_json: Json = False,
+) -> None:
     """Print the verdict and figures of a stored result."""
     result = nocsim.load(file)
     for warning in result.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    print(json.dumps(result.to_dict()) if as_json else result)
+    if as_json:
+        by_flow = {"flows": [flow.to_dict() for flow in result.flows]} if flows else {}
+        print(json.dumps(result.to_dict() | by_flow))
+    else:
+        print(f"{result}\n{flows_as_text(result)}" if flows else result)
 
 
 @app.command()

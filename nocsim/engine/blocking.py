@@ -3,28 +3,28 @@
 import numpy as np
 
 from nocsim.plan import Plan
-from nocsim.topology.network import Integers
-from nocsim_kernels.layout import WAITING, State
+from nocsim.topology.network import Flags, Integers
+from nocsim_kernels.layout import State
 
 
 def find_deadlock(state: State, plan: Plan) -> tuple[str, ...]:
     """Name a cycle of channels in which each waits for the next, even if the rest still moves."""
-    stuck = _stuck_vcs(state, plan.network.most_vcs)
-    if not len(stuck):
+    awaits = _stuck_vcs(state, plan.network.most_vcs)
+    if not awaits:
         return ()
     path: dict[int, int] = {}
-    vc = int(stuck[0])
+    vc = min(awaits)
     while vc not in path:
-        path[vc] = len(path)
-        head = state.vc[vc]
-        permitted = int(head["permitted"]) if head["stage"] == WAITING else 1
-        vc = int(_across(state, head["target"] + (permitted & -permitted).bit_length() - 1))
+        path[vc], vc = len(path), awaits[vc]
     return tuple(plan.channel_name(vc) for vc in list(path)[path[vc] :])
 
 
 def credit_starved_ports(state: State) -> Integers:
     """Outputs where flits wait, none has a credit, and the buffers across are not the reason."""
     held = state.vc["target"][_listed(state, state.switching, "switching_end")]
+    if state.schedule and state.schedule.output_queues:
+        slots = state.schedule.slot
+        held = np.append(held, slots["vc"][(slots["flits"] > 0) & (slots["vc"] >= 0)])
     ports = held >> state.vc_bits
     depth = state.port_kind["peer_depth"][state.port["kind"][ports]]
     backed_up = 2 * state.vc["flits"][_across(state, held)].astype(int) > depth
@@ -41,8 +41,8 @@ def _listed(state: State, entries: Integers, end: str) -> Integers:
     return np.concatenate([entries[tile["first_entry"] : tile[end]] for tile in state.tile])
 
 
-def _stuck_vcs(state: State, vcs: int) -> Integers:
-    """The largest set of input VCs in which each waits only for others of the set."""
+def _stuck_vcs(state: State, vcs: int) -> dict[int, int]:
+    """The largest set of input VCs that wait only for each other, with one that each waits for."""
     vc, port = state.vc, state.port
 
     # A VC that holds an output VC waits for the buffer across the link, if that is full.
@@ -55,15 +55,47 @@ def _stuck_vcs(state: State, vcs: int) -> Integers:
     # A head waits for every VC that it may take. One that is held by such a sender, or reserved
     # until it has drained, stays taken for as long as the buffer across the link is stuck.
     heads = _listed(state, state.waiting, "waiting_end")
+    shut_out = _shut_out(state, heads)
+    heads = heads[~_has_queue(state, heads)]
     existing = state.port_kind["peer_vcs"][port["kind"][vc["target"][heads] >> state.vc_bits]]
     row, v = np.nonzero((vc["permitted"][heads] & existing)[:, None] >> np.arange(vcs) & 1)
     wanted = vc["target"][heads[row]] + v
     draining = (port["releasing_vcs"][wanted >> state.vc_bits] >> v & 1) == 1
     hopeful = heads[row][~(draining | np.isin(wanted, held))]
 
-    waiter = np.concatenate([senders, heads[row]])
-    awaited = _across(state, np.concatenate([held, wanted]))
+    waiter = np.concatenate([senders, heads[row], shut_out[:, 0]])
+    awaited = _across(state, np.concatenate([held, wanted, shut_out[:, 1]]))
     stuck = np.setdiff1d(waiter, hopeful)
     while len(moving := np.intersect1d(stuck, waiter[~np.isin(awaited, stuck)])):
         stuck = np.setdiff1d(stuck, moving)
-    return stuck
+    kept = np.isin(waiter, stuck)
+    return dict(sorted(zip(waiter[kept].tolist(), awaited[kept].tolist(), strict=True)))
+
+
+def _has_queue(state: State, heads: Integers) -> Flags:
+    if not state.schedule:
+        return np.zeros(len(heads), np.bool_)
+    return np.asarray(state.schedule.queue["capacity"][heads >> state.vc_bits] > 0)
+
+
+def _shut_out(state: State, heads: Integers) -> Integers:
+    """[pairs, 2]: heads at a full output queue that cannot send, with the VCs that it needs."""
+    pairs = []
+    for head in heads[_has_queue(state, heads)].tolist():
+        target, permitted = (int(state.vc[field][head]) for field in ("target", "permitted"))
+        port, queue = (
+            state.port[target >> state.vc_bits],
+            state.schedule.queue[target >> state.vc_bits],
+        )
+        if queue["size"] < queue["capacity"] or permitted & -permitted & ~int(
+            queue["classes_held"]
+        ):
+            continue
+        slots = state.schedule.slot[state.schedule.order[queue["first_slot"] :][: queue["size"]]]
+        kind, begun = state.port_kind[port["kind"]], slots["vc"] >= 0
+        asked = np.bitwise_or.reduce(slots["permitted"][~begun]) & kind["peer_vcs"]
+        needed = np.union1d(slots["vc"][begun], target + np.flatnonzero(asked >> np.arange(32) & 1))
+        draining = port["releasing_vcs"] >> (needed - target) & 1
+        if ((state.vc["flits"][_across(state, needed)] == kind["peer_depth"]) | draining).all():
+            pairs += [(head, vc) for vc in needed]
+    return np.array(pairs, np.int64).reshape(-1, 2)

@@ -6,9 +6,9 @@ import numpy as np
 
 from nocsim.engine.blocking import credit_starved_ports
 from nocsim.engine.simulator import Simulator
+from nocsim.engine.tallies import class_table, flow_table, queue_table
 from nocsim.plan.capacity import flits_to_fill, retry_limit
 from nocsim.results.tables import (
-    ClassTable,
     Column,
     LinkTable,
     NodeTable,
@@ -16,7 +16,6 @@ from nocsim.results.tables import (
     SeriesTable,
     Tables,
 )
-from nocsim_kernels.sink import bucket_edges
 
 
 class _PortCounts(NamedTuple):
@@ -66,7 +65,9 @@ class Recorder:
         (start, before), (stop, after) = self._marks
         window = _PortCounts(after.flits - before.flits, after.resent - before.resent)
         return Tables(
-            classes=self._classes(),
+            classes=(classes := class_table(self.simulator)),
+            flows=flow_table(self.simulator, len(classes.bucket_edges) - 1),
+            queues=queue_table(self.simulator),
             series=self.series(),
             links=self._links(window),
             nodes=self._nodes(window),
@@ -125,22 +126,4 @@ class Recorder:
             alive=network.alive,
             flits=through_switch(self.simulator.flits_sent()),
             energy=through_switch(window.flits) * pj_per_flit + idle_pj,
-        )
-
-    def _classes(self) -> ClassTable:
-        histogram, tally = self.simulator.histogram(), self.simulator.tally
-        buckets = 1 + np.flatnonzero(histogram.any(axis=(0, 1))).max(initial=0)
-        return ClassTable(
-            sources=np.array([len(pattern.sources) for pattern in self.simulator.plan.patterns]),
-            packets_injected=tally("packets_injected"),
-            packets_delivered=tally("packets_delivered"),
-            hops=tally("hops"),
-            latency_max=tally("latency_max"),
-            network_latency_max=tally("network_latency_max"),
-            network_latency_sum=tally("network_latency_sum"),
-            batch_packets=tally("batch_packets"),
-            batch_latency=tally("batch_latency"),
-            latency_histogram=histogram[:, 0, :buckets].copy(),
-            network_latency_histogram=histogram[:, 1, :buckets].copy(),
-            bucket_edges=bucket_edges()[: buckets + 1],
         )

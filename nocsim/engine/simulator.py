@@ -1,12 +1,15 @@
 """A network's state and the threads that step it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from operator import attrgetter
 from typing import Any, Self
 
 import numba
 import numpy as np
 
 from nocsim.engine.links import LONGEST_MAILBOX, plan_links
+from nocsim.engine.schedule import compile_functions
 from nocsim.engine.state import build_states
 from nocsim.engine.tiles import TILE_PORTS, cut
 from nocsim.plan import Plan
@@ -29,7 +32,8 @@ class Simulator:
         self.plan = plan
         self.now = 0
         self.tiles = np.array_split(np.arange(len(bounds) - 1), min(threads, len(bounds) - 1))
-        self.states = build_states(plan, links, bounds, len(self.tiles))
+        self._functions = compile_functions(plan)
+        self.states = build_states(plan, links, self._functions, bounds, len(self.tiles))
         self._progress = np.zeros((len(self.tiles), PROGRESS_WORDS), np.int64)
         self._helpers = ThreadPoolExecutor(max(len(self.tiles) - 1, 1))
         self._run_tiles = run_tiles
@@ -60,6 +64,10 @@ class Simulator:
         for other in others:
             other.result()
         self.now += cycles
+        calls = [state.schedule.call[0] for state in self.states if self._functions]
+        if failed := [call for call in calls if call["failed"]]:
+            first = min(failed, key=lambda call: int(call["now"]))
+            raise self._functions[first["policy"]].failure(first)
 
     def close_sources(self) -> None:
         """From now on no packet is created or begun."""
@@ -73,11 +81,15 @@ class Simulator:
 
     def tally(self, field: str) -> Array:
         """[classes, ...]: one field of the statistics, over all threads."""
-        parts = np.array([state.tally[field] for state in self.states])
-        return np.asarray(parts.max(axis=0) if field.endswith("_max") else parts.sum(axis=0))
+        return self.combined("tally", field)
 
     def histogram(self) -> Array:
-        return sum((state.histogram for state in self.states[1:]), self.state.histogram.copy())
+        return self.combined("histogram")
+
+    def combined(self, array: str, field: str | None = None) -> Array:
+        """The sum over the threads of one of their own arrays; of a maximum, the maximum."""
+        parts = (attrgetter(array)(state)[field or slice(None)] for state in self.states)
+        return np.array(reduce(np.maximum if field and field.endswith("_max") else np.add, parts))
 
     def flits_sent(self) -> Array:
         """By port of a router."""

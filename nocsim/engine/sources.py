@@ -46,6 +46,9 @@ def source_state(
     classes["choices"] = [len(each) for each in choices]
     classes["first_choice"] = np.cumsum(classes["choices"]) - classes["choices"]
     classes["weighted"] = [pattern.weights is not None for pattern in patterns]
+    classes["deadline_cycles"] = [each.deadline_cycles or NEVER for each in traffic]
+    flows = flow_rows(patterns, len(nodes))
+    classes["first_flow"], classes["flow_per_node"] = np.cumsum(flows) - flows, flows > 1
     return {
         "endpoint": endpoint,
         "due": np.zeros(len(nodes), np.int64),
@@ -56,6 +59,11 @@ def source_state(
         "choice": np.concatenate(choices),
         "sources_open": True,
     }
+
+
+def flow_rows(patterns: Sequence[Pattern], nodes: int) -> Integers:
+    """By class, its rows in the flows' statistics: one, or one for each node."""
+    return np.array([1 if len(pattern.sources) == 1 else nodes for pattern in patterns])
 
 
 def _sources(traffic_class: int, pattern: Pattern) -> Array:

@@ -5,19 +5,27 @@ from typing import Any
 import numpy as np
 
 from nocsim.engine.links import Links, link_state
-from nocsim.engine.sources import source_state
+from nocsim.engine.schedule import build_schedule, own_arrays
+from nocsim.engine.sources import flow_rows, source_state
 from nocsim.engine.tiles import lay_tiles
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
 from nocsim.plan.ports import Ports
 from nocsim.plan.routing import kernel_routing, needs_full_variant
+from nocsim.scheduling.function import RankFunction
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels import layout
 from nocsim_kernels.layout import State
 from nocsim_kernels.sink import BUCKETS
 
 
-def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) -> list[State]:
+def build_states(
+    plan: Plan,
+    links: Links,
+    functions: dict[int, RankFunction],
+    tile_bounds: Integers,
+    threads: int,
+) -> list[State]:
     """One for each thread."""
     scenario, network, ports, vcs = plan.scenario, plan.network, plan.ports, plan.network.most_vcs
     full = links.gated or needs_full_variant(plan.routes)
@@ -37,11 +45,16 @@ def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) 
         "switching": np.zeros(network.ports * vcs + len(tile), np.int32),
     }
     tile_ports = int(np.diff(network.first_port[tile_bounds]).max())
+    schedule = build_schedule(
+        plan, functions, shared["endpoint"]["sources"], len(shared["waiting"])
+    )
     return [
         State(
+            schedule=schedule._replace(**own_arrays()) if schedule else None,
             routing=routing._replace(option=_padded(routing.option)),
             **shared,
-            **_thread_state(tile_ports, vcs, shared["rounds"], len(plan.patterns)),
+            **_thread_state(tile_ports, vcs, shared["rounds"]),
+            **_statistics(plan),
         )
         for _ in range(threads)
     ]
@@ -78,7 +91,7 @@ def _padded(scratch: layout.Array) -> layout.Array:
     return np.zeros(len(scratch) + 16, scratch.dtype)
 
 
-def _thread_state(tile_ports: int, vcs: int, rounds: int, classes: int) -> dict[str, Any]:
+def _thread_state(tile_ports: int, vcs: int, rounds: int) -> dict[str, Any]:
     entries = tile_ports * max(vcs, rounds) + 1
     arbiters = 2 << (tile_ports << vc_bits(vcs)).bit_length()
     return {
@@ -88,6 +101,15 @@ def _thread_state(tile_ports: int, vcs: int, rounds: int, classes: int) -> dict[
         "contenders": np.zeros(2 * entries, np.int32),
         "bid": np.zeros(entries * vcs, layout.BID),
         "best": np.full(arbiters, layout.NEVER),
+    }
+
+
+def _statistics(plan: Plan) -> dict[str, Any]:
+    classes, flows = len(plan.patterns), flow_rows(plan.patterns, plan.network.nodes).sum()
+    flows *= flows <= plan.scenario.run.most_flows
+    return {
+        "flow_tally": np.zeros(flows, layout.FLOW_TALLY),
+        "flow_histogram": np.zeros((flows, BUCKETS), np.int64),
         "tally": np.zeros(classes, layout.TALLY),
         "histogram": np.zeros((classes, 2, BUCKETS), np.int64),
     }

@@ -10,6 +10,7 @@ from nocsim.formats.graph import read_wiring
 from nocsim.formats.routing_table import read_rows
 from nocsim.formats.text import TextFile, clipped, located
 from nocsim.scenario import Scenario
+from nocsim.scheduling.rank import with_function_names
 
 # In a BookSim config `topology` is one word, and the only table is [config].
 _SCENARIO_TABLE = re.compile(
@@ -29,7 +30,8 @@ def read_toml(file: TextFile) -> Scenario:
         fields["topology"] = _with_graphs_inline(fields["topology"], "topology", file)
     if isinstance(routing := fields.get("routing"), dict) and routing.get("kind") == "table":
         fields["routing"] = _with_rows_inline(routing, file)
-    return Scenario.from_dict(fields)
+    folder = file.path.parent.resolve()
+    return Scenario.from_dict(with_function_names(fields, lambda name: str(folder / name)))
 
 
 def to_toml(scenario: Scenario) -> str:

@@ -1,7 +1,7 @@
 """From a scenario to its network, ports, traffic and routes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,8 @@ from nocsim.limits import require_memory
 from nocsim.plan import memory
 from nocsim.plan.capacity import retry_limit
 from nocsim.plan.ports import Ports, describe_ports
-from nocsim.routing.base import Routes
+from nocsim.plan.scheduling import Scheduling, VcGroups, group_vcs, plan_scheduling
+from nocsim.routing.base import Routes, TooFewVcs, vc_range
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Network
 from nocsim.topology.wiring import wire_up
@@ -25,6 +26,8 @@ class Plan:
     routes: Routes
     patterns: tuple[Pattern, ...]
     ports: Ports
+    vc_groups: VcGroups
+    scheduling: Scheduling
 
     @cached_property
     def seed(self) -> int:
@@ -92,8 +95,29 @@ def plan(scenario: Scenario) -> Plan:
     require_memory(memory.state_bytes(scenario, network, ports), what)
     memory.require_numbers_to_fit(network, ports)
     patterns = tuple(_pattern(scenario, network, place) for place in range(len(scenario.traffic)))
-    routes = scenario.routing.routes(scenario.topology, network, network.fewest_vcs)
-    return Plan(scenario, network, routes, patterns, ports)
+    groups, scheduling = group_vcs(scenario, network), plan_scheduling(scenario, network, ports)
+    return Plan(
+        scenario, network, _routes(scenario, network, groups), patterns, ports, groups, scheduling
+    )
+
+
+def _routes(scenario: Scenario, network: Network, groups: VcGroups) -> Routes:
+    """They are laid out for the fewest VCs that any class has at any router."""
+    try:
+        routes = scenario.routing.routes(scenario.topology, network, groups.routing_vcs)
+    except TooFewVcs as error:
+        if not groups.reserved:
+            raise
+        raise InputError(
+            f"reserved_vcs leaves some class {groups.routing_vcs} of the {network.fewest_vcs} VCs, "
+            f"but {error.need} for each"
+        ) from None
+    further_vcs = 0 if groups.reserved else vc_range(network.fewest_vcs, network.most_vcs)
+    if routes.adaptive_vcs:
+        return replace(routes, adaptive_vcs=routes.adaptive_vcs | further_vcs)
+    return (
+        routes if routes.second_leg else replace(routes, lower_vcs=routes.lower_vcs | further_vcs)
+    )
 
 
 def _pattern(scenario: Scenario, network: Network, place: int) -> Pattern:

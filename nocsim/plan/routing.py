@@ -27,8 +27,6 @@ def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> l
     node["port"], node["router"] = network.node_port, network.node_router
     node["address"] = router["address"][node["router"]]
 
-    # Routes are laid out for the routers with the fewest VCs. Any more join the first class.
-    further_vcs = vc_range(network.fewest_vcs, network.most_vcs)
     wired = network.peer[: network.ports if routes.relation >= layout.UP_DOWN else 0]
     one_way = network.grid.one_way if network.grid else None
     return layout.Routing(
@@ -38,8 +36,7 @@ def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> l
         live_nodes=network.live_nodes,
         seed=seed,
         relation=routes.relation,
-        lower_vcs=routes.lower_vcs
-        | (0 if routes.adaptive_vcs or routes.second_leg else further_vcs),
+        lower_vcs=routes.lower_vcs,
         upper_vcs=routes.upper_vcs,
         second_leg=routes.second_leg,
         option=np.zeros(np.diff(network.first_port).max() + 2, layout.OPTION),
@@ -53,7 +50,7 @@ def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> l
         neighbour=np.where(wired == UNWIRED, np.int32(UNWIRED), network.router_of[wired]),
         label=routes.label,
         adaptation=routes.adaptation,
-        adaptive_vcs=routes.adaptive_vcs and routes.adaptive_vcs | further_vcs,
+        adaptive_vcs=routes.adaptive_vcs,
         distance=routes.distance,
         step=routes.step,
         in_order=routes.in_order,

@@ -14,6 +14,7 @@ from nocsim.errors import InputError
 from nocsim.files import PathLike, write_whole
 from nocsim.results.tables import Tables
 from nocsim.scenario import Scenario
+from nocsim.scheduling.rank import without_code
 from nocsim.version import __version__
 
 FORMAT_VERSION = 1
@@ -74,5 +75,5 @@ def read(path: PathLike) -> tuple[Scenario, dict[str, Any], Tables]:
             group: table(**{each.name: file[group][each.name][()] for each in fields(table)})
             for group, table in get_type_hints(Tables).items()
         }
-        scenario = Scenario.from_dict(json.loads(file.attrs["scenario"]))
+        scenario = Scenario.from_dict(without_code(json.loads(file.attrs["scenario"])))
         return scenario, dict(json.loads(file.attrs["summary"])), Tables(**tables)

@@ -42,9 +42,27 @@ def _rows(result: Result) -> list[tuple[str, str]]:
         for name, each in list(result.classes.items())[:MOST_CLASSES]:
             rate = f"{each.accepted_flits_per_cycle:.4g} of {each.offered_flits_per_cycle:.4g}"
             state = "saturated" if each.saturated else f"latency {_latency(each.latency)}"
-            rows.append((f"class {name}", f"{rate} flits a cycle; {state}"))
+            rows.append((f"class {name}", f"{rate} flits a cycle ({each.share:.1%}); {state}"))
     if (hidden := len(result.classes) - MOST_CLASSES) > 0:
         rows.append(("", f"and {hidden:,} more classes"))
+    missed = [
+        (name, x.missed_deadlines)
+        for name, x in result.classes.items()
+        if x.missed_deadlines is not None
+    ]
+    if missed:
+        rows.append(
+            ("missed deadlines", ", ".join(f"{n:,} of {name}" for name, n in missed[:MOST_CLASSES]))
+        )
+    if any(result.saturated) and result.jain_index and len(result.tables.flows.source) > 1:
+        rows.append(("fairness", f"Jain's index {result.jain_index:.3f} over the flows"))
+    if error := result.rank_error:
+        rows.append(
+            (
+                "rank error",
+                f"mean {error.mean:,.2f}, p99 {error.p99:,.0f}, max {error.max:,}; {error.inversions:,} inversions in {error.packets:,} packets",
+            )
+        )
     if busy := [link for link in result.hot_links(3) if link.flits]:
         rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
     if result.limit:
@@ -83,3 +101,14 @@ def as_text(result: Result) -> str:
             *(f"  {label:{width}}  {text}" for label, text in rows),
         ]
     )
+
+
+def flows_as_text(result: Result) -> str:
+    lines = []
+    for flow in result.flows:
+        late = "" if flow.missed_deadlines is None else f"; {flow.missed_deadlines:,} late"
+        lines.append(
+            f"{flow.traffic_class} from node {flow.source}: {flow.accepted_flits_per_cycle:.4g} "
+            f"flits a cycle ({flow.share:.1%}); latency {_latency(flow.latency)}{late}"
+        )
+    return "\n".join(lines) or "there were too many flows to record; raise run.most_flows"

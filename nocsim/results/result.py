@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_type_hints
 
@@ -11,78 +11,25 @@ import numpy as np
 from nocsim.errors import InputError
 from nocsim.files import PathLike
 from nocsim.results import hdf5
+from nocsim.results.fairness import flow_results, jain_index, rank_error
+from nocsim.results.figures import (
+    ClassResult,
+    Energy,
+    FlowResult,
+    LinkUse,
+    RankError,
+    Totals,
+    plain,
+)
 from nocsim.results.latency import Batches, Latency
 from nocsim.results.limit import describe_limit
 from nocsim.results.report import as_text
 from nocsim.results.tables import Column, Tables
-from nocsim.results.verdict import Status
+from nocsim.results.verdict import Status, measured_packets
 from nocsim.scenario import Scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Packets or flits over the whole run."""
-
-    injected: int
-    delivered: int
-
-    @property
-    def in_flight(self) -> int:
-        return self.injected - self.delivered
-
-    def to_dict(self) -> dict[str, int]:
-        return asdict(self) | {"in_flight": self.in_flight}
-
-
-@dataclass(frozen=True)
-class ClassResult:
-    """One class of traffic in the measured window. Rates are of all its sources together."""
-
-    saturated: bool
-    offered_flits_per_cycle: float
-    accepted_flits_per_cycle: float
-    latency: Latency | None
-    network_latency: Latency | None
-
-    def to_dict(self) -> dict[str, Any]:
-        return {key: _plain(value) for key, value in vars(self).items()}
-
-
-@dataclass(frozen=True)
-class Energy:
-    """In the measured window, from the links' and routers' figures, which are 0 by default."""
-
-    links_pj: float
-    routers_pj: float
-    total_pj: float
-    pj_per_bit: float | None
-    """For each bit that was delivered."""
-
-    def to_dict(self) -> dict[str, float | None]:
-        return asdict(self)
-
-
-@dataclass(frozen=True)
-class LinkUse:
-    """One direction of a link in the measured window."""
-
-    name: str
-    source: int
-    destination: int
-    flits: int
-    utilization: float
-    """The share of its bandwidth that was used."""
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, tuple):
-        return list(value)
-    return value.to_dict() if hasattr(value, "to_dict") else value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,6 +108,13 @@ class Result:
     def classes(self) -> dict[str, ClassResult]:
         offered = self._rates(self.tables.series.created)
         accepted = self._rates(self.tables.series.delivered)
+        table, flows = self.tables.classes, self.tables.flows
+        absent = measured_packets(self.scenario, self.tables.series) - table.batch_packets.sum(
+            axis=1
+        )
+        missed = table.late_packets + absent * (
+            self.scenario.run.drain and self.status != "interrupted"
+        )
         return {
             name: ClassResult(
                 saturated=self.saturated[index],
@@ -168,9 +122,30 @@ class Result:
                 accepted_flits_per_cycle=float(accepted[index]),
                 latency=self._latency(slice(index, index + 1), in_network=False),
                 network_latency=self._latency(slice(index, index + 1), in_network=True),
+                share=float(accepted[index] / (accepted.sum() or 1)),
+                missed_deadlines=int(missed[index]) if traffic.deadline_cycles else None,
+                jain_index=jain_index(flows.flits_accepted[flows.traffic_class == index]),
             )
-            for index, name in enumerate(self.scenario.class_names)
+            for index, (name, traffic) in enumerate(
+                zip(self.scenario.class_names, self.scenario.traffic, strict=True)
+            )
         }
+
+    @cached_property
+    def flows(self) -> list[FlowResult]:
+        """Each source of each class; empty if there are more than `run.most_flows`."""
+        return flow_results(self)
+
+    @property
+    def jain_index(self) -> float | None:
+        """Jain's index of fairness over all flows, of their throughputs divided by their weights."""
+        weights, flows = np.array([x.weight for x in self.scenario.traffic]), self.tables.flows
+        return jain_index(flows.flits_accepted / weights[flows.traffic_class])
+
+    @property
+    def rank_error(self) -> RankError | None:
+        """None unless a scheduler approximates a PIFO."""
+        return rank_error(self.tables.queues)
 
     @property
     def energy(self) -> Energy:
@@ -218,7 +193,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, as `--json` prints them."""
-        return {key: _plain(getattr(self, key)) for key in _SUMMARY}
+        return {key: plain(getattr(self, key)) for key in _SUMMARY}
 
     def save(self, path: PathLike) -> None:
         """Write an HDF5 file, whole or not at all."""
@@ -260,7 +235,8 @@ class Result:
 _SUMMARY = (
     *("status", "reason", "cycles", "load", "offered_load", "accepted_load"),
     *("latency", "network_latency", "hops_mean", "flit_hops", "packets", "flits", "classes"),
-    *("energy", "limit", "deadlock", "warnings", "simulation_seconds", "digest"),
+    *("jain_index", "rank_error", "energy", "limit"),
+    *("deadlock", "warnings", "simulation_seconds", "digest"),
 )
 
 

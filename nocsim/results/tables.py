@@ -20,6 +20,7 @@ class ClassTable:
     packets_injected: Annotated[Column, "packets", "over the whole run"]
     packets_delivered: Annotated[Column, "packets", "over the whole run"]
     hops: Annotated[Column, "hops", "sum over the measured packets that arrived"]
+    late_packets: Annotated[Column, "packets", "those of them that missed their deadline"]
     latency_max: Annotated[Column, "cycles", "of those packets"]
     network_latency_max: Annotated[Column, "cycles", "of those packets"]
     network_latency_sum: Annotated[Column, "cycles", "of those packets"]
@@ -28,6 +29,30 @@ class ClassTable:
     latency_histogram: Annotated[Column, "packets", "by bucket of latency"]
     network_latency_histogram: Annotated[Column, "packets", "by bucket of network latency"]
     bucket_edges: Annotated[Column, "cycles", "where each bucket begins, and where the last ends"]
+
+
+@dataclass(frozen=True, eq=False)
+class FlowTable:
+    """A row for each source of each class, or none if they are more than `run.most_flows`."""
+
+    traffic_class: Annotated[Column, "class", "its row among the classes"]
+    source: Annotated[Column, "node", "the node that sends"]
+    flits_accepted: Annotated[Column, "flits", "of packets whose tail arrived in the window"]
+    late_packets: Annotated[Column, "packets", "measured ones that arrived after their deadline"]
+    latency_sum: Annotated[Column, "cycles", "over the measured packets that arrived"]
+    latency_max: Annotated[Column, "cycles", "of those packets"]
+    latency_histogram: Annotated[Column, "packets", "by the buckets of classes/bucket_edges"]
+
+
+@dataclass(frozen=True, eq=False)
+class QueueTable:
+    """How far the approximations of a PIFO strayed from it in the window, all together."""
+
+    inversions: Annotated[Column, "packets", "one number: those that left a lower rank waiting"]
+    rank_error_sum: Annotated[Column, "packets", "one number: over all that left"]
+    rank_error_max: Annotated[Column, "packets", "one number: the most that any overtook"]
+    rank_error_histogram: Annotated[Column, "packets", "those that left, by bucket of rank error"]
+    bucket_edges: Annotated[Column, "packets", "where each bucket begins, and where the last ends"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +114,8 @@ class RouterTable:
 @dataclass(frozen=True, eq=False)
 class Tables:
     classes: ClassTable
+    flows: FlowTable
+    queues: QueueTable
     series: SeriesTable
     links: LinkTable
     nodes: NodeTable

@@ -76,9 +76,15 @@ class Routing(Component):
             raise self.unsuited(topology, "a network of two-way links")
 
 
+class TooFewVcs(InputError):
+    need: str
+
+
 def require_vcs(vcs: int, needed: int, what: str) -> None:
     if vcs < needed:
-        raise InputError(f"router.vcs = {vcs}, but {what} needs {needed}")
+        error = TooFewVcs(f"router.vcs = {vcs}, but {what} needs {needed}")
+        error.need = f"{what} needs {needed}"
+        raise error
 
 
 def grid_diameter(grid: Grid) -> int:

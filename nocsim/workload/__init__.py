@@ -1,6 +1,6 @@
 """Traffic: each class turns its settings into a `Pattern` of sources and destinations."""
 
-from nocsim.workload.base import Bursts, Traffic
+from nocsim.workload.base import Bursts, Shaper, Traffic
 from nocsim.workload.bit_permutations import BitComplement, BitReversal, Shuffle, Transpose
 from nocsim.workload.flow import Flow
 from nocsim.workload.hotspot import Hotspot
@@ -16,6 +16,7 @@ __all__ = [
     "Hotspot",
     "Neighbor",
     "RandomPermutation",
+    "Shaper",
     "Shuffle",
     "Tornado",
     "Traffic",

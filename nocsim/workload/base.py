@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES, MAX_FLITS
+from nocsim.limits import MAX_CYCLES, MAX_FLITS, MAX_VCS
 from nocsim.model import Component, Integer, Model, Real
+from nocsim.scheduling.pifo import Weight
 from nocsim.topology.network import Integers, Network
 
 
@@ -24,6 +25,15 @@ class Bursts(Model):
     @property
     def duty(self) -> float:
         return self.on_cycles / (self.on_cycles + self.off_cycles)
+
+
+class Shaper(Model):
+    """A token bucket, full at the start."""
+
+    flits_per_cycle: Real = Field(ge=1e-5, le=64)
+    """The rate at which it fills."""
+    burst_flits: Integer = Field(default=0, ge=0, le=2**20)
+    """What it holds. A packet waits until the bucket has covered all its flits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,20 @@ class Traffic(Component):
     """Length of every packet."""
     bursts: Bursts | None = None
     """Makes the sources on/off. Default: Bernoulli, the same chance of a packet every cycle."""
+    priority: Integer = Field(default=0, ge=-(2**31), lt=2**31)
+    """Under the rank "priority", the lowest goes first."""
+    weight: Weight = 1.0
+    """Under the rank "stfq", each source's share of a link that others want too."""
+    deadline_cycles: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
+    """A packet with a higher latency has missed its deadline. The rank "edf" goes by it."""
+    slack_cycles: Integer | None = Field(default=None, ge=0, le=MAX_CYCLES)
+    """Under the rank "lstf", the waiting that a packet can afford. Default: `deadline_cycles`."""
+    shaper: Shaper | None = None
+    """Under the rank "token_bucket", the limit on each source."""
+    tenant: str | None = None
+    """Its branch of a scheduler that has `tenants`."""
+    reserved_vcs: Integer = Field(default=0, ge=0, le=MAX_VCS)
+    """VCs on every link that this class keeps to, and that no other may use."""
 
     @abstractmethod
     def pattern(self, network: Network, random: np.random.Generator) -> Pattern:

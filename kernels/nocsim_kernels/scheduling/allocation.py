@@ -1,0 +1,113 @@
+"""Ranking heads in a router, and giving them VCs or queue slots in the order of their tickets."""
+
+from nocsim_kernels.bits import trailing_zeros, without_first
+from nocsim_kernels.buffer import front_slot
+from nocsim_kernels.jit import at, kernel, scheduled_only
+from nocsim_kernels.layout import Record, State
+from nocsim_kernels.scheduling.output_queue import admit, has_room
+from nocsim_kernels.scheduling.switching import nominate, queue_of
+from nocsim_kernels.scheduling.tickets import is_released, issue
+from nocsim_kernels.vc_allocator import free_vcs, grant
+
+
+@scheduled_only()
+def sort_arrivals(s: State, count: int) -> None:
+    """Heads of one cycle are ranked in the order of their VCs. The list is nearly in it."""
+    for index in range(1, count):
+        vc, place = s.arrivals[at(index)], index
+        while place and s.arrivals[at(place - 1)] > vc:
+            s.arrivals[at(place)] = s.arrivals[at(place - 1)]
+            place -= 1
+        s.arrivals[at(place)] = vc
+
+
+@kernel
+def rank_for_target(s: State, vc: int, now: int) -> None:
+    q, header = s.schedule, at(front_slot(s, vc))
+    ticket, port = q.ticket[at(vc)], s.vc[at(vc)].target >> s.vc_bits
+    ticket.port, ticket.ranked_at = port, now
+    if q.queue[at(port)].scheduler >= 0:
+        issue(s, ticket, port, s.header[header], q.waited[header], now)
+
+
+@scheduled_only()
+def rank_head(s: State, vc: int, now: int) -> None:
+    """A head that adapts is ranked only when a port can take it; see `follow_target`."""
+    if s.routing.adaptation:
+        s.schedule.ticket[at(vc)].port = -1
+    else:
+        rank_for_target(s, vc, now)
+
+
+@kernel
+def follow_target(s: State, vc: int, now: int) -> None:
+    """Rank an adapting head anew for each port that it asks for."""
+    q = s.schedule
+    ticket = q.ticket[at(vc)]
+    if ticket.port != s.vc[at(vc)].target >> s.vc_bits:
+        if ticket.port >= 0 and q.queue[at(ticket.port)].scheduler >= 0:
+            q.tenant[at(ticket.tenant)].backlog -= 1
+        rank_for_target(s, vc, now)
+
+
+@kernel
+def is_takeable(s: State, vc: int) -> bool:
+    queue, head = queue_of(s, vc), s.vc[at(vc)]
+    return has_room(queue, head) if queue.capacity else free_vcs(s, head) != 0
+
+
+@kernel
+def roomiest_vc(s: State, head: Record) -> int:
+    vcs, chosen = free_vcs(s, head), -1
+    while vcs:
+        vc, vcs = head.target + trailing_zeros(vcs), without_first(vcs)
+        if chosen < 0 or s.vc[at(vc)].credits > s.vc[at(chosen)].credits:
+            chosen = vc
+    return chosen
+
+
+@kernel
+def serve_favourites(s: State, tile: Record, rivals: int) -> int:
+    """Serve the best of `tails` at each port. Keep those that may still be served, and count them."""
+    for index in range(rivals):
+        nominate(s, s.tails[at(index)])
+    losers = 0
+    for index in range(rivals):
+        vc = s.tails[at(index)]
+        queue = queue_of(s, vc)
+        if queue.favourite != vc:
+            s.tails[at(losers)] = vc
+            losers += 1
+            continue
+        queue.favourite = -1
+        if queue.capacity:
+            admit(s, tile, vc)
+        else:
+            grant(s, vc, roomiest_vc(s, s.vc[at(vc)]))
+            s.switching[at(tile.switching_end)] = vc
+            tile.switching_end += 1
+    rivals = 0
+    for index in range(losers):
+        vc = s.tails[at(rivals)] = s.tails[at(index)]
+        rivals += is_takeable(s, vc)
+    return rivals
+
+
+@scheduled_only(otherwise=0)
+def allocate_by_rank(s: State, tile: Record, ready: int, now: int) -> int:
+    """Deal with those of the ready `heads` whose port has a scheduler. Remove and count them."""
+    q, others, rivals = s.schedule, 0, 0
+    for index in range(ready):
+        vc = s.heads[at(index)]
+        takeable = is_takeable(s, vc)
+        if takeable:
+            follow_target(s, vc, now)
+        if queue_of(s, vc).scheduler < 0:
+            s.heads[at(others)] = vc
+            others += 1
+        elif takeable and (queue_of(s, vc).capacity or is_released(q, q.ticket[at(vc)], now)):
+            s.tails[at(rivals)] = vc
+            rivals += 1
+    while rivals:
+        rivals = serve_favourites(s, tile, rivals)
+    return ready - others

@@ -1,0 +1,122 @@
+"""The records and arrays of scheduling."""
+
+from typing import NamedTuple
+
+from nocsim_kernels.layout import HEADER, Array, record
+
+FIFO, PRIORITY, OLDEST, STFQ, SRPT, EDF, LSTF, TOKEN_BUCKET, FUNCTION = range(9)
+"""The rank programs."""
+IDEAL, STRICT_BANKS, INTERLEAVED = range(3)
+"""A true PIFO, SP-PIFO, and parallel PIFOs that are visited in turn."""
+STATE_WORDS = 4
+"""A user's function has so many integers for each flow at each port."""
+FAILED = -(2**63)
+FAR = 2**61
+"""No rank is further from 0."""
+
+PACKET = record(
+    source="i8",
+    destination="i8",
+    traffic_class="i8",
+    flits="i8",
+    hops="i8",
+    created="i8",
+    priority="i8",
+    weight="f8",
+    flit_cost="i8",  # inversely as the weight
+    deadline="i8",
+    slack="i8",
+    virtual_time="i8",
+    token_time="i8",  # to earn one flit, and to fill the bucket, in units of 2 ** -TIME_BITS
+    bucket_time="i8",
+)
+"""What a rank program sees."""
+
+CLASS = record(
+    packet=PACKET,  # with the fields that all its packets share; `deadline` counts from creation
+    first_flow="i8",  # its places among a port's flows
+    flows="i8",
+    hashed="?",  # it has more sources than places
+    vcs="u4",
+    group="i4",
+)
+
+POLICY = record(program="i8", function="i8", flit_cost="i8", shapes="?")
+"""One for each tenant of each scheduler."""
+SCHEDULER = record(
+    first_policy="i8",
+    tenants="i8",
+    words="i8",  # of state for each flow
+    window="i8",  # packets of each source that a node ranks
+    structure="i8",
+    banks="i8",
+    ranges="i8",
+    balancers="i8",
+    update_every="i8",
+)
+
+QUEUE = record(
+    scheduler="i4",  # or -1, for round robin
+    first_tenant="i4",
+    first_word="i8",
+    tickets="i8",  # given out so far
+    favourite="i4",  # the input VC with the best ticket in this allocation, or -1
+    capacity="i4",  # packets; 0 where they wait in input VCs
+    size="i4",
+    first_slot="i4",
+    first_counter="i8",
+    pushes="i8",
+    bank_turn="u2",
+    vc_turn="u2",
+    classes_held="u4",  # the lowest permitted VC of each packet that has a spare slot
+)
+"""One for each port's output."""
+
+TENANT = record(virtual_time="i8", tag="i8", last_tag="i8", backlog="i8")
+"""`tag` orders tenants. A queue's first tenant keeps its `last_tag` served."""
+TICKET = record(rank="i8", number="i8", ranked_at="i8", port="i4", tenant="i4")
+SLOT = record(
+    ticket=TICKET,
+    header=HEADER,
+    waited="i8",
+    flits="i4",  # here now
+    flits_left="i4",
+    permitted="u4",
+    spare="u4",  # its bit in `classes_held`, if it has a spare slot
+    vc="i4",  # the output VC, or -1 until its head is sent
+    bank="i4",
+    source="i4",
+)
+
+ERRORS = record(departures="i8", inversions="i8", rank_error_sum="i8", rank_error_max="i8")
+CALL = record(packet=PACKET, now="i8", state=("i8", STATE_WORDS), policy="i8", failed="?")
+
+
+class Schedule(NamedTuple):
+    scheduler: Array
+    policy: Array
+    tenant_of: Array  # [scheduler, class]
+    traffic_class: Array
+    ranks_compare: bool  # a rank means the same at every port, so that inputs can go by it too
+
+    queue: Array
+    tenant: Array
+    flow_state: Array
+    ticket: Array  # by input VC
+    waited: Array  # by header: the cycles that its packet has lost so far
+    slot: Array
+    order: Array  # each queue's slots: the used ones by ticket, and then the free ones
+    counter: Array  # the state of the hardware approximations
+    queued: Array  # by source: its packets in the node's queue
+    output_queues: bool
+    storing: Array  # a work list: input VCs whose packet has a slot, which is their `target`
+
+    # With reserved VCs, routing works on a few VCs that stand for each group's own.
+    stand_in: Array  # by VC
+    stood_for: Array  # [group, stand-in]: a set of VCs; empty without reservations
+
+    # A thread's own
+    packet: Array
+    call: Array  # the last call of a user's function, or the first that failed
+    errors: Array
+    error_histogram: Array

@@ -1,0 +1,86 @@
+"""Rank programs. Each has the signature of a user's own: the packet, the time, its flow's state."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from nocsim_kernels.jit import kernel, signed
+from nocsim_kernels.layout import TIME_BITS, Array, Record
+from nocsim_kernels.scheduling.layout import (
+    EDF,
+    FAILED,
+    FAR,
+    FIFO,
+    LSTF,
+    OLDEST,
+    PRIORITY,
+    SRPT,
+    STATE_WORDS,
+    STFQ,
+)
+
+
+@kernel
+def stfq(packet: Record, now: int, state: Array) -> int:
+    """Start-time fair queueing. The state is the finish tag of the flow's last packet."""
+    start = max(packet.virtual_time, state[0])
+    state[0] = start + packet.flits * packet.flit_cost
+    return signed(start)
+
+
+@kernel
+def token_bucket(packet: Record, now: int, state: Array) -> int:
+    """The cycle in which the packet is paid for. The state is when the bucket is next full."""
+    state[0] = min(max(state[0], now << TIME_BITS) + packet.flits * packet.token_time, FAR)
+    return max(now, -(signed(packet.bucket_time - state[0]) >> TIME_BITS))
+
+
+@kernel
+def built_in(program: int, packet: Record, now: int, state: Array) -> int:
+    if program == STFQ:
+        return stfq(packet, now, state)
+    if program == FIFO:
+        return now
+    if program == PRIORITY:
+        return signed(packet.priority)
+    if program == OLDEST:
+        return signed(packet.created)
+    if program == SRPT:
+        return signed(packet.flits)
+    if program == EDF:
+        return signed(packet.deadline)
+    if program == LSTF:
+        return signed(now + packet.slack)
+    return token_bucket(packet, now, state)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_address(typing_context: Any, address: Any, packet: Any, now: Any, state: Any) -> Any:
+    """Call `int64 function(void *packet, int64 now, void *state)`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(64)
+        kind = ir.FunctionType(word, [pointer, word, pointer])
+        words = context.make_array(state)(context, builder, arguments[3]).data
+        values = (
+            builder.bitcast(arguments[1], pointer),
+            arguments[2],
+            builder.bitcast(words, pointer),
+        )
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), values)
+
+    return types.int64(types.int64, packet, types.int64, state), generate
+
+
+@kernel
+def users_own(address: int, call: Record, packet: Record, now: int, state: Array) -> int:
+    """It is compiled apart, so a new function never recompiles the kernels."""
+    if call.failed:
+        return 0
+    for word in range(STATE_WORDS):
+        call.state[word] = state[word]
+    rank = signed(call_address(address, packet, now, state))
+    call.now, call.failed = now, rank == FAILED
+    return min(max(rank, -FAR), FAR)

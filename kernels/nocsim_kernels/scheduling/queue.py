@@ -1,0 +1,147 @@
+"""A port that holds whole packets in a PIFO, and sends from it: a node's, or an output queue."""
+
+from nocsim_kernels.bits import first_from
+from nocsim_kernels.buffer import claim_slot, kind_of, port_of, release, reserve, with_credits
+from nocsim_kernels.gate import output_is_open
+from nocsim_kernels.jit import at, kernel, scheduled_only, signed
+from nocsim_kernels.layout import Record, State
+from nocsim_kernels.scheduling.approximations import choose_bank
+from nocsim_kernels.scheduling.layout import IDEAL, STRICT_BANKS, Schedule
+from nocsim_kernels.scheduling.pifo import next_free, push, remove
+from nocsim_kernels.scheduling.tickets import is_released, precedes, serve_flit, serve_head
+from nocsim_kernels.sink import bucket, in_window
+from nocsim_kernels.transmit import send_flit
+
+
+@scheduled_only(otherwise=False)
+def is_output_queued(s: State, vc: int) -> bool:
+    """Whether this VC's router is."""
+    return bool(s.schedule.output_queues and s.schedule.queue[at(vc >> s.vc_bits)].capacity > 0)
+
+
+@scheduled_only(otherwise=0)
+def free_slots(s: State, port: int) -> int:
+    queue = s.schedule.queue[at(port)]
+    return max(signed(queue.capacity - queue.size), 0)
+
+
+@kernel
+def slot_at(q: Schedule, queue: Record, position: int) -> Record:
+    return q.slot[at(q.order[at(queue.first_slot + position)])]
+
+
+@kernel
+def enqueue(q: Schedule, queue: Record) -> None:
+    """Push the next free slot, whose ticket and header are filled in."""
+    slot, scheduler = q.slot[at(next_free(queue, q.order))], q.scheduler[at(queue.scheduler)]
+    slot.vc, slot.flits_left = -1, slot.header.flits
+    if scheduler.structure != IDEAL:
+        counters = q.counter[at(queue.first_counter) :]
+        slot.bank = choose_bank(counters, scheduler, slot.ticket.rank, queue.pushes)
+    queue.pushes += 1
+    push(queue, q.order, q.slot)
+
+
+@kernel
+def can_begin(q: Schedule, slot: Record, open_vcs: int, now: int) -> bool:
+    ready = slot.vc < 0 and slot.flits > 0 and slot.permitted & open_vcs != 0
+    return ready and is_released(q, slot.ticket, now)
+
+
+@kernel
+def goes_first(q: Schedule, queue: Record, slot: Record, other: Record) -> bool:
+    """Whether a packet leaves before another that stands ahead of it in the ideal order."""
+    scheduler = q.scheduler[at(queue.scheduler)]
+    if scheduler.structure == IDEAL:
+        return precedes(q, slot.ticket, other.ticket)
+    if (slot.vc >= 0) != (other.vc >= 0):  # a packet that has left its bank is finished first
+        return bool(slot.vc >= 0)
+    if scheduler.structure == STRICT_BANKS:
+        earlier = slot.bank == other.bank and slot.ticket.number < other.ticket.number
+        return bool(slot.bank < other.bank or earlier)
+    turn, banks = queue.bank_turn, scheduler.banks
+    return bool((slot.bank - turn) % banks < (other.bank - turn) % banks)
+
+
+@kernel
+def pick(s: State, queue: Record, open_vcs: int, now: int) -> int:
+    """The position of the packet that sends next, of those that can; or -1."""
+    q, chosen = s.schedule, -1
+    scheduler = q.scheduler[at(queue.scheduler)]
+    for position in range(queue.size):
+        slot = slot_at(q, queue, position)
+        going_on = slot.vc >= 0 and slot.flits > 0 and s.vc[at(slot.vc)].credits > 0
+        if going_on or can_begin(q, slot, open_vcs, now):
+            if scheduler.structure == IDEAL and scheduler.tenants == 1:
+                return position
+            if chosen < 0 or goes_first(q, queue, slot, slot_at(q, queue, chosen)):
+                chosen = position
+    return chosen
+
+
+@kernel
+def count_error(q: Schedule, queue: Record, position: int, open_vcs: int, now: int) -> None:
+    """Count the packets that an ideal queue would have sent before this one."""
+    rank, errors, ahead, inverted = slot_at(q, queue, position).ticket.rank, q.errors[0], 0, False
+    for earlier in range(position):
+        slot = slot_at(q, queue, earlier)
+        if can_begin(q, slot, open_vcs, now):
+            ahead += 1
+            inverted |= slot.ticket.rank < rank
+    errors.departures += 1
+    errors.inversions += inverted
+    errors.rank_error_sum += ahead
+    errors.rank_error_max = max(errors.rank_error_max, ahead)
+    q.error_histogram[at(bucket(ahead))] += 1
+
+
+@kernel
+def send_head(s: State, port: int, slot: Record, open_vcs: int, now: int) -> None:
+    q, kind = s.schedule, kind_of(s, s.port[at(port)])
+    queue = q.queue[at(port)]
+    v = first_from(open_vcs & slot.permitted, queue.vc_turn)
+    slot.vc, queue.vc_turn, queue.bank_turn = port << s.vc_bits | v, v + 1, slot.bank + 1
+    reserve(s, slot.vc)
+    serve_head(q, slot.ticket)
+    slot.header.hops += kind.hop
+    if slot.source >= 0:
+        slot.header.injected = now
+        s.tally[at(slot.header.traffic_class)].packets_injected += 1
+    place = at(claim_slot(s, slot.vc))
+    s.header[place], q.waited[place] = slot.header, slot.waited + lost(s, slot.ticket, now)
+
+
+@kernel
+def lost(s: State, ticket: Record, now: int) -> int:
+    """The cycles since a packet was ranked, beyond those that the pipeline takes."""
+    kind = kind_of(s, port_of(s, ticket.port << s.vc_bits))
+    return max(now - signed(ticket.ranked_at + kind.routed_wait + kind.granted_wait), 0)
+
+
+@kernel
+def send_from_queue(s: State, port: int, may_begin: bool, now: int) -> None:
+    q = s.schedule
+    queue = q.queue[at(port)]
+    for _ in range(s.rounds):
+        if not output_is_open(s, port << s.vc_bits, now):
+            return
+        open_vcs = with_credits(s, port, -1, 1) if may_begin else 0
+        position = pick(s, queue, open_vcs, now)
+        if position < 0:
+            return
+        slot = slot_at(q, queue, position)
+        if slot.vc < 0:
+            if q.scheduler[at(queue.scheduler)].structure != IDEAL and in_window(s, now):
+                count_error(q, queue, position, open_vcs, now)
+            send_head(s, port, slot, open_vcs, now)
+        send_flit(s, slot.vc, now)
+        slot.flits -= 1
+        slot.flits_left -= 1
+        serve_flit(q, slot.ticket, slot.flits_left == 0)
+        if slot.source >= 0:
+            s.tally[at(slot.header.traffic_class)].flits_injected += 1
+            q.queued[at(slot.source)] -= slot.flits_left == 0
+        if slot.flits_left == 0:
+            release(s, slot.vc)
+            queue.classes_held &= ~slot.spare
+            remove(queue, q.order, position)

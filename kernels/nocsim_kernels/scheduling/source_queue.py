@@ -1,0 +1,40 @@
+"""A node's PIFO. It holds the oldest few packets of each class; the rest wait their turn unranked."""
+
+from nocsim_kernels.jit import at, scheduled_only
+from nocsim_kernels.layout import Record, State
+from nocsim_kernels.scheduling.pifo import next_free
+from nocsim_kernels.scheduling.queue import enqueue, send_from_queue
+from nocsim_kernels.scheduling.tickets import issue
+from nocsim_kernels.source import take_packet
+
+
+@scheduled_only(otherwise=False)
+def sent_by_rank(s: State, endpoint: Record, port: int, now: int) -> bool:
+    """Fill the node's PIFO and send from it. Return False if it has none."""
+    q = s.schedule
+    queue = q.queue[at(port)]
+    if not queue.capacity:
+        return False
+    window = q.scheduler[at(queue.scheduler)].window
+    for index in range(endpoint.first_source, endpoint.first_source + endpoint.sources):
+        while s.source[at(index)].backlog and q.queued[at(index)] < window:
+            slot = q.slot[at(next_free(queue, q.order))]
+            created = take_packet(s, index, endpoint.node, slot.header)
+            slot.waited, slot.source, slot.flits = now - created, index, slot.header.flits
+            slot.permitted = q.traffic_class[at(slot.header.traffic_class)].vcs
+            issue(s, slot.ticket, port, slot.header, slot.waited, now)
+            enqueue(q, queue)
+            q.queued[at(index)] += 1
+    send_from_queue(s, port, s.sources_open, now)
+    return True
+
+
+@scheduled_only(otherwise=False)
+def has_queued(s: State, port: int) -> bool:
+    return bool(s.schedule.queue[at(port)].size)
+
+
+@scheduled_only()
+def note_injection(s: State, header_slot: int, waited: int) -> None:
+    """For a packet that leaves a node without a PIFO."""
+    s.schedule.waited[at(header_slot)] = waited

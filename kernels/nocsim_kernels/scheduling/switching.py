@@ -1,0 +1,73 @@
+"""Switch allocation by rank: at an output with a scheduler, only the best ticket bids."""
+
+from nocsim_kernels.arbiter import enter, input_arbiter
+from nocsim_kernels.buffer import front_slot, has_credit
+from nocsim_kernels.gate import gates_are_open
+from nocsim_kernels.jit import at, kernel, scheduled_only
+from nocsim_kernels.layout import NEVER, Record, State
+from nocsim_kernels.scheduling.queue import lost
+from nocsim_kernels.scheduling.tickets import precedes, serve_flit, serve_head
+
+
+@kernel
+def queue_of(s: State, vc: int) -> Record:
+    """That of the port which an input VC wants."""
+    return s.schedule.queue[at(s.vc[at(vc)].target >> s.vc_bits)]
+
+
+@kernel
+def nominate(s: State, vc: int) -> None:
+    q, queue = s.schedule, queue_of(s, vc)
+    if queue.favourite < 0 or precedes(q, q.ticket[at(vc)], q.ticket[at(queue.favourite)]):
+        queue.favourite = vc
+
+
+@scheduled_only()
+def find_favourites(s: State, contenders: int, now: int) -> None:
+    for index in range(contenders):
+        vc = s.contenders[at(index)]
+        ranked = queue_of(s, vc).scheduler >= 0
+        if ranked and has_credit(s, s.vc[at(vc)]) and gates_are_open(s, vc, now):
+            nominate(s, vc)
+    if s.schedule.ranks_compare:
+        keep_best_of_each_input(s, contenders)
+
+
+@kernel
+def keep_best_of_each_input(s: State, contenders: int) -> None:
+    favourites = 0
+    for index in range(contenders):
+        vc = s.heads[at(favourites)] = s.contenders[at(index)]
+        favourites += queue_of(s, vc).favourite == vc
+    for vc in s.heads[:favourites]:
+        enter(s, input_arbiter(s, vc >> s.vc_bits), s.schedule.ticket[at(vc)].rank)
+    for vc in s.heads[:favourites]:
+        if s.schedule.ticket[at(vc)].rank > s.best[at(input_arbiter(s, vc >> s.vc_bits))]:
+            queue_of(s, vc).favourite = -1
+    for vc in s.heads[:favourites]:
+        s.best[at(input_arbiter(s, vc >> s.vc_bits))] = NEVER
+
+
+@scheduled_only(otherwise=False)
+def is_outranked(s: State, vc: int) -> bool:
+    """Asked once of each contender. The favourite leaves its port clear for the next allocation."""
+    queue = queue_of(s, vc)
+    if queue.favourite != vc:
+        return bool(queue.scheduler >= 0)
+    queue.favourite = -1
+    return False
+
+
+@scheduled_only()
+def note_head(s: State, vc: int, header_slot: int, now: int) -> None:
+    q = s.schedule
+    ticket = q.ticket[at(vc)]
+    q.waited[at(header_slot)] = q.waited[at(front_slot(s, vc))] + lost(s, ticket, now)
+    if queue_of(s, vc).scheduler >= 0:
+        serve_head(q, ticket)
+
+
+@scheduled_only()
+def note_flit(s: State, vc: int) -> None:
+    if queue_of(s, vc).scheduler >= 0:
+        serve_flit(s.schedule, s.schedule.ticket[at(vc)], s.vc[at(vc)].flits_left == 0)

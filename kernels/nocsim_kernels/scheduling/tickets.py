@@ -1,0 +1,96 @@
+"""Ranking a packet at a port, and the order of tickets.
+
+Tenants are the root of a two-level tree. They take turns by start-time fair queueing, charged
+for each flit that they send, and each ranks its own packets.
+"""
+
+from nocsim_kernels.jit import at, kernel, signed
+from nocsim_kernels.layout import Record, State
+from nocsim_kernels.random import mix
+from nocsim_kernels.scheduling.layout import FUNCTION, Schedule
+from nocsim_kernels.scheduling.programs import built_in, users_own
+
+
+@kernel
+def policy_number(q: Schedule, ticket: Record) -> int:
+    queue = q.queue[at(ticket.port)]
+    return signed(
+        q.scheduler[at(queue.scheduler)].first_policy + ticket.tenant - queue.first_tenant
+    )
+
+
+@kernel
+def describe(q: Schedule, header: Record, waited: int, now: int) -> Record:
+    q.packet[0] = q.traffic_class[at(header.traffic_class)].packet
+    packet = q.packet[0]
+    packet.source, packet.destination = header.source, header.destination
+    packet.flits, packet.hops = header.flits, header.hops
+    packet.created = now - ((now - header.created) & 0xFFFFFFFF)
+    packet.deadline += packet.created
+    packet.slack -= waited
+    return packet
+
+
+@kernel
+def flow_of(q: Schedule, header: Record) -> int:
+    traffic = q.traffic_class[at(header.traffic_class)]
+    if traffic.hashed:
+        return signed(
+            traffic.first_flow + ((mix(header.source) & 0xFFFFFFFF) * traffic.flows >> 32)
+        )
+    return signed(traffic.first_flow + min(header.source, traffic.flows - 1))
+
+
+@kernel
+def issue(s: State, ticket: Record, port: int, header: Record, waited: int, now: int) -> None:
+    q = s.schedule
+    queue = q.queue[at(port)]
+    ticket.port, ticket.number, ticket.ranked_at = port, queue.tickets, now
+    ticket.tenant = queue.first_tenant + q.tenant_of[at(queue.scheduler), at(header.traffic_class)]
+    queue.tickets += 1
+    tenant = q.tenant[at(ticket.tenant)]
+    if not tenant.backlog:
+        tenant.tag = max(tenant.tag, q.tenant[at(queue.first_tenant)].last_tag)
+    tenant.backlog += 1
+
+    packet, number = describe(q, header, waited, now), policy_number(q, ticket)
+    packet.virtual_time, policy = tenant.virtual_time, q.policy[at(number)]
+    word = queue.first_word + flow_of(q, header) * q.scheduler[at(queue.scheduler)].words
+    state = q.flow_state[at(word) :]
+    if policy.program != FUNCTION:
+        ticket.rank = built_in(policy.program, packet, now, state)
+    else:
+        if not q.call[0].failed:
+            q.call[0].packet, q.call[0].policy = packet, number
+        ticket.rank = users_own(policy.function, q.call[0], packet, now, state)
+
+
+@kernel
+def precedes(q: Schedule, ticket: Record, other: Record) -> bool:
+    """Of two tickets of one port: the lower rank, and between equals the earlier."""
+    if ticket.tenant != other.tenant:
+        tag, other_tag = q.tenant[at(ticket.tenant)].tag, q.tenant[at(other.tenant)].tag
+        return bool(tag < other_tag or (tag == other_tag and ticket.tenant < other.tenant))
+    return bool(
+        ticket.rank < other.rank or (ticket.rank == other.rank and ticket.number < other.number)
+    )
+
+
+@kernel
+def is_released(q: Schedule, ticket: Record, now: int) -> bool:
+    """A shaper's rank is the first cycle in which the packet may leave."""
+    return bool(ticket.rank <= now or not q.policy[at(policy_number(q, ticket))].shapes)
+
+
+@kernel
+def serve_head(q: Schedule, ticket: Record) -> None:
+    q.tenant[at(ticket.tenant)].virtual_time = ticket.rank
+
+
+@kernel
+def serve_flit(q: Schedule, ticket: Record, is_tail: bool) -> None:
+    tenant, queue = q.tenant[at(ticket.tenant)], q.queue[at(ticket.port)]
+    tenant.backlog -= is_tail
+    if q.scheduler[at(queue.scheduler)].tenants > 1:
+        q.tenant[at(queue.first_tenant)].last_tag = tenant.tag
+        tenant.tag += q.policy[at(policy_number(q, ticket))].flit_cost

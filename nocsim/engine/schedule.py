@@ -1,0 +1,199 @@
+"""The arrays behind scheduling: policies, queues, and the state of flows and tenants."""
+
+from typing import Any
+
+import numpy as np
+
+from nocsim.limits import require_memory
+from nocsim.plan import Plan
+from nocsim.plan.memory import vc_bits
+from nocsim.plan.scheduling import state_words
+from nocsim.scheduling import InterleavedPifo, SpPifo
+from nocsim.scheduling.approximations import Approximation
+from nocsim.scheduling.function import RankFunction, compile_rank
+from nocsim.scheduling.pifo import Ranked
+from nocsim.scheduling.rank import USERS_OWN, program_of
+from nocsim.topology.network import Integers
+from nocsim_kernels.layout import NEVER, TIME_BITS, Array
+from nocsim_kernels.scheduling import layout
+from nocsim_kernels.scheduling.approximations import COUNTS, LOWEST
+from nocsim_kernels.sink import BUCKETS
+
+COST_BITS = 20
+"""A flit of the lowest weight costs 2 ** COST_BITS in virtual time."""
+NO_DEADLINE = 2**50
+
+
+def compile_functions(plan: Plan) -> dict[int, RankFunction]:
+    """The users' rank functions, by the number of their policy."""
+    ranks = [branch.rank or "" for each in plan.scheduling.schedulers for branch in each.branches]
+    compiled = {rank: compile_rank(rank) for rank in set(ranks) if program_of(rank) is USERS_OWN}
+    return {number: compiled[rank] for number, rank in enumerate(ranks) if rank in compiled}
+
+
+def build_schedule(
+    plan: Plan, functions: dict[int, RankFunction], sources: Integers, entries: int
+) -> layout.Schedule | None:
+    """`sources` counts those of each endpoint, and `entries` is the length of a work list."""
+    schedulers, network = plan.scheduling.schedulers, plan.network
+    if not schedulers and not plan.vc_groups.reserved:
+        return None
+    scheduler = np.array([_scheduler(each) for each in schedulers], layout.SCHEDULER)
+    scheduler["first_policy"] = _firsts(scheduler["tenants"])
+    queue, sizes = _queues(plan, scheduler, sources)
+    needed = sizes["slot"] * layout.SLOT.itemsize + 8 * (sizes["word"] + sizes["counter"])
+    require_memory(plan.memory_bytes + needed, "this scenario, with its queues and flows,")
+
+    counter = np.zeros(sizes["counter"], np.int64)
+    for number, each in enumerate(schedulers):
+        start = _counters(each)
+        counter[
+            queue["first_counter"][queue["scheduler"] == number, None] + np.arange(len(start))
+        ] = start
+    output_queues = bool(queue["capacity"][: network.ports].any())
+    programs = [program_of(branch.rank or "") for each in schedulers for branch in each.branches]
+    return layout.Schedule(
+        scheduler=scheduler,
+        policy=_policies(schedulers, functions),
+        tenant_of=_tenant_of(plan),
+        traffic_class=_classes(plan),
+        ranks_compare=len(programs) == 1 and programs[0].compares,
+        queue=queue,
+        tenant=np.zeros(sizes["tenant"], layout.TENANT),
+        flow_state=np.zeros(sizes["word"] + 1, np.int64),
+        ticket=np.zeros(network.ports << vc_bits(network.most_vcs), layout.TICKET),
+        waited=np.zeros(plan.ports.header_slots.sum(), np.int64),
+        slot=np.zeros(sizes["slot"], layout.SLOT),
+        order=np.arange(sizes["slot"], dtype=np.int32),
+        counter=counter,
+        queued=np.zeros(sources.sum(), np.int32),
+        output_queues=output_queues,
+        storing=np.zeros(entries if output_queues else 0, np.int32),
+        **_stand_ins(plan),
+        **own_arrays(),
+    )
+
+
+def own_arrays() -> dict[str, Any]:
+    """What each thread needs for itself. The spare records keep it off others' cache lines."""
+    return {
+        "packet": np.zeros(2, layout.PACKET),
+        "call": np.zeros(2, layout.CALL),
+        "errors": np.zeros(4, layout.ERRORS),
+        "error_histogram": np.zeros(BUCKETS, np.int64),
+    }
+
+
+def _firsts(counts: Array) -> Array:
+    return np.asarray(np.cumsum(counts) - counts)
+
+
+def _scheduler(each: Ranked) -> Array:
+    row = np.zeros((), layout.SCHEDULER)
+    row["tenants"], row["words"] = len(each.branches), state_words(each)
+    row["window"] = each.source_packets
+    if isinstance(each, Approximation):
+        row["structure"] = layout.STRICT_BANKS if isinstance(each, SpPifo) else layout.INTERLEAVED
+        row["banks"], row["ranges"], row["balancers"], row["update_every"] = (
+            each.queues,
+            1,
+            1,
+            NEVER,
+        )
+    if isinstance(each, InterleavedPifo):
+        row["ranges"], row["balancers"] = each.ranges, each.balancers
+        row["update_every"] = each.update_packets
+    return row
+
+
+def _counters(each: Ranked) -> Array:
+    """An approximation's state before its first packet."""
+    row = _scheduler(each)
+    if row["structure"] != layout.INTERLEAVED:
+        return np.zeros(row["banks"], np.int64)
+    ranges, end = int(row["ranges"]), each.max_rank + 1 if isinstance(each, InterleavedPifo) else 1
+    counters = np.zeros((ranges + 1, COUNTS + row["balancers"] * row["banks"]), np.int64)
+    counters[:, LOWEST] = [end * part // ranges for part in range(ranges + 1)]
+    return counters.ravel()
+
+
+def _queues(plan: Plan, scheduler: Array, sources: Integers) -> tuple[Array, dict[str, int]]:
+    """With the length of each array that the queues share out."""
+    ports, routers = plan.ports, slice(plan.network.ports)
+    queue = np.zeros(len(ports.peer), layout.QUEUE)
+    number = queue["scheduler"] = plan.scheduling.of_kind[ports.kind]
+    queue["favourite"] = -1
+
+    def by_port(values: Any) -> Array:
+        return np.asarray(np.append(values, 0).astype(np.int64)[number])
+
+    capacity = by_port(scheduler["window"])
+    capacity[plan.network.ports :] *= sources
+    packets = np.array([port.own.settings.packets_per_queue for port in ports.classes])
+    capacity[routers] = packets[ports.kind[routers]] * (number[routers] >= 0)
+    queue["capacity"], slots = capacity, capacity.copy()
+    slots[routers] += (capacity[routers] > 0) * plan.network.most_vcs
+    counts = {
+        "slot": slots,
+        "tenant": by_port(scheduler["tenants"]),
+        "word": by_port(scheduler["words"] * plan.scheduling.flows.sum()),
+        "counter": by_port([len(_counters(each)) for each in plan.scheduling.schedulers]),
+    }
+    for name, each in counts.items():
+        queue[f"first_{name}"] = _firsts(each)
+    return queue, {name: int(each.sum()) for name, each in counts.items()}
+
+
+def _flit_costs(weights: list[float]) -> Array:
+    return np.asarray(np.rint(2**COST_BITS * min(weights) / np.array(weights)).astype(np.int64))
+
+
+def _policies(schedulers: tuple[Ranked, ...], functions: dict[int, RankFunction]) -> Array:
+    rows = []
+    for each in schedulers:
+        costs = _flit_costs([branch.weight for branch in each.branches])
+        for branch, cost in zip(each.branches, costs, strict=True):
+            program = program_of(branch.rank or "").number
+            own = functions.get(len(rows))
+            shapes = each.shapes if own else program == layout.TOKEN_BUCKET
+            rows.append((program, own.compiled.address if own else 0, cost, shapes))
+    return np.array(rows, layout.POLICY)
+
+
+def _tenant_of(plan: Plan) -> Array:
+    traffic = plan.scenario.traffic
+    places = (
+        {x.name: i for i, x in enumerate(each.branches)} for each in plan.scheduling.schedulers
+    )
+    rows = [[place.get(each.tenant or "", 0) for each in traffic] for place in places]
+    return np.array(rows, np.int32).reshape(-1, len(traffic))
+
+
+def _classes(plan: Plan) -> Array:
+    traffic, flows, groups = plan.scenario.traffic, plan.scheduling.flows, plan.vc_groups
+    classes = np.zeros(len(traffic), layout.CLASS)
+    classes["first_flow"], classes["flows"] = _firsts(flows), flows
+    classes["hashed"] = (flows > 1) & (flows < plan.network.nodes)
+    classes["group"], classes["vcs"] = groups.of_class, [groups.masks[g] for g in groups.of_class]
+    classes["packet"]["traffic_class"] = np.arange(len(traffic))
+    classes["packet"]["flit_cost"] = _flit_costs([each.weight for each in traffic])
+    for packet, each in zip(classes["packet"], traffic, strict=True):
+        packet["priority"], packet["weight"] = each.priority, each.weight
+        packet["deadline"] = each.deadline_cycles or NO_DEADLINE
+        packet["slack"] = packet["deadline"] if each.slack_cycles is None else each.slack_cycles
+        if each.shaper:
+            packet["token_time"] = round(2**TIME_BITS / each.shaper.flits_per_cycle)
+            packet["bucket_time"] = packet["token_time"] * each.shaper.burst_flits
+    return classes
+
+
+def _stand_ins(plan: Plan) -> dict[str, Any]:
+    """A group's further VCs are adaptive if any are, and otherwise go to each class in turn."""
+    groups, count = plan.vc_groups, plan.vc_groups.routing_vcs
+    stand_in = np.arange(plan.network.most_vcs)
+    stood_for = np.zeros((len(groups.masks), count * groups.reserved), np.uint32)
+    for group, mask in enumerate(groups.masks if groups.reserved else ()):
+        for place, vc in enumerate(vc for vc in range(len(stand_in)) if mask >> vc & 1):
+            stand_in[vc] = min(place, count - 1) if plan.routes.adaptive_vcs else place % count
+            stood_for[group, stand_in[vc]] |= 1 << vc
+    return {"stand_in": stand_in, "stood_for": stood_for}

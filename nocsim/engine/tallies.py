@@ -1,0 +1,56 @@
+"""The threads' statistics of classes, flows and queues, as tables."""
+
+import numpy as np
+
+from nocsim.engine.simulator import Simulator
+from nocsim.results.tables import ClassTable, Column, FlowTable, QueueTable
+from nocsim_kernels.sink import bucket_edges
+
+
+def _used_buckets(histogram: Column) -> int:
+    return int(1 + np.nonzero(histogram)[-1].max(initial=0))
+
+
+def class_table(simulator: Simulator) -> ClassTable:
+    histogram, tally = simulator.histogram(), simulator.tally
+    buckets = _used_buckets(histogram)
+    return ClassTable(
+        sources=np.array([len(pattern.sources) for pattern in simulator.plan.patterns]),
+        packets_injected=tally("packets_injected"),
+        packets_delivered=tally("packets_delivered"),
+        hops=tally("hops"),
+        late_packets=tally("late_packets"),
+        latency_max=tally("latency_max"),
+        network_latency_max=tally("network_latency_max"),
+        network_latency_sum=tally("network_latency_sum"),
+        batch_packets=tally("batch_packets"),
+        batch_latency=tally("batch_latency"),
+        latency_histogram=histogram[:, 0, :buckets].copy(),
+        network_latency_histogram=histogram[:, 1, :buckets].copy(),
+        bucket_edges=bucket_edges()[: buckets + 1],
+    )
+
+
+def flow_table(simulator: Simulator, buckets: int) -> FlowTable:
+    state, recorded = simulator.state, slice(None if len(simulator.state.flow_tally) else 0)
+    sources = [pattern.sources[recorded] for pattern in simulator.plan.patterns]
+    traffic_class = np.repeat(np.arange(len(sources)), [len(each) for each in sources])
+    source, classes = np.concatenate(sources), state.traffic_class[traffic_class]
+    rows = classes["first_flow"] + source * classes["flow_per_node"]
+    counts = {
+        name: simulator.combined("flow_tally", name)[rows]
+        for name in state.flow_tally.dtype.names or ()
+    }
+    histogram = sum(each.flow_histogram[rows, :buckets] for each in simulator.states)
+    return FlowTable(traffic_class, source, latency_histogram=np.asarray(histogram), **counts)
+
+
+def queue_table(simulator: Simulator) -> QueueTable:
+    names = ("inversions", "rank_error_sum", "rank_error_max")
+    counts, histogram = dict.fromkeys(names, np.array(0)), np.zeros(1, np.int64)
+    if simulator.state.schedule:
+        counts = {name: simulator.combined("schedule.errors", name)[0, ...] for name in names}
+        histogram = simulator.combined("schedule.error_histogram")
+    buckets = _used_buckets(histogram)
+    edges = bucket_edges()[: buckets + 1]
+    return QueueTable(rank_error_histogram=histogram[:buckets], bucket_edges=edges, **counts)

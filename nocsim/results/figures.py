@@ -1,0 +1,100 @@
+"""The groups of figures that a result gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nocsim.results.latency import Latency
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain(each) for each in value]
+    return value.to_dict() if hasattr(value, "to_dict") else value
+
+
+class Figures:
+    def to_dict(self) -> dict[str, Any]:
+        return {key: plain(value) for key, value in vars(self).items()}
+
+
+@dataclass(frozen=True)
+class Totals(Figures):
+    """Packets or flits over the whole run."""
+
+    injected: int
+    delivered: int
+
+    @property
+    def in_flight(self) -> int:
+        return self.injected - self.delivered
+
+    def to_dict(self) -> dict[str, int]:
+        return super().to_dict() | {"in_flight": self.in_flight}
+
+
+@dataclass(frozen=True)
+class ClassResult(Figures):
+    """One class of traffic in the measured window. Rates are of all its sources together."""
+
+    saturated: bool
+    offered_flits_per_cycle: float
+    accepted_flits_per_cycle: float
+    share: float
+    """Of all that was accepted."""
+    latency: Latency | None
+    network_latency: Latency | None
+    missed_deadlines: int | None
+    """Measured packets that came late, or had not come even after the drain."""
+    jain_index: float | None
+    """Among its flows."""
+
+
+@dataclass(frozen=True)
+class FlowResult(Figures):
+    """One source of one class in the measured window."""
+
+    traffic_class: str
+    source: int
+    accepted_flits_per_cycle: float
+    share: float
+    latency: Latency | None
+    missed_deadlines: int | None
+    """Measured packets that came late. Like the latency, None if the class is saturated."""
+
+
+@dataclass(frozen=True)
+class RankError(Figures):
+    """For each packet that left an approximate PIFO: how many an ideal one would have sent first."""
+
+    packets: int
+    inversions: int
+    """Packets that left a strictly lower rank waiting."""
+    mean: float
+    p99: float
+    max: int
+
+
+@dataclass(frozen=True)
+class Energy(Figures):
+    """In the measured window, from the links' and routers' figures, which are 0 by default."""
+
+    links_pj: float
+    routers_pj: float
+    total_pj: float
+    pj_per_bit: float | None
+    """For each bit that was delivered."""
+
+
+@dataclass(frozen=True)
+class LinkUse(Figures):
+    """One direction of a link in the measured window."""
+
+    name: str
+    source: int
+    destination: int
+    flits: int
+    utilization: float
+    """The share of its bandwidth that was used."""

@@ -1,0 +1,120 @@
+"""A user's rank function: loading it, compiling it, and pointing at its mistakes."""
+
+import inspect
+import linecache
+import re
+import runpy
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numba
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.scheduling.rank import NOT_LOADED, Rank
+from nocsim_kernels.scheduling.layout import FAILED, PACKET, STATE_WORDS
+
+_NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
+_NUMBA_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline.*\n|\x1b\[\d*m")
+
+
+@dataclass(frozen=True)
+class RankFunction:
+    python: Callable[..., int]
+    compiled: Any
+    """The kernels call its `address`, which is good for as long as this is kept."""
+
+    def failure(self, call: np.void) -> InputError:
+        """Make the call that failed again, in Python, which can tell where."""
+        packet = SimpleNamespace(
+            **dict(zip(PACKET.names or (), call["packet"].item(), strict=True))
+        )
+        when = (
+            f"at cycle {call['now']:,}, for a packet from {packet.source} to {packet.destination}"
+        )
+        try:
+            with np.errstate(all="raise"):
+                self.python(packet, int(call["now"]), call["state"].copy())
+        except Exception as error:
+            return _raised(error, self.python.__code__.co_filename, f" {when}")
+        return _at_definition(self.python, f"it failed {when}")
+
+
+def compile_rank(rank: Rank) -> RankFunction:
+    function = _load(rank) if isinstance(rank, str) else rank
+    function = getattr(function, "py_func", function)
+    if not inspect.isfunction(function):
+        raise InputError(f"scheduler.rank is a {type(function).__name__}; give a plain function")
+    if function.__code__.co_argcount != 3:
+        raise _at_definition(function, "it should take three arguments: packet, now, state")
+    checked = numba.njit(function, boundscheck=True)
+    try:
+        checked.compile((numba.from_dtype(PACKET), numba.int64, numba.int64[::1]))
+    except Exception as error:
+        raise _not_compiled(function, error) from None
+    if not isinstance(kind := checked.nopython_signatures[0].return_type, numba.types.Integer):
+        cure = "use // or int(), and return on every path"
+        raise _at_definition(function, f"it should return an integer, not {kind}; {cure}")
+
+    def guarded(packet: Any, now: int, state: Any) -> int:
+        fields, words = (
+            numba.carray(packet, 1, PACKET)[0],
+            numba.carray(state, STATE_WORDS, np.int64),
+        )
+        try:
+            return max(np.int64(checked(fields, now, words)), FAILED + 1)  # type: ignore[return-value]
+        except Exception:
+            return FAILED
+
+    return RankFunction(function, numba.cfunc("int64(voidptr, int64, voidptr)")(guarded))
+
+
+def _load(rank: str) -> Any:
+    if rank.startswith(NOT_LOADED):
+        raise InputError(
+            f"scheduler.rank was the function {rank.removeprefix(NOT_LOADED)}, and a stored "
+            "scenario never runs code; name it again, as in --set scheduler.rank=file.py:function"
+        )
+    path, _, name = rank.rpartition(":")
+    if not Path(path).is_file():
+        raise InputError(f"scheduler.rank = {rank!r}, but there is no file {path}")
+    try:
+        names = runpy.run_path(path)
+    except SyntaxError as error:
+        raise _at(path, error.lineno or 1, error.msg) from None
+    except Exception as error:
+        raise _raised(error, path) from None
+    if name not in names:
+        raise InputError(f"scheduler.rank = {rank!r}, but {path} defines no {name}")
+    return names[name]
+
+
+def _at(path: str, line: int, problem: str) -> InputError:
+    linecache.checkcache(path)
+    source = linecache.getline(path, line).strip()
+    return InputError(f"{path}, line {line}{f', `{source}`' if source else ''}: {problem}")
+
+
+def _at_definition(function: Callable[..., int], problem: str) -> InputError:
+    return _at(function.__code__.co_filename, function.__code__.co_firstlineno, problem)
+
+
+def _raised(error: Exception, path: str, when: str = "") -> InputError:
+    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
+    return _at(path, (lines[-1] if lines else None) or 1, f"{type(error).__name__}: {error}{when}")
+
+
+def _not_compiled(function: Callable[..., int], error: Exception) -> InputError:
+    text = _NUMBA_PREAMBLE.sub("", str(error)).strip()
+    problem = text.partition("\n")[0][:200]
+    if field := re.search(r"(?:Unknown attribute|Field) '(\w+)'.*[Rr]ecord", text):
+        problem = f"a packet has no {field[1]}; it has {', '.join(PACKET.names or ())}"
+    elif "Untyped global" in problem:
+        problem += "; a helper needs @numba.njit"
+    own = Path(function.__code__.co_filename)
+    lines = [int(line) for path, line in _NUMBA_PLACE.findall(text) if Path(path).name == own.name]
+    return _at(str(own), lines[0] if lines else function.__code__.co_firstlineno, problem)
