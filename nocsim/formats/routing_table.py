@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from nocsim.errors import InputError
-from nocsim.formats.table import Row, plain_name, read_table
+from nocsim.formats.table import REMARK, Row, plain_name, read_table
 from nocsim.formats.text import TextFile, clipped, located, opened, whole_number
 from nocsim.limits import MAX_ROUTERS, MAX_VCS
 
@@ -31,8 +31,13 @@ def _meaning(name: str) -> str | None:
 
 
 def _meanings(header: Row) -> list[str]:
-    """Columns without a name hold further VCs."""
-    meanings = [_meaning(plain_name(cell)) if cell else "vcs" for cell in header.cells]
+    """Columns without a name hold further VCs, except at the front, where they number the rows."""
+    first = next(place for place, cell in enumerate(header.cells) if cell)
+    meanings: list[str | None] = ["remark"] * first
+    for name in map(plain_name, header.cells[first:]):
+        meanings.append(
+            "vcs" if not name else "remark" if REMARK.fullmatch(name) else _meaning(name)
+        )
     with located(f"line {header.line}"):
         if None in meanings:
             raise InputError(

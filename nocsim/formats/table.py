@@ -11,6 +11,8 @@ from nocsim.formats.text import TextFile, as_number
 
 # A spreadsheet's #N/A or #REF! is a broken cell, and must not hide its row.
 _COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
+REMARK = re.compile(r"|id|index|name|label|(note|comment|remark|description)s?")
+"""The plain names of columns that hold no data."""
 
 
 class Row(NamedTuple):

@@ -11,12 +11,18 @@ from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor, is_who
 from nocsim.routing.paths import hops_from, longest
 from nocsim.routing.up_down import UpDown
 from nocsim.topology import FatTree, Topology
+from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.layout import BY_DETOURS, BY_DISTANCE
 
 MOST_FOR_DISTANCES_ON_A_GRID = 4096
 MOST_FOR_DISTANCES = 16_384
 PATIENCE_CYCLES = 32
+STEERS_BLINDLY = (
+    f"a grid of over {MOST_FOR_DISTANCES_ON_A_GRID:,} routers is routed by coordinates, which is "
+    "not minimal where dies have few links between them; raise topology.links_per_edge, or "
+    "compare hops_mean with that of routing.kind = 'shortest_path' at a light load"
+)
 
 
 class Auto(Routing):
@@ -53,7 +59,9 @@ def _adaptive(escape: Routes, network: Network, vcs: int) -> Routes:
         hop_budget=2 * escape.most_hops + 16,
     )
     if network.box and network.routers > MOST_FOR_DISTANCES_ON_A_GRID:
-        return replace(routes, adaptation=BY_DETOURS, step=_steps(network, network.box))
+        step = _steps(network, network.box)
+        warnings = (STEERS_BLINDLY,) if _has_walls(network, network.box, step) else ()
+        return replace(routes, adaptation=BY_DETOURS, step=step, warnings=warnings)
     distance = hops_from(network.matrix(), np.arange(network.routers))
     most_hops = longest(distance)
     return replace(routes, adaptation=BY_DISTANCE, distance=distance.ravel(), most_hops=most_hops)
@@ -75,3 +83,14 @@ def _steps(network: Network, box: tuple[int, ...]) -> Integers:
             )
             step[start[fits], dimension, down] = ports[fits]
     return step.ravel()
+
+
+def _has_walls(network: Network, box: tuple[int, ...], step: Integers) -> bool:
+    """Whether, in some dimension, at most half of the live routers that face a die link to it."""
+    for dimension in range(len(box) if network.die.any() else 0):
+        pairs = neighbours(box, dimension)
+        facing = (np.ptp(network.die[pairs], axis=1) > 0) & network.alive[pairs].all(axis=1)
+        linked = step.reshape(-1, len(box), 2)[pairs[facing, 0], dimension, 0] >= 0
+        if len(linked) and linked.mean() <= 0.5:
+            return True
+    return False

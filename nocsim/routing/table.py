@@ -11,7 +11,7 @@ from nocsim.errors import InputError
 from nocsim.limits import require_memory
 from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.paths import in_chunks, path_ends
-from nocsim.topology import Topology
+from nocsim.topology import Faults, Topology
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.layout import TABLE
 from nocsim_kernels.routing.graph import PORT_BITS
@@ -39,6 +39,7 @@ class Table(Routing):
         """
         routers = topology.size().routers
         require_memory(250 * routers**2, f"a routing table for {routers:,} routers")
+        routers = Faults().apply(topology, 0).routers  # without a wafer's spares
         pairs = ((r, goal) for r in range(routers) for goal in range(routers) if r != goal)
         answers = ((pair, function(*pair)) for pair in pairs)
         return cls(rows=tuple(_row(pair, answer) for pair, answer in answers if answer is not None))

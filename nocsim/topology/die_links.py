@@ -90,7 +90,8 @@ class Slots:
         if (extent >= grid).all():
             column = np.pad(interposer.cell[top], [(0, 0), (0, 1)])[:, :FACE] * grid // extent
             under = column[:, 0] + grid[0] * column[:, 1]
-            shares = [(slot, top[under == slot]) for slot in slots.tolist()]
+            if np.isin(slots, under).all():  # an interposer of unequal dies may have gaps
+                shares = [(slot, top[under == slot]) for slot in slots.tolist()]
         return [self._attach(slot, FACE, False, interposer, share) for slot, share in shares]
 
     def _attach(

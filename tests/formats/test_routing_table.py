@@ -20,6 +20,8 @@ def read(tmp_path, table):
     [
         "0,1,1\n1,0,0,2,3\n",
         "router,destination,next,vcs\n0,1,1,\n1,0,0,2 3\n",
+        ",router,destination,next,vcs\n0,0,1,1,\n1,1,0,0,2 3\n",
+        "router,destination,next,vcs,Remarks\n0,1,1,,east\n1,0,0,2 3,west\n",
         "\ufeffMy routes;;;\r\n\r\nVCs;Next hop;Router;Destination\r\n;1;0;1\r\n2 3;0;1;0\r\n",
     ],
 )

@@ -120,3 +120,10 @@ def test_all_eight_paths_between_two_routers_are_loaded(vcs, load):
     links = run(graph, ns.Uniform(load=load), 10_000, router=ns.Router(vcs=vcs)).tables.links
     each = 32 * load / 2 / 8 * 10_000
     assert links.window_flits.tolist() == pytest.approx([each] * 32, rel=0.5)
+
+
+def test_steering_by_coordinates_between_sparsely_linked_dies_is_warned_of():
+    stack = ns.Package(die=ns.Mesh(shape=(34, 34)), grid=(1, 1, 4))
+    [warning] = plan(scenario(stack.replace(links_per_edge=4))).routes.warnings
+    assert "not minimal" in warning
+    assert not plan(scenario(stack, faults=ns.Faults(router_fraction=0.05))).routes.warnings

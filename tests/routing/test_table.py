@@ -85,3 +85,8 @@ def test_a_table_survives_a_result_file(tmp_path):
     result = run(MESH, routing=xy_but({(0, 8): (1, [0, 2])}))
     result.save(tmp_path / "run.h5")
     assert ns.load(tmp_path / "run.h5").scenario.routing == result.scenario.routing
+
+
+def test_a_function_is_asked_only_about_a_wafers_logical_routers():
+    wafer = ns.Wafer(reticle=(3, 3), grid=(1, 1), spare_rows=1)
+    assert ns.Table.from_function(wafer, xy) == xy_but({})

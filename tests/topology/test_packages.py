@@ -169,3 +169,11 @@ def test_it_survives_toml_and_a_result_file(topology, tmp_path):
     for again in (loaded.scenario, ns.read_scenario(tmp_path / "it.toml")):
         assert again.to_dict() == result.scenario.to_dict()
         assert ns.run(again).digest == result.digest
+
+
+@pytest.mark.parametrize("links_per_edge", [None, 1])
+def test_dies_share_out_an_interposer_that_has_nothing_under_some(links_per_edge):
+    strips = [ns.Mesh(shape=shape) for shape in [(4, 1), (1, 1), (1, 1), (1, 4)]]
+    interposer = ns.Package(dies=strips, grid=(2, 2))
+    package = ns.Package(die=DIE, grid=(3, 3), interposer=interposer, links_per_edge=links_per_edge)
+    assert ns.check(scenario(package)).deadlock_free

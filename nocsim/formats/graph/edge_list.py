@@ -12,14 +12,13 @@ from nocsim.formats.graph.wiring import (
     require_no_gaps,
     require_two_routers,
 )
-from nocsim.formats.table import plain_name, read_table
+from nocsim.formats.table import REMARK, plain_name, read_table
 from nocsim.formats.text import TextFile, clipped, located
 
 # Column names, in lower case and without punctuation or spaces.
 _START = re.compile(r"(source|src|from)\w*|[au]")
 _ROUTER = re.compile(_START.pattern + r"|(dest|dst|target|to|router|node)\w*|[bv]")
 _LATENCY = re.compile(r"(link)?(latency|delay)(in)?(cycles?)?|cycles")
-_REMARK = re.compile(r"|id|index|name|label|(note|comment|remark|description)s?")
 
 
 class _Columns(NamedTuple):
@@ -60,7 +59,7 @@ def _named_columns(header: list[str]) -> _Columns:
     names = [plain_name(cell) for cell in header]
     width = 1 + max(place for place, cell in enumerate(header) if cell)
     latency = next((place for place, name in enumerate(names) if _LATENCY.fullmatch(name)), None)
-    others = [p for p, name in enumerate(names) if p != latency and not _REMARK.fullmatch(name)]
+    others = [p for p, name in enumerate(names) if p != latency and not REMARK.fullmatch(name)]
     others.sort(key=lambda place: not _ROUTER.fullmatch(names[place]))
     if len(others) < 2:
         raise InputError("the header names no two routers; write source,destination,latency")
