@@ -83,13 +83,10 @@ def _shut_out(state: State, heads: Integers) -> Integers:
     pairs = []
     for head in heads[_has_queue(state, heads)].tolist():
         target, permitted = (int(state.vc[field][head]) for field in ("target", "permitted"))
-        port, queue = (
-            state.port[target >> state.vc_bits],
-            state.schedule.queue[target >> state.vc_bits],
-        )
-        if queue["size"] < queue["capacity"] or permitted & -permitted & ~int(
-            queue["classes_held"]
-        ):
+        number = target >> state.vc_bits
+        port, queue = state.port[number], state.schedule.queue[number]
+        spare = permitted & -permitted & ~int(queue["classes_held"])
+        if queue["size"] < queue["capacity"] or spare:
             continue
         slots = state.schedule.slot[state.schedule.order[queue["first_slot"] :][: queue["size"]]]
         kind, begun = state.port_kind[port["kind"]], slots["vc"] >= 0

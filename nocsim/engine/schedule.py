@@ -46,10 +46,8 @@ def build_schedule(
 
     counter = np.zeros(sizes["counter"], np.int64)
     for number, each in enumerate(schedulers):
-        start = _counters(each)
-        counter[
-            queue["first_counter"][queue["scheduler"] == number, None] + np.arange(len(start))
-        ] = start
+        start, firsts = _counters(each), queue["first_counter"][queue["scheduler"] == number]
+        counter[firsts[:, None] + np.arange(len(start))] = start
     output_queues = bool(queue["capacity"][: network.ports].any())
     programs = [program_of(branch.rank or "") for each in schedulers for branch in each.branches]
     return layout.Schedule(
@@ -94,12 +92,8 @@ def _scheduler(each: Ranked) -> Array:
     row["window"] = each.source_packets
     if isinstance(each, Approximation):
         row["structure"] = layout.STRICT_BANKS if isinstance(each, SpPifo) else layout.INTERLEAVED
-        row["banks"], row["ranges"], row["balancers"], row["update_every"] = (
-            each.queues,
-            1,
-            1,
-            NEVER,
-        )
+        row["banks"], row["update_every"] = each.queues, NEVER
+        row["ranges"] = row["balancers"] = 1
     if isinstance(each, InterleavedPifo):
         row["ranges"], row["balancers"] = each.ranges, each.balancers
         row["update_every"] = each.update_packets
@@ -149,7 +143,7 @@ def _flit_costs(weights: list[float]) -> Array:
 
 
 def _policies(schedulers: tuple[Ranked, ...], functions: dict[int, RankFunction]) -> Array:
-    rows = []
+    rows: list[tuple[int, int, int, bool]] = []
     for each in schedulers:
         costs = _flit_costs([branch.weight for branch in each.branches])
         for branch, cost in zip(each.branches, costs, strict=True):

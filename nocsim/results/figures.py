@@ -67,7 +67,7 @@ class FlowResult(Figures):
 
 @dataclass(frozen=True)
 class RankError(Figures):
-    """For each packet that left an approximate PIFO: how many an ideal one would have sent first."""
+    """For each packet that left an approximate PIFO: how many an ideal one would send first."""
 
     packets: int
     inversions: int

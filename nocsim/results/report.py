@@ -22,6 +22,19 @@ def _latency(latency: Latency | None) -> str:
     )
 
 
+def _scheduling_rows(result: Result) -> list[tuple[str, str]]:
+    rows, counts = [], {name: each.missed_deadlines for name, each in result.classes.items()}
+    if missed := [f"{count:,} of {name}" for name, count in counts.items() if count is not None]:
+        rows.append(("missed deadlines", ", ".join(missed[:MOST_CLASSES])))
+    if any(result.saturated) and result.jain_index and len(result.tables.flows.source) > 1:
+        rows.append(("fairness", f"Jain's index {result.jain_index:.3f} over the flows"))
+    if error := result.rank_error:
+        spread = f"mean {error.mean:,.2f}, p99 {error.p99:,.0f}, max {error.max:,}"
+        inversions = f"{error.inversions:,} inversions in {error.packets:,} packets"
+        rows.append(("rank error", f"{spread}; {inversions}"))
+    return rows
+
+
 def _rows(result: Result) -> list[tuple[str, str]]:
     scenario, (start, stop), packets = result.scenario, result.window, result.packets
     gbytes = result.accepted_load * scenario.flit_bytes * scenario.clock_ghz
@@ -45,36 +58,15 @@ def _rows(result: Result) -> list[tuple[str, str]]:
             rows.append((f"class {name}", f"{rate} flits a cycle ({each.share:.1%}); {state}"))
     if (hidden := len(result.classes) - MOST_CLASSES) > 0:
         rows.append(("", f"and {hidden:,} more classes"))
-    missed = [
-        (name, x.missed_deadlines)
-        for name, x in result.classes.items()
-        if x.missed_deadlines is not None
-    ]
-    if missed:
-        rows.append(
-            ("missed deadlines", ", ".join(f"{n:,} of {name}" for name, n in missed[:MOST_CLASSES]))
-        )
-    if any(result.saturated) and result.jain_index and len(result.tables.flows.source) > 1:
-        rows.append(("fairness", f"Jain's index {result.jain_index:.3f} over the flows"))
-    if error := result.rank_error:
-        rows.append(
-            (
-                "rank error",
-                f"mean {error.mean:,.2f}, p99 {error.p99:,.0f}, max {error.max:,}; {error.inversions:,} inversions in {error.packets:,} packets",
-            )
-        )
+    rows += _scheduling_rows(result)
     if busy := [link for link in result.hot_links(3) if link.flits]:
         rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
     if result.limit:
         rows.append(("limited by", result.limit))
     if (energy := result.energy).total_pj:
         unit = f"; {energy.pj_per_bit:.3g} pJ a bit" if energy.pj_per_bit else ""
-        rows.append(
-            (
-                "energy",
-                f"{energy.links_pj:.4g} pJ in links, {energy.routers_pj:.4g} in routers{unit}",
-            )
-        )
+        parts = f"{energy.links_pj:.4g} pJ in links, {energy.routers_pj:.4g} in routers"
+        rows.append(("energy", parts + unit))
     return [
         *(rows if start < stop else [("load", f"{result.load:.4g} asked; nothing was measured")]),
         (

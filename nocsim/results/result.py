@@ -109,12 +109,9 @@ class Result:
         offered = self._rates(self.tables.series.created)
         accepted = self._rates(self.tables.series.delivered)
         table, flows = self.tables.classes, self.tables.flows
-        absent = measured_packets(self.scenario, self.tables.series) - table.batch_packets.sum(
-            axis=1
-        )
-        missed = table.late_packets + absent * (
-            self.scenario.run.drain and self.status != "interrupted"
-        )
+        measured = measured_packets(self.scenario, self.tables.series)
+        drained = self.scenario.run.drain and self.status != "interrupted"
+        missed = table.late_packets + drained * (measured - table.batch_packets.sum(axis=1))
         return {
             name: ClassResult(
                 saturated=self.saturated[index],
@@ -138,7 +135,7 @@ class Result:
 
     @property
     def jain_index(self) -> float | None:
-        """Jain's index of fairness over all flows, of their throughputs divided by their weights."""
+        """Jain's index of fairness over all flows' throughputs, each divided by its weight."""
         weights, flows = np.array([x.weight for x in self.scenario.traffic]), self.tables.flows
         return jain_index(flows.flits_accepted / weights[flows.traffic_class])
 

@@ -68,7 +68,7 @@ def roomiest_vc(s: State, head: Record) -> int:
 
 @kernel
 def serve_favourites(s: State, tile: Record, rivals: int) -> int:
-    """Serve the best of `tails` at each port. Keep those that may still be served, and count them."""
+    """Serve the best of `tails` at each port. Keep and count those that may still be served."""
     for index in range(rivals):
         nominate(s, s.tails[at(index)])
     losers = 0

@@ -3,14 +3,14 @@
 A queue owns a run of `order`, which lists its slots: `size` used ones in order, and then the free.
 """
 
-from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import Array, Record
 
 
 @kernel
 def next_free(queue: Record, order: Array) -> int:
     """The slot to fill before a push. The caller has seen that there is room."""
-    return int(order[at(queue.first_slot + queue.size)])
+    return signed(order[at(queue.first_slot + queue.size)])
 
 
 @kernel

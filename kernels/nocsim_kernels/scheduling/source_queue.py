@@ -1,4 +1,4 @@
-"""A node's PIFO. It holds the oldest few packets of each class; the rest wait their turn unranked."""
+"""A node's PIFO. It holds the oldest few packets of each class; the rest wait unranked."""
 
 from nocsim_kernels.jit import at, scheduled_only
 from nocsim_kernels.layout import Record, State
