@@ -4,7 +4,7 @@ Describe a `Scenario`, `run` it, and read, plot or save its `Result`.
 """
 
 from nocsim.analysis import Check, check
-from nocsim.engine.run import run
+from nocsim.engine.run import run, run_many
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.formats import example, read_graph, read_scenario, to_toml
 from nocsim.link import Link
@@ -121,5 +121,6 @@ __all__ = [
     "read_graph",
     "read_scenario",
     "run",
+    "run_many",
     "to_toml",
 ]

@@ -8,6 +8,7 @@ from nocsim.errors import InputError
 
 MAX_ROUTERS = 2**22
 MAX_PORTS = 512
+MAX_PORT_CLASSES = 2**16
 MAX_VCS = 32
 MAX_FLITS = 65_535
 MAX_LATENCY_CYCLES = 100_000

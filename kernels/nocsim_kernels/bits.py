@@ -35,13 +35,6 @@ def first_from(mask: int, turn: int) -> int:
 
 
 @kernel
-def nonzero_bytes(word: int) -> int:
-    """One bit for each byte of the word that is not 0. No byte may exceed 127."""
-    flags = unsigned(word) + unsigned(0x7F7F7F7F7F7F7F7F) & unsigned(0x8080808080808080)
-    return signed(flags * unsigned(0x0002040810204081) >> unsigned(56))
-
-
-@kernel
 def without_first(mask: int) -> int:
     return signed(unsigned(mask) & unsigned(mask) - unsigned(1))
 

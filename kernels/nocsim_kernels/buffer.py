@@ -2,6 +2,7 @@
 
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import GRANTED, IDLE, Record, State
+from nocsim_kernels.machine import prefetch
 
 
 @kernel
@@ -17,6 +18,13 @@ def kind_of(s: State, port: Record) -> Record:
 @kernel
 def within_port(s: State, vc: int) -> int:
     return vc & (1 << s.vc_bits) - 1
+
+
+@kernel
+def prefetch_port(s: State, vc: int) -> None:
+    """In a large network a head finds each port on its way out of the cache."""
+    prefetch(s.port, vc >> s.vc_bits)
+    prefetch(s.vc, vc)
 
 
 @kernel
@@ -39,6 +47,7 @@ def claim_slot(s: State, output_vc: int) -> int:
     peer, sender = s.port[at(port_of(s, output_vc).peer)], s.vc[at(output_vc)]
     slots, place = kind_of(s, peer).header_slots, sender.back
     sender.back = (place + 1) * (place + 1 < slots)
+    prefetch(s.routing.router, peer.router)
     return signed(peer.first_header + within_port(s, output_vc) * slots + place)
 
 
@@ -51,8 +60,8 @@ def reserve(s: State, output_vc: int) -> None:
 def release(s: State, output_vc: int) -> None:
     """Give an output VC up, once its packet's tail has been sent."""
     port = port_of(s, output_vc)
-    if kind_of(s, port).wait_for_tail_credit:
-        port.releasing_vcs |= 1 << within_port(s, output_vc)
+    if len(s.releasing) and kind_of(s, port).wait_for_tail_credit:
+        s.releasing[at(output_vc >> s.vc_bits)] |= 1 << within_port(s, output_vc)
     else:
         port.free_vcs |= 1 << within_port(s, output_vc)
 
@@ -60,10 +69,10 @@ def release(s: State, output_vc: int) -> None:
 @kernel
 def add_credit(s: State, output_vc: int) -> None:
     s.vc[at(output_vc)].credits += 1
-    port = port_of(s, output_vc)
-    if port.releasing_vcs and s.vc[at(output_vc)].credits == kind_of(s, port).peer_depth:
-        released = port.releasing_vcs & 1 << within_port(s, output_vc)
-        port.releasing_vcs &= ~released
+    port, number = port_of(s, output_vc), at(output_vc >> s.vc_bits)
+    if len(s.releasing) and s.vc[at(output_vc)].credits == kind_of(s, port).peer_depth:
+        released = s.releasing[number] & 1 << within_port(s, output_vc)
+        s.releasing[number] &= ~released
         port.free_vcs |= released
 
 

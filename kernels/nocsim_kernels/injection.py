@@ -1,10 +1,11 @@
 """Injection: a node sends its sources' packets into its router."""
 
-from nocsim_kernels.bits import first_from
+from nocsim_kernels.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.buffer import claim_slot, release, reserve, with_credits
 from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import NEVER, Record, State
+from nocsim_kernels.machine import SCAN, scan_at_most
 from nocsim_kernels.scheduling.reservation import barred_vcs
 from nocsim_kernels.scheduling.source_queue import has_queued, note_injection, sent_by_rank
 from nocsim_kernels.source import create_packets, take_packet
@@ -79,11 +80,10 @@ def serve(s: State, endpoint: Record, port: int, now: int) -> int:
 
 @kernel
 def inject(s: State, tile: Record, now: int) -> None:
-    first_node_port, ports, count = len(s.port) - len(s.endpoint), tile.node_flits, 0
-    for port in range(ports.first_port, ports.stop_port):
-        s.arrivals[at(count)] = port
-        count += s.due[at(port - first_node_port)] <= now
-    for index in range(count):
-        port = s.arrivals[at(index)]
-        endpoint = at(port - first_node_port)
-        s.due[endpoint] = serve(s, s.endpoint[endpoint], port, now)
+    first_node_port, ports = len(s.port) - len(s.endpoint), tile.node_flits
+    for base in range(ports.first_port, ports.stop_port, SCAN):
+        due = scan_at_most(s.due, base - first_node_port, ports.stop_port - base, now)
+        while due:
+            port, due = base + trailing_zeros(due), without_first(due)
+            endpoint = at(port - first_node_port)
+            s.due[endpoint] = serve(s, s.endpoint[endpoint], port, now)

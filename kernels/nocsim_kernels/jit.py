@@ -31,6 +31,22 @@ def kernel(function: Function) -> Function:
     return function
 
 
+def cpu_kernel(function: Function) -> Function:
+    """A kernel of which a GPU has its own version."""
+    overload(function, jit_options=_INLINED, strict=False, target="cpu")(lambda *_: function)
+    return function
+
+
+def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
+    """For a function that has another body in kernels, where constant arguments stay constant."""
+
+    def register(function: Function) -> Function:
+        overload(function, jit_options=_INLINED, strict=False, prefer_literal=True)(lambda *_: body)
+        return function
+
+    return register
+
+
 def _only_with(field: str, otherwise: int | None = None) -> Callable[[Function], Function]:
     """A kernel that some variants leave out, so that it costs them nothing to compile or to run.
 
@@ -56,17 +72,24 @@ scheduled_only = partial(_only_with, "schedule")
 """For PIFOs, output queues and reserved VCs."""
 
 
-def entry_point(function: Function) -> Any:
-    """A kernel that Python calls. Its machine code is kept on disk where that is possible.
+def name_after_sources(function: Function) -> Function:
+    """Numba's cache notices only changes to the function's own file, and not its own bounds checks.
 
-    Numba's cache notices only changes to the function's own file, and not its own bounds checks.
     It names its files after the function, so the name is made to carry both.
     """
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     function.__qualname__ += f"_{digest.hexdigest()[:16]}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    return function
+
+
+def keep_on_disk(dispatcher: Any) -> Any:
     with suppress(RuntimeError):  # no folder is writable
-        compiled.enable_caching()
-    return compiled
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+def entry_point(function: Function, nogil: bool = True) -> Any:
+    """A kernel that Python calls. Its machine code is kept on disk where that is possible."""
+    return keep_on_disk(numba.njit(**_OPTIONS | {"nogil": nogil})(name_after_sources(function)))

@@ -4,8 +4,8 @@ Ports are numbered through the network: those of the routers, router by router, 
 each node. VC v of port p is number `p << vc_bits | v`. A port and a VC each have an input half
 and an output half, and the output half faces the input half of its peer.
 
-A flit is a count. What travels by value is its packet's header, which each VC on the way keeps
-from the head's arrival to the tail's departure.
+A flit is a count. What travels by value is its packet's header, which a router's VC keeps for as
+long as it has the head, and a node's until the tail comes.
 """
 
 from typing import Any, NamedTuple
@@ -66,8 +66,7 @@ PORT = record(
     router="i4",
     first_header="u4",
     free_vcs="u4",
-    releasing_vcs="u4",  # free once all their credits are back
-    kind="u4",
+    kind="u2",
     in_turn="u2",
     out_turn="u2",
     vc_turn="u2",
@@ -178,7 +177,14 @@ TALLY = record(
 )
 
 
-FLOW_TALLY = record(flits_accepted="i8", latency_sum="i8", latency_max="i8", late_packets="i8")
+class Flows(NamedTuple):
+    """Statistics by source of each class. They are empty if there are too many sources."""
+
+    flits_accepted: Array
+    latency_sum: Array
+    latency_max: Array
+    late_packets: Array
+    latency_histogram: Array
 
 
 class Routing(NamedTuple):
@@ -219,7 +225,7 @@ class Routing(NamedTuple):
 
 
 class State(NamedTuple):
-    """What one thread needs to step its tiles. Threads share all but the last group of arrays."""
+    """What one thread needs to step its tiles. Threads share all but the last two groups."""
 
     full: bool | None  # None selects the plain variant of the kernels; see `full_only`
     schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
@@ -230,11 +236,11 @@ class State(NamedTuple):
     header: Array
     vc_bits: int
     speculative: bool
+    releasing: Array  # by port: VCs that are free once all their credits are back; or empty
     blocked: Array  # by VC: cycles for which its head has found no adaptive VC
 
     # Links
     mail: Array  # [horizon, signal, port], flattened: the VC that is signalled, plus 1
-    mail_words: Array  # the same bytes, eight at a time
     mail_stride: int
     horizon_mask: int
     lookahead: int  # the least delay of any signal
@@ -273,6 +279,14 @@ class State(NamedTuple):
     bid: Array
     best: Array  # by arbiter: the lowest key so far, or NEVER
     tally: Array  # by class
+
+    # Statistics that each CPU thread has to itself, and that a GPU's threads share
     histogram: Array  # [class, 2, bucket]: latency, and network latency
-    flow_tally: Array  # by source of each class; empty if there are too many
-    flow_histogram: Array
+    flows: Flows
+
+
+THREADS_OWN = frozenset(
+    {"arrivals", "heads", "tails", "contenders", "bid", "best", "tally", "routing.option"}
+    | {"schedule.packet", "schedule.call", "schedule.errors"}
+)
+"""The arrays that not even a GPU's threads share."""

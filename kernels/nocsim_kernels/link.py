@@ -4,11 +4,12 @@ A short link signals through its receiver's mailbox, a ring of one byte a cycle.
 one uses a lane, a ring of stamped signals sized by its delay and width. Either has one writer.
 """
 
-from nocsim_kernels.bits import nonzero_bytes, trailing_zeros, without_first
+from nocsim_kernels.bits import trailing_zeros, without_first
 from nocsim_kernels.buffer import kind_of, port_of, within_port
 from nocsim_kernels.clock import lateness
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import NEVER, Record, State
+from nocsim_kernels.machine import SCAN, scan_nonzero
 
 
 @kernel
@@ -34,12 +35,8 @@ def post(s: State, signal: int, vc: int, now: int) -> None:
 @kernel
 def empty_mailboxes(s: State, inbox: Record, row: int) -> int:
     count = 0
-    for base in range(inbox.first_port & -64, inbox.stop_port, 64):
-        full = 0
-        for word in range(8):
-            full |= nonzero_bytes(s.mail_words[at((row + base >> 3) + word)]) << 8 * word
-        full &= -1 << max(inbox.first_port - base, 0)
-        full &= ~(-2 << min(inbox.stop_port - base - 1, 63))
+    for base in range(inbox.first_port, inbox.stop_port, SCAN):
+        full = scan_nonzero(s.mail, row + base, inbox.stop_port - base)
         while full:
             port = base + trailing_zeros(full)
             full = without_first(full)

@@ -5,11 +5,12 @@ filtered by writing every candidate and advancing past those that stay, since th
 not predict a branch there.
 """
 
-from nocsim_kernels.buffer import add_credit, front_slot, kind_of, port_of
+from nocsim_kernels.buffer import add_credit, front_slot, kind_of, port_of, prefetch_port
 from nocsim_kernels.injection import inject
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
 from nocsim_kernels.link import collect
+from nocsim_kernels.machine import prefetch
 from nocsim_kernels.route import renew_patience, route
 from nocsim_kernels.scheduling.allocation import allocate_by_rank, rank_head, sort_arrivals
 from nocsim_kernels.scheduling.output_queue import cross_output_queues
@@ -77,6 +78,8 @@ def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
         head.stage, head.flits_left = WAITING, header.flits
         head.wait = kind_of(s, port_of(s, vc)).routed_wait
         route(s, vc, header)
+        prefetch_port(s, head.target)
+        prefetch(s.vc, head.target + (1 << s.vc_bits) - 1)
         renew_patience(s, vc)
         rank_head(s, vc, now)
     tile.waiting_end = end + heads

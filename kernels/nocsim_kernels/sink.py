@@ -4,9 +4,10 @@ import numpy as np
 
 from nocsim_kernels.bits import leading_zeros
 from nocsim_kernels.buffer import front_slot, pop_header
-from nocsim_kernels.jit import at, kernel
+from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import BATCHES, CREDITS, Array, Record, State
 from nocsim_kernels.link import collect, post
+from nocsim_kernels.machine import add, keep_most
 
 OCTAVE_BITS = 7
 """Each doubling of latency has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
@@ -34,14 +35,13 @@ def in_window(s: State, cycle: int) -> bool:
 @kernel
 def measure_flow(s: State, header: Record, latency: int, late: bool, now: int) -> None:
     traffic = s.traffic_class[at(header.traffic_class)]
-    flow = at(traffic.first_flow + header.source * traffic.flow_per_node)
-    tally = s.flow_tally[flow]
-    tally.flits_accepted += header.flits * in_window(s, now)
+    flows, flow = s.flows, traffic.first_flow + header.source * traffic.flow_per_node
+    add(flows.flits_accepted, flow, header.flits * in_window(s, now))
     if in_window(s, now - latency):
-        tally.latency_sum += latency
-        tally.latency_max = max(tally.latency_max, latency)
-        tally.late_packets += late
-        s.flow_histogram[flow, at(bucket(latency))] += 1
+        add(flows.latency_sum, flow, latency)
+        keep_most(flows.latency_max, flow, latency)
+        add(flows.late_packets, flow, signed(late))
+        add(flows.latency_histogram[at(flow)], bucket(latency), 1)
 
 
 @kernel
@@ -49,7 +49,7 @@ def measure(s: State, header: Record, now: int) -> None:
     latency = (now - header.created) & 0xFFFFFFFF
     network_latency = (now - header.injected) & 0xFFFFFFFF
     late = latency > s.traffic_class[at(header.traffic_class)].deadline_cycles
-    if len(s.flow_tally):
+    if len(s.flows.latency_sum):
         measure_flow(s, header, latency, late, now)
     if not in_window(s, now - latency):
         return
@@ -62,8 +62,8 @@ def measure(s: State, header: Record, now: int) -> None:
     tally.network_latency_sum += network_latency
     tally.latency_max = max(tally.latency_max, latency)
     tally.network_latency_max = max(tally.network_latency_max, network_latency)
-    s.histogram[at(header.traffic_class), 0, at(bucket(latency))] += 1
-    s.histogram[at(header.traffic_class), 1, at(bucket(network_latency))] += 1
+    add(s.histogram[at(header.traffic_class), 0], bucket(latency), 1)
+    add(s.histogram[at(header.traffic_class), 1], bucket(network_latency), 1)
 
 
 @kernel

@@ -9,7 +9,7 @@ from nocsim_kernels.arbiter import (
     visit_second,
 )
 from nocsim_kernels.bits import first_from, trailing_zeros, without_first
-from nocsim_kernels.buffer import kind_of, port_of, reserve
+from nocsim_kernels.buffer import kind_of, port_of, prefetch_port, reserve, within_port
 from nocsim_kernels.clock import ticks
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import GRANTED, WAITING, Record, State
@@ -62,6 +62,7 @@ def grant(s: State, vc: int, target: int) -> None:
     head.in_turn, s.vc[at(target)].out_turn = target + 1, vc + 1
     head.target, head.stage, head.wait = target, GRANTED, kind_of(s, port_of(s, vc)).granted_wait
     reserve(s, target)
+    prefetch_port(s, port_of(s, target).peer << s.vc_bits | within_port(s, target))
 
 
 @kernel

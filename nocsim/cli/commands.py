@@ -10,6 +10,7 @@ import typer
 import nocsim
 from nocsim.cli import DEADLOCKED, INTERRUPTED
 from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_output
+from nocsim.engine.run import BackendName, require_backend
 from nocsim.files import write_whole
 from nocsim.formats.examples import example_file, example_files
 from nocsim.limits import MAX_THREADS
@@ -61,9 +62,11 @@ def run(
     threads: Annotated[
         int | None, typer.Option(min=1, max=MAX_THREADS, help="Default: as many as pay.")
     ] = None,
+    backend: Annotated[BackendName, typer.Option(help="Where to simulate.")] = "cpu",
     as_json: Json = False,
 ) -> int:
     """Simulate a scenario and give a verdict."""
+    require_backend(backend, threads)
     if output:
         require_output(output, name)
     flags = {
@@ -79,7 +82,7 @@ def run(
         if load is not None:
             with blamed_on("--load"):
                 scenario = scenario.with_load(load)
-        result = nocsim.run(scenario, threads=threads)
+        result = nocsim.run(scenario, threads=threads, backend=backend)
     try:
         if output and result.cycles:  # or else Ctrl-C came before there was anything to keep
             result.save(output)

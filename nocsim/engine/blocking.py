@@ -37,8 +37,18 @@ def _across(state: State, vcs: Integers) -> Integers:
     return np.asarray(state.port["peer"][ports] << state.vc_bits | within)
 
 
+def _is_draining(state: State, vcs: Integers) -> Flags:
+    """Whether these output VCs wait for their last packet's credits."""
+    if not len(state.releasing):
+        return np.zeros(len(vcs), np.bool_)
+    ports, within = np.divmod(vcs, 1 << state.vc_bits)
+    return np.asarray(state.releasing[ports] >> within & 1 == 1)
+
+
 def _listed(state: State, entries: Integers, end: str) -> Integers:
-    return np.concatenate([entries[tile["first_entry"] : tile[end]] for tile in state.tile])
+    counts = state.tile[end] - state.tile["first_entry"]
+    places = np.repeat(state.tile[end] - counts.cumsum(), counts) + np.arange(counts.sum())
+    return np.asarray(entries[places])
 
 
 def _stuck_vcs(state: State, vcs: int) -> dict[int, int]:
@@ -60,7 +70,7 @@ def _stuck_vcs(state: State, vcs: int) -> dict[int, int]:
     existing = state.port_kind["peer_vcs"][port["kind"][vc["target"][heads] >> state.vc_bits]]
     row, v = np.nonzero((vc["permitted"][heads] & existing)[:, None] >> np.arange(vcs) & 1)
     wanted = vc["target"][heads[row]] + v
-    draining = (port["releasing_vcs"][wanted >> state.vc_bits] >> v & 1) == 1
+    draining = _is_draining(state, wanted)
     hopeful = heads[row][~(draining | np.isin(wanted, held))]
 
     waiter = np.concatenate([senders, heads[row], shut_out[:, 0]])
@@ -92,7 +102,7 @@ def _shut_out(state: State, heads: Integers) -> Integers:
         kind, begun = state.port_kind[port["kind"]], slots["vc"] >= 0
         asked = np.bitwise_or.reduce(slots["permitted"][~begun]) & kind["peer_vcs"]
         needed = np.union1d(slots["vc"][begun], target + np.flatnonzero(asked >> np.arange(32) & 1))
-        draining = port["releasing_vcs"] >> (needed - target) & 1
+        draining = _is_draining(state, needed)
         if ((state.vc["flits"][_across(state, needed)] == kind["peer_depth"]) | draining).all():
             pairs += [(head, vc) for vc in needed]
     return np.array(pairs, np.int64).reshape(-1, 2)

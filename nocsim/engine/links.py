@@ -8,6 +8,7 @@ import numpy as np
 from nocsim.plan.ports import Ports
 from nocsim.topology.network import UNWIRED, Integers
 from nocsim_kernels.layout import CREDITS, FLITS, GATE, LANE, NEVER, REPLAY, RETRY, TIME_BITS, Array
+from nocsim_kernels.machine import SCAN
 
 MOST_LOOKAHEAD = 4
 LONGEST_MAILBOX = 32
@@ -22,6 +23,7 @@ class Links:
     """
 
     lookahead: int
+    longest_delay: int
     horizon: int
     by_lane: Array
     """[kinds, signal]"""
@@ -55,7 +57,8 @@ def plan_links(ports: Ports, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
         port.out.flits_per_cycle != 1 or port.own.period != 1 or port.out.retries
         for port in ports.wired
     )
-    return Links(lookahead, horizon, by_lane, lane, signal, _retries(ports), gated)
+    longest = int(delay.max()) + 1
+    return Links(lookahead, longest, horizon, by_lane, lane, signal, _retries(ports), gated)
 
 
 def _retries(ports: Ports) -> Array:
@@ -72,7 +75,7 @@ def _retries(ports: Ports) -> Array:
 
 def link_state(ports: Ports, links: Links) -> dict[str, Any]:
     count = len(ports.peer)
-    stride = -(-count // 64) * 64
+    stride = -(-count // SCAN) * SCAN + SCAN
     mail = np.zeros(links.horizon * len((FLITS, CREDITS)) * stride, np.uint8)
     lane_of = np.zeros(2 * count if len(links.lane) else 0, np.int32)
     lane_of[ports.peer[links.lane["receiver"]] * 2 + links.lane_signal] = np.arange(len(links.lane))
@@ -80,7 +83,6 @@ def link_state(ports: Ports, links: Links) -> dict[str, Any]:
     retry_of[links.retry["port"]] = np.arange(len(links.retry))
     return {
         "mail": mail,
-        "mail_words": mail.view(np.int64),
         "mail_stride": stride,
         "horizon_mask": links.horizon - 1,
         "lookahead": links.lookahead,

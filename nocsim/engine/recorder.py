@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nocsim.engine.blocking import credit_starved_ports
-from nocsim.engine.simulator import Simulator
+from nocsim.engine.counters import Counters
 from nocsim.engine.tallies import class_table, flow_table, queue_table
 from nocsim.plan.capacity import flits_to_fill, retry_limit
 from nocsim.results.tables import (
@@ -26,7 +26,7 @@ class _PortCounts(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, simulator: Counters) -> None:
         self.simulator = simulator
         self._samples: dict[int, list[Column]] = {}
         self._marks: list[tuple[int, _PortCounts]] = []

@@ -18,6 +18,7 @@ from nocsim_kernels.layout import (
     TRAFFIC_CLASS,
     Array,
 )
+from nocsim_kernels.machine import SCAN
 from nocsim_kernels.random import BURST, DRAW_BITS, PACKET_GAP, SILENCE
 
 
@@ -51,7 +52,7 @@ def source_state(
     classes["first_flow"], classes["flow_per_node"] = np.cumsum(flows) - flows, flows > 1
     return {
         "endpoint": endpoint,
-        "due": np.zeros(len(nodes), np.int64),
+        "due": np.zeros(len(nodes) + SCAN, np.int64),
         "source": source[order],
         "cursor": np.repeat(np.concatenate(cursors)[order], 2),
         "traffic_class": classes,

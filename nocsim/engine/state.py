@@ -81,6 +81,7 @@ def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dic
         "port": port,
         "port_kind": kinds,
         "header": np.zeros(ports.header_slots.sum(), layout.HEADER),
+        "releasing": np.zeros(len(port) * kinds["wait_for_tail_credit"].any(), np.uint32),
         "vc_bits": bits,
         "speculative": bool(kinds["speculative"].any()),
     }
@@ -107,9 +108,9 @@ def _thread_state(tile_ports: int, vcs: int, rounds: int) -> dict[str, Any]:
 def _statistics(plan: Plan) -> dict[str, Any]:
     classes, flows = len(plan.patterns), flow_rows(plan.patterns, plan.network.nodes).sum()
     flows *= flows <= plan.scenario.run.most_flows
+    counts = (np.zeros(flows, np.int64) for _ in layout.Flows._fields[:-1])
     return {
-        "flow_tally": np.zeros(flows, layout.FLOW_TALLY),
-        "flow_histogram": np.zeros((flows, BUCKETS), np.int64),
+        "flows": layout.Flows._make([*counts, np.zeros((flows, BUCKETS), np.int64)]),
         "tally": np.zeros(classes, layout.TALLY),
         "histogram": np.zeros((classes, 2, BUCKETS), np.int64),
     }

@@ -1,73 +1,79 @@
-"""Stepping a simulator in chunks short enough to stop, with an eye open for deadlock."""
+"""Stepping runs in chunks short enough to stop."""
 
 import threading
 import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
-from typing import Any
+from typing import Any, Protocol
 
 from numba.core import event
 
-from nocsim.engine.blocking import find_deadlock
+from nocsim.engine.counters import Counters
 from nocsim.engine.progress import Terminal
-from nocsim.engine.simulator import Simulator
 
-CHUNK_SECONDS = 0.1
-FEWEST_CYCLES_BETWEEN_CHECKS = 256
+CHUNK_SECONDS = 0.3
+
+Stops = Iterator[tuple[int, str]]
+"""The cycles at which a run wants to look at its state, each with the name of its phase."""
 
 
-class Stopped(Exception):
-    """The run cannot go on: it was interrupted, or it has deadlocked."""
+class Backend(Protocol):
+    @property
+    def runs(self) -> Sequence[Counters]: ...
+
+    def compile(self) -> None: ...
+
+    def advance(self, *cycles: int) -> None:
+        """Each run by its own number of cycles."""
 
 
 class Stepper:
-    """Chunks follow the wall clock. Whatever can change a result happens at fixed cycles."""
+    """Chunks follow the wall clock. Whatever can change a result happens at the runs' stops."""
 
-    def __init__(self, simulator: Simulator, terminal: Terminal) -> None:
-        self.simulator, self.terminal = simulator, terminal
+    def __init__(self, backend: Backend, terminal: Terminal) -> None:
+        self.backend, self.terminal = backend, terminal
         self.seconds = 0.0
-        self.deadlock: tuple[str, ...] = ()
         self._chunk = 1
-        self._next_check = -1 if simulator.plan.routes.safe else FEWEST_CYCLES_BETWEEN_CHECKS
 
-    def compile(self) -> None:
+    def go_through(self, stops: Sequence[Stops]) -> list[bool]:
+        """Say of each run whether it came to its end, as it does unless it is interrupted."""
+        self._compile()
+        runs = self.backend.runs
+        goals: list[tuple[int, str] | None] = [(0, "")] * len(runs)
+        while not self.terminal.interrupted:
+            for index, run in enumerate(runs):
+                while (goal := goals[index]) and goal[0] == run.now:
+                    goals[index] = next(stops[index], None)
+            going = [(run, goal) for run, goal in zip(runs, goals, strict=True) if goal]
+            if not going:
+                break
+            self.terminal.show(going[0][1][1], going[0][0].now)
+            self._advance(
+                [goal[0] - run.now if goal else 0 for run, goal in zip(runs, goals, strict=True)]
+            )
+        return [goal is None for goal in goals]
+
+    def _compile(self) -> None:
         """LLVM cannot be interrupted, so it works in a thread that can be left behind."""
         done: Future[None] = Future()
 
         def work() -> None:
             try:
                 with event.install_listener("numba:compile", _CompileNotice(self.terminal)):
-                    self.simulator.compile()
+                    self.backend.compile()
                 done.set_result(None)
             except Exception as error:
                 done.set_exception(error)
 
         threading.Thread(target=work, daemon=True).start()
-        while wait([done], CHUNK_SECONDS).not_done:
+        while wait([done], 0.1).not_done:
             if self.terminal.interrupted:
-                raise Stopped
+                return
         done.result()
 
-    def run_to(self, cycle: int, phase: str) -> None:
-        simulator = self.simulator
-        while simulator.now < cycle:
-            if self.terminal.interrupted:
-                raise Stopped
-            stop = self._next_check if simulator.now < self._next_check < cycle else cycle
-            self._advance(min(self._chunk, stop - simulator.now))
-            self.terminal.show(phase, simulator.now)
-            if simulator.now == self._next_check:
-                self._next_check += max(FEWEST_CYCLES_BETWEEN_CHECKS, simulator.now // 8)
-                self.check()
-
-    def check(self) -> None:
-        if not self.simulator.plan.routes.safe:
-            self.deadlock = find_deadlock(self.simulator.state, self.simulator.plan)
-        if self.deadlock:
-            raise Stopped
-
-    def _advance(self, cycles: int) -> None:
-        began = time.perf_counter()
-        self.simulator.advance(cycles)
+    def _advance(self, wanted: list[int]) -> None:
+        cycles, began = min(max(wanted), self._chunk), time.perf_counter()
+        self.backend.advance(*(min(each, cycles) for each in wanted))
         seconds = time.perf_counter() - began
         self.seconds += seconds
         # A network that is filling slows down, so chunks grow by steps.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.engine.simulator import Simulator
+from nocsim.engine.counters import Counters
 from nocsim.results.tables import ClassTable, Column, FlowTable, QueueTable
 from nocsim_kernels.sink import bucket_edges
 
@@ -11,7 +11,7 @@ def _used_buckets(histogram: Column) -> int:
     return int(1 + np.nonzero(histogram)[-1].max(initial=0))
 
 
-def class_table(simulator: Simulator) -> ClassTable:
+def class_table(simulator: Counters) -> ClassTable:
     histogram, tally = simulator.histogram(), simulator.tally
     buckets = _used_buckets(histogram)
     return ClassTable(
@@ -31,21 +31,18 @@ def class_table(simulator: Simulator) -> ClassTable:
     )
 
 
-def flow_table(simulator: Simulator, buckets: int) -> FlowTable:
-    state, recorded = simulator.state, slice(None if len(simulator.state.flow_tally) else 0)
+def flow_table(simulator: Counters, buckets: int) -> FlowTable:
+    state, recorded = simulator.state, slice(None if len(simulator.state.flows.latency_sum) else 0)
     sources = [pattern.sources[recorded] for pattern in simulator.plan.patterns]
     traffic_class = np.repeat(np.arange(len(sources)), [len(each) for each in sources])
     source, classes = np.concatenate(sources), state.traffic_class[traffic_class]
     rows = classes["first_flow"] + source * classes["flow_per_node"]
-    counts = {
-        name: simulator.combined("flow_tally", name)[rows]
-        for name in state.flow_tally.dtype.names or ()
-    }
-    histogram = sum(each.flow_histogram[rows, :buckets] for each in simulator.states)
-    return FlowTable(traffic_class, source, latency_histogram=np.asarray(histogram), **counts)
+    counts = {name: simulator.combined(f"flows.{name}")[rows] for name in state.flows._fields}
+    counts["latency_histogram"] = counts["latency_histogram"][:, :buckets].copy()
+    return FlowTable(traffic_class, source, **counts)
 
 
-def queue_table(simulator: Simulator) -> QueueTable:
+def queue_table(simulator: Counters) -> QueueTable:
     names = ("inversions", "rank_error_sum", "rank_error_max")
     counts, histogram = dict.fromkeys(names, np.array(0)), np.zeros(1, np.int64)
     if simulator.state.schedule:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.errors import InputError
+from nocsim.limits import MAX_PORT_CLASSES
 from nocsim.link import Wire
 from nocsim.router import Router
 from nocsim.topology.network import UNWIRED, Integers, Network, RouterClass
@@ -144,6 +146,11 @@ def describe_ports(network: Network, shortest_packet: int) -> Ports:
     sizes = (4, *[len(network.links)] * 2, *[len(network.router_classes)] * 2)
     traits = np.ravel_multi_index((role, link, link[peer], router, router[peer]), sizes)
     distinct = np.unique(traits)
+    if len(distinct) > MAX_PORT_CLASSES:
+        raise InputError(
+            f"the links and routers make {len(distinct):,} different kinds of port, but the limit "
+            f"is {MAX_PORT_CLASSES:,}; round the links' figures to fewer values"
+        )
 
     wires, routers = network.links, network.router_classes
     classes = tuple(
@@ -152,7 +159,7 @@ def describe_ports(network: Network, shortest_packet: int) -> Ports:
             np.unravel_index(distinct, sizes)
         ).tolist()
     )
-    kind = np.searchsorted(distinct, traits).astype(np.int32)
+    kind = np.searchsorted(distinct, traits).astype(np.uint16)
     return Ports(peer, kind, classes, nodes, shortest_packet)
 
 
@@ -162,8 +169,10 @@ def _set_link(kind: np.void, port: PortClass, shortest_packet: int) -> None:
     for signal, delay in ((FLITS, port.flit_delay), (CREDITS, port.credit_delay)):
         kind["delay"][signal], kind["exact_delay"][signal] = math.floor(delay), delay * cycle
     kind["peer_depth"], kind["peer_vcs"] = port.peer_depth, (1 << port.peer.settings.vcs) - 1
-    # A head is sent with a credit in hand, so the packets before it fill depth - 1 at most.
-    kind["header_slots"] = 1 + math.ceil((port.turned().peer_depth - 1) / shortest_packet)
+    # A head is sent with a credit in hand, so the flits before it fill depth - 1 at most. A router
+    # needs the headers of the heads among those, and a node those of the tails.
+    before = (port.turned().peer_depth - 1) / shortest_packet
+    kind["header_slots"] = 1 + (math.ceil if port.role == FROM_NODE else math.floor)(before)
     kind["hop"], kind["retries"] = port.role == TO_ROUTER, port.out.retries
     kind["rounds"] = min(max(port.widths), 255)
     kind["output_time"] = math.ceil(round(cycle / port.out.flits_per_cycle, 2))

@@ -1,0 +1,116 @@
+"""Runs on a GPU: their states in one arena, and the launches that step them."""
+
+import importlib.util
+from collections.abc import Sequence
+from operator import attrgetter
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from nocsim.engine.arena import Arena, own_bytes
+from nocsim.engine.counters import Counters
+from nocsim.engine.links import plan_links
+from nocsim.engine.state import build_states
+from nocsim.errors import InputError
+from nocsim.plan import Plan
+from nocsim.scheduling.rank import USERS_OWN, program_of
+from nocsim_kernels.arena import variant_of
+from nocsim_kernels.layout import THREADS_OWN, Array, State
+
+MOST_SCRATCH_BYTES = 2**31
+"""A large network gets fewer threads than the card can hold, where they would need more."""
+READ_BY_HOST = (
+    *("vc", "port", "releasing", "retry", "tile", "waiting", "switching"),
+    *("schedule.queue", "schedule.slot", "schedule.order"),
+)
+"""The shared arrays that change and that Python looks at."""
+
+
+def cuda_driver() -> ModuleType:
+    """Or an InputError that says what is missing."""
+    if not importlib.util.find_spec("numba_cuda"):
+        raise InputError("the cuda back end is not installed; pip install 'nocsim[cuda]'")
+    from nocsim_kernels import cuda
+
+    if reason := cuda.missing_card():
+        cause = reason.strip().splitlines()[0].rstrip(".")
+        raise InputError(f"the cuda back end has no card to run on ({cause}); use the cpu back end")
+    return cuda
+
+
+def require_fit_for_card(plan: Plan) -> None:
+    ranks = (branch.rank or "" for each in plan.scheduling.schedulers for branch in each.branches)
+    if any(program_of(rank) is USERS_OWN for rank in ranks):
+        raise InputError(
+            "scheduler.rank is your own function, which the cuda back end cannot run; "
+            "use a built-in rank or the cpu back end"
+        )
+
+
+class CardRun(Counters):
+    """What Python reads are copies, fetched from the card when they are asked for."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.now = plan, 0
+        self.arena: Arena | None = None
+        self.number = 0
+        tile_bounds = np.arange(plan.network.routers + 1)
+        (self.host_state,) = build_states(plan, plan_links(plan.ports), {}, tile_bounds, threads=1)
+        self.variant = variant_of(self.host_state)
+
+    def move_into(self, arena: Arena, number: int) -> None:
+        self.arena, self.number, self.host_state = arena, number, arena.state(number)
+
+    @property
+    def state(self) -> State:
+        if self.arena:
+            self.arena.fetch(*READ_BY_HOST)
+        return self.host_state
+
+    def parts(self, array: str) -> Array:
+        if self.arena:
+            self.arena.fetch(array)
+        parts = attrgetter(array)(self.host_state)
+        return np.asarray(parts if self.arena and array in THREADS_OWN else parts[None])
+
+    def close_sources(self) -> None:
+        if self.arena:
+            self.arena.set_number(self.number, "sources_open", False)
+
+    def discard_buffers(self) -> None:
+        """They belong to the whole arena."""
+
+
+class Card:
+    """Steps runs of one variant together: a lone one on the whole card, or each on a block."""
+
+    def __init__(self, runs: Sequence[CardRun]) -> None:
+        self.runs, self._cuda = runs, cuda_driver()
+        self._launch: Any = None
+
+    def compile(self) -> None:
+        """And move the runs to the card, which can only then say how many threads it holds."""
+        cuda, states = self._cuda, [run.host_state for run in self.runs]
+        routers = max(len(state.tile) for state in states)
+        affordable = max(MOST_SCRATCH_BYTES // sum(map(own_bytes, states)), 1)
+        threads = block = min(routers, affordable, cuda.BLOCK_THREADS)
+        kernels = cuda.kernels(self.runs[0].variant)
+        alone = len(states) == 1 and routers > block
+        kernel = kernels.by_grid if alone else kernels.by_block
+        resident, blocks = cuda.resident_blocks(kernel), len(states)
+        if alone:
+            blocks = min(resident, -(-routers // block), affordable // block)
+            threads = blocks * block
+        self._arena = Arena(states, threads, cuda)
+        for number, run in enumerate(self.runs):
+            run.move_into(self._arena, number)
+        self._launch = kernel[blocks, block]
+
+    def advance(self, *cycles: int) -> None:
+        spans = np.zeros((len(self.runs), 3), np.int64)
+        for span, run, count in zip(spans, self.runs, cycles, strict=True):
+            span[:] = run.now, run.now + count, run.host_state.lookahead
+            run.now += count
+        self._launch(*self._arena.for_launch(), self._cuda.to_card(spans))
+        self._cuda.wait()

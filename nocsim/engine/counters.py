@@ -1,0 +1,48 @@
+"""One run's state as Python reads it, wherever it is stepped."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from nocsim.plan import Plan
+from nocsim_kernels.layout import Array, State
+
+
+class Counters(ABC):
+    plan: Plan
+    now: int
+
+    @property
+    @abstractmethod
+    def state(self) -> State:
+        """For the arrays that all threads share."""
+
+    @abstractmethod
+    def parts(self, array: str) -> Array:
+        """[threads, ...]: each one's copy of an array of statistics, by its dotted name."""
+
+    @abstractmethod
+    def close_sources(self) -> None:
+        """From now on no packet is created or begun."""
+
+    @abstractmethod
+    def discard_buffers(self) -> None:
+        """Free what memory can be freed, for the result to use. Only the counters must be left."""
+
+    def combined(self, array: str, field: str | None = None) -> Array:
+        """The sum of the `parts`; of a maximum, the maximum."""
+        parts: Any = self.parts(array)[field or slice(None)]
+        combine = np.maximum if (field or array).endswith("_max") else np.add
+        return np.asarray(combine.reduce(parts))
+
+    def tally(self, field: str) -> Array:
+        """[classes, ...]: one field of the statistics, over all threads."""
+        return self.combined("tally", field)
+
+    def histogram(self) -> Array:
+        return self.combined("histogram")
+
+    def flits_sent(self) -> Array:
+        """By port of a router."""
+        return self.state.port["flits_sent"][: self.plan.network.ports].copy()

@@ -1,0 +1,130 @@
+"""A run from start to verdict: warm up, measure, drain, with an eye open for deadlock."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from nocsim.engine.blocking import find_deadlock
+from nocsim.engine.counters import Counters
+from nocsim.engine.recorder import Recorder
+from nocsim.engine.stepper import Stops
+from nocsim.results import Result
+from nocsim.results.tables import Tables
+from nocsim.results.verdict import Status, judge_stable_run, measured_packets, saturated_classes
+
+SAMPLES_PER_PHASE = 32
+SAMPLES_PER_DOUBLING = 8
+EVIDENCE_CYCLES = 1000
+"""The load stays on this long even after a shorter window, to tell whether it saturates."""
+DRAIN_CYCLES = 100_000
+"""Emptying the network may always take this long, and longer after a long run."""
+FEWEST_CYCLES_BETWEEN_CHECKS = 256
+
+
+class _Deadlocked(Exception):
+    pass
+
+
+class Phases:
+    def __init__(self, simulator: Counters) -> None:
+        self.simulator, self.plan = simulator, simulator.plan
+        self.recorder = Recorder(simulator)
+        self._deadlock: tuple[str, ...] = ()
+        self._closed_at: int | None = None
+        self._next_check = -1 if self.plan.routes.safe else FEWEST_CYCLES_BETWEEN_CHECKS
+
+    def stops(self) -> Stops:
+        start, stop = self.plan.scenario.run.window()
+        with suppress(_Deadlocked):
+            for phase, first, last in (("warming up", 0, start), ("measuring", start, stop)):
+                for cycle in _sample_cycles(first, last):
+                    yield from self._run_to(cycle, phase)
+                self.recorder.mark_window()
+            if self.plan.scenario.run.drain:
+                yield from self._drain()
+            self._check()
+
+    def result(self, ended: bool, warnings: tuple[str, ...], seconds: float) -> Result:
+        tables, saturated = self.recorder.tables(), self._saturated()
+        status, reason = self._verdict(ended, tables, saturated)
+        return Result(
+            scenario=self.plan.scenario,
+            status=status,
+            reason=reason,
+            saturated=saturated,
+            deadlock=self._deadlock,
+            warnings=warnings,
+            load=self.plan.load,
+            senders=self.plan.senders,
+            simulation_seconds=seconds,
+            tables=tables,
+        )
+
+    def _run_to(self, cycle: int, phase: str) -> Stops:
+        while self.simulator.now < self._next_check <= cycle:
+            yield self._next_check, phase
+            self._next_check += max(FEWEST_CYCLES_BETWEEN_CHECKS, self.simulator.now // 8)
+            self._check()
+        yield cycle, phase
+        self.recorder.sample()
+
+    def _check(self) -> None:
+        if not self.plan.routes.safe:
+            self._deadlock = find_deadlock(self.simulator.state, self.plan)
+        if self._deadlock:
+            raise _Deadlocked
+
+    def _saturated(self) -> tuple[bool, ...]:
+        sources = np.array([len(pattern.sources) for pattern in self.plan.patterns])
+        loaded_until = self._closed_at or self.simulator.now
+        series, fill_cycles = self.recorder.series(), self.plan.fill_cycles
+        return saturated_classes(self.plan.scenario, series, sources, loaded_until, fill_cycles)
+
+    def _drain(self) -> Stops:
+        """Keep the load on until the stable classes' measured packets are in; then empty out."""
+        simulator, tally = self.simulator, self.simulator.tally
+        patience = simulator.now + 10 * self.plan.fill_cycles
+        measured = measured_packets(self.plan.scenario, self.recorder.series())
+
+        def measured_are_in() -> bool:
+            arrived = tally("batch_packets").sum(axis=1) == measured
+            long_enough = simulator.now >= min(EVIDENCE_CYCLES, 5 * self.plan.fill_cycles)
+            return long_enough and bool(arrived.all() or (arrived | self._saturated()).all())
+
+        def is_empty() -> bool:
+            return bool(tally("packets_injected").sum() == tally("packets_delivered").sum())
+
+        yield from self._run_until(measured_are_in, patience)
+        simulator.close_sources()
+        self._closed_at = simulator.now
+        yield from self._run_until(is_empty, max(patience, DRAIN_CYCLES))
+
+    def _run_until(self, done: Callable[[], bool], most_cycles: int) -> Stops:
+        began = self.simulator.now
+        while not done() and (spent := self.simulator.now - began) < most_cycles:
+            yield from self._run_to(self.simulator.now + max(16, spent // 8), "draining")
+
+    def _verdict(
+        self, ended: bool, tables: Tables, saturated: tuple[bool, ...]
+    ) -> tuple[Status, str]:
+        scenario, now = self.plan.scenario, self.simulator.now
+        if self._deadlock:
+            return "deadlocked", f"by cycle {now:,} each of these channels waited for the next"
+        if not ended:
+            return "interrupted", f"stopped at cycle {now:,}; the figures cover the run so far"
+        if any(saturated):
+            which = scenario.list_classes(saturated)
+            return "saturated", f"the network cannot carry the load of {which}, so its queues grow"
+        return judge_stable_run(scenario, tables)
+
+
+def _sample_cycles(first: int, last: int) -> list[int]:
+    """Evenly spaced; and in a long phase also early on, in case the run is interrupted there."""
+    even = {
+        first + (last - first) * k // SAMPLES_PER_PHASE for k in range(1, SAMPLES_PER_PHASE + 1)
+    }
+    early, step = set(), 256
+    while (step := step + step // SAMPLES_PER_DOUBLING) < (last - first) // SAMPLES_PER_DOUBLING:
+        early.add(first + step)
+    return sorted(even | early if last - first > 100_000 else even)

@@ -1,0 +1,88 @@
+"""The order in which threads visit their tiles.
+
+A tile may take its next lookahead once its neighbours have caught up with it. So a thread need not
+finish one lookahead everywhere before it begins the next. It sweeps its tiles in several waves,
+each a level behind the one before, and the later waves find the tiles still in the cache.
+"""
+
+import numpy as np
+
+from nocsim.engine.links import Links
+from nocsim.topology.network import UNWIRED, Integers, Network
+from nocsim_kernels.cpu import PROGRESS_WORDS, VISIT, Tour
+from nocsim_kernels.layout import NEVER
+
+WAVES = 16
+IDLE_PORT_WORK = 0.005
+"""What a port costs in a cycle without traffic, in flit-hops."""
+
+
+class Tours:
+    """A tour for each thread. Threads have runs of tiles, with about the same work in each."""
+
+    def __init__(
+        self, network: Network, bounds: Integers, links: Links, threads: int, waves: int
+    ) -> None:
+        self._edges, self._links = network.first_port[bounds], links
+        self._threads, self._waves = threads, waves
+        self._pairs = _neighbours(network, self._edges)
+        self._progress = np.zeros((len(bounds) - 1, PROGRESS_WORDS), np.int64)
+        self._balanced_at, self._flits_then = 0, np.zeros(len(bounds) - 1, np.int64)
+        self._thread_of = np.arange(len(bounds) - 1) * threads // (len(bounds) - 1)
+        self.by_thread = self._plan()
+
+    def balance(self, flits_sent: Integers, now: int) -> None:
+        """Whenever the run has doubled in length, share the tiles out by their work since."""
+        if self._threads == 1 or now < max(2 * self._balanced_at, 32):
+            return
+        flits = np.diff(np.append(0, flits_sent.cumsum())[self._edges])
+        idle = IDLE_PORT_WORK * (now - self._balanced_at) * np.diff(self._edges)
+        work = flits - self._flits_then + idle
+        self._balanced_at, self._flits_then = now, flits
+        thread_of = ((work.cumsum() - work / 2) * self._threads / work.sum()).astype(int)
+        thread_of = np.minimum(thread_of, self._threads - 1)
+        if np.bincount(thread_of, work).max() < 0.97 * np.bincount(self._thread_of, work).max():
+            self._thread_of = thread_of
+            self.by_thread = self._plan()
+
+    def _plan(self) -> list[Tour]:
+        """All the tours follow one order, so no two threads can wait for each other."""
+        (tile, other), thread_of, waves = self._pairs, self._thread_of, self._waves
+        foreign = thread_of[tile] != thread_of[other]
+        first_awaited = np.searchsorted(tile[foreign], np.arange(len(thread_of) + 1))
+        # Threads start in pairs, at their common border, and so they also end together.
+        paired = foreign & (thread_of[tile] // 2 == thread_of[other] // 2)
+        level = _levels(self._pairs, len(thread_of), tile[paired] if paired.any() else tile[:1])
+        lookahead = self._links.lookahead
+        settling_cycles = NEVER if self._threads > 1 else self._links.longest_delay
+
+        def tour(own: Integers) -> Tour:
+            wave, tiles = np.repeat(np.arange(waves), len(own)), np.tile(own, waves)
+            visit = np.zeros(len(tiles), VISIT)
+            visit["tile"], visit["cycle"] = tiles, wave * lookahead
+            visit["first_awaited"] = first_awaited[tiles]
+            visit["stop_awaited"] = first_awaited[tiles + 1]
+            visit = visit[np.argsort(level[tiles] + wave, kind="stable")]
+            return Tour(waves * lookahead, settling_cycles, visit, other[foreign], self._progress)
+
+        return [tour(np.flatnonzero(thread_of == thread)) for thread in np.unique(thread_of)]
+
+
+def _neighbours(network: Network, edges: Integers) -> Integers:
+    """[2, pairs]: the tiles that a link joins, both ways round and sorted."""
+    tiles = len(edges) - 1
+    tile_of = np.repeat(np.arange(tiles, dtype=np.int32), np.diff(edges))
+    ports = np.flatnonzero((tile_of != tile_of[network.peer]) & (network.peer != UNWIRED))
+    pairs = tile_of[ports] * np.int64(tiles) + tile_of[network.peer[ports]]
+    return np.array(np.divmod(np.unique(pairs), tiles))
+
+
+def _levels(pairs: Integers, tiles: int, starts: Integers) -> Integers:
+    """Each tile's distance from the nearest of `starts`, so that neighbours differ by 1 at most."""
+    first = np.searchsorted(pairs[0], np.arange(tiles + 1))
+    level, front, distance = np.full(tiles, tiles), np.unique(starts), 0
+    while len(front):
+        level[front], distance = distance, distance + 1
+        beside = np.concatenate([pairs[1, first[tile] : first[tile + 1]] for tile in front])
+        front = np.unique(beside[level[beside] == tiles])
+    return level
