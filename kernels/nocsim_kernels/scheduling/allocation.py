@@ -3,10 +3,10 @@
 from nocsim_kernels.bits import trailing_zeros, without_first
 from nocsim_kernels.buffer import front_slot
 from nocsim_kernels.jit import at, kernel, scheduled_only
-from nocsim_kernels.layout import Record, State
+from nocsim_kernels.layout import WAITING, Record, State
 from nocsim_kernels.scheduling.output_queue import admit, has_room
 from nocsim_kernels.scheduling.switching import nominate, queue_of
-from nocsim_kernels.scheduling.tickets import is_released, issue
+from nocsim_kernels.scheduling.tickets import is_released, issue, precedes, withdraw
 from nocsim_kernels.vc_allocator import free_vcs, grant
 
 
@@ -33,27 +33,55 @@ def rank_for_target(s: State, vc: int, now: int) -> None:
 @scheduled_only()
 def rank_head(s: State, vc: int, now: int) -> None:
     """A head that adapts is ranked only when a port can take it; see `follow_target`."""
+    q, queue = s.schedule, queue_of(s, vc)
+    ticket = q.ticket[at(vc)]
     if s.routing.adaptation:
-        s.schedule.ticket[at(vc)].port = -1
-    else:
-        rank_for_target(s, vc, now)
+        ticket.port, ticket.ranked_at = -1, now
+        return
+    rank_for_target(s, vc, now)
+    if queue.scheduler >= 0 and not queue.capacity:
+        other = queue.newcomer
+        being_routed = waits_for(s, other, ticket.port) and s.vc[at(other)].wait > 0
+        if not being_routed or precedes(q, ticket, q.ticket[at(other)]):
+            queue.newcomer = vc
 
 
 @kernel
-def follow_target(s: State, vc: int, now: int) -> None:
-    """Rank an adapting head anew for each port that it asks for."""
+def waits_for(s: State, vc: int, port: int) -> bool:
+    return bool(s.schedule.ticket[at(vc)].port == port and s.vc[at(vc)].stage == WAITING)
+
+
+@kernel
+def follow_target(s: State, vc: int) -> None:
+    """Rank an adapting head anew for each port that it asks for, as of when it arrived."""
     q = s.schedule
     ticket = q.ticket[at(vc)]
     if ticket.port != s.vc[at(vc)].target >> s.vc_bits:
         if ticket.port >= 0 and q.queue[at(ticket.port)].scheduler >= 0:
-            q.tenant[at(ticket.tenant)].backlog -= 1
-        rank_for_target(s, vc, now)
+            withdraw(q, ticket, s.header[at(front_slot(s, vc))])
+        rank_for_target(s, vc, ticket.ranked_at)
 
 
 @kernel
 def is_takeable(s: State, vc: int) -> bool:
     queue, head = queue_of(s, vc), s.vc[at(vc)]
     return has_room(queue, head) if queue.capacity else free_vcs(s, head) != 0
+
+
+@kernel
+def gives_way(s: State, vc: int, now: int) -> bool:
+    """Whether a head leaves a port's last free VC to a better one that is still being routed.
+
+    A tail frees its VC before the head behind it can ask for one. Without this a flow would lose
+    each VC that it frees to whoever waits, however far that one is ahead of its share.
+    """
+    q, queue, vcs = s.schedule, queue_of(s, vc), free_vcs(s, s.vc[at(vc)])
+    if queue.capacity or s.routing.adaptation or without_first(vcs):
+        return False
+    ticket, other = q.ticket[at(vc)], queue.newcomer
+    if not (waits_for(s, other, ticket.port) and free_vcs(s, s.vc[at(other)]) == vcs):
+        return False
+    return precedes(q, q.ticket[at(other)], ticket) and is_released(q, q.ticket[at(other)], now)
 
 
 @kernel
@@ -67,7 +95,7 @@ def roomiest_vc(s: State, head: Record) -> int:
 
 
 @kernel
-def serve_favourites(s: State, tile: Record, rivals: int) -> int:
+def serve_favourites(s: State, tile: Record, rivals: int, now: int) -> int:
     """Serve the best of `tails` at each port. Keep and count those that may still be served."""
     for index in range(rivals):
         nominate(s, s.tails[at(index)])
@@ -89,7 +117,7 @@ def serve_favourites(s: State, tile: Record, rivals: int) -> int:
     rivals = 0
     for index in range(losers):
         vc = s.tails[at(rivals)] = s.tails[at(index)]
-        rivals += is_takeable(s, vc)
+        rivals += is_takeable(s, vc) and not gives_way(s, vc, now)
     return rivals
 
 
@@ -101,13 +129,13 @@ def allocate_by_rank(s: State, tile: Record, ready: int, now: int) -> int:
         vc = s.heads[at(index)]
         takeable = is_takeable(s, vc)
         if takeable:
-            follow_target(s, vc, now)
+            follow_target(s, vc)
         if queue_of(s, vc).scheduler < 0:
             s.heads[at(others)] = vc
             others += 1
         elif takeable and (queue_of(s, vc).capacity or is_released(q, q.ticket[at(vc)], now)):
             s.tails[at(rivals)] = vc
-            rivals += 1
+            rivals += not gives_way(s, vc, now)
     while rivals:
-        rivals = serve_favourites(s, tile, rivals)
+        rivals = serve_favourites(s, tile, rivals, now)
     return ready - others

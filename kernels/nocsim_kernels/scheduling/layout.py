@@ -61,6 +61,7 @@ QUEUE = record(
     first_word="i8",
     tickets="i8",  # given out so far
     favourite="i4",  # the input VC with the best ticket in this allocation, or -1
+    newcomer="i4",  # the input VC with the best ticket among the heads last being routed here
     capacity="i4",  # packets; 0 where they wait in input VCs
     size="i4",
     first_slot="i4",
@@ -73,7 +74,9 @@ QUEUE = record(
 """One for each port's output."""
 
 TENANT = record(virtual_time="i8", tag="i8", last_tag="i8", backlog="i8")
-"""`tag` orders tenants. A queue's first tenant keeps its `last_tag` served."""
+"""`tag` orders tenants. A queue's first tenant keeps `last_tag`, the highest served so far."""
+MOST_ARREARS = 64
+"""The flits that a tenant which was held back may catch up on."""
 TICKET = record(rank="i8", number="i8", ranked_at="i8", port="i4", tenant="i4")
 SLOT = record(
     ticket=TICKET,

@@ -19,6 +19,7 @@ from nocsim_kernels.scheduling.layout import (
     SRPT,
     STATE_WORDS,
     STFQ,
+    TOKEN_BUCKET,
 )
 
 
@@ -54,6 +55,15 @@ def built_in(program: int, packet: Record, now: int, state: Array) -> int:
     if program == LSTF:
         return signed(now + packet.slack)
     return token_bucket(packet, now, state)
+
+
+@kernel
+def refund(program: int, packet: Record, flits: int, state: Array) -> None:
+    """Take back what a built-in program charged a flow for a packet."""
+    if program == STFQ:
+        state[0] -= flits * packet.flit_cost
+    elif program == TOKEN_BUCKET:
+        state[0] -= flits * packet.token_time
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -7,8 +7,8 @@ for each flit that they send, and each ranks its own packets.
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import Record, State
 from nocsim_kernels.random import mix
-from nocsim_kernels.scheduling.layout import FUNCTION, Schedule
-from nocsim_kernels.scheduling.programs import built_in, users_own
+from nocsim_kernels.scheduling.layout import FUNCTION, MOST_ARREARS, Schedule
+from nocsim_kernels.scheduling.programs import built_in, refund, users_own
 
 
 @kernel
@@ -42,6 +42,11 @@ def flow_of(q: Schedule, header: Record) -> int:
 
 
 @kernel
+def state_word(q: Schedule, queue: Record, header: Record) -> int:
+    return signed(queue.first_word + flow_of(q, header) * q.scheduler[at(queue.scheduler)].words)
+
+
+@kernel
 def issue(s: State, ticket: Record, port: int, header: Record, waited: int, now: int) -> None:
     q = s.schedule
     queue = q.queue[at(port)]
@@ -55,14 +60,25 @@ def issue(s: State, ticket: Record, port: int, header: Record, waited: int, now:
 
     packet, number = describe(q, header, waited, now), policy_number(q, ticket)
     packet.virtual_time, policy = tenant.virtual_time, q.policy[at(number)]
-    word = queue.first_word + flow_of(q, header) * q.scheduler[at(queue.scheduler)].words
-    state = q.flow_state[at(word) :]
+    state = q.flow_state[at(state_word(q, queue, header)) :]
     if policy.program != FUNCTION:
         ticket.rank = built_in(policy.program, packet, now, state)
     else:
         if not q.call[0].failed:
             q.call[0].packet, q.call[0].policy = packet, number
         ticket.rank = users_own(policy.function, q.call[0], packet, now, state)
+
+
+@kernel
+def withdraw(q: Schedule, ticket: Record, header: Record) -> None:
+    """For a packet that turns to another port: its flow must not pay for this one."""
+    q.tenant[at(ticket.tenant)].backlog -= 1
+    refund(
+        q.policy[at(policy_number(q, ticket))].program,
+        q.traffic_class[at(header.traffic_class)].packet,
+        header.flits,
+        q.flow_state[at(state_word(q, q.queue[at(ticket.port)], header)) :],
+    )
 
 
 @kernel
@@ -92,5 +108,7 @@ def serve_flit(q: Schedule, ticket: Record, is_tail: bool) -> None:
     tenant, queue = q.tenant[at(ticket.tenant)], q.queue[at(ticket.port)]
     tenant.backlog -= is_tail
     if q.scheduler[at(queue.scheduler)].tenants > 1:
-        q.tenant[at(queue.first_tenant)].last_tag = tenant.tag
-        tenant.tag += q.policy[at(policy_number(q, ticket))].flit_cost
+        root = q.tenant[at(queue.first_tenant)]
+        cost = q.policy[at(policy_number(q, ticket))].flit_cost
+        root.last_tag = max(root.last_tag, tenant.tag)
+        tenant.tag = max(tenant.tag, root.last_tag - MOST_ARREARS * cost) + cost
