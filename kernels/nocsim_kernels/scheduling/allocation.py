@@ -5,6 +5,7 @@ from nocsim_kernels.buffer import front_slot
 from nocsim_kernels.jit import at, kernel, scheduled_only
 from nocsim_kernels.layout import WAITING, Record, State
 from nocsim_kernels.scheduling.output_queue import admit, has_room
+from nocsim_kernels.scheduling.slack import cycles_lost
 from nocsim_kernels.scheduling.switching import nominate, queue_of
 from nocsim_kernels.scheduling.tickets import is_released, issue, precedes, withdraw
 from nocsim_kernels.vc_allocator import free_vcs, grant
@@ -27,7 +28,7 @@ def rank_for_target(s: State, vc: int, now: int) -> None:
     ticket, port = q.ticket[at(vc)], s.vc[at(vc)].target >> s.vc_bits
     ticket.port, ticket.ranked_at = port, now
     if q.queue[at(port)].scheduler >= 0:
-        issue(s, ticket, port, s.header[header], q.waited[header], now)
+        issue(s, ticket, port, s.header[header], cycles_lost(s, vc, now), now)
 
 
 @scheduled_only()

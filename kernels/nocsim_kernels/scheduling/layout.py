@@ -106,7 +106,7 @@ class Schedule(NamedTuple):
     tenant: Array
     flow_state: Array
     ticket: Array  # by input VC
-    waited: Array  # by header: the cycles that its packet has lost so far
+    waited: Array  # by header: the cycles that its packet has lost, less those since injection
     slot: Array
     order: Array  # each queue's slots: the used ones by ticket, and then the free ones
     counter: Array  # the state of the hardware approximations

@@ -14,6 +14,7 @@ from nocsim_kernels.layout import CREDITS, STORING, Record, State
 from nocsim_kernels.link import post
 from nocsim_kernels.scheduling.pifo import next_free
 from nocsim_kernels.scheduling.queue import enqueue, send_from_queue
+from nocsim_kernels.scheduling.slack import waited_at_next_hop
 
 
 @kernel
@@ -34,7 +35,8 @@ def admit(s: State, tile: Record, vc: int) -> None:
     queue, header = q.queue[at(head.target >> s.vc_bits)], at(front_slot(s, vc))
     number = next_free(queue, q.order)
     slot = q.slot[at(number)]
-    slot.ticket, slot.header, slot.waited = q.ticket[at(vc)], s.header[header], q.waited[header]
+    slot.ticket, slot.header = q.ticket[at(vc)], s.header[header]
+    slot.waited = waited_at_next_hop(s, vc)
     slot.flits, slot.permitted, slot.source = 0, head.permitted, -1
     slot.spare = lowest_vc(head) if queue.size >= queue.capacity else 0
     queue.classes_held |= slot.spare

@@ -1,7 +1,7 @@
 """A port that holds whole packets in a PIFO, and sends from it: a node's, or an output queue."""
 
 from nocsim_kernels.bits import first_from
-from nocsim_kernels.buffer import claim_slot, kind_of, port_of, release, reserve, with_credits
+from nocsim_kernels.buffer import claim_slot, kind_of, release, reserve, with_credits
 from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import Record, State
@@ -106,16 +106,10 @@ def send_head(s: State, port: int, slot: Record, open_vcs: int, now: int) -> Non
     slot.header.hops += kind.hop
     if slot.source >= 0:
         slot.header.injected = now
+        slot.waited += now - slot.ticket.ranked_at
         s.tally[at(slot.header.traffic_class)].packets_injected += 1
     place = at(claim_slot(s, slot.vc))
-    s.header[place], q.waited[place] = slot.header, slot.waited + lost(s, slot.ticket, now)
-
-
-@kernel
-def lost(s: State, ticket: Record, now: int) -> int:
-    """The cycles since a packet was ranked, beyond those that the pipeline takes."""
-    kind = kind_of(s, port_of(s, ticket.port << s.vc_bits))
-    return max(now - signed(ticket.ranked_at + kind.routed_wait + kind.granted_wait), 0)
+    s.header[place], q.waited[place] = slot.header, slot.waited
 
 
 @kernel

@@ -1,11 +1,11 @@
 """Switch allocation by rank: at an output with a scheduler, only the best ticket bids."""
 
 from nocsim_kernels.arbiter import enter, input_arbiter
-from nocsim_kernels.buffer import front_slot, has_credit
+from nocsim_kernels.buffer import has_credit
 from nocsim_kernels.gate import gates_are_open
 from nocsim_kernels.jit import at, kernel, scheduled_only
 from nocsim_kernels.layout import NEVER, Record, State
-from nocsim_kernels.scheduling.queue import lost
+from nocsim_kernels.scheduling.slack import waited_at_next_hop
 from nocsim_kernels.scheduling.tickets import precedes, serve_flit, serve_head
 
 
@@ -60,11 +60,9 @@ def is_outranked(s: State, vc: int) -> bool:
 
 @scheduled_only()
 def note_head(s: State, vc: int, header_slot: int, now: int) -> None:
-    q = s.schedule
-    ticket = q.ticket[at(vc)]
-    q.waited[at(header_slot)] = q.waited[at(front_slot(s, vc))] + lost(s, ticket, now)
+    s.schedule.waited[at(header_slot)] = waited_at_next_hop(s, vc)
     if queue_of(s, vc).scheduler >= 0:
-        serve_head(q, ticket)
+        serve_head(s.schedule, s.schedule.ticket[at(vc)])
 
 
 @scheduled_only()

@@ -1,0 +1,28 @@
+"""The cycles that a packet has lost: its age, less the time that a lone one would have taken.
+
+`waited` holds them less the time since injection, so that it changes only from hop to hop.
+"""
+
+from nocsim_kernels.buffer import front_slot, kind_of, port_of
+from nocsim_kernels.jit import at, kernel, signed
+from nocsim_kernels.layout import FLITS, TIME_BITS, State
+
+
+@kernel
+def waited_on_arrival(s: State, vc: int) -> int:
+    link = kind_of(s, s.port[at(port_of(s, vc).peer)])
+    return signed(s.schedule.waited[at(front_slot(s, vc))] - link.delay[FLITS])
+
+
+@kernel
+def cycles_lost(s: State, vc: int, now: int) -> int:
+    """By the packet at the front of an input VC."""
+    since_injection = (now - s.header[at(front_slot(s, vc))].injected) & 0xFFFFFFFF
+    return signed(waited_on_arrival(s, vc) + since_injection)
+
+
+@kernel
+def waited_at_next_hop(s: State, vc: int) -> int:
+    kind = kind_of(s, port_of(s, vc))
+    pipeline = signed(kind.routed_wait) + signed(kind.granted_wait) * (not kind.speculative)
+    return waited_on_arrival(s, vc) - (pipeline * signed(kind.period) >> TIME_BITS)
