@@ -11,7 +11,7 @@ from nocsim.scenario import Scenario
 from nocsim.scheduling import Pifo
 from nocsim.scheduling.approximations import Approximation
 from nocsim.scheduling.pifo import Ranked
-from nocsim.scheduling.rank import program_of
+from nocsim.scheduling.rank import USERS_OWN, program_of
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Flow
 
@@ -69,9 +69,9 @@ def plan_scheduling(scenario: Scenario, network: Network, ports: Ports) -> Sched
     sources = np.array(
         [1 if isinstance(each, Flow) else network.nodes for each in scenario.traffic]
     )
-    warnings: tuple[str, ...] = ()
+    warnings = _unused_shapers(scenario, schedulers)
     if 1 < slots < sources.max():
-        warnings = (
+        warnings += (
             f"scheduler.flow_slots = {slots}, so some of a class's {sources.max():,} flows share "
             "their state at a port; raise it, or set it to 1 to schedule by class",
         )
@@ -80,6 +80,24 @@ def plan_scheduling(scenario: Scenario, network: Network, ports: Ports) -> Sched
 
 def state_words(scheduler: Ranked) -> int:
     return max(program_of(branch.rank or "").words for branch in scheduler.branches)
+
+
+def _unused_shapers(scenario: Scenario, schedulers: tuple[Ranked, ...]) -> tuple[str, ...]:
+    """A weight or a priority that no rank reads is plain to see, but a shaper reads as a limit."""
+    shaping = {
+        branch.name if isinstance(each, Pifo) and each.tenants else None
+        for each in schedulers
+        for branch in each.branches
+        if branch.rank == "token_bucket"
+        or (each.shapes and program_of(branch.rank or "") is USERS_OWN)
+    }
+    unused = [bool(each.shaper) and not shaping & {each.tenant, None} for each in scenario.traffic]
+    if not any(unused):
+        return ()
+    return (
+        f"nothing shapes {scenario.list_classes(unused)}; "
+        "a shaper needs a scheduler with rank = 'token_bucket'",
+    )
 
 
 def _scheduler_at(scenario: Scenario, port: PortClass) -> Ranked | None:

@@ -1,5 +1,6 @@
 """A user's rank function: loading it, compiling it, and pointing at its mistakes."""
 
+import dis
 import inspect
 import linecache
 import re
@@ -86,7 +87,7 @@ def _load(rank: str) -> Any:
         names = runpy.run_path(path)
     except SyntaxError as error:
         raise _at(path, error.lineno or 1, error.msg) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise _raised(error, path) from None
     if name not in names:
         raise InputError(f"scheduler.rank = {rank!r}, but {path} defines no {name}")
@@ -103,18 +104,25 @@ def _at_definition(function: Callable[..., int], problem: str) -> InputError:
     return _at(function.__code__.co_filename, function.__code__.co_firstlineno, problem)
 
 
-def _raised(error: Exception, path: str, when: str = "") -> InputError:
+def _raised(error: BaseException, path: str, when: str = "") -> InputError:
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
     return _at(path, (lines[-1] if lines else None) or 1, f"{type(error).__name__}: {error}{when}")
 
 
 def _not_compiled(function: Callable[..., int], error: Exception) -> InputError:
     text = _NUMBA_PREAMBLE.sub("", str(error)).strip()
-    problem = text.partition("\n")[0][:200]
-    if field := re.search(r"(?:Unknown attribute|Field) '(\w+)'.*[Rr]ecord", text):
-        problem = f"a packet has no {field[1]}; it has {', '.join(PACKET.names or ())}"
+    problem, own = text.partition("\n")[0][:200], Path(function.__code__.co_filename)
+    lines = [int(line) for path, line in _NUMBA_PLACE.findall(text) if Path(path).name == own.name]
+    if field := re.search(r"(?:Unknown attribute|Field) '(\w+)'.*[Rr]ecord|^'(\w+)'$", text):
+        problem = f"a packet has no {field[1] or field[2]}; it has {', '.join(PACKET.names or ())}"
     elif "Untyped global" in problem:
         problem += "; a helper needs @numba.njit"
-    own = Path(function.__code__.co_filename)
-    lines = [int(line) for path, line in _NUMBA_PLACE.findall(text) if Path(path).name == own.name]
+    if not lines and (name := re.search(r"'(\w+)'", text)):
+        lines = _lines_naming(function, name[1])
     return _at(str(own), lines[0] if lines else function.__code__.co_firstlineno, problem)
+
+
+def _lines_naming(function: Callable[..., int], name: str) -> list[int]:
+    """For the errors in which Numba gives a name but no place."""
+    places = (each.positions for each in dis.get_instructions(function) if each.argval == name)
+    return [place.lineno for place in places if place and place.lineno]
