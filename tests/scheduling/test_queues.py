@@ -1,0 +1,97 @@
+"""The PIFO and its approximations against plain models."""
+
+import random
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import nocsim as ns
+from nocsim_kernels.scheduling.layout import SLOT
+from nocsim_kernels.scheduling.pifo import next_free, push, remove
+from tests.support import reference_queues as models
+
+CYCLES = 1500
+
+
+@pytest.mark.parametrize(("capacity", "spread"), [(1, 5), (7, 1), (40, 3), (40, 2**60)])
+def test_the_pifo_is_a_stably_sorted_list(capacity, spread):
+    rng, first, oracle = random.Random(capacity), 3, []
+    queue, slots = SimpleNamespace(first_slot=first, size=0), np.zeros(50, SLOT).view(np.recarray)
+    order = np.arange(len(slots), dtype=np.int32)
+    for number in range(800):
+        filling = 0.7 if number // 200 % 2 == 0 else 0.3
+        if not oracle or (len(oracle) < capacity and rng.random() < filling):
+            ticket = slots[next_free(queue, order)].ticket
+            ticket.rank, ticket.number = packet = rng.randint(-spread, spread), number
+            push(queue, order, slots)
+            oracle = sorted([*oracle, packet])
+        else:
+            position = rng.choice([0, 0, rng.randrange(len(oracle))])
+            remove(queue, order, position)
+            del oracle[position]
+        tickets = slots.ticket[order[first : first + queue.size]]
+        assert list(zip(tickets.rank, tickets.number, strict=True)) == oracle
+        assert sorted(order[first : first + capacity]) == list(range(first, first + capacity))
+
+
+def skewed(packet, now, state):
+    """From 0 to 992, most of them low, with many ties."""
+    return (packet.created * packet.created * 7919 % 10007) ** 2 // 100_800
+
+
+INTERLEAVED = {"queues": 3, "ranges": 12, "max_rank": 799, "balancers": 2, "update_packets": 120}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "capacity"),
+    [
+        ("SpPifo", {"queues": 8}, 30),
+        ("SpreadPifo", {"queues": 4}, CYCLES),
+        ("InterleavedPifo", INTERLEAVED, CYCLES),
+        ("InterleavedPifo", INTERLEAVED | {"queues": 4, "ranges": 2, "balancers": 1}, 200),
+    ],
+)
+def test_an_approximation_errs_exactly_as_its_model(name, settings, capacity):
+    scenario = ns.Scenario(
+        topology=ns.Mesh(shape=(2, 1)),
+        router=ns.Router(buffer_flits=16),
+        scheduler=getattr(ns, name)(
+            rank=skewed, at=["sources"], source_packets=capacity, **settings
+        ),
+        traffic=ns.Flow(source=0, destination=1, load=2, packet_flits=2),
+        run=ns.Run(warmup_cycles=0, measure_cycles=CYCLES, drain=False),
+    )
+    packets = np.rec.fromarrays([np.arange(CYCLES)], names="created")
+    model = getattr(models, name)(**settings)
+    errors, inverted = np.array(models.errors(model, skewed(packets, 0, 0).tolist(), capacity)).T
+    found = ns.run(scenario).rank_error
+    assert (found.packets, found.inversions) == (len(errors), inverted.sum())
+    assert (found.mean, found.max) == (pytest.approx(errors.mean()), errors.max())
+    assert found.p99 == pytest.approx(np.percentile(errors, 99), abs=2)
+    assert errors.any()
+    assert settings is not INTERLEAVED or model.splits > 2
+
+
+def jam(scheduler):
+    return ns.run(
+        ns.Scenario(
+            topology=ns.Mesh(shape=(3, 3)),
+            router=ns.Router(queueing="output"),
+            scheduler=scheduler,
+            traffic=[ns.Uniform(load=0.3, priority=place) for place in range(4)],
+            run=ns.Run(warmup_cycles=100, measure_cycles=1000, drain=False),
+        )
+    )
+
+
+def test_one_bank_of_a_spread_pifo_makes_no_error_and_a_true_pifo_reports_none():
+    error = jam(ns.SpreadPifo(rank="priority", queues=1)).rank_error
+    assert error.packets > 1000
+    assert (error.inversions, error.max) == (0, 0)
+    assert jam(ns.Pifo(rank="priority")).rank_error is None
+
+
+def test_more_fifos_make_fewer_inversions():
+    few, many = (jam(ns.SpPifo(rank="priority", queues=queues)).rank_error for queues in (1, 8))
+    assert many.inversions < few.inversions / 2
