@@ -5,6 +5,8 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+LATENCY = "Packet latency average"
+
 
 def command(binary: Path, config: Path, settings: Mapping[str, object]) -> list[str]:
     """To be run in the config's folder, where BookSim looks for a network file."""

@@ -1,12 +1,12 @@
 """Set-up time and peak memory of large networks: `python -m bench.scale`."""
 
-import resource
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import nocsim as ns
+from bench.timers import peak_bytes
 
 CYCLES = 600
 SIDES = (316, 1000)
@@ -34,7 +34,7 @@ def measure(scenario: ns.Scenario) -> tuple[float, float, float]:
     began = time.perf_counter()
     result = ns.run(scenario)
     outside = time.perf_counter() - began - result.simulation_seconds
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    peak = peak_bytes()
     return outside, result.simulation_seconds, peak
 
 

@@ -1,91 +1,107 @@
-"""Simulated cycles a second: `python -m bench.speed [--booksim PATH]`.
+"""Speed beside the peers: `python -m bench.speed [--booksim PATH] [--cnsim PATH] [WORKLOAD ...]`.
 
-Each simulator is timed over a window that follows a warm-up, so that neither set-up nor an empty
-network counts. Runs are interleaved, and the table gives medians.
+Runs are interleaved, and the table gives medians. All the runs go to an HDF5 file, and a plot is
+drawn from that.
 """
 
 import argparse
-import statistics
-import subprocess
-import time
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import nocsim as ns
-from bench import booksim
-from bench.agreement import CASES
-from nocsim.engine.simulator import Simulator
-from nocsim.plan import plan
+import h5py
+import numpy as np
+from matplotlib.figure import Figure
+
+from bench.timers import Timing, time_booksim, time_cnsim, time_nocsim
+from bench.workloads import WORKLOADS, Workload
+from nocsim_kernels.layout import Array
+
+Timer = Callable[[Workload], Timing | None]
+UNITS = {"cycles_per_second": "1/s", "ns_per_flit_hop": "ns", "peak": "MB", "latency": "cycles"}
 
 
-@dataclass(frozen=True)
-class Workload:
-    side: int
-    load: float
-    warmup_cycles: int
-    measure_cycles: int
-    booksim_cycles: int
-    """BookSim's window is shorter. It divides the warm-up."""
+def measure(workload: Workload, timers: dict[str, Timer], repeats: int) -> Array:
+    """[figure, simulator, repeat]. A peer is taken to move as many flits a cycle as nocsim."""
+    absent = Timing(math.nan, math.nan, math.nan)
+    runs = [[timer(workload) or absent for timer in timers.values()] for _ in range(repeats)]
+    rate, peak, latency, flit_hops = np.array(runs).T
+    return np.array([rate, 1e9 / (rate * flit_hops[0]), peak / 1e6, latency])
 
 
-WORKLOADS = (
-    Workload(8, 0.2, 10_000, 300_000, 10_000),
-    Workload(32, 0.05, 400, 20_000, 400),
-    Workload(128, 0.01, 500, 1000, 100),
-)
+def show(name: str, simulators: list[str], figures: Array) -> None:
+    medians = np.median(figures, axis=2).T
+    ratios = np.median(figures[0, 0] / figures[0], axis=1)
+    for simulator, (rate, cost, peak, latency), ratio in zip(
+        simulators, medians, ratios, strict=True
+    ):
+        if not math.isnan(rate):
+            numbers = f"{rate:12,.1f}{cost:14,.1f}{peak:10,.0f}{latency:10,.1f}{ratio:13.2f}"
+            print(f"{name:18}{simulator:20}{numbers}", flush=True)
 
 
-def time_nocsim(workload: Workload, threads: int) -> float:
-    scenario = ns.Scenario(
-        topology=ns.Mesh(shape=(workload.side, workload.side)),
-        traffic=(ns.Uniform(load=workload.load),),
-        run=ns.Run(warmup_cycles=workload.warmup_cycles, measure_cycles=workload.measure_cycles),
-    )
-    with Simulator(plan(scenario), threads) as simulator:
-        simulator.compile()
-        simulator.advance(workload.warmup_cycles)
-        began = time.perf_counter()
-        simulator.advance(workload.measure_cycles)
-        return workload.measure_cycles / (time.perf_counter() - began)
+def save(path: Path, workloads: list[str], simulators: list[str], figures: Array) -> None:
+    with h5py.File(path, "w") as file:
+        file.attrs.update(workloads=workloads, simulators=simulators)
+        for (name, unit), values in zip(UNITS.items(), figures.swapaxes(0, 1), strict=True):
+            file[name] = values
+            file[name].attrs.update(unit=unit, axes="workload, simulator, repeat")
 
 
-def time_booksim(workload: Workload, binary: Path) -> float:
-    """BookSim prints its figures after every period. It is stopped before it drains."""
-    period = workload.booksim_cycles
-    settings = booksim.fixed_window(period, workload.warmup_cycles)
-    settings |= {"k": workload.side, "injection_rate": workload.load}
-    arguments = booksim.command(binary, CASES / "mesh8_uniform.cfg", settings)
-    ends = []
-    with subprocess.Popen(arguments, cwd=CASES, stdout=subprocess.PIPE, text=True) as process:
-        for line in process.stdout or ():
-            if line.startswith("latency change"):
-                ends.append(time.perf_counter())
-            if len(ends) * period > workload.warmup_cycles:
-                process.kill()
-                return period / (ends[-1] - ends[-2])
-    raise RuntimeError(f"{binary} ended early; is it BookSim 2?")
+def plot(path: Path) -> Path:
+    with h5py.File(path) as file:
+        workloads, simulators = file.attrs["workloads"], file.attrs["simulators"]
+        cost = file["ns_per_flit_hop"][:]
+    figure = Figure(figsize=(7, 1.5 + 0.4 * len(workloads)), layout="constrained")
+    axes, rows = figure.subplots(), np.arange(len(workloads))
+    for runs, name, marker in zip(cost.swapaxes(0, 1), simulators, "osD^v", strict=False):
+        median = np.median(runs, axis=1)
+        spread = [median - runs.min(axis=1), runs.max(axis=1) - median]
+        axes.errorbar(median, rows, xerr=spread, fmt=marker, label=name)
+    axes.set(xscale="log", xlabel="ns a flit-hop: the median, and the range of the runs")
+    axes.set(yticks=rows, yticklabels=workloads, ylim=(len(rows) - 0.5, -0.5))
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=len(simulators), frameon=False)
+    figure.savefig(path.with_suffix(".png"), dpi=150)
+    return path.with_suffix(".png")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--booksim", type=Path, help="the path of a BookSim 2 binary")
+    parser.add_argument("--cnsim", type=Path, help="the path of a CNSim binary")
+    parser.add_argument("--threads", type=int, default=2, help="to time beside one thread")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("-o", "--output", type=Path, default=Path("out/speed.h5"))
     options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"there is no workload {min(unknown)}; choose from {', '.join(WORKLOADS)}")
+    if options.repeats < 1 or options.threads < 1:
+        parser.error("--repeats and --threads should be at least 1")
 
-    timers: dict[str, Callable[[Workload], float]] = {
-        "nocsim": partial(time_nocsim, threads=1),
-        "nocsim, 2 threads": partial(time_nocsim, threads=2),
-    }
-    if options.booksim:
-        timers["BookSim"] = partial(time_booksim, binary=options.booksim)
-    for workload in WORKLOADS:
-        runs = [[timer(workload) for timer in timers.values()] for _ in range(options.repeats)]
-        medians = [statistics.median(rates) for rates in zip(*runs, strict=True)]
-        print(f"{workload.side}×{workload.side} mesh at load {workload.load}")
-        for name, rate in zip(timers, medians, strict=True):
-            print(f"  {name:20}{rate:12,.1f} cycles/s; nocsim is {medians[0] / rate:.2f}× as fast")
+    timers: dict[str, Timer] = {"nocsim": partial(time_nocsim, threads=1)}
+    if options.threads > 1:
+        timers[f"nocsim, {options.threads} threads"] = partial(time_nocsim, threads=options.threads)
+    for name, timer, binary in (
+        ("BookSim", time_booksim, options.booksim),
+        ("CNSim", time_cnsim, options.cnsim),
+    ):
+        if binary and not binary.is_file():
+            parser.error(f"there is no {name} binary at {binary}")
+        if binary:
+            timers[name] = partial(timer, binary=binary)
+
+    options.output.parent.mkdir(parents=True, exist_ok=True)
+    heads = f"{'cycles/s':>12}{'ns/flit-hop':>14}{'peak MB':>10}{'latency':>10}{'time ÷ ours':>13}"
+    print(f"{'workload':18}{'simulator':20}{heads}")
+    names, figures = options.workloads or list(WORKLOADS), []
+    for name in names:
+        figures.append(measure(WORKLOADS[name], timers, options.repeats))
+        show(name, list(timers), figures[-1])
+    save(options.output, names, list(timers), np.array(figures))
+    print(f"wrote {options.output} and {plot(options.output)}")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from numba.extending import overload
 from nocsim_kernels import machine
 from nocsim_kernels.arena import read_state
 from nocsim_kernels.jit import (
+    Function,
     at,
     compiled_as,
     entry_point,
@@ -34,10 +35,11 @@ START, STOP, LOOKAHEAD = range(3)
 """A run's row in `spans`."""
 
 
-def _twin_of(original: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
-    def register(twin: Callable[..., Any]) -> None:
+def _twin_of(original: Callable[..., Any]) -> Callable[[Function], Function]:
+    def register(twin: Function) -> Function:
         if not SIMULATED:
             overload(original, target="cuda", strict=False)(lambda *_: twin)
+        return twin
 
     return register
 

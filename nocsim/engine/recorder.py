@@ -19,7 +19,7 @@ from nocsim.results.tables import (
 
 
 class _PortCounts(NamedTuple):
-    """By port, the nodes' included."""
+    """By port, the nodes' included. In a mark, `resent` is by link with retry."""
 
     flits: Column
     resent: Column
@@ -47,11 +47,11 @@ class Recorder:
         """Call at the window's start and at its end."""
         self.sample()
         state = self.simulator.state
-        resent = np.zeros(len(state.port), np.int64)
-        resent[state.retry["port"]] = state.retry["transmissions"] - state.retry["accepted"]
-        self._marks.append(
-            (self.simulator.now, _PortCounts(state.port["flits_sent"].copy(), resent))
-        )
+        flits = state.port["flits_sent"]
+        resent = state.retry["transmissions"] - state.retry["accepted"]
+        # The buffers are still there, so this is when a run needs the most memory.
+        compact = flits.astype(np.min_scalar_type(flits.max()))
+        self._marks.append((self.simulator.now, _PortCounts(compact, resent)))
 
     def series(self) -> SeriesTable:
         return SeriesTable(np.array([*self._samples]), *np.stack([*self._samples.values()], axis=1))
@@ -63,7 +63,9 @@ class Recorder:
         self.sample()
         self.simulator.discard_buffers()
         (start, before), (stop, after) = self._marks
-        window = _PortCounts(after.flits - before.flits, after.resent - before.resent)
+        resent = np.zeros(len(after.flits), np.int64)
+        resent[self.simulator.state.retry["port"]] = after.resent - before.resent
+        window = _PortCounts(after.flits.astype(np.int64) - before.flits.astype(np.int64), resent)
         return Tables(
             classes=(classes := class_table(self.simulator)),
             flows=flow_table(self.simulator, len(classes.bucket_edges) - 1),

@@ -1,5 +1,6 @@
 """From a network, its routes and its traffic to the kernels' state arrays."""
 
+import mmap
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,8 @@ def build_states(
         "window_start": scenario.run.warmup_cycles,
         "window_cycles": scenario.run.measure_cycles,
         "tile": tile,
-        "waiting": np.zeros(network.ports * vcs + len(tile), np.int32),
-        "switching": np.zeros(network.ports * vcs + len(tile), np.int32),
+        "waiting": _work_list(network.ports * vcs + len(tile)),
+        "switching": _work_list(network.ports * vcs + len(tile)),
     }
     tile_ports = int(np.diff(network.first_port[tile_bounds]).max())
     schedule = build_schedule(
@@ -85,6 +86,11 @@ def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dic
         "vc_bits": bits,
         "speculative": bool(kinds["speculative"].any()),
     }
+
+
+def _work_list(entries: int) -> layout.Array:
+    """Tiles seldom fill their parts of it. NumPy would ask for huge pages, and so take it all."""
+    return np.frombuffer(mmap.mmap(-1, 4 * entries, access=mmap.ACCESS_COPY), np.int32)
 
 
 def _padded(scratch: layout.Array) -> layout.Array:

@@ -126,7 +126,7 @@ class Ports:
     def wired(self) -> list[PortClass]:
         return [port for port in self.classes if port.role != NOWHERE]
 
-    @cached_property
+    @property
     def header_slots(self) -> Integers:
         """[ports]: in all the VCs of its input."""
         vcs = np.array([port.own.settings.vcs for port in self.classes], np.uint32)

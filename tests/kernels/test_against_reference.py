@@ -4,14 +4,14 @@ import pytest
 
 import nocsim as ns
 from tests.support.generator import Dice, packets, start_late
-from tests.support.probe import simulator, snapshot
+from tests.support.probe import open_simulator, snapshot
 from tests.support.random_scenarios import NETWORKS, random_scenario
 from tests.support.reference_router import ReferenceNetwork
 from tests.support.reference_routing import ReferenceRouting
 
 
 def run_side_by_side(scenario, cycles, start=0):
-    sim = simulator(scenario)
+    sim = open_simulator(scenario)
     if start:
         start_late(sim, start)
     network, created = sim.plan.network, packets(sim, cycles)

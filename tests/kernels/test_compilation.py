@@ -1,6 +1,5 @@
 """What the kernels compile to. Each test needs a compilation of its own."""
 
-import importlib.util
 import os
 import re
 import subprocess
@@ -9,29 +8,29 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numba
-import numpy as np
 import pytest
 
 import nocsim as ns
+from nocsim.engine.card import CardRun
 from nocsim.engine.simulator import Simulator
 from nocsim.plan import plan
-from nocsim_kernels.cpu import PROGRESS_WORDS, run_tiles
-from nocsim_kernels.router import step
+from nocsim_kernels.cpu import run_tiles
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def sim():
-    return Simulator(plan(ns.Scenario(topology=ns.Mesh(shape=(2, 2)), traffic=ns.Uniform(load=1))))
+MESH = ns.Scenario(topology=ns.Mesh(shape=(2, 2)), traffic=ns.Uniform(load=1))
+FULL, SCHEDULED = {"routing": ns.MinimalAdaptive()}, {"scheduler": ns.Pifo(rank="stfq")}
+VARIANTS = {"plain": {}, "full": FULL, "scheduled": SCHEDULED, "both": FULL | SCHEDULED}
 
 
-@pytest.fixture(scope="module")
-def llvm(sim):
+@pytest.fixture(scope="module", params=["plain", "both"])
+def llvm(request):
     """The CPU driver with everything that it calls. Code from the disk cache has no LLVM."""
+    sim = Simulator(plan(MESH.replace(**VARIANTS[request.param])))
     options = {key: value for key, value in run_tiles.targetoptions.items() if key != "nopython"}
     fresh = numba.njit(**options)(run_tiles.py_func)
-    fresh(sim.state, sim.tiles[0], np.zeros((1, PROGRESS_WORDS), np.int64), 0, 0, 0)
+    fresh(sim.state, sim.tours.by_thread[0], 0, 0)
     (text,) = fresh.inspect_llvm().values()
     assert "llvm.cttz" in text, "the router step is missing"
     return text
@@ -46,22 +45,21 @@ def test_the_step_has_no_floats(llvm):
     assert re.findall(instructions, llvm) == []
 
 
-def test_the_step_compiles_for_a_gpu(sim, monkeypatch):
-    if not importlib.util.find_spec("numba_cuda"):
-        assert os.environ.get("CI") != "true", "numba-cuda should be installed in CI"
-        pytest.skip("needs numba-cuda")
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.usefixtures("numba_cuda")
+def test_every_cuda_kernel_compiles(variant, monkeypatch):
     from numba import cuda
+
+    from nocsim_kernels.cuda import SIGNATURE, kernels
 
     device = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
-
-    def step_tile(s, now):
-        step(s, s.tile[cuda.grid(1)], now)
-
-    ptx, _ = cuda.compile_ptx(step_tile, (numba.typeof(sim.state), numba.int64), cc=(9, 0))
-    assert ".target sm_90" in ptx
-    assert re.search(r"^\s*st\.", ptx, re.MULTILINE), "the step was optimised away"
-    assert re.findall(r"^\s*(?:atom|red)\..*", ptx, re.MULTILINE) == []
+    for kernel in kernels(CardRun(plan(MESH.replace(**VARIANTS[variant]))).variant):
+        ptx, _ = cuda.compile_ptx(kernel.py_func, SIGNATURE, cc=(9, 0))
+        assert ".target sm_90" in ptx
+        assert "cudaCGSynchronize" in ptx or "bar.sync" in ptx
+        assert "atom.global.add.u64" in ptx, "the statistics are missing"
+        assert "NRT_" not in ptx
 
 
 def test_no_index_is_out_of_bounds():

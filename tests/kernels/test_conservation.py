@@ -7,7 +7,7 @@ import pytest
 
 import nocsim as ns
 from tests.support.generator import packets, start_late
-from tests.support.probe import drain, flits_in_flight, simulator, snapshot
+from tests.support.probe import drain, flits_in_flight, open_simulator, simulator, snapshot
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
 
 
@@ -52,7 +52,7 @@ def check_flits(sim, seen, created):
 
 
 def run_and_drain(scenario, cycles, looks=4, start=0):
-    sim = simulator(scenario)
+    sim = open_simulator(scenario)
     start_late(sim, start)
     created = packets(sim, cycles)
     for chunk in np.diff(np.arange(looks + 1) * cycles // looks).tolist():
@@ -118,7 +118,7 @@ def test_32_vcs_are_all_used(routing):
     )
     run_and_drain(scenario, cycles=2000)
 
-    sim, used = simulator(scenario), set()
+    sim, used = open_simulator(scenario), set()
     for _ in range(20):
         sim.advance(100)
         used |= {vc for port, vc in snapshot(sim).buffered if port in sim.plan.network.peer}

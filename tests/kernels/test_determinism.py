@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from tests.support.probe import simulator, statistics
+from nocsim_kernels.layout import NEVER
+from tests.support.probe import open_simulator, simulator, statistics
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
+from tests.support.short_runs import lone_latency
 
 CYCLES = 400
 LONG = ns.Link(latency_cycles=6)
@@ -37,7 +39,7 @@ def outcome(scenario, longest_chunk=None, shuffled=False, **options):
         for stop in (CYCLES, 2 * CYCLES):
             while sim.now < stop:
                 if shuffled:
-                    sim.tiles[0] = np.array(rng.sample(list(sim.tiles[0]), len(sim.tiles[0])))
+                    np.random.default_rng(sim.now).shuffle(sim.tours.by_thread[0].visit["tile"])
                 chunk = rng.randint(0, longest_chunk) if longest_chunk else CYCLES
                 sim.advance(min(chunk, stop - sim.now))
             sim.close_sources()
@@ -59,7 +61,52 @@ def test_any_chunks_agree(scenario):
 
 @every_scenario
 def test_routers_can_be_stepped_in_any_order(scenario):
-    assert outcome(scenario, longest_chunk=9, shuffled=True, tile_ports=1) == outcome(scenario)
+    shuffled = outcome(scenario, longest_chunk=9, shuffled=True, tile_ports=1, waves=1)
+    assert shuffled == outcome(scenario)
+
+
+@every_scenario
+def test_waves_over_small_tiles_agree_with_cycle_by_cycle(scenario):
+    plain = outcome(scenario, longest_chunk=1, waves=1)
+    assert outcome(scenario, tile_ports=1) == plain
+    assert outcome(scenario, longest_chunk=99, tile_ports=7, threads=3, waves=5) == plain
+
+
+@every_scenario
+def test_short_rings_of_headers_agree_with_long_ones(scenario):
+    short, long = simulator(scenario), open_simulator(scenario)
+    short.advance(CYCLES)
+    long.advance(CYCLES)
+    assert statistics(short) == statistics(long)
+
+
+@pytest.mark.parametrize("seed", range(2000, 2030))
+def test_skipping_idle_time_changes_nothing(seed):
+    scenario = random_scenario(seed)
+    rare = [each.replace(load=each.load / 300) for each in scenario.traffic]
+    skipping, stepping = (simulator(scenario.replace(traffic=rare), waves=1) for _ in range(2))
+    stepping.tours.by_thread = [x._replace(settling_cycles=NEVER) for x in stepping.tours.by_thread]
+    for sim in (skipping, stepping):
+        sim.advance(30_000)
+    assert statistics(skipping) == statistics(stepping)
+
+
+def test_an_idle_network_reaches_the_longest_run():
+    flow = ns.Flow(source=0, destination=15, load=4e-9)
+    run = ns.Run(warmup_cycles=0, measure_cycles=2**40, drain=False)
+    sim = simulator(ns.Scenario(topology=ns.Mesh(shape=(4, 4)), traffic=flow, run=run))
+    sim.advance(2**40)
+    assert sim.tally("packets_delivered")[0] == pytest.approx(2**40 * 1e-9, rel=0.1)
+    assert sim.tally("latency_max")[0] == lone_latency([1] * 6)
+
+
+def test_the_busier_part_of_a_network_gets_more_threads():
+    flows = [ns.Flow(source=row * 16, destination=row * 16 + 15, load=0.9) for row in range(4)]
+    scenario = ns.Scenario(topology=ns.Mesh(shape=(16, 16)), traffic=flows)
+    with simulator(scenario, threads=2, tile_ports=80) as sim:
+        for _ in range(4):
+            sim.advance(100)
+        assert set(sim.tours.by_thread[0].visit["tile"]) == {0, 1}
 
 
 @every_scenario

@@ -1,5 +1,7 @@
 """Running the kernels, and reading their state arrays as flits and credits."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nocsim.engine.simulator import Simulator
@@ -10,6 +12,14 @@ from tests.support.reference_router import Flit, Packet, Snapshot
 
 def simulator(scenario, **options):
     sim = Simulator(plan(scenario), **options)
+    sim.compile()
+    return sim
+
+
+def open_simulator(scenario):
+    """For `snapshot`: its rings are so long that a header stays until its packet's tail leaves."""
+    planned = plan(scenario)
+    sim = Simulator(replace(planned, ports=replace(planned.ports, shortest_packet=1)))
     sim.compile()
     return sim
 

@@ -5,6 +5,7 @@ from nocsim_kernels.buffer import claim_slot, kind_of, release, reserve, with_cr
 from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import Record, State
+from nocsim_kernels.machine import add
 from nocsim_kernels.scheduling.approximations import choose_bank
 from nocsim_kernels.scheduling.layout import IDEAL, STRICT_BANKS, Schedule
 from nocsim_kernels.scheduling.pifo import next_free, push, remove
@@ -92,7 +93,7 @@ def count_error(q: Schedule, queue: Record, position: int, open_vcs: int, now: i
     errors.inversions += inverted
     errors.rank_error_sum += ahead
     errors.rank_error_max = max(errors.rank_error_max, ahead)
-    q.error_histogram[at(bucket(ahead))] += 1
+    add(q.error_histogram, bucket(ahead), 1)
 
 
 @kernel

@@ -1,0 +1,11 @@
+import importlib.util
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def numba_cuda():
+    if not importlib.util.find_spec("numba_cuda"):
+        assert os.environ.get("CI") != "true", "numba-cuda should be installed in CI"
+        pytest.skip("needs numba-cuda")
