@@ -1,7 +1,7 @@
 """What the benchmarks of speed run."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import nocsim as ns
@@ -52,9 +52,7 @@ WORKLOADS = {
     "mesh8": _uniform(8, 0.2, 10_000, 300_000, 10_000),
     "mesh32": _MESH32,
     "mesh128": _uniform(128, 0.01, 800, 1600, 100),
-    "saturated8": Workload(
-        _mesh(8, ns.Uniform(load=0.5), 2000, 100_000), _uniform(8, 0.5, 2000, 0, 2000).booksim
-    ),
+    "saturated8": replace(_uniform(8, 0.5, 2000, 100_000, 2000), cnsim={}),
     "chiplets": _chiplets(),
     "stfq32": Workload(_MESH32.scenario.replace(scheduler=ns.Pifo(rank="stfq"))),
     "own_rank32": Workload(_MESH32.scenario.replace(scheduler=ns.Pifo(rank=fair_queueing))),

@@ -287,6 +287,6 @@ class State(NamedTuple):
 
 THREADS_OWN = frozenset(
     {"arrivals", "heads", "tails", "contenders", "bid", "best", "tally", "routing.option"}
-    | {"schedule.packet", "schedule.call", "schedule.errors"}
+    | {"schedule.call", "schedule.errors"}
 )
 """The arrays that not even a GPU's threads share."""

@@ -12,7 +12,7 @@ from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
 from nocsim_kernels.link import collect
 from nocsim_kernels.machine import prefetch
 from nocsim_kernels.route import renew_patience, route
-from nocsim_kernels.scheduling.allocation import allocate_by_rank, rank_head, sort_arrivals
+from nocsim_kernels.scheduling.allocation import allocate_by_rank, rank_heads
 from nocsim_kernels.scheduling.output_queue import cross_output_queues
 from nocsim_kernels.sink import eject
 from nocsim_kernels.switch import traverse
@@ -71,7 +71,6 @@ def receive_flits(s: State, tile: Record, now: int) -> int:
 def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
     """Route the first `heads` of `arrivals`. Each then sits out its delay on the waiting list."""
     end = tile.waiting_end
-    sort_arrivals(s, heads)
     for index in range(heads):
         vc = s.waiting[at(end + index)] = s.arrivals[at(index)]
         head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
@@ -81,7 +80,7 @@ def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
         prefetch_port(s, head.target)
         prefetch(s.vc, head.target + (1 << s.vc_bits) - 1)
         renew_patience(s, vc)
-        rank_head(s, vc, now)
+    rank_heads(s, heads, now)
     tile.waiting_end = end + heads
 
 

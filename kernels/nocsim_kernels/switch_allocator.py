@@ -12,7 +12,7 @@ from nocsim_kernels.buffer import has_credit, kind_of, port_of, with_credits
 from nocsim_kernels.clock import ticks
 from nocsim_kernels.gate import gates_are_open
 from nocsim_kernels.jit import at, full_only, kernel
-from nocsim_kernels.layout import Record, State
+from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.scheduling.switching import find_favourites, is_outranked
 
 
@@ -62,13 +62,14 @@ def bid_for_switch(s: State, bid: Record, vc: int, speculative: bool) -> None:
     among_outputs = distance(target, port.in_turn)
     among_inputs = distance(source, s.port[at(target)].out_turn)
     among_vcs = distance(vc, port.vc_turn)
+    hopeless = NEVER * is_outranked(s, vc)
     if kind_of(s, port).islip_switch:
         key = among_inputs << 17 | speculative << 16 | among_vcs
-        visit_first(s, bid, output_arbiter(s, target), key)
+        visit_first(s, bid, output_arbiter(s, target), max(key, hopeless))
         visit_second(bid, input_arbiter(s, source), among_outputs)
     else:
         key = speculative << 32 | among_outputs << 16 | among_vcs
-        visit_first(s, bid, input_arbiter(s, source), key)
+        visit_first(s, bid, input_arbiter(s, source), max(key, hopeless))
         visit_second(bid, output_arbiter(s, target), speculative << 16 | among_inputs)
 
 
@@ -80,10 +81,10 @@ def allocate_switch(s: State, contenders: int, speculating: int, now: int) -> in
     none, or one with no credit, their grant is wasted, though it moves the turns.
     """
     bids = 0
-    find_favourites(s, contenders, now)
+    find_favourites(s, contenders, speculating, now)
     for index in range(contenders):
         vc = s.contenders[at(index)]
-        if gates_are_open(s, vc, now) and not is_outranked(s, vc):
+        if gates_are_open(s, vc, now):
             bid_for_switch(s, s.bid[at(bids)], vc, index < speculating)
             bids += 1
 

@@ -50,17 +50,21 @@ def build_schedule(
         counter[firsts[:, None] + np.arange(len(start))] = start
     output_queues = bool(queue["capacity"][: network.ports].any())
     programs = [program_of(branch.rank or "") for each in schedulers for branch in each.branches]
+    policy = _policies(schedulers, functions)
+    by_slack = np.isin(policy["program"], (layout.LSTF, layout.FUNCTION)).any()
     return layout.Schedule(
         scheduler=scheduler,
-        policy=_policies(schedulers, functions),
+        policy=policy,
         tenant_of=_tenant_of(plan),
         traffic_class=_classes(plan),
         ranks_compare=len(programs) == 1 and programs[0].compares,
+        trees=bool((scheduler["tenants"] > 1).any()),
+        shapers=bool(policy["shapes"].any()),
         queue=queue,
         tenant=np.zeros(sizes["tenant"], layout.TENANT),
         flow_state=np.zeros(sizes["word"] + 1, np.int64),
         ticket=np.zeros(network.ports << vc_bits(network.most_vcs), layout.TICKET),
-        waited=np.zeros(plan.ports.header_slots.sum(), np.int64),
+        waited=np.zeros(plan.ports.header_slots.sum() * by_slack, np.int64),
         slot=np.zeros(sizes["slot"], layout.SLOT),
         order=np.arange(sizes["slot"], dtype=np.int32),
         counter=counter,
@@ -75,8 +79,7 @@ def build_schedule(
 def own_arrays() -> dict[str, Any]:
     """What each thread needs for itself. The spare records keep it off others' cache lines."""
     return {
-        "packet": np.zeros(2, layout.PACKET),
-        "call": np.zeros(2, layout.CALL),
+        "call": np.zeros(3, layout.CALL),
         "errors": np.zeros(4, layout.ERRORS),
         "error_histogram": np.zeros(BUCKETS, np.int64),
     }

@@ -1,19 +1,20 @@
 """Ranking heads in a router, and giving them VCs or queue slots in the order of their tickets."""
 
-from nocsim_kernels.bits import trailing_zeros, without_first
+from nocsim_kernels.bits import without_first
 from nocsim_kernels.buffer import front_slot
-from nocsim_kernels.jit import at, kernel, scheduled_only
+from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import WAITING, Record, State
+from nocsim_kernels.machine import prefetch
 from nocsim_kernels.scheduling.output_queue import admit, has_room
 from nocsim_kernels.scheduling.slack import cycles_lost
 from nocsim_kernels.scheduling.switching import nominate, queue_of
-from nocsim_kernels.scheduling.tickets import is_released, issue, precedes, withdraw
+from nocsim_kernels.scheduling.tickets import is_released, issue, precedes, state_word, withdraw
 from nocsim_kernels.vc_allocator import free_vcs, grant
 
 
-@scheduled_only()
+@kernel
 def sort_arrivals(s: State, count: int) -> None:
-    """Heads of one cycle are ranked in the order of their VCs. The list is nearly in it."""
+    """By insertion, as they are nearly in order."""
     for index in range(1, count):
         vc, place = s.arrivals[at(index)], index
         while place and s.arrivals[at(place - 1)] > vc:
@@ -32,6 +33,22 @@ def rank_for_target(s: State, vc: int, now: int) -> None:
 
 
 @scheduled_only()
+def rank_heads(s: State, heads: int, now: int) -> None:
+    """The first `heads` of `arrivals`, in the order of their VCs."""
+    q = s.schedule
+    sort_arrivals(s, heads)
+    for index in range(heads):
+        vc = s.arrivals[at(index)]
+        queue = queue_of(s, vc)
+        prefetch(q.ticket, vc)
+        if queue.scheduler >= 0:
+            prefetch(q.tenant, queue.first_tenant)
+            prefetch(q.flow_state, state_word(q, queue, s.header[at(front_slot(s, vc))]))
+    for index in range(heads):
+        rank_head(s, s.arrivals[at(index)], now)
+
+
+@kernel
 def rank_head(s: State, vc: int, now: int) -> None:
     """A head that adapts is ranked only when a port can take it; see `follow_target`."""
     q, queue = s.schedule, queue_of(s, vc)
@@ -42,14 +59,14 @@ def rank_head(s: State, vc: int, now: int) -> None:
     rank_for_target(s, vc, now)
     if queue.scheduler >= 0 and not queue.capacity:
         other = queue.newcomer
-        being_routed = waits_for(s, other, ticket.port) and s.vc[at(other)].wait > 0
-        if not being_routed or precedes(q, ticket, q.ticket[at(other)]):
-            queue.newcomer = vc
+        being_routed = waits_for(s, other, ticket.port) & (s.vc[at(other)].wait > 0)
+        stays = being_routed and not precedes(q, ticket, q.ticket[at(other)])
+        queue.newcomer = other if stays else vc
 
 
 @kernel
 def waits_for(s: State, vc: int, port: int) -> bool:
-    return bool(s.schedule.ticket[at(vc)].port == port and s.vc[at(vc)].stage == WAITING)
+    return bool((s.schedule.ticket[at(vc)].port == port) & (s.vc[at(vc)].stage == WAITING))
 
 
 @kernel
@@ -87,12 +104,11 @@ def gives_way(s: State, vc: int, now: int) -> bool:
 
 @kernel
 def roomiest_vc(s: State, head: Record) -> int:
-    vcs, chosen = free_vcs(s, head), -1
-    while vcs:
-        vc, vcs = head.target + trailing_zeros(vcs), without_first(vcs)
-        if chosen < 0 or s.vc[at(vc)].credits > s.vc[at(chosen)].credits:
-            chosen = vc
-    return chosen
+    """Of the free ones that the head may take; between equals, the lowest."""
+    vcs, best = free_vcs(s, head), 0
+    for v in range(1 << s.vc_bits):
+        best = max(best, (vcs >> v & 1) * (s.vc[at(head.target + v)].credits << 5 | 31 - v))
+    return signed(head.target + 31 - (best & 31))
 
 
 @kernel

@@ -101,12 +101,15 @@ class Schedule(NamedTuple):
     tenant_of: Array  # [scheduler, class]
     traffic_class: Array
     ranks_compare: bool  # a rank means the same at every port, so that inputs can go by it too
+    trees: bool  # some scheduler has several tenants
+    shapers: bool
 
     queue: Array
     tenant: Array
     flow_state: Array
     ticket: Array  # by input VC
-    waited: Array  # by header: the cycles that its packet has lost, less those since injection
+    waited: Array  # by header: the cycles that its packet has lost, less those since injection;
+    # empty unless some rank goes by slack
     slot: Array
     order: Array  # each queue's slots: the used ones by ticket, and then the free ones
     counter: Array  # the state of the hardware approximations
@@ -119,7 +122,6 @@ class Schedule(NamedTuple):
     stood_for: Array  # [group, stand-in]: a set of VCs; empty without reservations
 
     # A thread's own
-    packet: Array
-    call: Array  # the last call of a user's function, or the first that failed
+    call: Array  # a rank program's arguments; the first record keeps the first call that failed
     errors: Array
     error_histogram: Array

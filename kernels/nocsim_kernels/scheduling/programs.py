@@ -85,12 +85,10 @@ def call_address(typing_context: Any, address: Any, packet: Any, now: Any, state
 
 
 @kernel
-def users_own(address: int, call: Record, packet: Record, now: int, state: Array) -> int:
+def users_own(address: int, call: Record, now: int, state: Array) -> int:
     """It is compiled apart, so a new function never recompiles the kernels."""
-    if call.failed:
-        return 0
     for word in range(STATE_WORDS):
         call.state[word] = state[word]
-    rank = signed(call_address(address, packet, now, state))
+    rank = signed(call_address(address, call.packet, now, state))
     call.now, call.failed = now, rank == FAILED
     return min(max(rank, -FAR), FAR)

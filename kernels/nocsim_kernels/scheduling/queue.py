@@ -9,6 +9,7 @@ from nocsim_kernels.machine import add
 from nocsim_kernels.scheduling.approximations import choose_bank
 from nocsim_kernels.scheduling.layout import IDEAL, STRICT_BANKS, Schedule
 from nocsim_kernels.scheduling.pifo import next_free, push, remove
+from nocsim_kernels.scheduling.slack import pass_on
 from nocsim_kernels.scheduling.tickets import is_released, precedes, serve_flit, serve_head
 from nocsim_kernels.sink import bucket, in_window
 from nocsim_kernels.transmit import send_flit
@@ -109,8 +110,9 @@ def send_head(s: State, port: int, slot: Record, open_vcs: int, now: int) -> Non
         slot.header.injected = now
         slot.waited += now - slot.ticket.ranked_at
         s.tally[at(slot.header.traffic_class)].packets_injected += 1
-    place = at(claim_slot(s, slot.vc))
-    s.header[place], q.waited[place] = slot.header, slot.waited
+    place = claim_slot(s, slot.vc)
+    s.header[at(place)] = slot.header
+    pass_on(s, place, slot.waited)
 
 
 @kernel

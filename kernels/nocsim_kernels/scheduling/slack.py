@@ -9,7 +9,15 @@ from nocsim_kernels.layout import FLITS, TIME_BITS, State
 
 
 @kernel
+def pass_on(s: State, header_slot: int, waited: int) -> None:
+    if len(s.schedule.waited):
+        s.schedule.waited[at(header_slot)] = waited
+
+
+@kernel
 def waited_on_arrival(s: State, vc: int) -> int:
+    if not len(s.schedule.waited):
+        return 0
     link = kind_of(s, s.port[at(port_of(s, vc).peer)])
     return signed(s.schedule.waited[at(front_slot(s, vc))] - link.delay[FLITS])
 

@@ -4,6 +4,7 @@ from nocsim_kernels.jit import at, scheduled_only
 from nocsim_kernels.layout import Record, State
 from nocsim_kernels.scheduling.pifo import next_free
 from nocsim_kernels.scheduling.queue import enqueue, send_from_queue
+from nocsim_kernels.scheduling.slack import pass_on
 from nocsim_kernels.scheduling.tickets import issue
 from nocsim_kernels.source import take_packet
 
@@ -37,4 +38,4 @@ def has_queued(s: State, port: int) -> bool:
 @scheduled_only()
 def note_injection(s: State, header_slot: int, waited: int) -> None:
     """For a packet that leaves a node without a PIFO."""
-    s.schedule.waited[at(header_slot)] = waited
+    pass_on(s, header_slot, waited)

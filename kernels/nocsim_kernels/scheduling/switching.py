@@ -5,7 +5,7 @@ from nocsim_kernels.buffer import has_credit
 from nocsim_kernels.gate import gates_are_open
 from nocsim_kernels.jit import at, kernel, scheduled_only
 from nocsim_kernels.layout import NEVER, Record, State
-from nocsim_kernels.scheduling.slack import waited_at_next_hop
+from nocsim_kernels.scheduling.slack import pass_on, waited_at_next_hop
 from nocsim_kernels.scheduling.tickets import precedes, serve_flit, serve_head
 
 
@@ -18,16 +18,16 @@ def queue_of(s: State, vc: int) -> Record:
 @kernel
 def nominate(s: State, vc: int) -> None:
     q, queue = s.schedule, queue_of(s, vc)
-    if queue.favourite < 0 or precedes(q, q.ticket[at(vc)], q.ticket[at(queue.favourite)]):
-        queue.favourite = vc
+    other = vc if queue.favourite < 0 else queue.favourite
+    queue.favourite = vc if precedes(q, q.ticket[at(vc)], q.ticket[at(other)]) else other
 
 
 @scheduled_only()
-def find_favourites(s: State, contenders: int, now: int) -> None:
+def find_favourites(s: State, contenders: int, speculating: int, now: int) -> None:
     for index in range(contenders):
         vc = s.contenders[at(index)]
-        ranked = queue_of(s, vc).scheduler >= 0
-        if ranked and has_credit(s, s.vc[at(vc)]) and gates_are_open(s, vc, now):
+        can_send = index >= speculating or has_credit(s, s.vc[at(vc)])
+        if queue_of(s, vc).scheduler >= 0 and can_send and gates_are_open(s, vc, now):
             nominate(s, vc)
     if s.schedule.ranks_compare:
         keep_best_of_each_input(s, contenders)
@@ -52,20 +52,19 @@ def keep_best_of_each_input(s: State, contenders: int) -> None:
 def is_outranked(s: State, vc: int) -> bool:
     """Asked once of each contender. The favourite leaves its port clear for the next allocation."""
     queue = queue_of(s, vc)
-    if queue.favourite != vc:
-        return bool(queue.scheduler >= 0)
-    queue.favourite = -1
-    return False
+    outranked = (queue.favourite != vc) & (queue.scheduler >= 0)
+    queue.favourite |= outranked - 1
+    return bool(outranked)
 
 
 @scheduled_only()
 def note_head(s: State, vc: int, header_slot: int, now: int) -> None:
-    s.schedule.waited[at(header_slot)] = waited_at_next_hop(s, vc)
+    pass_on(s, header_slot, waited_at_next_hop(s, vc))
     if queue_of(s, vc).scheduler >= 0:
         serve_head(s.schedule, s.schedule.ticket[at(vc)])
 
 
 @scheduled_only()
 def note_flit(s: State, vc: int) -> None:
-    if queue_of(s, vc).scheduler >= 0:
+    if s.schedule.trees and queue_of(s, vc).scheduler >= 0:
         serve_flit(s.schedule, s.schedule.ticket[at(vc)], s.vc[at(vc)].flits_left == 0)

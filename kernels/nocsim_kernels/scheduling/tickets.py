@@ -20,9 +20,9 @@ def policy_number(q: Schedule, ticket: Record) -> int:
 
 
 @kernel
-def describe(q: Schedule, header: Record, waited: int, now: int) -> Record:
-    q.packet[0] = q.traffic_class[at(header.traffic_class)].packet
-    packet = q.packet[0]
+def describe(q: Schedule, call: Record, header: Record, waited: int, now: int) -> Record:
+    call.packet = q.traffic_class[at(header.traffic_class)].packet
+    packet = call.packet
     packet.source, packet.destination = header.source, header.destination
     packet.flits, packet.hops = header.flits, header.hops
     packet.created = now - ((now - header.created) & 0xFFFFFFFF)
@@ -54,19 +54,19 @@ def issue(s: State, ticket: Record, port: int, header: Record, waited: int, now:
     ticket.tenant = queue.first_tenant + q.tenant_of[at(queue.scheduler), at(header.traffic_class)]
     queue.tickets += 1
     tenant = q.tenant[at(ticket.tenant)]
-    if not tenant.backlog:
-        tenant.tag = max(tenant.tag, q.tenant[at(queue.first_tenant)].last_tag)
-    tenant.backlog += 1
+    if q.trees:
+        if not tenant.backlog:
+            tenant.tag = max(tenant.tag, q.tenant[at(queue.first_tenant)].last_tag)
+        tenant.backlog += 1
 
-    packet, number = describe(q, header, waited, now), policy_number(q, ticket)
-    packet.virtual_time, policy = tenant.virtual_time, q.policy[at(number)]
+    call = q.call[at(q.call[0].failed)]
+    packet, call.policy = describe(q, call, header, waited, now), policy_number(q, ticket)
+    packet.virtual_time, policy = tenant.virtual_time, q.policy[at(call.policy)]
     state = q.flow_state[at(state_word(q, queue, header)) :]
     if policy.program != FUNCTION:
         ticket.rank = built_in(policy.program, packet, now, state)
     else:
-        if not q.call[0].failed:
-            q.call[0].packet, q.call[0].policy = packet, number
-        ticket.rank = users_own(policy.function, q.call[0], packet, now, state)
+        ticket.rank = users_own(policy.function, call, now, state)
 
 
 @kernel
@@ -84,18 +84,17 @@ def withdraw(q: Schedule, ticket: Record, header: Record) -> None:
 @kernel
 def precedes(q: Schedule, ticket: Record, other: Record) -> bool:
     """Of two tickets of one port: the lower rank, and between equals the earlier."""
-    if ticket.tenant != other.tenant:
+    if q.trees and ticket.tenant != other.tenant:
         tag, other_tag = q.tenant[at(ticket.tenant)].tag, q.tenant[at(other.tenant)].tag
         return bool(tag < other_tag or (tag == other_tag and ticket.tenant < other.tenant))
-    return bool(
-        ticket.rank < other.rank or (ticket.rank == other.rank and ticket.number < other.number)
-    )
+    return bool(ticket.rank < other.rank + (ticket.number < other.number))
 
 
 @kernel
 def is_released(q: Schedule, ticket: Record, now: int) -> bool:
     """A shaper's rank is the first cycle in which the packet may leave."""
-    return bool(ticket.rank <= now or not q.policy[at(policy_number(q, ticket))].shapes)
+    held = q.shapers and q.policy[at(policy_number(q, ticket))].shapes and ticket.rank > now
+    return not held
 
 
 @kernel
@@ -105,9 +104,9 @@ def serve_head(q: Schedule, ticket: Record) -> None:
 
 @kernel
 def serve_flit(q: Schedule, ticket: Record, is_tail: bool) -> None:
-    tenant, queue = q.tenant[at(ticket.tenant)], q.queue[at(ticket.port)]
-    tenant.backlog -= is_tail
-    if q.scheduler[at(queue.scheduler)].tenants > 1:
+    if q.trees:
+        tenant, queue = q.tenant[at(ticket.tenant)], q.queue[at(ticket.port)]
+        tenant.backlog -= is_tail
         root = q.tenant[at(queue.first_tenant)]
         cost = q.policy[at(policy_number(q, ticket))].flit_cost
         root.last_tag = max(root.last_tag, tenant.tag)
