@@ -1,5 +1,6 @@
 """From a network, its routes and its traffic to the kernels' state arrays."""
 
+import mmap
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,8 @@ def build_states(
         "window_start": scenario.run.warmup_cycles,
         "window_cycles": scenario.run.measure_cycles,
         "tile": tile,
-        "waiting": np.zeros(network.ports * vcs + len(tile), np.int32),
-        "switching": np.zeros(network.ports * vcs + len(tile), np.int32),
+        "waiting": _work_list(network.ports * vcs + len(tile)),
+        "switching": _work_list(network.ports * vcs + len(tile)),
     }
     tile_ports = int(np.diff(network.first_port[tile_bounds]).max())
     schedule = build_schedule(
@@ -81,9 +82,15 @@ def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dic
         "port": port,
         "port_kind": kinds,
         "header": np.zeros(ports.header_slots.sum(), layout.HEADER),
+        "releasing": np.zeros(len(port) * kinds["wait_for_tail_credit"].any(), np.uint32),
         "vc_bits": bits,
         "speculative": bool(kinds["speculative"].any()),
     }
+
+
+def _work_list(entries: int) -> layout.Array:
+    """Tiles seldom fill their parts of it. NumPy would ask for huge pages, and so take it all."""
+    return np.frombuffer(mmap.mmap(-1, 4 * entries, access=mmap.ACCESS_COPY), np.int32)
 
 
 def _padded(scratch: layout.Array) -> layout.Array:
@@ -107,9 +114,9 @@ def _thread_state(tile_ports: int, vcs: int, rounds: int) -> dict[str, Any]:
 def _statistics(plan: Plan) -> dict[str, Any]:
     classes, flows = len(plan.patterns), flow_rows(plan.patterns, plan.network.nodes).sum()
     flows *= flows <= plan.scenario.run.most_flows
+    counts = (np.zeros(flows, np.int64) for _ in layout.Flows._fields[:-1])
     return {
-        "flow_tally": np.zeros(flows, layout.FLOW_TALLY),
-        "flow_histogram": np.zeros((flows, BUCKETS), np.int64),
+        "flows": layout.Flows._make([*counts, np.zeros((flows, BUCKETS), np.int64)]),
         "tally": np.zeros(classes, layout.TALLY),
         "histogram": np.zeros((classes, 2, BUCKETS), np.int64),
     }
