@@ -8,7 +8,7 @@ from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CLASSES, MAX_CYCLES
-from nocsim.model import Integer, Model, Real
+from nocsim.model import Component, Integer, Model, Real
 from nocsim.router import Router
 from nocsim.routing import Auto, Routing
 from nocsim.scheduling import RoundRobin, Scheduler
@@ -103,9 +103,11 @@ class Scenario(Model):
         """A copy with dotted keys changed, such as `{"router.vcs": 2, "traffic.video.load": 0.1}`.
 
         A class of traffic goes by its name or its place, or by neither if it is the only one.
+        A new `kind` drops the old one's keys that it does not have.
         """
         fields = self.model_dump(exclude_none=True, exclude_unset=True)
-        for key, value in settings.items():
+        kinds_first = sorted(settings.items(), key=lambda item: not item[0].endswith(".kind"))
+        for key, value in kinds_first:
             path = key.replace("[", ".").replace("]", "").split(".")
             if path[0] == "traffic" and len(path) > 1:
                 path[1:2] = self._class_path(key, path[1])
@@ -145,4 +147,13 @@ def _assign(table: Any, path: list[str], value: Any, key: str) -> None:
         table[step] = list(inner) if isinstance(inner := table[step], tuple) else inner
         _assign(table[step], path[1:], value, key)
     else:
+        if step == "kind":
+            _drop_keys_of_old_kind(table, value)
         table[step] = value
+
+
+def _drop_keys_of_old_kind(table: dict[str, Any], kind: Any) -> None:
+    for family in Component.__subclasses__():
+        if table.get("kind") in family.kinds and isinstance(kind, str) and kind in family.kinds:
+            for key in table.keys() - family.kinds[kind].model_fields:
+                del table[key]

@@ -71,3 +71,22 @@ def test_classes_of_one_kind_get_their_own_names():
 
 def test_a_scenario_survives_its_dictionary():
     assert ns.Scenario.from_dict(TWO_CLASSES.to_dict()) == TWO_CLASSES
+
+
+def test_a_new_kind_keeps_only_the_keys_that_it_has():
+    flow = ns.Flow(source=0, destination=1, load=0.3, packet_flits=2)
+    ranked = ns.Scenario(
+        topology=ns.Mesh(shape=(2, 2)), traffic=flow, scheduler=ns.Pifo(rank="fifo")
+    )
+    changed = ranked.with_settings({"scheduler.kind": "round_robin", "traffic.kind": "uniform"})
+    assert changed.scheduler == ns.RoundRobin()
+    assert changed.traffic == (ns.Uniform(load=0.3, packet_flits=2),)
+    with pytest.raises(ns.InputError, match="source is not a known key"):
+        ranked.with_settings({"traffic.source": 2, "traffic.kind": "uniform"})
+
+
+def test_check_loads_a_rank_function():
+    scheduler = ns.Pifo(rank="absent.py:rank")
+    scenario = ns.Scenario(topology=ns.Mesh(shape=(2,)), traffic=ns.Uniform(load=0.1))
+    with pytest.raises(ns.InputError, match=r"there is no file absent\.py"):
+        ns.check(scenario.replace(scheduler=scheduler))

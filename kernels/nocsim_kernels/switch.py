@@ -22,12 +22,12 @@ def move_flit(s: State, vc: int, now: int) -> None:
 
 
 @kernel
-def forward_header(s: State, vc: int, now: int) -> None:
+def forward_header(s: State, vc: int) -> None:
     target = s.vc[at(vc)].target
     slot = claim_slot(s, target)
     s.header[at(slot)] = s.header[at(front_slot(s, vc))]
     s.header[at(slot)].hops += kind_of(s, port_of(s, target)).hop
-    note_head(s, vc, slot, now)
+    note_head(s, vc, slot)
 
 
 @kernel
@@ -43,7 +43,7 @@ def traverse(s: State, moves: int, exposed: int, now: int) -> int:
         tails += s.vc[at(vc)].flits_left == 1
         move_flit(s, vc, now)
     for index in range(heads):
-        forward_header(s, s.heads[at(index)], now)
+        forward_header(s, s.heads[at(index)])
     for index in range(tails):
         vc = s.arrivals[at(exposed)] = s.tails[at(index)]
         release(s, s.vc[at(vc)].target)

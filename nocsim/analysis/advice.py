@@ -40,6 +40,7 @@ def deadlock_warning(plan: Plan, cycle: tuple[str, ...]) -> tuple[str, ...]:
 
 def general_warnings(plan: Plan) -> tuple[str, ...]:
     return (
+        *(f"topology.{each}" for each in plan.scenario.topology.idle_settings()),
         *plan.routes.warnings,
         *plan.scheduling.warnings,
         *list(_link_warnings(plan))[:MOST_LINK_WARNINGS],

@@ -9,6 +9,7 @@ from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
 from nocsim.plan import Plan, plan
 from nocsim.scenario import Scenario, require_scenario
+from nocsim.scheduling.function import compile_rank
 
 MOST_SURVEY_STEPS = 100_000_000
 
@@ -51,6 +52,8 @@ class Check:
 def check(scenario: Scenario) -> Check:
     """Find what can be known without simulating: safety, the limits of speed, and the memory."""
     planned = plan(require_scenario(scenario))
+    for rank in planned.scheduling.users_ranks:
+        compile_rank(rank)
     routes, alone = planned.routes, zero_load(planned)
     found = None if routes.safe and survey_steps(planned) > MOST_SURVEY_STEPS else survey(planned)
     cycle = dependency_cycle(planned, found) if found else ()

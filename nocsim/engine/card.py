@@ -14,7 +14,6 @@ from nocsim.engine.links import plan_links
 from nocsim.engine.state import build_states
 from nocsim.errors import InputError
 from nocsim.plan import Plan
-from nocsim.scheduling.rank import USERS_OWN, program_of
 from nocsim_kernels.arena import variant_of
 from nocsim_kernels.layout import THREADS_OWN, Array, State
 
@@ -40,8 +39,7 @@ def cuda_driver() -> ModuleType:
 
 
 def require_fit_for_card(plan: Plan) -> None:
-    ranks = (branch.rank or "" for each in plan.scheduling.schedulers for branch in each.branches)
-    if any(program_of(rank) is USERS_OWN for rank in ranks):
+    if plan.scheduling.users_ranks:
         raise InputError(
             "scheduler.rank is your own function, which the cuda back end cannot run; "
             "use a built-in rank or the cpu back end"

@@ -12,7 +12,7 @@ from nocsim.scheduling import InterleavedPifo, SpPifo
 from nocsim.scheduling.approximations import Approximation
 from nocsim.scheduling.function import RankFunction, compile_rank
 from nocsim.scheduling.pifo import Ranked
-from nocsim.scheduling.rank import USERS_OWN, program_of
+from nocsim.scheduling.rank import program_of
 from nocsim.topology.network import Integers
 from nocsim_kernels.layout import NEVER, TIME_BITS, Array
 from nocsim_kernels.scheduling import layout
@@ -26,9 +26,9 @@ NO_DEADLINE = 2**50
 
 def compile_functions(plan: Plan) -> dict[int, RankFunction]:
     """The users' rank functions, by the number of their policy."""
-    ranks = [branch.rank or "" for each in plan.scheduling.schedulers for branch in each.branches]
-    compiled = {rank: compile_rank(rank) for rank in set(ranks) if program_of(rank) is USERS_OWN}
-    return {number: compiled[rank] for number, rank in enumerate(ranks) if rank in compiled}
+    compiled = {rank: compile_rank(rank) for rank in plan.scheduling.users_ranks}
+    ranks = enumerate(plan.scheduling.ranks)
+    return {number: compiled[rank] for number, rank in ranks if rank in compiled}
 
 
 def build_schedule(
@@ -49,7 +49,7 @@ def build_schedule(
         start, firsts = _counters(each), queue["first_counter"][queue["scheduler"] == number]
         counter[firsts[:, None] + np.arange(len(start))] = start
     output_queues = bool(queue["capacity"][: network.ports].any())
-    programs = [program_of(branch.rank or "") for each in schedulers for branch in each.branches]
+    programs = [program_of(rank) for rank in plan.scheduling.ranks]
     policy = _policies(schedulers, functions)
     by_slack = np.isin(policy["program"], (layout.LSTF, layout.FUNCTION)).any()
     return layout.Schedule(

@@ -9,9 +9,9 @@ from nocsim.plan.ports import Ports
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.layout import CREDITS, FLITS, TILE, Array
 
-TILE_PORTS = 640
+TILE_PORTS = 320
 """Enough for long loops over each stage, and few enough to stay in cache from one to the next."""
-PORTS_PER_THREAD = 2500
+PORTS_PER_THREAD = 1280
 """With fewer than this, a thread spends more on meeting the others than it saves."""
 
 

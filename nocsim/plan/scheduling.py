@@ -11,7 +11,7 @@ from nocsim.scenario import Scenario
 from nocsim.scheduling import Pifo
 from nocsim.scheduling.approximations import Approximation
 from nocsim.scheduling.pifo import Ranked
-from nocsim.scheduling.rank import USERS_OWN, program_of
+from nocsim.scheduling.rank import USERS_OWN, Rank, program_of
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Flow
 
@@ -56,6 +56,15 @@ class Scheduling:
     flows: Integers
     """By class: the places for its flows' state at a port."""
     warnings: tuple[str, ...]
+
+    @property
+    def ranks(self) -> list[Rank]:
+        """One for each policy, which is a tenant of a scheduler."""
+        return [branch.rank or "" for each in self.schedulers for branch in each.branches]
+
+    @property
+    def users_ranks(self) -> set[Rank]:
+        return {rank for rank in self.ranks if program_of(rank) is USERS_OWN}
 
 
 def plan_scheduling(scenario: Scenario, network: Network, ports: Ports) -> Scheduling:

@@ -54,6 +54,10 @@ class Topology(Component):
         edges, edge_links = blueprint.edges[kept], blueprint.edge_links[kept]
         return replace(blueprint, edges=edges, edge_links=edge_links, alive=~dead_routers)
 
+    def idle_settings(self) -> tuple[str, ...]:
+        """A warning for each key that is set and has nothing to act on, beginning with the key."""
+        return ()
+
     def router_name(self, router: int) -> str:
         """What results and messages call a router."""
         return str(router)

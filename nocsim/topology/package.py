@@ -81,6 +81,21 @@ class Package(Topology):
             sizes.append([routers, ports, nodes if self.io_die else 0])
         return Size(*(sum(size[column] for size in sizes) for column in range(3)))
 
+    def idle_settings(self) -> tuple[str, ...]:
+        linked = self._hub or math.prod(self.grid) > 1
+        all_vertical = self.vertical_link and math.prod(self.grid[:FACE]) == 1
+        idle = []
+        if self.link != Link() and (all_vertical or not linked):
+            idle.append("link has no effect, as no dies lie side by side")
+        if self.links_per_edge and not linked:
+            idle.append("links_per_edge has no effect on a package of one die")
+        if getattr(self.interposer, "node_link", Link()) != Link():
+            idle.append("interposer.node_link has no effect, as an interposer has no nodes")
+        parts = {"die": self.die, "io_die": self.io_die, "interposer": self.interposer}
+        parts |= {f"dies[{place}]": die for place, die in enumerate(self.dies or ())}
+        inner = (f"{key}.{x}" for key, part in parts.items() if part for x in part.idle_settings())
+        return (*idle, *inner)
+
     def draw(self) -> Blueprint:
         slots, placed = self._placed()
         if self._hub:

@@ -69,6 +69,7 @@ def test_no_index_is_out_of_bounds():
         here / "test_conservation.py",
         here / "test_closed_forms.py",
         f"{here / 'test_determinism.py'}::test_routers_can_be_stepped_in_any_order",
+        f"{here / 'test_determinism.py'}::test_short_rings_of_headers_agree_with_long_ones",
     ]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *tests],

@@ -177,3 +177,25 @@ def test_dies_share_out_an_interposer_that_has_nothing_under_some(links_per_edge
     interposer = ns.Package(dies=strips, grid=(2, 2))
     package = ns.Package(die=DIE, grid=(3, 3), interposer=interposer, links_per_edge=links_per_edge)
     assert ns.check(scenario(package)).deadlock_free
+
+
+DIE, SLOW = ns.Mesh(shape=(2, 2)), ns.Link(latency_cycles=2, buffer_flits=16)
+
+
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"grid": (1, 1), "link": SLOW}, "link"),
+        ({"grid": (1, 1, 2), "link": SLOW, "vertical_link": SLOW}, "link"),
+        ({"grid": (1, 1), "links_per_edge": 1}, "links_per_edge"),
+        ({"grid": (2, 1), "interposer": DIE.replace(node_link=SLOW)}, "interposer.node_link"),
+        ({"grid": (2, 1), "die": ns.Package(die=DIE, grid=(1,), link=SLOW)}, "die.link"),
+        ({"grid": (1, 1, 2), "link": SLOW}, None),
+        ({"grid": (1, 1), "link": SLOW, "io_die": DIE, "links_per_edge": 1}, None),
+    ],
+)
+def test_a_key_with_nothing_to_act_on_is_named(settings, key):
+    package = ns.Package(**{"die": DIE} | settings)
+    warnings = ns.check(ns.Scenario(topology=package, traffic=ns.Uniform(load=0.01))).warnings
+    named = [each.split()[0] for each in warnings if "no effect" in each]
+    assert named == ([f"topology.{key}"] if key else [])

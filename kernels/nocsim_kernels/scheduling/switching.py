@@ -58,7 +58,7 @@ def is_outranked(s: State, vc: int) -> bool:
 
 
 @scheduled_only()
-def note_head(s: State, vc: int, header_slot: int, now: int) -> None:
+def note_head(s: State, vc: int, header_slot: int) -> None:
     pass_on(s, header_slot, waited_at_next_hop(s, vc))
     if queue_of(s, vc).scheduler >= 0:
         serve_head(s.schedule, s.schedule.ticket[at(vc)])
