@@ -13,7 +13,6 @@ from numba import config, cuda, types
 from numba.extending import overload
 
 from nocsim_kernels import machine
-from nocsim_kernels.arena import read_state
 from nocsim_kernels.jit import (
     Function,
     at,
@@ -25,6 +24,7 @@ from nocsim_kernels.jit import (
 )
 from nocsim_kernels.layout import Array
 from nocsim_kernels.router import step
+from nocsim_kernels.view import view_in_arena
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
 """Numba's CUDA simulator runs each thread in Python."""
@@ -78,7 +78,7 @@ def keep_most(counters: Array, index: int, value: int) -> None:
 def _step_share(
     variant: int, arena: Array, table: Array, thread: int, threads: int, first: int, last: int
 ) -> None:
-    s = read_state(variant, arena, table, thread)
+    s = view_in_arena(variant, arena, table, thread)
     for tile in range(thread, len(s.tile), threads):
         for now in range(first, last):
             step(s, s.tile[at(tile)], now)

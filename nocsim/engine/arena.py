@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.errors import InputError
-from nocsim_kernels.arena import LEAF_WORDS, PLACE, SHAPE, THREAD_STRIDE, leaves
 from nocsim_kernels.layout import THREADS_OWN, Array, State
+from nocsim_kernels.view import PLACE, THREAD_STRIDE, leaves, table_of
 
 ALIGNMENT = 64
 
@@ -24,7 +24,7 @@ class Arena:
     def __init__(self, states: Sequence[State], threads: int, cuda: ModuleType) -> None:
         by_run = [dict(leaves(state)) for state in states]
         self._cuda, self._rows = cuda, {name: row for row, name in enumerate(by_run[0])}
-        self._tables = np.zeros((len(states), len(self._rows), LEAF_WORDS), np.int64)
+        self._tables = np.array([table_of(state) for state in states])
         self._extents: dict[str, slice] = {}
         size = 0
         for name, row in self._rows.items():
@@ -81,10 +81,8 @@ class Arena:
 
 
 def _place(leaf: Array, value: Any, size: int, copies: int) -> int:
-    """Fill in a leaf's row, and return the arena's size with it. A shared array has no copies."""
+    """Point a leaf's row at the arena's end, and return the new size. Threads may have copies."""
     if not isinstance(value, np.ndarray):
-        leaf[PLACE] = value
         return size
     leaf[PLACE], leaf[THREAD_STRIDE] = size, value.nbytes if copies else 0
-    leaf[SHAPE : SHAPE + value.ndim] = value.shape
     return size + -(-value.nbytes * max(copies, 1) // ALIGNMENT) * ALIGNMENT

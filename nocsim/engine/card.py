@@ -14,8 +14,8 @@ from nocsim.engine.links import plan_links
 from nocsim.engine.state import build_states
 from nocsim.errors import InputError
 from nocsim.plan import Plan
-from nocsim_kernels.arena import variant_of
 from nocsim_kernels.layout import THREADS_OWN, Array, State
+from nocsim_kernels.view import variant_of
 
 MOST_SCRATCH_BYTES = 2**31
 """A large network gets fewer threads than the card can hold, where they would need more."""

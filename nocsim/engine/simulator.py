@@ -17,6 +17,7 @@ from nocsim.engine.tours import WAVES, Tours
 from nocsim.plan import Plan
 from nocsim_kernels.cpu import run_tiles
 from nocsim_kernels.layout import Array, State
+from nocsim_kernels.view import View
 
 
 class Simulator(Counters):
@@ -37,7 +38,7 @@ class Simulator(Counters):
         self.now = 0
         self.tours = Tours(plan.network, bounds, links, threads, waves)
         self._functions = compile_functions(plan)
-        self.states = build_states(plan, links, self._functions, bounds, threads)
+        self.views = list(map(View, build_states(plan, links, self._functions, bounds, threads)))
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
         self._run_tiles = run_tiles
 
@@ -53,35 +54,37 @@ class Simulator(Counters):
 
     @property
     def state(self) -> State:
-        return self.states[0]
+        return self.views[0].state
 
     def compile(self) -> None:
         """Compile the kernels or load them from disk, and then skip typing them at every call."""
-        arguments = (self.state, self.tours.by_thread[0], 0, 0)
+        arguments = (self.views[0], self.tours.by_thread[0], 0, 0)
         self._run_tiles = run_tiles.compile(tuple(map(numba.typeof, arguments)))
 
     def advance(self, *cycles: int) -> None:
         (stop,) = (self.now + count for count in cycles)
         self.tours.balance(self.state.port["flits_sent"], self.now)
-        own, *others = zip(self.states, self.tours.by_thread, strict=False)
+        own, *others = zip(self.views, self.tours.by_thread, strict=False)
         running = [self._helpers.submit(self._run_tiles, *each, self.now, stop) for each in others]
         self._run_tiles(*own, self.now, stop)
         for other in running:
             other.result()
         self.now = stop
-        calls = [state.schedule.call[0] for state in self.states if self._functions]
+        calls = [view.state.schedule.call[0] for view in self.views if self._functions]
         if failed := [call for call in calls if call["failed"]]:
             first = min(failed, key=lambda call: int(call["now"]))
             raise self._functions[first["policy"]].failure(first)
 
     def close_sources(self) -> None:
-        self.states = [state._replace(sources_open=False) for state in self.states]
+        self.change(sources_open=False)
 
     def discard_buffers(self) -> None:
         buffers = ("vc", "header", "mail", "waiting", "switching", "blocked", "cursor", "source")
-        empty: dict[str, Any] = dict.fromkeys(buffers, np.zeros(0))
-        self.states = [state._replace(**empty) for state in self.states]
+        self.change(**dict.fromkeys(buffers, np.zeros(0)))
+
+    def change(self, **fields: Any) -> None:
+        self.views = [View(view.state._replace(**fields)) for view in self.views]
 
     def parts(self, array: str) -> Array:
-        parts = [attrgetter(array)(state) for state in self.states]
+        parts = [attrgetter(array)(view.state) for view in self.views]
         return np.stack(parts) if len(parts) > 1 else np.asarray(parts[0][None])

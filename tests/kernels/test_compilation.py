@@ -30,7 +30,7 @@ def llvm(request):
     sim = Simulator(plan(MESH.replace(**VARIANTS[request.param])))
     options = {key: value for key, value in run_tiles.targetoptions.items() if key != "nopython"}
     fresh = numba.njit(**options)(run_tiles.py_func)
-    fresh(sim.state, sim.tours.by_thread[0], 0, 0)
+    fresh(sim.views[0], sim.tours.by_thread[0], 0, 0)
     (text,) = fresh.inspect_llvm().values()
     assert "llvm.cttz" in text, "the router step is missing"
     return text
@@ -70,6 +70,7 @@ def test_no_index_is_out_of_bounds():
         here / "test_closed_forms.py",
         f"{here / 'test_determinism.py'}::test_routers_can_be_stepped_in_any_order",
         f"{here / 'test_determinism.py'}::test_short_rings_of_headers_agree_with_long_ones",
+        f"{here.parent / 'scheduling' / 'test_safety.py'}::test_a_random_network_drains",
     ]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *tests],

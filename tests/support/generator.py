@@ -77,5 +77,5 @@ def start_late(sim, cycle):
         cursor[field][cursor[field] != NEVER] += cycle
     # The cursors now stand just before `cycle`, where only cycle -1 is known to hold no packet.
     _replay(sim.state, cursor, cycle, np.zeros((0, 5), np.int64))
-    sim.states = [s._replace(window_start=s.window_start + cycle) for s in sim.states]
+    sim.change(window_start=sim.state.window_start + cycle)
     sim.now = cycle
