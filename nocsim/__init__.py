@@ -34,6 +34,7 @@ from nocsim.scheduling import (
     SpreadPifo,
     Tenant,
 )
+from nocsim.telemetry import Telemetry
 from nocsim.topology import (
     Edge,
     FatTree,
@@ -102,6 +103,7 @@ __all__ = [
     "SpPifo",
     "SpreadPifo",
     "Table",
+    "Telemetry",
     "Tenant",
     "Topology",
     "Tornado",

@@ -2,6 +2,9 @@
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
 
 from nocsim.errors import InputError
@@ -25,18 +28,30 @@ def require_writable(path: PathLike) -> None:
         raise InputError(f"{path} cannot be written: {error.strerror}") from None
 
 
-def write_whole(path: PathLike, content: bytes | memoryview) -> None:
-    """If this fails, a file that was there is unchanged."""
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[FileIO]:
+    """An unbuffered draft that takes the path's place at the end, unless anything has failed."""
     require_writable(path)
     final = Path(path).resolve()
     draft = final.with_name(f".nocsim-{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
+        with draft.open("w+b", buffering=0) as file:
+            yield file
             os.fsync(file.fileno())
         draft.replace(final)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_all(file: FileIO, content: bytes | memoryview) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[file.write(rest) :]
+
+
+def write_whole(path: PathLike, content: bytes | memoryview) -> None:
+    """If this fails, a file that was there is unchanged."""
+    with whole_file(path) as file:
+        write_all(file, content)

@@ -12,6 +12,7 @@ from nocsim.model import Component, Integer, Model, Real
 from nocsim.router import Router
 from nocsim.routing import Auto, Routing
 from nocsim.scheduling import RoundRobin, Scheduler
+from nocsim.telemetry import Telemetry
 from nocsim.topology import Faults, Topology
 from nocsim.workload import Traffic
 
@@ -23,6 +24,11 @@ class Run(Model):
     """Cycles before the measured window."""
     measure_cycles: Integer = Field(default=10_000, ge=1, le=MAX_CYCLES)
     """The measured window. Latency is that of the packets created in it."""
+    precision: Real | None = Field(default=None, ge=1e-5, le=0.02)
+    """Lengthen the warm-up until the start no longer shows, and the window until the 95% interval
+    of the mean latency is within this share of it. The two lengths above are then the least."""
+    most_cycles: Integer = Field(default=10_000_000, ge=1, le=MAX_CYCLES)
+    """With `precision`, warm-up and window together never grow beyond this."""
     drain: bool = True
     """After the window, go on until its packets have arrived, and then empty the network."""
     most_flows: Integer = Field(default=1024, ge=0, le=65_536)
@@ -63,6 +69,8 @@ class Scenario(Model):
     """One or more classes of traffic."""
     run: Run = Run()
     """Warm-up, window and drain."""
+    telemetry: Telemetry = Telemetry()
+    """What else to record."""
 
     @field_validator("traffic", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Routers on slower clocks.
+"""Time: stamps, the measured window, and routers on slower clocks.
 
 Edge k of a clock falls at k periods, and the router acts in the first cycle at or after it.
 """
@@ -8,6 +8,17 @@ from nocsim_kernels.jit import full_only, kernel, signed
 from nocsim_kernels.layout import TIME_BITS, Record, State
 
 CYCLE = 1 << TIME_BITS
+
+
+@kernel
+def age(stamp: int, now: int) -> int:
+    """Of a stamp that has only the low 32 bits of its cycle."""
+    return (now - stamp) & 0xFFFFFFFF
+
+
+@kernel
+def in_window(s: State, cycle: int) -> bool:
+    return 0 <= cycle - s.window_start < s.window_cycles
 
 
 @kernel

@@ -66,8 +66,8 @@ def prefetch(array: Array, index: int) -> None:
 
 
 @_twin_of(machine.add)
-def add(counters: Array, index: int, amount: int) -> None:
-    cuda.atomic.add(counters, index, amount)
+def add(counters: Array, index: int, amount: int) -> int:
+    return signed(cuda.atomic.add(counters, index, amount))
 
 
 @_twin_of(machine.keep_most)

@@ -9,6 +9,7 @@ from nocsim_kernels.machine import SCAN, scan_at_most
 from nocsim_kernels.scheduling.reservation import barred_vcs
 from nocsim_kernels.scheduling.source_queue import has_queued, note_injection, sent_by_rank
 from nocsim_kernels.source import create_packets, take_packet
+from nocsim_kernels.telemetry.packets import note_departure
 from nocsim_kernels.transmit import send_flit
 
 
@@ -19,6 +20,7 @@ def begin_packet(s: State, index: int, node: int, vc: int, now: int) -> None:
     note_injection(s, slot, now - take_packet(s, index, node, header))
     header.injected, s.source[at(index)].flits_left = now, header.flits
     reserve(s, vc)
+    note_departure(s, vc, header, now)
     s.tally[at(header.traffic_class)].packets_injected += 1
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -70,6 +70,16 @@ full_only = partial(_only_with, "full")
 """For links that are narrow, wide, slow or faulty, and for the more general routings."""
 scheduled_only = partial(_only_with, "schedule")
 """For PIFOs, output queues and reserved VCs."""
+watched_only = partial(_only_with, "watch")
+"""For telemetry."""
+
+
+@cache
+def sources_digest() -> str:
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def name_after_sources(function: Function) -> Function:
@@ -77,10 +87,7 @@ def name_after_sources(function: Function) -> Function:
 
     It names its files after the function, so the name is made to carry both.
     """
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    function.__qualname__ += f"_{digest.hexdigest()[:16]}"
+    function.__qualname__ += f"_{sources_digest()}{'_checked' if numba.config.BOUNDSCHECK else ''}"
     return function
 
 

@@ -229,6 +229,7 @@ class State(NamedTuple):
 
     full: bool | None  # None selects the plain variant of the kernels; see `full_only`
     schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
+    watch: Any  # a telemetry.layout.Watch, likewise
     routing: Routing
     vc: Array
     port: Array
@@ -287,6 +288,6 @@ class State(NamedTuple):
 
 THREADS_OWN = frozenset(
     {"arrivals", "heads", "tails", "contenders", "bid", "best", "tally", "routing.option"}
-    | {"schedule.call", "schedule.errors"}
+    | {"schedule.call", "schedule.errors", "watch.candidate"}
 )
 """The arrays that not even a GPU's threads share."""

@@ -73,9 +73,11 @@ def prefetch(array: Array, index: int) -> None:
 
 
 @cpu_kernel
-def add(counters: Array, index: int, amount: int) -> None:
-    """To a statistic. On a GPU many threads share it."""
-    counters[at(index)] += amount
+def add(counters: Array, index: int, amount: int) -> int:
+    """To a statistic, which on a GPU many threads share. Return what it was before."""
+    before: int = counters[at(index)]
+    counters[at(index)] = before + amount
+    return before
 
 
 @cpu_kernel

@@ -3,7 +3,7 @@
 from nocsim_kernels.jit import at, kernel, signed, unsigned
 from nocsim_kernels.layout import Record
 
-PACKET_GAP, BURST, SILENCE, DESTINATION, BIT_ERROR, WAYPOINT, ROUTE = range(7)
+PACKET_GAP, BURST, SILENCE, DESTINATION, BIT_ERROR, WAYPOINT, ROUTE, TRACE = range(8)
 """What a number is for."""
 DRAW_BITS = 31
 

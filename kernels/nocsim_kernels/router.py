@@ -22,6 +22,7 @@ from nocsim_kernels.switch_allocator import (
     speculating_heads,
     still_ready,
 )
+from nocsim_kernels.telemetry.stalls import count_stalls, note_candidates
 from nocsim_kernels.transmit import replay
 from nocsim_kernels.vc_allocator import allocate_vcs, ready_heads
 
@@ -32,6 +33,7 @@ def step(s: State, tile: Record, now: int) -> None:
     receive_credits(s, tile, now)
     route_heads(s, tile, receive_flits(s, tile, now), now)
 
+    candidates = note_candidates(s, tile, now)
     ready = ready_heads(s, tile, now)
     speculating = speculating_heads(s, ready)
     ready -= allocate_by_rank(s, tile, ready, now)
@@ -39,6 +41,7 @@ def step(s: State, tile: Record, now: int) -> None:
 
     exposed = cross_switch(s, tile, speculating, now)
     exposed += cross_output_queues(s, tile, exposed, now)
+    count_stalls(s, candidates)
     route_heads(s, tile, exposed, now + 1)
 
     eject(s, tile, now)

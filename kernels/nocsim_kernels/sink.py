@@ -4,10 +4,12 @@ import numpy as np
 
 from nocsim_kernels.bits import leading_zeros
 from nocsim_kernels.buffer import front_slot, pop_header
+from nocsim_kernels.clock import age, in_window
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import BATCHES, CREDITS, Array, Record, State
 from nocsim_kernels.link import collect, post
 from nocsim_kernels.machine import add, keep_most
+from nocsim_kernels.telemetry.packets import note_arrival
 
 OCTAVE_BITS = 7
 """Each doubling of latency has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
@@ -28,11 +30,6 @@ def bucket(cycles: int) -> int:
 
 
 @kernel
-def in_window(s: State, cycle: int) -> bool:
-    return 0 <= cycle - s.window_start < s.window_cycles
-
-
-@kernel
 def measure_flow(s: State, header: Record, latency: int, late: bool, now: int) -> None:
     traffic = s.traffic_class[at(header.traffic_class)]
     flows, flow = s.flows, traffic.first_flow + header.source * traffic.flow_per_node
@@ -46,8 +43,7 @@ def measure_flow(s: State, header: Record, latency: int, late: bool, now: int) -
 
 @kernel
 def measure(s: State, header: Record, now: int) -> None:
-    latency = (now - header.created) & 0xFFFFFFFF
-    network_latency = (now - header.injected) & 0xFFFFFFFF
+    latency, network_latency = age(header.created, now), age(header.injected, now)
     late = latency > s.traffic_class[at(header.traffic_class)].deadline_cycles
     if len(s.flows.latency_sum):
         measure_flow(s, header, latency, late, now)
@@ -77,4 +73,5 @@ def eject(s: State, tile: Record, now: int) -> None:
         if receiver.flits_left == 0:
             s.tally[at(header.traffic_class)].packets_delivered += 1
             measure(s, header, now)
+            note_arrival(s, header, now)
             pop_header(s, vc)

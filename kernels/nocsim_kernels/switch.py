@@ -6,6 +6,7 @@ from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import CREDITS, GRANTED, SENDING, State
 from nocsim_kernels.link import post
 from nocsim_kernels.scheduling.switching import note_flit, note_head
+from nocsim_kernels.telemetry.packets import note_departure
 from nocsim_kernels.transmit import send_flit
 
 
@@ -22,12 +23,13 @@ def move_flit(s: State, vc: int, now: int) -> None:
 
 
 @kernel
-def forward_header(s: State, vc: int) -> None:
+def forward_header(s: State, vc: int, now: int) -> None:
     target = s.vc[at(vc)].target
     slot = claim_slot(s, target)
     s.header[at(slot)] = s.header[at(front_slot(s, vc))]
     s.header[at(slot)].hops += kind_of(s, port_of(s, target)).hop
     note_head(s, vc, slot)
+    note_departure(s, target, s.header[at(slot)], now)
 
 
 @kernel
@@ -43,7 +45,7 @@ def traverse(s: State, moves: int, exposed: int, now: int) -> int:
         tails += s.vc[at(vc)].flits_left == 1
         move_flit(s, vc, now)
     for index in range(heads):
-        forward_header(s, s.heads[at(index)])
+        forward_header(s, s.heads[at(index)], now)
     for index in range(tails):
         vc = s.arrivals[at(exposed)] = s.tails[at(index)]
         release(s, s.vc[at(vc)].target)

@@ -10,7 +10,8 @@ import typer
 import nocsim
 from nocsim.cli import DEADLOCKED, INTERRUPTED
 from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_output
-from nocsim.engine.run import BackendName, require_backend
+from nocsim.engine.run import CHECKPOINT_SECONDS, BackendName, require_backend
+from nocsim.errors import InputError
 from nocsim.files import write_whole
 from nocsim.formats.examples import example_file, example_files
 from nocsim.limits import MAX_THREADS
@@ -57,22 +58,36 @@ def run(
     seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
     warmup: Annotated[int | None, typer.Option(help="Cycles before the window.")] = None,
     cycles: Annotated[int | None, typer.Option(help="Cycles in the measured window.")] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Run until the mean latency is known within this share.")
+    ] = None,
     no_drain: Annotated[bool, typer.Option("--no-drain", help="Stop at its end.")] = False,
     settings: Settings = None,
     threads: Annotated[
         int | None, typer.Option(min=1, max=MAX_THREADS, help="Default: as many as pay.")
     ] = None,
     backend: Annotated[BackendName, typer.Option(help="Where to simulate.")] = "cpu",
+    checkpoint: Annotated[
+        Path | None, typer.Option(help="Save the run here as it goes, and resume it from here.")
+    ] = None,
+    checkpoint_seconds: Annotated[
+        float | None, typer.Option(min=0, help=f"Between saves. Default: {CHECKPOINT_SECONDS}.")
+    ] = None,
     as_json: Json = False,
 ) -> int:
     """Simulate a scenario and give a verdict."""
     require_backend(backend, threads)
+    if checkpoint_seconds is not None and not checkpoint:
+        raise InputError("--checkpoint-seconds needs --checkpoint FILE; give that too")
+    if checkpoint and output and checkpoint.resolve() == output.resolve():
+        raise InputError(f"{output} is named for the result and the checkpoint; give each its own")
     if output:
         require_output(output, name)
     flags = {
         "seed": seed,
         "run.warmup_cycles": warmup,
         "run.measure_cycles": cycles,
+        "run.precision": precision,
         "run.drain": False if no_drain else None,
     }
     changes = parse_settings(settings or []) | {k: v for k, v in flags.items() if v is not None}
@@ -82,7 +97,15 @@ def run(
         if load is not None:
             with blamed_on("--load"):
                 scenario = scenario.with_load(load)
-        result = nocsim.run(scenario, threads=threads, backend=backend)
+        result = nocsim.run(
+            scenario,
+            threads=threads,
+            backend=backend,
+            checkpoint=checkpoint,
+            checkpoint_seconds=CHECKPOINT_SECONDS
+            if checkpoint_seconds is None
+            else checkpoint_seconds,
+        )
     try:
         if output and result.cycles:  # or else Ctrl-C came before there was anything to keep
             result.save(output)
@@ -104,10 +127,16 @@ def check(name: ScenarioName, settings: Settings = None, as_json: Json = False) 
 def report(
     file: ResultFile,
     flows: Annotated[bool, typer.Option("--flows", help="Add each source of each class.")] = False,
+    trace: Annotated[
+        Path | None, typer.Option(help="Write the traced packets to this file, for Perfetto.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Print the verdict and figures of a stored result."""
     result = nocsim.load(file)
+    if trace:
+        require_output(trace, file)
+        result.save_trace(trace)
     for warning in result.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:

@@ -13,7 +13,7 @@ from nocsim.formats.booksim.keys import KEYS, Mapped
 from nocsim.formats.examples import example_files
 from nocsim.model import suggestion
 from nocsim.results import load
-from nocsim.results.hdf5 import is_hdf5
+from nocsim.results.hdf5_files import is_hdf5
 from nocsim.scenario import Scenario
 
 

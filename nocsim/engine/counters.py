@@ -1,7 +1,7 @@
 """One run's state as Python reads it, wherever it is stepped."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,8 +19,8 @@ class Counters(ABC):
         """For the arrays that all threads share."""
 
     @abstractmethod
-    def parts(self, array: str) -> Array:
-        """[threads, ...]: each one's copy of an array of statistics, by its dotted name."""
+    def parts(self, array: str) -> Sequence[Array] | Array:
+        """Each thread's copy of an array of statistics, by its dotted name."""
 
     @abstractmethod
     def close_sources(self) -> None:
@@ -32,9 +32,16 @@ class Counters(ABC):
 
     def combined(self, array: str, field: str | None = None) -> Array:
         """The sum of the `parts`; of a maximum, the maximum."""
-        parts: Any = self.parts(array)[field or slice(None)]
+        parts = np.asarray(self.parts(array))[field or slice(None)]
         combine = np.maximum if (field or array).endswith("_max") else np.add
         return np.asarray(combine.reduce(parts))
+
+    def summed(self, array: str) -> Array:
+        """As `combined`, with every field that it has."""
+        whole = np.array(self.parts(array)[0])
+        for field in whole.dtype.names or (None,):
+            whole[field or slice(None)] = self.combined(array, field)
+        return whole
 
     def tally(self, field: str) -> Array:
         """[classes, ...]: one field of the statistics, over all threads."""

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from nocsim.engine.blocking import find_deadlock
 from nocsim.engine.counters import Counters
+from nocsim.engine.observer import Observer
 from nocsim.engine.recorder import Recorder
 from nocsim.engine.stepper import Stops
 from nocsim.results import Result
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import Status, judge_stable_run, measured_packets, saturated_classes
+from nocsim_kernels.layout import NEVER
 
 SAMPLES_PER_PHASE = 32
 SAMPLES_PER_DOUBLING = 8
@@ -26,26 +29,41 @@ class _Deadlocked(Exception):
     pass
 
 
+@dataclass
+class Position:
+    """How far a run has got, beyond what its cycle tells."""
+
+    next_check: int
+    """For deadlock."""
+    closed_at: int | None = None
+    """When the sources closed."""
+    reached: int = -1
+    """The last of the phases' own stops that has been dealt with."""
+
+
 class Phases:
+    """A run that is resumed goes through them again, and passes over what it has reached."""
+
     def __init__(self, simulator: Counters) -> None:
         self.simulator, self.plan = simulator, simulator.plan
-        self.recorder = Recorder(simulator)
+        self.recorder, self.observer = Recorder(simulator), Observer(simulator)
+        self.position = Position(NEVER if self.plan.routes.safe else FEWEST_CYCLES_BETWEEN_CHECKS)
         self._deadlock: tuple[str, ...] = ()
-        self._closed_at: int | None = None
-        self._next_check = -1 if self.plan.routes.safe else FEWEST_CYCLES_BETWEEN_CHECKS
 
     def stops(self) -> Stops:
         start, stop = self.plan.scenario.run.window()
         with suppress(_Deadlocked):
             for phase, first, last in (("warming up", 0, start), ("measuring", start, stop)):
-                for cycle in _sample_cycles(first, last):
-                    yield from self._run_to(cycle, phase)
-                self.recorder.mark_window()
+                if last > self.position.reached:
+                    for cycle in _sample_cycles(first, last):
+                        yield from self._run_to(cycle, phase)
+                    self.recorder.mark_window()
             if self.plan.scenario.run.drain:
                 yield from self._drain()
             self._check()
 
     def result(self, ended: bool, warnings: tuple[str, ...], seconds: float) -> Result:
+        telemetry = self.observer.observations()
         tables, saturated = self.recorder.tables(), self._saturated()
         status, reason = self._verdict(ended, tables, saturated)
         return Result(
@@ -59,15 +77,21 @@ class Phases:
             senders=self.plan.senders,
             simulation_seconds=seconds,
             tables=tables,
+            telemetry=telemetry,
         )
 
     def _run_to(self, cycle: int, phase: str) -> Stops:
-        while self.simulator.now < self._next_check <= cycle:
-            yield self._next_check, phase
-            self._next_check += max(FEWEST_CYCLES_BETWEEN_CHECKS, self.simulator.now // 8)
-            self._check()
-        yield cycle, phase
+        simulator, position = self.simulator, self.position
+        if cycle <= position.reached:
+            return
+        while simulator.now < cycle:
+            yield min(cycle, position.next_check, self.observer.next_stop()), phase
+            self.observer.look()
+            if simulator.now == position.next_check:
+                position.next_check += max(FEWEST_CYCLES_BETWEEN_CHECKS, simulator.now // 8)
+                self._check()
         self.recorder.sample()
+        position.reached = cycle
 
     def _check(self) -> None:
         if not self.plan.routes.safe:
@@ -77,14 +101,15 @@ class Phases:
 
     def _saturated(self) -> tuple[bool, ...]:
         sources = np.array([len(pattern.sources) for pattern in self.plan.patterns])
-        loaded_until = self._closed_at or self.simulator.now
+        loaded_until = self.position.closed_at or self.simulator.now
         series, fill_cycles = self.recorder.series(), self.plan.fill_cycles
         return saturated_classes(self.plan.scenario, series, sources, loaded_until, fill_cycles)
 
     def _drain(self) -> Stops:
         """Keep the load on until the stable classes' measured packets are in; then empty out."""
-        simulator, tally = self.simulator, self.simulator.tally
-        patience = simulator.now + 10 * self.plan.fill_cycles
+        simulator, tally, position = self.simulator, self.simulator.tally, self.position
+        window_end = self.plan.scenario.run.window()[1]
+        patience = window_end + 10 * self.plan.fill_cycles
         measured = measured_packets(self.plan.scenario, self.recorder.series())
 
         def measured_are_in() -> bool:
@@ -95,15 +120,17 @@ class Phases:
         def is_empty() -> bool:
             return bool(tally("packets_injected").sum() == tally("packets_delivered").sum())
 
-        yield from self._run_until(measured_are_in, patience)
+        if position.closed_at is None:
+            yield from self._run_until(measured_are_in, window_end, patience)
+            position.closed_at = simulator.now
         simulator.close_sources()
-        self._closed_at = simulator.now
-        yield from self._run_until(is_empty, max(patience, DRAIN_CYCLES))
+        yield from self._run_until(is_empty, position.closed_at, max(patience, DRAIN_CYCLES))
 
-    def _run_until(self, done: Callable[[], bool], most_cycles: int) -> Stops:
-        began = self.simulator.now
-        while not done() and (spent := self.simulator.now - began) < most_cycles:
-            yield from self._run_to(self.simulator.now + max(16, spent // 8), "draining")
+    def _run_until(self, done: Callable[[], bool], began: int, most_cycles: int) -> Stops:
+        spent = 0
+        while spent < most_cycles and (began + spent < self.simulator.now or not done()):
+            spent += max(16, spent // 8)
+            yield from self._run_to(began + spent, "draining")
 
     def _verdict(
         self, ended: bool, tables: Tables, saturated: tuple[bool, ...]

@@ -53,6 +53,38 @@ class Recorder:
         compact = flits.astype(np.min_scalar_type(flits.max()))
         self._marks.append((self.simulator.now, _PortCounts(compact, resent)))
 
+    def arrays(self) -> dict[str, Column]:
+        """All that it has noted, for `restore`."""
+        arrays = {
+            "cycles": np.array([*self._samples]),
+            "samples": np.array([*self._samples.values()]),
+        }
+        arrays |= {
+            "starved": self._starved,
+            "starvation_samples": np.array(self._starvation_samples),
+        }
+        for place, (cycle, (flits, resent)) in enumerate(self._marks):
+            arrays |= {
+                f"mark{place}": np.array(cycle),
+                f"flits{place}": flits,
+                f"resent{place}": resent,
+            }
+        return arrays
+
+    def restore(self, arrays: dict[str, Column]) -> None:
+        self._samples = dict(
+            zip(arrays["cycles"].tolist(), map(list, arrays["samples"]), strict=True)
+        )
+        self._starved[:], self._starvation_samples = (
+            arrays["starved"],
+            int(arrays["starvation_samples"]),
+        )
+        self._marks = [
+            (int(arrays[f"mark{i}"]), _PortCounts(arrays[f"flits{i}"], arrays[f"resent{i}"]))
+            for i in range(2)
+            if f"mark{i}" in arrays
+        ]
+
     def series(self) -> SeriesTable:
         return SeriesTable(np.array([*self._samples]), *np.stack([*self._samples.values()], axis=1))
 

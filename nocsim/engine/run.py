@@ -1,23 +1,29 @@
 """Running scenarios, on the back end that is asked for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Literal, get_args
 
 from nocsim.analysis.advice import cheap_warnings
 from nocsim.engine.card import Card, CardRun, cuda_driver, require_fit_for_card
+from nocsim.engine.checkpoint import Checkpoint
 from nocsim.engine.phases import Phases
+from nocsim.engine.precision import judged, longer_run
 from nocsim.engine.progress import Terminal
 from nocsim.engine.simulator import Simulator
 from nocsim.engine.stepper import Backend, Stepper
 from nocsim.engine.tiles import useful_threads
 from nocsim.errors import InputError, warn
+from nocsim.files import PathLike
 from nocsim.limits import MAX_THREADS
 from nocsim.plan import Plan, plan
 from nocsim.results import Result
 from nocsim.scenario import Scenario, require_scenario
 
 BackendName = Literal["cpu", "cuda"]
+CHECKPOINT_SECONDS = 300
 MOST_ROUTERS_IN_A_BLOCK = 4096
 """A larger network is better off with the whole card than with one block of a batch."""
 MOST_ROUTERS_IN_A_BATCH = 2**18
@@ -29,6 +35,8 @@ def run(
     threads: int | None = None,
     backend: BackendName = "cpu",
     progress: bool = True,
+    checkpoint: PathLike | None = None,
+    checkpoint_seconds: float = CHECKPOINT_SECONDS,
 ) -> Result:
     """Simulate a scenario.
 
@@ -36,8 +44,22 @@ def run(
     pay. `progress` shows a bar during long runs, and a notice while the kernels compile. Ctrl-C
     ends the run with the result so far, marked `interrupted`; a second one soon after raises
     KeyboardInterrupt.
+
+    The run is saved to the file `checkpoint` at Ctrl-C and every `checkpoint_seconds`. If that file
+    is there, the run goes on from it. It is removed when the run has ended.
     """
-    return run_many([scenario], threads=threads, backend=backend, progress=progress)[0]
+    if checkpoint is None:
+        return run_many([scenario], threads=threads, backend=backend, progress=progress)[0]
+    if backend == "cuda":
+        raise InputError("the cuda back end cannot make a checkpoint; use the cpu back end")
+    if not checkpoint_seconds >= 0:
+        raise InputError(f"checkpoint_seconds = {checkpoint_seconds}, but it should be 0 or more")
+    require_backend(backend, threads)
+    saved = Checkpoint(checkpoint, require_scenario(scenario), checkpoint_seconds)
+    (result,) = _until_precise([saved.scenario], _Options(backend, threads, progress, saved))
+    if result.status != "interrupted":
+        saved.path.unlink(missing_ok=True)
+    return result
 
 
 def run_many(
@@ -52,14 +74,8 @@ def run_many(
     After Ctrl-C, the list ends with the runs that had begun.
     """
     require_backend(backend, threads)
-    plans = (plan(scenario) for scenario in [require_scenario(each) for each in scenarios])
-    results: list[Result] = []
-    for engine in _cards(plans) if backend == "cuda" else _simulators(plans, threads):
-        results += _go_through(engine, progress)
-        if stopped := [each for each in results if each.status == "interrupted"]:
-            warn(f"the run was interrupted at cycle {stopped[0].cycles:,}")
-            break
-    return results
+    checked = [require_scenario(each) for each in scenarios]
+    return _until_precise(checked, _Options(backend, threads, progress))
 
 
 def require_backend(backend: BackendName, threads: int | None) -> None:
@@ -73,9 +89,44 @@ def require_backend(backend: BackendName, threads: int | None) -> None:
         cuda_driver()
 
 
-def _simulators(plans: Iterable[Plan], threads: int | None) -> Iterator[Backend]:
+@dataclass
+class _Options:
+    backend: BackendName
+    threads: int | None
+    progress: bool
+    checkpoint: Checkpoint | None = None
+    warned: set[str] = field(default_factory=set)
+
+
+def _until_precise(scenarios: Sequence[Scenario], options: _Options) -> list[Result]:
+    """A run that is too short is made again from the start, so its scenario alone repeats it."""
+    results: dict[int, Result] = {}
+    pending = dict(enumerate(scenarios))
+    while pending:
+        for place, result in zip(pending, _once(pending.values(), options), strict=False):
+            results[place] = result
+        if stopped := [each for each in results.values() if each.status == "interrupted"]:
+            warn(f"the run was interrupted at cycle {stopped[0].cycles:,}")
+            break
+        longer = {place: longer_run(results[place]) for place in pending}
+        pending = {place: pending[place].replace(run=run) for place, run in longer.items() if run}
+    return [judged(result) for result in results.values()]
+
+
+def _once(scenarios: Iterable[Scenario], options: _Options) -> Iterator[Result]:
+    plans = map(plan, scenarios)
+    for backend in _cards(plans) if options.backend == "cuda" else _simulators(plans, options):
+        results = _go_through(backend, options)
+        yield from results
+        if any(each.status == "interrupted" for each in results):
+            return
+
+
+def _simulators(plans: Iterable[Plan], options: _Options) -> Iterator[Backend]:
     for each in plans:
-        with Simulator(each, threads or useful_threads(each.network)) as simulator:
+        threads = options.threads or useful_threads(each.network)
+        bounds = options.checkpoint.tile_bounds if options.checkpoint else None
+        with Simulator(each, threads, tile_bounds=bounds) as simulator:
             yield simulator
 
 
@@ -99,14 +150,37 @@ def _go_together(runs: Sequence[CardRun]) -> bool:
     return small and runs[0].variant == runs[-1].variant
 
 
-def _go_through(backend: Backend, progress: bool) -> list[Result]:
+def _go_through(backend: Backend, options: _Options) -> list[Result]:
     warnings = [cheap_warnings(run.plan) for run in backend.runs]
-    for warning in dict.fromkeys(each for of_run in warnings for each in of_run):
+    for warning in (each for of_run in warnings for each in of_run if each not in options.warned):
+        options.warned.add(warning)
         warn(warning)
-    phases = [Phases(run) for run in backend.runs]
-    with Terminal(backend.runs[0].plan.scenario.run.window()[1], progress) as terminal:
-        stepper = Stepper(backend, terminal)
-        ended = stepper.go_through([each.stops() for each in phases])
+    with ExitStack() as cleanup:
+        phases = [Phases(run) for run in backend.runs]
+        for each in phases:
+            cleanup.callback(each.observer.close)
+        cycles = backend.runs[0].plan.scenario.run.window()[1]
+        stepper = Stepper(backend, cleanup.enter_context(Terminal(cycles, options.progress)))
+        between = _keep_checkpoint(options.checkpoint, stepper, phases[0])
+        ended = stepper.go_through([each.stops() for each in phases], between)
         seconds = stepper.seconds / len(phases)
         outcomes = zip(phases, ended, warnings, strict=True)
         return [each.result(has_ended, warned, seconds) for each, has_ended, warned in outcomes]
+
+
+def _keep_checkpoint(
+    checkpoint: Checkpoint | None, stepper: Stepper, phases: Phases
+) -> Callable[[], None]:
+    """Resume from it, and return what saves it when that is due."""
+    if not (checkpoint and isinstance(simulator := stepper.backend, Simulator)):
+        return lambda: None
+    stepper.seconds = checkpoint.resume(simulator, phases)
+
+    def save() -> None:
+        if checkpoint.is_due() or stepper.terminal.interrupted:
+            try:
+                checkpoint.save(simulator, phases, stepper.seconds)
+            except InputError as error:
+                warn(f"{error}; the run goes on without this checkpoint")
+
+    return save

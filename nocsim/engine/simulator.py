@@ -15,6 +15,7 @@ from nocsim.engine.state import build_states
 from nocsim.engine.tiles import TILE_PORTS, cut
 from nocsim.engine.tours import WAVES, Tours
 from nocsim.plan import Plan
+from nocsim.topology.network import Integers
 from nocsim_kernels.cpu import run_tiles
 from nocsim_kernels.layout import Array, State
 from nocsim_kernels.view import View
@@ -30,9 +31,12 @@ class Simulator(Counters):
         tile_ports: int = TILE_PORTS,
         longest_mailbox: int = LONGEST_MAILBOX,
         waves: int = WAVES,
+        tile_bounds: Integers | None = None,
     ) -> None:
         links = plan_links(plan.ports, longest_mailbox)
-        bounds = cut(plan.network, min(threads, plan.network.routers), tile_ports)
+        if tile_bounds is None:
+            tile_bounds = cut(plan.network, min(threads, plan.network.routers), tile_ports)
+        self.tile_bounds = bounds = tile_bounds
         threads = min(threads, len(bounds) - 1)
         self.plan = plan
         self.now = 0
@@ -75,6 +79,10 @@ class Simulator(Counters):
             first = min(failed, key=lambda call: int(call["now"]))
             raise self._functions[first["policy"]].failure(first)
 
+    def jump_to(self, cycle: int) -> None:
+        """For a state that has been made that of a later cycle."""
+        self.now = self.tours.progress[:] = cycle
+
     def close_sources(self) -> None:
         self.change(sources_open=False)
 
@@ -85,6 +93,5 @@ class Simulator(Counters):
     def change(self, **fields: Any) -> None:
         self.views = [View(view.state._replace(**fields)) for view in self.views]
 
-    def parts(self, array: str) -> Array:
-        parts = [attrgetter(array)(view.state) for view in self.views]
-        return np.stack(parts) if len(parts) > 1 else np.asarray(parts[0][None])
+    def parts(self, array: str) -> Sequence[Array]:
+        return [attrgetter(array)(view.state) for view in self.views]

@@ -9,6 +9,7 @@ from nocsim.engine.links import Links, link_state
 from nocsim.engine.schedule import build_schedule, own_arrays
 from nocsim.engine.sources import flow_rows, source_state
 from nocsim.engine.tiles import lay_tiles
+from nocsim.engine.watch import build_watch, port_counters
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
 from nocsim.plan.ports import Ports
@@ -29,7 +30,7 @@ def build_states(
 ) -> list[State]:
     """One for each thread."""
     scenario, network, ports, vcs = plan.scenario, plan.network, plan.ports, plan.network.most_vcs
-    full = links.gated or needs_full_variant(plan.routes)
+    full = links.gated or needs_full_variant(plan.routes) or scenario.telemetry.on
     routing = kernel_routing(network, plan.routes, plan.seed, full)
     tile = lay_tiles(network, ports, links, tile_bounds, vcs)
     shared = {
@@ -49,8 +50,10 @@ def build_states(
     schedule = build_schedule(
         plan, functions, shared["endpoint"]["sources"], len(shared["waiting"])
     )
+    watched_ports = port_counters(plan)
     return [
         State(
+            watch=build_watch(plan, watched_ports, schedule, network.first_port[tile_bounds]),
             schedule=schedule._replace(**own_arrays()) if schedule else None,
             routing=routing._replace(option=_padded(routing.option)),
             **shared,

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from typing import Any, Protocol
 
@@ -35,17 +35,23 @@ class Stepper:
         self.seconds = 0.0
         self._chunk = 1
 
-    def go_through(self, stops: Sequence[Stops]) -> list[bool]:
-        """Say of each run whether it came to its end, as it does unless it is interrupted."""
-        self._compile()
+    def go_through(self, stops: Sequence[Stops], between: Callable[[], None]) -> list[bool]:
+        """Say of each run whether it came to its end, as it does unless it is interrupted.
+
+        `between` is called before each chunk, and after an interrupt.
+        """
+        compiled = self._compile()
         runs = self.backend.runs
-        goals: list[tuple[int, str] | None] = [(0, "")] * len(runs)
-        while not self.terminal.interrupted:
+        goals: list[tuple[int, str] | None] = [(run.now, "") for run in runs]
+        while compiled:
             for index, run in enumerate(runs):
                 while (goal := goals[index]) and goal[0] == run.now:
                     goals[index] = next(stops[index], None)
             going = [(run, goal) for run, goal in zip(runs, goals, strict=True) if goal]
-            if not going:
+            interrupted = self.terminal.interrupted
+            if going:
+                between()
+            if interrupted or not going:
                 break
             self.terminal.show(going[0][1][1], going[0][0].now)
             self._advance(
@@ -53,7 +59,7 @@ class Stepper:
             )
         return [goal is None for goal in goals]
 
-    def _compile(self) -> None:
+    def _compile(self) -> bool:
         """LLVM cannot be interrupted, so it works in a thread that can be left behind."""
         done: Future[None] = Future()
 
@@ -68,8 +74,9 @@ class Stepper:
         threading.Thread(target=work, daemon=True).start()
         while wait([done], 0.1).not_done:
             if self.terminal.interrupted:
-                return
+                return False
         done.result()
+        return True
 
     def _advance(self, wanted: list[int]) -> None:
         cycles, began = min(max(wanted), self._chunk), time.perf_counter()

@@ -26,7 +26,7 @@ class Tours:
         self._edges, self._links = network.first_port[bounds], links
         self._threads, self._waves = threads, waves
         self._pairs = _neighbours(network, self._edges)
-        self._progress = np.zeros((len(bounds) - 1, PROGRESS_WORDS), np.int64)
+        self.progress = np.zeros((len(bounds) - 1, PROGRESS_WORDS), np.int64)
         self._balanced_at, self._flits_then = 0, np.zeros(len(bounds) - 1, np.int64)
         self._thread_of = np.arange(len(bounds) - 1) * threads // (len(bounds) - 1)
         self.by_thread = self._plan()
@@ -63,7 +63,7 @@ class Tours:
             visit["first_awaited"] = first_awaited[tiles]
             visit["stop_awaited"] = first_awaited[tiles + 1]
             visit = visit[np.argsort(level[tiles] + wave, kind="stable")]
-            return Tour(waves * lookahead, settling_cycles, visit, other[foreign], self._progress)
+            return Tour(waves * lookahead, settling_cycles, visit, other[foreign], self.progress)
 
         return [tour(np.flatnonzero(thread_of == thread)) for thread in np.unique(thread_of)]
 

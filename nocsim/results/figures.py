@@ -98,3 +98,10 @@ class LinkUse(Figures):
     flits: int
     utilization: float
     """The share of its bandwidth that was used."""
+    limit: str | None
+    """In words, what holds it back, if anything does."""
+    stalls: dict[str, int] | None
+    """Cycles that flits waited for it, by cause; None without `telemetry.stalls`."""
+
+    def __str__(self) -> str:
+        return self.limit or f"{self.name} is {self.utilization:.0%} used"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from nocsim.results.latency import Latency
+from nocsim.results.limit import describe_stalls
 
 if TYPE_CHECKING:
     from nocsim.results.result import Result
@@ -63,6 +64,8 @@ def _rows(result: Result) -> list[tuple[str, str]]:
         rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
     if result.limit:
         rows.append(("limited by", result.limit))
+    if stalls := describe_stalls(result):
+        rows.append(("stalls", stalls))
     if (energy := result.energy).total_pj:
         unit = f"; {energy.pj_per_bit:.3g} pJ a bit" if energy.pj_per_bit else ""
         parts = f"{energy.links_pj:.4g} pJ in links, {energy.routers_pj:.4g} in routers"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_type_hints
 
+import h5py
 import numpy as np
 
 from nocsim.errors import InputError
@@ -21,8 +22,11 @@ from nocsim.results.figures import (
     Totals,
     plain,
 )
+from nocsim.results.hdf5_files import created, opened
 from nocsim.results.latency import Batches, Latency
-from nocsim.results.limit import describe_limit
+from nocsim.results.limit import describe_limit, describe_link
+from nocsim.results.observations import STALL_CAUSES, Observations
+from nocsim.results.perfetto import write_trace
 from nocsim.results.report import as_text
 from nocsim.results.tables import Column, Tables
 from nocsim.results.verdict import Status, measured_packets
@@ -53,6 +57,8 @@ class Result:
     """Time spent stepping, without set-up or compilation."""
     tables: Tables
     """All the counts, as the result file holds them."""
+    telemetry: Observations
+    """What the scenario's `telemetry` asked for."""
 
     @property
     def cycles(self) -> int:
@@ -165,6 +171,15 @@ class Result:
         return self.tables.digest()
 
     @property
+    def stalls(self) -> dict[str, int] | None:
+        """Cycles of waiting in the window, by cause; None without `telemetry.stalls`."""
+        links, nodes = self.telemetry.link_stalls, self.telemetry.node_stalls
+        if not (links and nodes):
+            return None
+        totals = {x: int(getattr(links, x).sum() + getattr(nodes, x).sum()) for x in STALL_CAUSES}
+        return totals | {"source_queue": int(nodes.source_queue.sum())}
+
+    @cached_property
     def link_utilization(self) -> Column:
         """For each row of `tables.links`, the share of its bandwidth used in the window."""
         links, (start, stop) = self.tables.links, self.window
@@ -172,11 +187,8 @@ class Result:
 
     def hot_links(self, count: int = 5) -> list[LinkUse]:
         """The busiest links between routers, the busiest first."""
-        links, name, use = (
-            self.tables.links,
-            self.scenario.topology.link_name,
-            self.link_utilization,
-        )
+        links, name = self.tables.links, self.scenario.topology.link_name
+        use, stalls = self.link_utilization, self.telemetry.link_stalls
         return [
             LinkUse(
                 name=name(links.source[row], links.destination[row]),
@@ -184,6 +196,8 @@ class Result:
                 destination=int(links.destination[row]),
                 flits=int(links.window_flits[row]),
                 utilization=float(use[row]),
+                limit=describe_link(self, row),
+                stalls={x: int(getattr(stalls, x)[row]) for x in STALL_CAUSES} if stalls else None,
             )
             for row in np.argsort(-use, kind="stable")[:count]
         ]
@@ -194,8 +208,12 @@ class Result:
 
     def save(self, path: PathLike) -> None:
         """Write an HDF5 file, whole or not at all."""
-        summary = self.to_dict() | {"saturated": self.saturated, "senders": self.senders}
-        hdf5.write(path, self.scenario, summary, self.tables)
+        with created(path, "result") as file:
+            write_result(file, self)
+
+    def save_trace(self, path: PathLike) -> None:
+        """Write the traced packets' hops as a JSON file that Perfetto opens."""
+        write_trace(self, path)
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the links' use beside the latency distribution, and save that if given a path."""
@@ -232,18 +250,30 @@ class Result:
 _SUMMARY = (
     *("status", "reason", "cycles", "load", "offered_load", "accepted_load"),
     *("latency", "network_latency", "hops_mean", "flit_hops", "packets", "flits", "classes"),
-    *("jain_index", "rank_error", "energy", "limit"),
+    *("jain_index", "rank_error", "energy", "limit", "stalls"),
     *("deadlock", "warnings", "simulation_seconds", "digest"),
 )
 
 
-def load(path: PathLike) -> Result:
-    """Read a result that `Result.save` or `nocsim run -o` wrote."""
-    scenario, summary, tables = hdf5.read(path)
-    stored = get_type_hints(Result).keys() - {"scenario", "tables"}
+def write_result(group: h5py.Group, result: Result) -> None:
+    summary = result.to_dict() | {"saturated": result.saturated, "senders": result.senders}
+    hdf5.write(group, result.scenario, summary, result.tables, result.telemetry)
+
+
+def read_result(group: h5py.Group) -> Result:
+    scenario, summary, tables, telemetry = hdf5.read(group)
+    stored = get_type_hints(Result).keys() - {"scenario", "tables", "telemetry"}
     if not stored <= summary.keys() or summary["digest"] != tables.digest():
-        raise InputError(f"{path} is damaged: its counts do not match its summary; run it again")
+        raise InputError("it is damaged: its counts do not match its summary; run it again")
     values: dict[str, Any] = {
         k: tuple(v) if isinstance(v, list) else v for k, v in summary.items() if k in stored
     }
-    return Result(scenario=scenario, tables=tables, **values)
+    return Result(scenario=scenario, tables=tables, telemetry=telemetry, **values)
+
+
+def load(path: PathLike) -> Result:
+    """Read a result that `Result.save` or `nocsim run -o` wrote."""
+    with opened(path) as file:
+        if (content := file.attrs["content"]) != "result":
+            raise InputError(f"it holds a {content}, not a result")
+        return read_result(file)

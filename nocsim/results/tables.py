@@ -111,6 +111,15 @@ class RouterTable:
     energy: Annotated[Column, "pJ", "in the window"]
 
 
+def columns_of(tables: Any) -> Iterator[tuple[str, Column, dict[str, str]]]:
+    """Of a dataclass of tables: each column's path in a file, its values, and its attributes."""
+    for group, table in vars(tables).items():
+        for each in fields(table) if table else ():
+            _, unit, description = get_args(each.type)
+            attributes = {"unit": unit, "description": description}
+            yield f"{group}/{each.name}", getattr(table, each.name), attributes
+
+
 @dataclass(frozen=True, eq=False)
 class Tables:
     classes: ClassTable
@@ -121,19 +130,10 @@ class Tables:
     nodes: NodeTable
     routers: RouterTable
 
-    def columns(self) -> Iterator[tuple[str, Column, dict[str, str]]]:
-        """Each column's path in a result file, its values, and its attributes."""
-        for group in fields(self):
-            table = getattr(self, group.name)
-            for each in fields(table):
-                _, unit, description = get_args(each.type)
-                attributes = {"unit": unit, "description": description}
-                yield f"{group.name}/{each.name}", getattr(table, each.name), attributes
-
     def digest(self) -> str:
         """A hash of every count. Counts are integers, so it is the same on any machine."""
         digest = hashlib.sha256()
-        for path, values, _ in self.columns():
+        for path, values, _ in columns_of(self):
             if values.dtype.kind != "f":
                 digest.update(path.encode())
                 digest.update(np.ascontiguousarray(values, "<i8").data)

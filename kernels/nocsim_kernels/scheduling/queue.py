@@ -2,6 +2,7 @@
 
 from nocsim_kernels.bits import first_from
 from nocsim_kernels.buffer import claim_slot, kind_of, release, reserve, with_credits
+from nocsim_kernels.clock import in_window
 from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import Record, State
@@ -11,7 +12,8 @@ from nocsim_kernels.scheduling.layout import IDEAL, STRICT_BANKS, Schedule
 from nocsim_kernels.scheduling.pifo import next_free, push, remove
 from nocsim_kernels.scheduling.slack import pass_on
 from nocsim_kernels.scheduling.tickets import is_released, precedes, serve_flit, serve_head
-from nocsim_kernels.sink import bucket, in_window
+from nocsim_kernels.sink import bucket
+from nocsim_kernels.telemetry.packets import note_departure
 from nocsim_kernels.transmit import send_flit
 
 
@@ -133,6 +135,8 @@ def send_from_queue(s: State, port: int, may_begin: bool, now: int) -> None:
             send_head(s, port, slot, open_vcs, now)
         send_flit(s, slot.vc, now)
         slot.flits -= 1
+        if slot.flits_left == slot.header.flits:
+            note_departure(s, slot.vc, slot.header, now)
         slot.flits_left -= 1
         serve_flit(q, slot.ticket, slot.flits_left == 0)
         if slot.source >= 0:

@@ -4,6 +4,7 @@
 """
 
 from nocsim_kernels.buffer import front_slot, kind_of, port_of
+from nocsim_kernels.clock import age
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import FLITS, TIME_BITS, State
 
@@ -25,7 +26,7 @@ def waited_on_arrival(s: State, vc: int) -> int:
 @kernel
 def cycles_lost(s: State, vc: int, now: int) -> int:
     """By the packet at the front of an input VC."""
-    since_injection = (now - s.header[at(front_slot(s, vc))].injected) & 0xFFFFFFFF
+    since_injection = age(s.header[at(front_slot(s, vc))].injected, now)
     return signed(waited_on_arrival(s, vc) + since_injection)
 
 

@@ -4,6 +4,7 @@ Tenants are the root of a two-level tree. They take turns by start-time fair que
 for each flit that they send, and each ranks its own packets.
 """
 
+from nocsim_kernels.clock import age
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import Record, State
 from nocsim_kernels.random import mix
@@ -25,7 +26,7 @@ def describe(q: Schedule, call: Record, header: Record, waited: int, now: int) -
     packet = call.packet
     packet.source, packet.destination = header.source, header.destination
     packet.flits, packet.hops = header.flits, header.hops
-    packet.created = now - ((now - header.created) & 0xFFFFFFFF)
+    packet.created = now - age(header.created, now)
     packet.deadline += packet.created
     packet.slack -= waited
     return packet

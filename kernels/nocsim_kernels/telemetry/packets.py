@@ -1,0 +1,86 @@
+"""What is noted of a packet as its head leaves each place, and as its tail arrives."""
+
+from nocsim_kernels.buffer import port_of, within_port
+from nocsim_kernels.clock import age, in_window
+from nocsim_kernels.jit import at, kernel, scheduled_only, signed, watched_only
+from nocsim_kernels.layout import WAITING, Array, Record, State
+from nocsim_kernels.machine import add
+from nocsim_kernels.random import TRACE, draw_for_packet
+from nocsim_kernels.routing.options import ports_of
+from nocsim_kernels.telemetry.layout import HOPS, PACKETS
+
+
+@kernel
+def next_entry(s: State, log: Array, which: int) -> Record:
+    """A log is a ring, which Python reads before it has gone round."""
+    return log[at(add(s.watch.logged, which, 1) % len(log))]
+
+
+@kernel
+def is_traced(s: State, header: Record) -> bool:
+    chance = s.watch.trace_chance
+    return bool(chance and draw_for_packet(s.seed, header, TRACE, 0) >> 1 < chance)
+
+
+@kernel
+def new_hop(s: State, header: Record, port: int, now: int) -> Record:
+    entry = next_entry(s, s.watch.hop_log, HOPS)
+    entry.cycle, entry.created, entry.port = now, now - age(header.created, now), port
+    entry.source, entry.destination = header.source, header.destination
+    entry.traffic_class = header.traffic_class
+    entry.vc = entry.waiting_flits = entry.link_flits = 0
+    return entry
+
+
+@scheduled_only(otherwise=0)
+def flits_in_queue(s: State, port: int) -> int:
+    q, flits = s.schedule, 0
+    queue = q.queue[at(port)]
+    for place in range(queue.first_slot, queue.first_slot + queue.size):
+        flits += q.slot[at(q.order[at(place)])].flits
+    return flits
+
+
+@kernel
+def flits_wanting(s: State, port: int) -> int:
+    """In the router's output queue, and in those of its input VCs whose front packet goes there."""
+    flits = flits_in_queue(s, port)
+    for other in ports_of(s.routing, s.port[at(port)].router):
+        for vc in range(other << s.vc_bits, other + 1 << s.vc_bits):
+            holder = s.vc[at(vc)]
+            if holder.stage >= WAITING and holder.target >> s.vc_bits == port:
+                flits += min(signed(holder.flits), signed(holder.flits_left))
+    return flits
+
+
+@watched_only()
+def note_departure(s: State, output_vc: int, header: Record, now: int) -> None:
+    port = output_vc >> s.vc_bits
+    from_node = port >= len(s.port) - len(s.endpoint)
+    if from_node and len(s.watch.port) and in_window(s, now):
+        s.watch.port[at(port)].source_queue += age(header.created, now)
+    if is_traced(s, header):
+        entry = new_hop(s, header, port, now)
+        entry.vc = within_port(s, output_vc)
+        if not from_node:
+            entry.waiting_flits = flits_wanting(s, port)
+            entry.link_flits = port_of(s, output_vc).flits_sent
+
+
+@watched_only()
+def note_arrival(s: State, header: Record, now: int) -> None:
+    w, created = s.watch, now - age(header.created, now)
+    add(w.latency_sum, header.traffic_class, now - created)
+    if len(w.matrix_packets) and in_window(s, created):
+        row, column = at(header.source // w.nodes_per_row), header.destination // w.nodes_per_row
+        add(w.matrix_packets[row], column, 1)
+        add(w.matrix_flits[row], column, signed(header.flits))
+        add(w.matrix_latency[row], column, now - created)
+    if len(w.packet_log):
+        entry = next_entry(s, w.packet_log, PACKETS)
+        entry.created, entry.injected = created, now - age(header.injected, now)
+        entry.arrived, entry.source, entry.destination = now, header.source, header.destination
+        entry.traffic_class = header.traffic_class
+        entry.hops, entry.flits = header.hops, header.flits
+    if is_traced(s, header):
+        new_hop(s, header, -1, now)

@@ -1,0 +1,115 @@
+"""Saving a run between two cycles, and going on from there."""
+
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nocsim.engine.phases import Phases, Position
+from nocsim.engine.simulator import Simulator
+from nocsim.errors import InputError, warn
+from nocsim.files import PathLike, require_writable
+from nocsim.results.hdf5_files import created, is_hdf5, opened, read_column, write_column
+from nocsim.scenario import Scenario
+from nocsim.topology.network import Integers
+from nocsim.version import __version__
+from nocsim_kernels.jit import sources_digest
+from nocsim_kernels.view import leaves
+
+SHARED = (
+    *("vc", "port", "header", "releasing", "blocked", "mail", "lane", "lane_slot", "gate"),
+    *("retry", "replay", "due", "source", "cursor", "tile", "waiting", "switching", "watch.port"),
+    *(f"schedule.{name}" for name in ("queue", "tenant", "flow_state", "ticket", "waited")),
+    *(f"schedule.{name}" for name in ("slot", "order", "counter", "queued", "storing")),
+)
+"""The arrays that change and that all threads share."""
+STATISTICS = ("tally", "histogram", "flows.", "schedule.error", "watch.latency", "watch.matrix")
+"""How the names begin of those that each thread has to itself."""
+
+
+class Checkpoint:
+    """A file that holds one scenario's run while it is unfinished."""
+
+    def __init__(self, path: PathLike, scenario: Scenario, seconds: float) -> None:
+        require_writable(path)
+        self.path, self._seconds = Path(path), seconds
+        self._asked = _as_text(scenario)
+        self._saved_at = time.monotonic()
+        self.scenario = scenario
+        """To go on with. Under `run.precision`, its lengths may have grown."""
+        self.tile_bounds: Integers | None = None
+        """Of the saved run, if there is one to resume."""
+        if self.path.exists():
+            self._read_heading()
+
+    def _read_heading(self) -> None:
+        if not is_hdf5(self.path):
+            raise InputError(f"{self.path} is there, and is not a checkpoint; name another file")
+        with opened(self.path) as file:
+            if file.attrs["content"] != "checkpoint":
+                raise InputError("it is not a checkpoint; name another file")
+            if _as_text(Scenario.from_dict(json.loads(file.attrs["scenario"]))) != self._asked:
+                raise InputError("it is the checkpoint of another scenario; name another file")
+            run = self.scenario.run.from_dict(json.loads(file.attrs["run"]))
+            self.scenario = self.scenario.replace(run=run)
+            if file.attrs["kernels"] == _kernels():
+                self.tile_bounds = file["tile_bounds"][()]
+            else:
+                warn(f"{self.path} is from another build of nocsim, so its run is simulated anew")
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._seconds
+
+    def save(self, simulator: Simulator, phases: Phases, seconds: float) -> None:
+        self._saved_at = time.monotonic()
+        phases.observer.look()
+        arrays = {"tile_bounds": simulator.tile_bounds}
+        for name, value in leaves(simulator.state):
+            if name in SHARED or name.startswith(STATISTICS):
+                arrays[f"state/{name}"] = value if name in SHARED else simulator.summed(name)
+        arrays |= {f"recorder/{name}": each for name, each in phases.recorder.arrays().items()}
+        arrays |= {f"totals/{name}": each for name, each in phases.observer.totals.items()}
+        for table, spool in phases.observer.spools.items():
+            arrays |= {f"{table}/{name}": each for name, each in spool.columns().items()}
+        with created(self.path, "checkpoint") as file:
+            file.attrs.update(scenario=self._asked, kernels=_kernels())
+            file.attrs.update(cycle=simulator.now, seconds=seconds)
+            file.attrs["run"] = json.dumps(simulator.plan.scenario.run.to_dict())
+            file.attrs["position"] = json.dumps(asdict(phases.position))
+            for name, values in arrays.items():
+                write_column(file, name, np.asanyarray(values), streamed=True).attrs["unit"] = (
+                    "state"
+                )
+        self._saved_at = time.monotonic()
+
+    def resume(self, simulator: Simulator, phases: Phases) -> float:
+        """Put the saved run, if any, into a new one. Return the seconds that it has stepped for."""
+        if self.tile_bounds is None:
+            return 0.0
+        self.tile_bounds, arrays = None, dict(leaves(simulator.state))
+        with opened(self.path) as file:
+            for name, values in _group(file, "state").items():
+                arrays[name][...] = values
+            simulator.jump_to(int(file.attrs["cycle"]))
+            phases.position = Position(**json.loads(file.attrs["position"]))
+            phases.recorder.restore(_group(file, "recorder"))
+            phases.observer.totals = _group(file, "totals")
+            for table, spool in phases.observer.spools.items():
+                spool.append(_group(file, table))
+            return float(file.attrs["seconds"])
+
+
+def _as_text(scenario: Scenario) -> str:
+    return json.dumps(scenario.to_dict())
+
+
+def _kernels() -> str:
+    return f"{__version__} {sources_digest()}"
+
+
+def _group(file: h5py.File, name: str) -> dict[str, Any]:
+    return {key: read_column(dataset) for key, dataset in file.get(name, {}).items()}

@@ -1,0 +1,64 @@
+"""Choosing a run's lengths from a shorter try at it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from nocsim.results import Result
+from nocsim.results.latency import Batches
+from nocsim.scenario import Run
+
+MARGIN = 1.3
+"""The window is made so much longer than the interval predicts, as that is an estimate too."""
+MOST_GROWTH = 30
+WARMUP_LATENCIES = 3
+
+
+def longer_run(result: Result) -> Run | None:
+    """The lengths to try next, or None if these will do, or no others would."""
+    run, latency = result.scenario.run, result.latency
+    if not run.precision or result.status not in ("converged", "inconclusive"):
+        return None
+    warmup, growth = run.warmup_cycles, 4.0
+    if latency and latency.ci95 is not None:
+        batches = Batches.of(result.tables.classes, slice(None), run.measure_cycles)
+        warmup += math.ceil(unsettled_batches(batches) * batches.cycles)
+        if run.warmup_cycles < WARMUP_LATENCIES * latency.mean:
+            warmup = max(warmup, math.ceil((WARMUP_LATENCIES + 1) * latency.mean))
+        excess = latency.ci95 / latency.mean / run.precision
+        if warmup > run.warmup_cycles:  # the start has spoilt the interval, so it says little
+            growth = 1.5
+        elif excess <= 1 and result.status == "converged":
+            return None
+        else:
+            growth = min(max(MARGIN * excess**2, 1.5), MOST_GROWTH)
+    warmup = max(min(warmup, run.most_cycles // 2), run.warmup_cycles)
+    cycles = min(math.ceil(growth * run.measure_cycles), run.most_cycles - warmup)
+    if warmup + cycles <= run.warmup_cycles + run.measure_cycles:
+        return None
+    return run.replace(warmup_cycles=warmup, measure_cycles=cycles)
+
+
+def unsettled_batches(batches: Batches) -> int:
+    """By the marginal standard error rule: drop the first batches if the rest are the surer for it.
+
+    Noise alone would often drop a few, so the gain has to be a third of the variance.
+    """
+    errors = batches.errors
+    variances = [
+        errors[first:].var() / len(errors[first:]) for first in range(len(errors) // 2 + 1)
+    ]
+    best = int(np.argmin(variances))
+    return best if variances[best] < 2 / 3 * variances[0] else 0
+
+
+def judged(result: Result) -> Result:
+    """Of the last try: it has not converged unless it has the precision that was asked for."""
+    run, latency = result.scenario.run, result.latency
+    if not (run.precision and result.status == "converged" and latency and latency.ci95):
+        return result
+    if (reached := latency.ci95 / latency.mean) <= run.precision:
+        return result
+    reason = f"the mean latency is known within {reached:.3%}, short of run.precision"
+    return replace(result, status="inconclusive", reason=f"{reason}; raise run.most_cycles")

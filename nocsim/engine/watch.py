@@ -1,0 +1,53 @@
+"""The arrays behind telemetry."""
+
+import numpy as np
+
+from nocsim.plan import Plan
+from nocsim.topology.network import Integers
+from nocsim_kernels.layout import Array
+from nocsim_kernels.scheduling.layout import Schedule
+from nocsim_kernels.telemetry import layout
+
+LOG_ENTRIES = 2**16
+"""At least; a large network's logs hold what it can add in LOG_CYCLES."""
+LOG_CYCLES = 8
+
+
+def most_entries_a_cycle(plan: Plan) -> tuple[int, int]:
+    """In each log. No port passes more packets than flits."""
+    telemetry, rounds = plan.scenario.telemetry, int(plan.ports.kinds["rounds"].max())
+    arrivals, departures = plan.network.nodes * rounds, len(plan.ports.peer) * rounds
+    return arrivals * telemetry.packets, (arrivals + departures) * (telemetry.traced_fraction > 0)
+
+
+def port_counters(plan: Plan) -> Array:
+    """The one array that all threads share."""
+    return np.zeros(len(plan.ports.peer) * plan.scenario.telemetry.stalls, layout.PORT_WATCH)
+
+
+def build_watch(
+    plan: Plan, port: Array, schedule: Schedule | None, tile_edges: Integers
+) -> layout.Watch | None:
+    """For one thread. `tile_edges` are the tiles' first ports, and then the end."""
+    telemetry, nodes = plan.scenario.telemetry, plan.network.nodes
+    if not telemetry.on:
+        return None
+    candidates = np.diff(tile_edges) * plan.network.most_vcs
+    if schedule:
+        candidates += np.diff(schedule.queue["first_slot"][tile_edges])
+    nodes_per_row = -(-nodes // telemetry.matrix_rows)
+    rows = -(-nodes // nodes_per_row) * telemetry.matrix
+    packets, hops = (x and max(LOG_ENTRIES, x * LOG_CYCLES) for x in most_entries_a_cycle(plan))
+    return layout.Watch(
+        port=port,
+        nodes_per_row=nodes_per_row,
+        trace_chance=int(np.ceil(telemetry.traced_fraction * 2**62)),
+        candidate=np.zeros(candidates.max() * telemetry.stalls, layout.CANDIDATE),
+        latency_sum=np.zeros(len(plan.patterns) + 16, np.int64)[: len(plan.patterns)],
+        matrix_packets=np.zeros((rows, rows), np.int64),
+        matrix_flits=np.zeros((rows, rows), np.int64),
+        matrix_latency=np.zeros((rows, rows), np.int64),
+        logged=np.zeros(16, np.int64),  # long enough to share no cache line
+        packet_log=np.zeros(packets, layout.PACKET_ENTRY),
+        hop_log=np.zeros(hops, layout.HOP_ENTRY),
+    )

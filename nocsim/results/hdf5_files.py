@@ -1,0 +1,128 @@
+"""Creating and opening nocsim's HDF5 files, whatever they hold."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from nocsim.errors import InputError
+from nocsim.files import PathLike, whole_file, write_all
+from nocsim.results.tables import Column
+from nocsim.spool import in_pieces, mapped
+from nocsim.version import __version__
+
+FORMAT_VERSION = 1
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
+COMPRESS_FROM = 1024
+MAP_FROM_BYTES = 2**20
+
+
+def is_hdf5(path: PathLike) -> bool:
+    """By its first bytes, so that a truncated file is still taken for what it was."""
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(len(SIGNATURE)) == SIGNATURE
+    except OSError:
+        return False
+
+
+class _Forgiving(io.RawIOBase):
+    """HDF5 does not recover from a failed write, so it learns of none.
+
+    After a failure its small writes stay in memory, since those are what it may read back.
+    """
+
+    def __init__(self, file: io.FileIO) -> None:
+        self.failure: OSError | None = None
+        self._file, self._unwritten = file, list[tuple[int, bytes]]()
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def write(self, content: Any) -> int:
+        content, start = bytes(content), self.tell()
+        try:
+            if not self.failure:
+                write_all(self._file, content)
+        except OSError as error:
+            self.failure = error
+        if self.failure and len(content) < MAP_FROM_BYTES:
+            self._unwritten.append((start, content))
+        self.seek(start + len(content))
+        return len(content)
+
+    def readinto(self, buffer: Any) -> int:
+        start, size = self.tell(), len(buffer)
+        found = bytearray(self._file.read(size).ljust(size, b"\0"))
+        for place, content in self._unwritten:
+            if (first := max(place, start)) < (stop := min(place + len(content), start + size)):
+                found[first - start : stop - start] = content[first - place : stop - place]
+        memoryview(buffer).cast("B")[:] = found
+        self.seek(start + size)
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            self._file.truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+        return size or 0
+
+
+@contextmanager
+def created(path: PathLike, content: str) -> Iterator[h5py.File]:
+    """A file that appears whole or not at all. `content` says what it is, such as "result"."""
+    with whole_file(path) as draft:
+        forgiving = _Forgiving(draft)
+        with h5py.File(forgiving, "w") as file:
+            file.attrs.update(format_version=FORMAT_VERSION, nocsim_version=__version__)
+            file.attrs["content"] = content
+            yield file
+        if forgiving.failure:
+            raise forgiving.failure
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[h5py.File]:
+    """Whatever goes wrong in reading it becomes an InputError that names the file."""
+    if not is_hdf5(path):
+        problem = "is not an HDF5 file" if Path(path).exists() else "does not exist"
+        raise InputError(f"{path} {problem}; name a result that nocsim run -o wrote")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            if "format_version" not in file.attrs:
+                raise InputError("it is HDF5, but not a result of nocsim")
+            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"it has format version {version}, but nocsim {__version__} reads up to "
+                    f"{FORMAT_VERSION}; upgrade nocsim"
+                )
+            yield file
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is damaged or cut short ({cause}); run it again") from None
+
+
+def write_column(group: h5py.Group, name: str, values: Column, streamed: bool = False) -> Any:
+    """A streamed one is written piece by piece, and so that `read_column` can map it."""
+    if not streamed or values.nbytes < MAP_FROM_BYTES:
+        packing = {"compression": 1, "shuffle": True} if values.size >= COMPRESS_FROM else {}
+        return group.create_dataset(name, data=values, **packing)
+    dataset, first = group.create_dataset(name, values.shape, values.dtype), 0
+    for piece in in_pieces(values):
+        dataset[first : first + len(piece)] = piece
+        first += len(piece)
+    return dataset
+
+
+def read_column(dataset: h5py.Dataset) -> Column:
+    if dataset.nbytes < MAP_FROM_BYTES or (offset := dataset.id.get_offset()) is None:
+        values: Column = dataset[()]
+        return values
+    with Path(dataset.file.filename).open("rb") as file:
+        return mapped(file, offset, dataset.shape, dataset.dtype)

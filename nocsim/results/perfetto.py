@@ -1,0 +1,73 @@
+"""Traced packets in the Trace Event format, which Perfetto and Chrome open.
+
+Each class is a process and each packet a thread, with a slice for every place on its way.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from io import BufferedWriter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.files import PathLike, whole_file
+from nocsim.results.observations import AT_DESTINATION, AT_SOURCE, HopTable
+
+if TYPE_CHECKING:
+    from nocsim.results.result import Result
+
+Event = dict[str, Any]
+
+
+def write_trace(result: Result, path: PathLike) -> None:
+    if not (hops := result.telemetry.hops):
+        raise InputError("no packets were traced; run it with telemetry.traced_fraction above 0")
+    with whole_file(path) as draft:
+        file, separator = BufferedWriter(draft), '{"displayTimeUnit": "ns", "traceEvents": [\n'
+        for event in _events(result, hops):
+            file.write((separator + json.dumps(event)).encode())
+            separator = ",\n"
+        file.write(b"\n]}\n")
+        file.detach()
+
+
+def _events(result: Result, hops: HopTable) -> Iterator[Event]:
+    for number, name in enumerate(result.scenario.class_names, 1):
+        yield {"ph": "M", "name": "process_name", "pid": number, "args": {"name": name}}
+    router_name = cache(result.scenario.topology.router_name)
+    microseconds = 1e-3 / result.scenario.clock_ghz
+    # Threads are numbered after the processes, as one with a process's number is its main thread.
+    thread, since, process = len(result.classes), 0, 0
+
+    def slice_to(cycle: int, name: str, **details: int) -> Event:
+        nonlocal since
+        start, since = since, max(cycle, since)
+        times = {"ts": start * microseconds, "dur": (since - start) * microseconds}
+        details |= {"cycle": start, "cycles": since - start}
+        return {"ph": "X", "name": name, "pid": process, "tid": thread, **times, "args": details}
+
+    for row in np.lexsort((hops.cycle, hops.traffic_class, hops.source, hops.created)):
+        hop = {name: int(column[row]) for name, column in vars(hops).items()}
+        source, destination = f"node {hop['source']}", f"node {hop['destination']}"
+        if hop["router"] == AT_DESTINATION:
+            yield slice_to(hop["cycle"], f"{destination} awaits the tail")
+            continue
+        if hop["router"] == AT_SOURCE:
+            thread, since, process, here = (
+                thread + 1,
+                hop["created"],
+                hop["traffic_class"] + 1,
+                source,
+            )
+            name = {"name": f"{source} -> {destination} at {since}"}
+            yield {"ph": "M", "name": "thread_name", "pid": process, "tid": thread, "args": name}
+        else:
+            here = router_name(hop["router"])
+        there = destination if hop["next_router"] < 0 else router_name(hop["next_router"])
+        yield slice_to(hop["cycle"], here, waiting_flits=hop["waiting_flits"])
+        details = {key: hop[key] for key in ("vc", "link_flits")}
+        yield slice_to(hop["cycle"] + hop["link_cycles"], f"{here} -> {there}", **details)
