@@ -3,6 +3,9 @@
 Describe a `Scenario`, `run` it, and read, plot or save its `Result`.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from nocsim.analysis import Check, check
 from nocsim.engine.run import run, run_many
 from nocsim.errors import InputError, NocsimWarning
@@ -126,3 +129,13 @@ __all__ = [
     "run_many",
     "to_toml",
 ]
+
+if TYPE_CHECKING:
+    from nocsim import plot as plot
+else:
+
+    def __getattr__(name: str) -> object:
+        """`nocsim.plot` is imported on first use, as Matplotlib takes long to load."""
+        if name != "plot":
+            raise AttributeError(f"module 'nocsim' has no attribute {name!r}")
+        return importlib.import_module("nocsim.plot")

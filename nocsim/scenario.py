@@ -122,6 +122,11 @@ class Scenario(Model):
             _assign(fields, path, value, key)
         return self.from_dict(fields)
 
+    def _repr_html_(self) -> str:
+        from nocsim.display.notebook import scenario_html
+
+        return scenario_html(self)
+
     def _class_path(self, key: str, word: str) -> list[str]:
         if word in self.class_names:
             return [str(self.class_names.index(word))]

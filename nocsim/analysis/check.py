@@ -35,18 +35,29 @@ class Check:
     def to_dict(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
 
-    def __str__(self) -> str:
+    def rows(self) -> list[tuple[str, str]]:
+        """Its figures in words, each with a label."""
         sampled = ", from a sample of routes" if self.zero_load_sampled else ""
+        return [
+            ("zero-load latency", f"{self.zero_load_latency:,.2f} cycles{sampled}"),
+            ("throughput bound", f"a load of {self.throughput_bound:.4g}, at {self.bottleneck}"),
+            ("memory", f"about {self.memory_bytes / 1e9:,.2f} GB"),
+        ]
+
+    def __str__(self) -> str:
+        rows = [*self.rows(), *(("warning", warning) for warning in self.warnings)]
         return "\n".join(
             [
                 f"{'free of deadlock' if self.deadlock_free else 'can deadlock'}: {self.proof}",
                 *(f"    {channel}" for channel in self.cycle),
-                f"  zero-load latency  {self.zero_load_latency:,.2f} cycles{sampled}",
-                f"  throughput bound   a load of {self.throughput_bound:.4g}, at {self.bottleneck}",
-                f"  memory             about {self.memory_bytes / 1e9:,.2f} GB",
-                *(f"  warning            {warning}" for warning in self.warnings),
+                *(f"  {label:17}  {words}" for label, words in rows),
             ]
         )
+
+    def _repr_html_(self) -> str:
+        from nocsim.display.notebook import check_html
+
+        return check_html(self)
 
 
 def check(scenario: Scenario) -> Check:

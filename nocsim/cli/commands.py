@@ -1,21 +1,19 @@
 """The commands and their flags."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import nocsim
-from nocsim.cli import DEADLOCKED, INTERRUPTED
+from nocsim.cli import DEADLOCKED, INTERRUPTED, views
 from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_output
 from nocsim.engine.run import CHECKPOINT_SECONDS, BackendName, require_backend
 from nocsim.errors import InputError
 from nocsim.files import write_whole
 from nocsim.formats.examples import example_file, example_files
 from nocsim.limits import MAX_THREADS
-from nocsim.results.report import flows_as_text
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -26,7 +24,6 @@ ScenarioName = Annotated[
         help="A TOML file, a BookSim config, a result file to run again, or an example's name.",
     ),
 ]
-ResultFile = Annotated[Path, typer.Argument(metavar="RESULT.h5", help="A result file.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Settings = Annotated[
@@ -123,37 +120,8 @@ def check(name: ScenarioName, settings: Settings = None, as_json: Json = False) 
     print(json.dumps(found.to_dict()) if as_json else found)
 
 
-@app.command()
-def report(
-    file: ResultFile,
-    flows: Annotated[bool, typer.Option("--flows", help="Add each source of each class.")] = False,
-    trace: Annotated[
-        Path | None, typer.Option(help="Write the traced packets to this file, for Perfetto.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Print the verdict and figures of a stored result."""
-    result = nocsim.load(file)
-    if trace:
-        require_output(trace, file)
-        result.save_trace(trace)
-    for warning in result.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
-    if as_json:
-        by_flow = {"flows": [flow.to_dict() for flow in result.flows]} if flows else {}
-        print(json.dumps(result.to_dict() | by_flow))
-    else:
-        print(f"{result}\n{flows_as_text(result)}" if flows else result)
-
-
-@app.command()
-def plot(file: ResultFile, output: Output = None) -> None:
-    """Draw a stored result, by default to a PNG file beside it."""
-    result = nocsim.load(file)
-    output = output or file.with_suffix(".png")
-    require_output(output, file)
-    result.plot(output)
-    print(output)
+app.command()(views.report)
+app.command()(views.plot)
 
 
 @app.command()

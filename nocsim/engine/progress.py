@@ -1,4 +1,4 @@
-"""What the person at the terminal sees of a run, and how they stop it."""
+"""What the person at a terminal or notebook sees of a run, and how they stop it."""
 
 import math
 import signal
@@ -6,10 +6,9 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from nocsim.engine.bars import Update, progress_bar
 
 QUIET_SECONDS = 1.0
 
@@ -23,7 +22,7 @@ class Terminal:
         self.interrupted = self._insisted = False
         self._total_cycles, self._visible = total_cycles, visible
         self._first_shown: float | None = None
-        self._bar: Progress | None = None
+        self._update: Update | None = None
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -49,24 +48,7 @@ class Terminal:
     def show(self, phase: str, cycles: int) -> None:
         self._first_shown = self._first_shown or time.monotonic()
         if self._visible and time.monotonic() - self._first_shown > QUIET_SECONDS:
-            self._bar = self._bar or self._open_bar()
-            task = self._bar.tasks[0]
-            task.total = self._total_cycles if cycles <= self._total_cycles else None
-            self._bar.update(task.id, description=phase, completed=cycles)
-
-    def _open_bar(self) -> "Progress":
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        console = Console(stderr=True)
-        bar = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            "cycles",
-            console=console,
-            transient=True,
-            redirect_stdout=False,
-            disable=not (console.is_terminal or console.is_jupyter),
-        )
-        bar.add_task("", total=self._total_cycles)
-        return self._cleanup.enter_context(bar)
+            self._update = self._update or self._cleanup.enter_context(progress_bar("cycles"))
+            self._update(
+                phase, cycles, self._total_cycles if cycles <= self._total_cycles else None
+            )

@@ -1,43 +1,31 @@
-"""Whole figures, and saving them."""
-
-from __future__ import annotations
-
-import io
-from pathlib import Path
-from typing import TYPE_CHECKING
+"""Figures of several plots."""
 
 from matplotlib.figure import Figure
 
-from nocsim.errors import InputError
-from nocsim.files import PathLike, write_whole
+from nocsim.files import PathLike
+from nocsim.plot.canvas import new_figure, save
+from nocsim.plot.floor_plan import WIDE, plan_size
 from nocsim.plot.heat_map import heat_map
-from nocsim.plot.latency import backlog, latency_tail
+from nocsim.plot.inputs import Source, one_result
+from nocsim.plot.latency import tail
+from nocsim.plot.time_series import time_series
+from nocsim.results.report import headline
 
-if TYPE_CHECKING:
-    from nocsim.results import Result
 
-
-def overview(result: Result, path: PathLike | None = None) -> Figure:
-    figure = Figure(figsize=(11, 4.8), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    heat_map(result, left)
+def overview(result: Source, path: PathLike | None = None) -> Figure:
+    """The links' use beside the latency's tail, or the backlog if there is no steady latency."""
+    result = one_result(result)
+    width, height = plan_size(result)
+    wide = width > WIDE * height
+    figure = new_figure(8.5, 7.5) if wide else new_figure(11, 4.8)
+    figure.set_layout_engine("constrained")
+    first, second = figure.subplots(*(2, 1) if wide else (1, 2))
+    heat_map(result, first)
     if any(each.latency for each in result.classes.values()):
-        latency_tail(result, right)
+        tail(result, second)
     else:
-        backlog(result, right)
-    figure.suptitle(
-        f"{result.scenario.topology.kind.replace('_', ' ').capitalize()} of "
-        f"{len(result.tables.routers.flits):,} routers at load {result.load:.3g}: {result.status}"
-    )
+        time_series(result, second, show="backlog")
+    figure.suptitle(f"{headline(result)}: {result.status}", parse_math=False)
     if path is not None:
         save(figure, path)
     return figure
-
-
-def save(figure: Figure, path: PathLike) -> None:
-    suffix = Path(path).suffix.lower().lstrip(".")
-    if suffix not in ("png", "pdf", "svg", "jpg", "jpeg", "eps"):
-        raise InputError(f"{path} is not the name of a picture; end it in .png, .pdf or .svg")
-    image = io.BytesIO()
-    figure.savefig(image, format=suffix, dpi=150)
-    write_whole(path, image.getbuffer())

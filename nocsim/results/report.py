@@ -36,7 +36,14 @@ def _scheduling_rows(result: Result) -> list[tuple[str, str]]:
     return rows
 
 
-def _rows(result: Result) -> list[tuple[str, str]]:
+def headline(result: Result) -> str:
+    kind, routers = result.scenario.topology.kind, len(result.tables.routers.flits)
+    plural = "s" * (routers > 1)
+    return f"{kind.replace('_', ' ').capitalize()} of {routers:,} router{plural} at load {result.load:.3g}"
+
+
+def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:
+    """Only `in_full` has the classes and the limit, which HTML shows in other ways."""
     scenario, (start, stop), packets = result.scenario, result.window, result.packets
     gbytes = result.accepted_load * scenario.flit_bytes * scenario.clock_ghz
     rows = [
@@ -52,17 +59,17 @@ def _rows(result: Result) -> list[tuple[str, str]]:
     if result.latency and result.hops_mean is not None:
         nanoseconds = result.latency.mean / scenario.clock_ghz
         rows.append(("mean packet", f"{result.hops_mean:.2f} hops, {nanoseconds:,.2f} ns"))
-    if len(result.classes) > 1:
+    if in_full and len(result.classes) > 1:
         for name, each in list(result.classes.items())[:MOST_CLASSES]:
             rate = f"{each.accepted_flits_per_cycle:.4g} of {each.offered_flits_per_cycle:.4g}"
             state = "saturated" if each.saturated else f"latency {_latency(each.latency)}"
             rows.append((f"class {name}", f"{rate} flits a cycle ({each.share:.1%}); {state}"))
-    if (hidden := len(result.classes) - MOST_CLASSES) > 0:
+    if in_full and (hidden := len(result.classes) - MOST_CLASSES) > 0:
         rows.append(("", f"and {hidden:,} more classes"))
     rows += _scheduling_rows(result)
     if busy := [link for link in result.hot_links(3) if link.flits]:
         rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
-    if result.limit:
+    if in_full and result.limit:
         rows.append(("limited by", result.limit))
     if stalls := describe_stalls(result):
         rows.append(("stalls", stalls))
@@ -87,7 +94,7 @@ def _rows(result: Result) -> list[tuple[str, str]]:
 
 
 def as_text(result: Result) -> str:
-    rows = _rows(result)
+    rows = figure_rows(result)
     width = max(len(label) for label, _ in rows)
     return "\n".join(
         [

@@ -11,7 +11,9 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.files import PathLike
+from nocsim.frames import dataframe
 from nocsim.results import hdf5
+from nocsim.results.columns import flat_columns
 from nocsim.results.fairness import flow_results, jain_index, rank_error
 from nocsim.results.figures import (
     ClassResult,
@@ -34,6 +36,7 @@ from nocsim.scenario import Scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -206,6 +209,11 @@ class Result:
         """The figures, as `--json` prints them."""
         return {key: plain(getattr(self, key)) for key in _SUMMARY}
 
+    def to_dataframe(self, table: str = "classes") -> DataFrame:
+        """A table for pandas: classes, flows, links, nodes, routers or series; or from telemetry,
+        windows, link_windows, matrix, packets or hops."""
+        return dataframe(flat_columns(self, table))
+
     def save(self, path: PathLike) -> None:
         """Write an HDF5 file, whole or not at all."""
         with created(path, "result") as file:
@@ -214,6 +222,12 @@ class Result:
     def save_trace(self, path: PathLike) -> None:
         """Write the traced packets' hops as a JSON file that Perfetto opens."""
         write_trace(self, path)
+
+    def save_page(self, path: PathLike) -> None:
+        """Write a report with plots, as one HTML page that needs no other file."""
+        from nocsim.display.page import save_page
+
+        save_page(self, path)
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the links' use beside the latency distribution, and save that if given a path."""
@@ -226,6 +240,11 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result {self.status}: load {self.load:g}, latency {self.latency}>"
+
+    def _repr_html_(self) -> str:
+        from nocsim.display.notebook import result_html
+
+        return result_html(self)
 
     def _rates(self, totals: Column) -> Column:
         start, stop = self.window

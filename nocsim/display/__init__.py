@@ -1,0 +1,1 @@
+"""HTML: what a notebook shows, and the page of `nocsim report`."""

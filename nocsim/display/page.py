@@ -1,0 +1,139 @@
+"""A report as one page, which needs no other file, no network and no script."""
+
+import base64
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from nocsim import plot
+from nocsim.display import sections
+from nocsim.display.markup import STYLE, as_html, pairs, table, tag
+from nocsim.errors import InputError
+from nocsim.files import PathLike, write_whole
+from nocsim.formats import to_toml
+from nocsim.plot.canvas import picture
+from nocsim.results import Result
+from nocsim.results.observations import STALL_CAUSES
+from nocsim.results.report import figure_rows, headline
+from nocsim.scenario import Scenario
+from nocsim.version import __version__
+
+MOST_CLASSES = 200
+LINKS = 10
+DPI = 160
+PAGE_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: white;
+       max-width: 62em; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
+h1 { font-size: 1.6em; }
+h2 { font-size: 1.2em; margin: 1.8em 0 0.4em; break-after: avoid; }
+th[scope=row] { min-width: 8em; }
+.plots { display: flex; flex-wrap: wrap; gap: 1.5em; align-items: flex-start; margin: 1em 0; }
+img { max-width: 100%; }
+footer, .aside { color: #666; font-size: 0.9em; }
+"""
+
+
+def save_page(subject: Result, path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is not the name of a page; end it in .html")
+    write_whole(path, _page(headline(subject), _result(subject), subject.scenario).encode())
+
+
+def _page(title: str, parts: Iterator[Element], scenario: Scenario) -> str:
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", STYLE + PAGE_STYLE),
+    )
+    body = tag(
+        "body",
+        tag("h1", title),
+        *parts,
+        tag("h2", "Scenario"),
+        tag("details", tag("summary", "All settings, as TOML"), tag("pre", to_toml(scenario))),
+        tag("footer", tag("p", f"Made by nocsim {__version__}")),
+        css="nocsim",
+    )
+    return f"<!DOCTYPE html>\n{as_html(tag('html', head, body, lang='en'))}\n"
+
+
+def _result(result: Result) -> Iterator[Element]:
+    yield from sections.verdict(result)
+    if not (result.limit or result.deadlock) and result.window[0] < result.window[1]:
+        yield tag("p", "No link is at its limit.", css="note good")
+    yield tag("h2", "Figures")
+    yield pairs(figure_rows(result, in_full=False))
+    yield tag("h2", "Classes")
+    yield from sections.classes(result, MOST_CLASSES)
+    if any(each.latency for each in result.classes.values()):
+        yield _plots(("Tail of latency", plot.tail(result)))
+    yield from _links(result)
+    yield from _stalls(result)
+    yield tag("h2", "Over time")
+    if result.telemetry.windows:
+        yield _plots(
+            ("Load by window", plot.time_series(result, show="load")),
+            ("Latency by window", plot.time_series(result, show="latency")),
+        )
+    yield _plots(("Backlog over time", plot.time_series(result, show="backlog")))
+    if not result.telemetry.windows:
+        yield _off("load and latency by window", "window_cycles = 100")
+    yield tag("h2", "Sources and destinations")
+    if result.telemetry.matrix:
+        yield _plots(
+            ("Flits by source and destination", plot.matrix(result)),
+            ("Latency by source and destination", plot.matrix(result, show="latency")),
+        )
+    else:
+        yield _off("the matrix", "matrix = true")
+
+
+def _links(result: Result) -> Iterator[Element]:
+    yield tag("h2", "Busiest links")
+    yield _plots(("Link use on the floor plan", plot.heat_map(result)))
+    rows = [
+        (link.name, f"{link.utilization:.1%}", f"{link.flits:,}", (link.limit or "").split(":")[0])
+        for link in result.hot_links(LINKS)
+        if link.flits
+    ]
+    if rows:
+        limited = any(row[-1] for row in rows)
+        heads = ("Link", "Use", "Flits", "Limited by")[: 3 + limited]
+        yield table(heads, [row[: len(heads)] for row in rows], range(1, 3))
+
+
+def _stalls(result: Result) -> Iterator[Element]:
+    yield tag("h2", "Stalls")
+    if (totals := result.stalls) is None:
+        yield _off("stalls by cause and buffer occupancy", "stalls = true")
+        return
+    yield _plots(("Stalls by cause", plot.stalls(result, show="causes")))
+    if any(totals[cause] for cause in STALL_CAUSES):
+        yield _plots(("Links with the most stalls", plot.stalls(result)))
+    yield _plots(
+        ("Stalls on the floor plan", plot.heat_map(result, show="stalls")),
+        ("Buffer occupancy on the floor plan", plot.heat_map(result, show="occupancy")),
+    )
+
+
+def _off(what: str, setting: str) -> Element:
+    return tag("p", f"For {what}, run with ", tag("code", f"telemetry.{setting}"), ".", css="aside")
+
+
+def _plots(*drawn: tuple[str, Axes | Figure]) -> Element:
+    """Side by side where they fit. Each comes with the words for a reader who cannot see it."""
+    images = []
+    for words, each in drawn:
+        assert isinstance(each.figure, Figure)
+        png = picture(each.figure, "png", DPI)
+        width = Image.open(io.BytesIO(png)).width // 2
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        images.append(tag("img", alt=words, src=source, width=str(width)))
+    return tag("div", *images, css="plots")

@@ -1,0 +1,180 @@
+"""A result's tables as flat columns, with names in place of numbers where there are names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.model import suggestion
+from nocsim.results.figures import ClassResult, FlowResult
+from nocsim.results.observations import AT_DESTINATION, AT_SOURCE
+from nocsim.results.tables import Column
+
+if TYPE_CHECKING:
+    from nocsim.results.result import Result
+
+Columns = dict[str, Any]
+Table = TypeVar("Table")
+LATENCY_FIGURES = ("mean", "ci95", "p50", "p99", "max")
+
+
+def flat_columns(result: Result, table: str) -> Columns:
+    if table not in TABLES:
+        raise InputError(f"there is no table named {table!r}; {suggestion(table, TABLES)}")
+    return TABLES[table](result)
+
+
+def _recorded(table: Table | None, setting: str) -> Table:
+    if table is None:
+        raise InputError(f"this table needs telemetry that was off; run with telemetry.{setting}")
+    return table
+
+
+def _class_names(result: Result, rows: Column) -> Column:
+    return np.array(result.scenario.class_names, object)[rows]
+
+
+def _router_names(result: Result, routers: Column) -> Column:
+    distinct, place = np.unique(routers, return_inverse=True)
+    name, ends = (
+        result.scenario.topology.router_name,
+        {AT_SOURCE: "source", AT_DESTINATION: "destination"},
+    )
+    return np.array([ends.get(x) or name(x) for x in distinct.tolist()], object)[place]
+
+
+def _link_names(result: Result) -> Column:
+    links = result.tables.links
+    source, destination = np.split(
+        _router_names(result, np.append(links.source, links.destination)), 2
+    )
+    return np.asarray(source + " -> " + destination)
+
+
+def _figures(rows: Sequence[ClassResult | FlowResult]) -> Columns:
+    """A figure that is None becomes NaN, so that its column stays one of numbers."""
+    columns: Columns = {}
+    for row in rows:
+        for key, value in vars(row).items():
+            parts = {key: value}
+            if key.endswith("latency"):
+                parts = {f"{key}_{x}": getattr(value, x, None) for x in LATENCY_FIGURES}
+            for name, part in parts.items():
+                columns.setdefault(name, []).append(np.nan if part is None else part)
+    return columns
+
+
+def _stalls(table: object | None) -> Columns:
+    return dict(vars(table)) if table else {}
+
+
+def _mean(sums: Column, counts: Column) -> Column:
+    return np.asarray(sums / np.where(counts, counts, np.nan))
+
+
+def _classes(result: Result) -> Columns:
+    return {"name": list(result.classes)} | _figures(list(result.classes.values()))
+
+
+def _flows(result: Result) -> Columns:
+    if not result.flows:
+        raise InputError("there were too many flows to record; raise run.most_flows")
+    return _figures(result.flows)
+
+
+def _links(result: Result) -> Columns:
+    first = {"name": _link_names(result), "utilization": result.link_utilization}
+    return first | vars(result.tables.links) | _stalls(result.telemetry.link_stalls)
+
+
+def _nodes(result: Result) -> Columns:
+    nodes = result.tables.nodes
+    first = {"router_name": _router_names(result, nodes.router)}
+    return first | vars(nodes) | _stalls(result.telemetry.node_stalls)
+
+
+def _routers(result: Result) -> Columns:
+    columns = dict(vars(result.tables.routers))
+    position, coordinates = columns.pop("position"), columns.pop("coordinates")
+    first = {"name": _router_names(result, np.arange(len(position)))}
+    first |= {f"coordinate_{dimension}": each for dimension, each in enumerate(coordinates.T)}
+    return first | {"plan_x": position[:, 0], "plan_y": position[:, 1]} | columns
+
+
+def _by_class(result: Result, columns: Columns) -> Columns:
+    """A row for each class at each time."""
+    times, classes = len(columns["created"]), len(result.classes)
+    flat = {k: v.ravel() if v.ndim == 2 else v.repeat(classes) for k, v in columns.items()}
+    return {"traffic_class": _class_names(result, np.tile(np.arange(classes), times))} | flat
+
+
+def _series(result: Result) -> Columns:
+    return _by_class(result, vars(result.tables.series))
+
+
+def _windows(result: Result) -> Columns:
+    table = _recorded(result.telemetry.windows, "window_cycles = 100, or another length")
+    columns = _by_class(result, {k: v for k, v in vars(table).items() if k != "link_flits"})
+    return columns | {"latency_mean": _mean(columns["latency_sum"], columns["packets"])}
+
+
+def _link_windows(result: Result) -> Columns:
+    asked = result.telemetry.windows if result.scenario.telemetry.link_windows else None
+    table = _recorded(asked, "link_windows = true and telemetry.window_cycles = 100, or so")
+    window, link = np.indices(table.link_flits.shape).reshape(2, -1)
+    flits, cycles = table.link_flits.ravel(), table.cycles[window]
+    return {
+        "start": table.start[window],
+        "cycles": cycles,
+        "link": link,
+        "name": _link_names(result)[link],
+        "flits": flits,
+        "utilization": flits / (result.tables.links.capacity[link] * cycles),
+    }
+
+
+def _matrix(result: Result) -> Columns:
+    table = _recorded(result.telemetry.matrix, "matrix = true")
+    pairs = np.nonzero(table.packets)
+    return {
+        "source": pairs[0] * table.nodes_per_row,
+        "destination": pairs[1] * table.nodes_per_row,
+        "packets": table.packets[pairs],
+        "flits": table.flits[pairs],
+        "latency_mean": table.latency_sum[pairs] / table.packets[pairs],
+    }
+
+
+def _packets(result: Result) -> Columns:
+    table = _recorded(result.telemetry.packets, "packets = true")
+    return vars(table) | {
+        "traffic_class": _class_names(result, table.traffic_class),
+        "latency": table.arrived - table.created,
+    }
+
+
+def _hops(result: Result) -> Columns:
+    table = _recorded(result.telemetry.hops, "traced_fraction = 0.01, or another share")
+    return vars(table) | {
+        "traffic_class": _class_names(result, table.traffic_class),
+        "router_name": _router_names(result, table.router),
+        "next_router_name": _router_names(result, table.next_router),
+    }
+
+
+TABLES: dict[str, Callable[[Result], Columns]] = {
+    "classes": _classes,
+    "flows": _flows,
+    "links": _links,
+    "nodes": _nodes,
+    "routers": _routers,
+    "series": _series,
+    "windows": _windows,
+    "link_windows": _link_windows,
+    "matrix": _matrix,
+    "packets": _packets,
+    "hops": _hops,
+}
