@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from numbers import Integral
 from typing import Literal, get_args
 
@@ -97,6 +98,11 @@ class _Options:
     checkpoint: Checkpoint | None = None
     warned: set[str] = field(default_factory=set)
 
+    def warn_once(self, message: str) -> None:
+        if message not in self.warned:
+            self.warned.add(message)
+            warn(message)
+
 
 def _until_precise(scenarios: Sequence[Scenario], options: _Options) -> list[Result]:
     """A run that is too short is made again from the start, so its scenario alone repeats it."""
@@ -152,16 +158,15 @@ def _go_together(runs: Sequence[CardRun]) -> bool:
 
 def _go_through(backend: Backend, options: _Options) -> list[Result]:
     warnings = [cheap_warnings(run.plan) for run in backend.runs]
-    for warning in (each for of_run in warnings for each in of_run if each not in options.warned):
-        options.warned.add(warning)
-        warn(warning)
+    for warning in chain(*warnings):
+        options.warn_once(warning)
     with ExitStack() as cleanup:
         phases = [Phases(run) for run in backend.runs]
         for each in phases:
             cleanup.callback(each.observer.close)
         cycles = backend.runs[0].plan.scenario.run.window()[1]
         stepper = Stepper(backend, cleanup.enter_context(Terminal(cycles, options.progress)))
-        between = _keep_checkpoint(options.checkpoint, stepper, phases[0])
+        between = _keep_checkpoint(options, stepper, phases[0])
         ended = stepper.go_through([each.stops() for each in phases], between)
         seconds = stepper.seconds / len(phases)
         outcomes = zip(phases, ended, warnings, strict=True)
@@ -169,9 +174,10 @@ def _go_through(backend: Backend, options: _Options) -> list[Result]:
 
 
 def _keep_checkpoint(
-    checkpoint: Checkpoint | None, stepper: Stepper, phases: Phases
+    options: _Options, stepper: Stepper, phases: Phases
 ) -> Callable[[], None]:
     """Resume from it, and return what saves it when that is due."""
+    checkpoint = options.checkpoint
     if not (checkpoint and isinstance(simulator := stepper.backend, Simulator)):
         return lambda: None
     stepper.seconds = checkpoint.resume(simulator, phases)
@@ -181,6 +187,6 @@ def _keep_checkpoint(
             try:
                 checkpoint.save(simulator, phases, stepper.seconds)
             except InputError as error:
-                warn(f"{error}; the run goes on without this checkpoint")
+                options.warn_once(f"{error}; the run goes on without this checkpoint")
 
     return save

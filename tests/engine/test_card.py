@@ -10,6 +10,7 @@ import pytest
 
 import nocsim as ns
 from nocsim.engine import card
+from nocsim.results.tables import columns_of
 from nocsim_kernels import machine
 from tests.support.short_runs import scenario
 
@@ -28,11 +29,14 @@ SCENARIOS = {
         router=ns.Router(vcs=1, buffer_flits=2),
         routing=ns.ShortestPath(),
     ),
-    "retry and rank error": MESH.replace(
+    "everything": MESH.replace(
         topology=ns.Package(die=ns.Mesh(shape=(1, 3)), grid=(2, 1), link=LOSSY),
         router=ns.Router(queueing="output"),
         scheduler=ns.SpPifo(rank="stfq", queues=2),
         traffic=[ns.Uniform(load=0.3, deadline_cycles=30), ns.Neighbor(load=0.2, weight=3)],
+        telemetry=ns.Telemetry(
+            stalls=True, window_cycles=9, matrix=True, packets=True, traced_fraction=0.5
+        ),
     ),
 }
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
@@ -52,7 +56,8 @@ def _card():
 
 
 def outcome(result):
-    return result.status, result.deadlock, result.digest
+    telemetry = {name: values.tolist() for name, values, _ in columns_of(result.telemetry)}
+    return result.status, result.deadlock, result.digest, telemetry
 
 
 @pytest.mark.slow
@@ -67,7 +72,7 @@ class TestOnCard:
     def test_a_batch_of_unlike_runs_has_them_too(self, monkeypatch):
         batches, compile_batch = [], card.Card.compile
         monkeypatch.setattr(card.Card, "compile", lambda c: compile_batch(batches.append(c) or c))
-        others = [SCENARIOS[name] for name in ("one block", "deadlock", "retry and rank error")]
+        others = [SCENARIOS[name] for name in ("one block", "deadlock", "everything")]
         scenarios = [MESH, MESH.replace(seed=2), MESH.with_load(0.1), *others]
         results = ns.run_many(scenarios, backend="cuda")
         assert [outcome(each) for each in results] == [outcome(ns.run(x)) for x in scenarios]

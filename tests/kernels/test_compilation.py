@@ -22,9 +22,11 @@ pytestmark = pytest.mark.slow
 MESH = ns.Scenario(topology=ns.Mesh(shape=(2, 2)), traffic=ns.Uniform(load=1))
 FULL, SCHEDULED = {"routing": ns.MinimalAdaptive()}, {"scheduler": ns.Pifo(rank="stfq")}
 VARIANTS = {"plain": {}, "full": FULL, "scheduled": SCHEDULED, "both": FULL | SCHEDULED}
+WATCHED = {"telemetry": ns.Telemetry(stalls=True)}
+VARIANTS |= {"watched": WATCHED, "all": SCHEDULED | WATCHED}
 
 
-@pytest.fixture(scope="module", params=["plain", "both"])
+@pytest.fixture(scope="module", params=["plain", "all"])
 def llvm(request):
     """The CPU driver with everything that it calls. Code from the disk cache has no LLVM."""
     sim = Simulator(plan(MESH.replace(**VARIANTS[request.param])))
@@ -71,6 +73,7 @@ def test_no_index_is_out_of_bounds():
         f"{here / 'test_determinism.py'}::test_routers_can_be_stepped_in_any_order",
         f"{here / 'test_determinism.py'}::test_short_rings_of_headers_agree_with_long_ones",
         f"{here.parent / 'scheduling' / 'test_safety.py'}::test_a_random_network_drains",
+        here.parent / "telemetry" / "test_stalls.py",
     ]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *tests],

@@ -1,0 +1,131 @@
+import itertools
+import signal
+import subprocess
+import sys
+import time
+
+import h5py
+import pytest
+
+import nocsim as ns
+from nocsim.engine import checkpoint, stepper
+from nocsim.results.tables import columns_of
+from tests.support.random_scenarios import random_faulty_scenario, random_scenario
+from tests.support.short_runs import scenario
+
+SHORT = ns.Run(warmup_cycles=40, measure_cycles=150)
+MESH = scenario(ns.Mesh(shape=(4, 4)), ns.Uniform(load=0.3)).replace(run=SHORT)
+WATCHED = ns.Telemetry(stalls=True, window_cycles=7, matrix=True, packets=True, traced_fraction=0.2)
+TWO = [ns.Uniform(load=0.3, slack_cycles=9), ns.Neighbor(load=0.3, weight=2)]
+SCENARIOS = {
+    **{f"random {seed}": random_scenario(seed).replace(run=SHORT) for seed in range(4000, 4012)},
+    **{f"faulty {seed}": random_faulty_scenario(seed).replace(run=SHORT) for seed in range(4)},
+    "no warm-up": MESH.with_settings({"run.warmup_cycles": 0, "run.drain": False}),
+    "watched": MESH.replace(telemetry=WATCHED),
+    "by slack": MESH.replace(traffic=TWO, scheduler=ns.Pifo(rank="lstf")),
+    "own rank": MESH.replace(scheduler=ns.Pifo(rank=lambda packet, now, state: -packet.hops)),
+    "queues": MESH.replace(
+        traffic=TWO, router=ns.Router(queueing="output"), scheduler=ns.SpPifo(rank="stfq")
+    ),
+    "precision": MESH.replace(run=ns.Run(warmup_cycles=0, measure_cycles=150, precision=0.02)),
+}
+pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "checkpoint.h5"
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Makes every run stop as at Ctrl-C after so many chunks, of at most 5 cycles unless told."""
+    advance = stepper.Stepper._advance
+
+    def after(chunks, cycles=5):
+        counter = itertools.count(1)
+
+        def counted(self, wanted):
+            self._chunk = cycles
+            advance(self, wanted)
+            self.terminal.interrupted = next(counter) % chunks == 0
+
+        monkeypatch.setattr(stepper.Stepper, "_advance", counted)
+
+    return after
+
+
+def outcome(result):
+    telemetry = {name: values.tolist() for name, values, _ in columns_of(result.telemetry)}
+    return result.status, result.digest, result.scenario.run, telemetry
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_run_resumed_again_and_again_on_other_threads_is_the_same(name, path, interrupt):
+    whole = ns.run(SCENARIOS[name])
+    interrupt(23, cycles=max(5, whole.cycles // 100))
+    for parts, threads in enumerate(itertools.cycle([2, 1, 3]), 1):
+        result = ns.run(SCENARIOS[name], checkpoint=path, threads=threads)
+        if result.status != "interrupted":
+            assert parts > 1
+            break
+    assert outcome(result) == outcome(whole)
+    assert not path.exists()
+
+
+def test_every_stop_can_be_resumed_from(path, interrupt):
+    tiny = MESH.replace(run=ns.Run(warmup_cycles=3, measure_cycles=6))
+    whole = ns.run(tiny)
+    interrupt(1, cycles=9)
+    while (result := ns.run(tiny, checkpoint=path)).status == "interrupted":
+        pass
+    assert outcome(result) == outcome(whole)
+
+
+def test_another_build_simulates_anew(path, interrupt, monkeypatch):
+    whole = ns.run(MESH)
+    interrupt(10)
+    ns.run(MESH, checkpoint=path)
+    interrupt(10**6)
+    monkeypatch.setattr(checkpoint, "__version__", "99")
+    with pytest.warns(ns.NocsimWarning, match="another build"):
+        assert ns.run(MESH, checkpoint=path).digest == whole.digest
+
+
+def test_other_files_are_refused_and_kept(path, interrupt):
+    ns.run(MESH).save(result := path.with_name("result.h5"))
+    (text := path.with_name("notes.txt")).write_text("mine")
+    interrupt(10)
+    ns.run(MESH.replace(seed=2), checkpoint=path)
+    (cut := path.with_name("cut.h5")).write_bytes(path.read_bytes()[:5000])
+    for file, words in (
+        (path, "another scenario"),
+        (result, "not a checkpoint"),
+        (text, "not a checkpoint"),
+        (cut, "damaged"),
+    ):
+        before = file.read_bytes()
+        with pytest.raises(ns.InputError, match=words):
+            ns.run(MESH, checkpoint=file)
+        assert file.read_bytes() == before
+    with pytest.raises(ns.InputError, match="holds a checkpoint"):
+        ns.load(path)
+
+
+def test_a_killed_command_goes_on_where_it_was(path):
+    command = [sys.executable, "-m", "nocsim", "run", "mesh", "--cycles", "400000"]
+    command += ["--checkpoint", str(path), "--checkpoint-seconds", "0"]
+    whole = ns.run(ns.example("mesh").with_settings({"run.measure_cycles": 400_000}))
+
+    def saved_cycle():
+        if not path.exists():
+            return 0
+        with h5py.File(path, locking=False) as file:
+            return file.attrs["cycle"]
+
+    with subprocess.Popen(command) as process:
+        while saved_cycle() < 2000 and process.poll() is None:
+            time.sleep(0.02)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert whole.digest in subprocess.check_output(command, text=True)
