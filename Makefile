@@ -11,7 +11,7 @@ demo: .venv/has-nocsim
 test: .venv/has-dev
 	$(BIN)/pytest -m "not slow"
 
-test-slow: .venv/has-cuda
+test-slow: .venv/has-cuda .venv/has-cluster
 	$(BIN)/pytest -m slow
 
 lint: .venv/has-dev
@@ -32,4 +32,4 @@ agreement: .venv/has-nocsim
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
 
-.venv/has-cuda: .venv/has-dev
+.venv/has-cuda .venv/has-cluster: .venv/has-dev

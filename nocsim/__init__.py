@@ -11,7 +11,7 @@ from nocsim.engine.run import run, run_many
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.formats import example, read_graph, read_scenario, to_toml
 from nocsim.link import Link
-from nocsim.results import Result, load
+from nocsim.results import Result
 from nocsim.router import Router
 from nocsim.routing import (
     XYYX,
@@ -37,6 +37,8 @@ from nocsim.scheduling import (
     SpreadPifo,
     Tenant,
 )
+from nocsim.stored import load
+from nocsim.sweeps import Sweep, sweep
 from nocsim.telemetry import Telemetry
 from nocsim.topology import (
     Edge,
@@ -105,6 +107,7 @@ __all__ = [
     "Shuffle",
     "SpPifo",
     "SpreadPifo",
+    "Sweep",
     "Table",
     "Telemetry",
     "Tenant",
@@ -127,6 +130,7 @@ __all__ = [
     "read_scenario",
     "run",
     "run_many",
+    "sweep",
     "to_toml",
 ]
 

@@ -17,7 +17,7 @@ def invoke(arguments: list[str]) -> int:
     """Run a command line and return its exit status."""
     import typer
 
-    from nocsim.cli.commands import app
+    from nocsim.cli.sweep import app  # the other commands' app, with `sweep` added
 
     try:
         with warnings.catch_warnings():

@@ -12,9 +12,9 @@ from nocsim.formats import example, read_scenario
 from nocsim.formats.booksim.keys import KEYS, Mapped
 from nocsim.formats.examples import example_files
 from nocsim.model import suggestion
-from nocsim.results import load
 from nocsim.results.hdf5_files import is_hdf5
 from nocsim.scenario import Scenario
+from nocsim.stored import load
 
 
 @contextmanager
@@ -45,19 +45,19 @@ def parse_value(text: str) -> Any:
         return text.strip()
 
 
+def split_key(option: str, flag: str, example: str) -> tuple[str, str]:
+    """The key and the text after its equals sign."""
+    key, equals, value = option.partition("=")
+    if not equals or not (key := key.strip()):
+        raise InputError(f"{flag} {option}: write key=value, as in {flag} {example}")
+    if isinstance(mapped := KEYS.get(key), Mapped) and key not in Scenario.model_fields:
+        raise InputError(f"{flag} {option}: that is BookSim's key; here it is {mapped.target}")
+    return key, value
+
+
 def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
-    parsed = {}
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set {setting}: write key=value, as in --set router.vcs=2")
-        if (
-            isinstance(mapped := KEYS.get(key.strip()), Mapped)
-            and key.strip() not in Scenario.model_fields
-        ):
-            raise InputError(f"--set {setting}: that is BookSim's key; here it is {mapped.target}")
-        parsed[key.strip()] = parse_value(value)
-    return parsed
+    pairs = (split_key(setting, "--set", "router.vcs=2") for setting in settings)
+    return {key: parse_value(value) for key, value in pairs}
 
 
 def require_output(output: Path, source: str | Path) -> None:

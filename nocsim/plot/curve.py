@@ -1,0 +1,140 @@
+"""Latency against load, from one sweep or several."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from nocsim.errors import InputError
+from nocsim.plot.canvas import axes_or_new, clipped, legend, line_style, say_instead
+
+if TYPE_CHECKING:
+    from nocsim.sweeps import Curve, Sweep
+
+MARKERS = "osD^vP<X>h"
+TALLEST = 4
+"""In zero-load latencies. A curve leaves by the top, since its last points would flatten it."""
+NEAREST_BOUND = 2
+"""A bound is left out if it is more than so many times the highest load that was tried."""
+GREY = "0.35"
+ZERO_LOAD: dict[str, Any] = {"linestyle": ":", "linewidth": 1}
+BOUND: dict[str, Any] = {"linestyle": "--", "linewidth": 1}
+KNEE: dict[str, Any] = {"linestyle": "", "markersize": 7}
+
+
+def latency_curve(
+    sweeps: Sweep | Sequence[Sweep] | Mapping[Any, Sweep], axes: Axes | None = None
+) -> Axes:
+    """Mean latency with its 95% intervals, each curve's saturation load, and `check`'s bounds.
+
+    The keys of a mapping are the sweeps' labels. A load without a steady latency has no point.
+    """
+    curves = _labelled(sweeps)
+    axes = axes_or_new(axes, *figure_size(len(curves)))
+    axes.set(xlabel="Offered load (flits per node per cycle)", ylabel="Mean latency (cycles)")
+    if not curves:
+        say_instead(axes, "No point has a result")
+        return axes
+    drawn = [curve for _, curve in curves]
+    right, top = _right_edge(drawn), _top_edge(drawn)
+    entries = [_draw(axes, *each, place, top) for place, each in enumerate(curves)]
+    entries += _draw_bounds(axes, drawn, right)
+    if any(x.status == "inconclusive" and x.latency for curve in drawn for x in curve.levels):
+        hollow = Line2D([], [], color=GREY, linestyle="", marker="o", markersize=4.5, mfc="white")
+        entries.append((hollow, "Not converged"))
+    axes.set(xlim=(0, right), ylim=(0, top))
+    axes.grid(alpha=0.25)
+    if len(curves) > 1:  # some curve would rise through it
+        legend(axes, entries, loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0)
+    else:
+        early = (drawn[0].saturation_load or right) < 0.55 * right
+        legend(axes, entries, loc="upper right" if early else "upper left", framealpha=1)
+    return axes
+
+
+def figure_size(curves: int) -> tuple[float, float]:
+    """In inches, with room for the legend."""
+    return 9 if curves > 1 else 6.4, 4.2
+
+
+def _labelled(sweeps: Any) -> list[tuple[str, Curve]]:
+    if not isinstance(sweeps, Mapping):
+        listed = sweeps if isinstance(sweeps, list | tuple) else [sweeps]
+        names = [f"sweep {k + 1}" for k in range(len(listed))] if len(listed) > 1 else [""]
+        sweeps = dict(zip(names, listed, strict=False))
+    if not sweeps or not all(hasattr(each, "curves") for each in sweeps.values()):
+        raise InputError("a latency curve needs sweeps; give it what sweep or load returned")
+    return [
+        (", ".join(clipped(part) for part in (str(name), curve.label) if part), curve)
+        for name, sweep in sweeps.items()
+        for curve in sweep.curves
+        if curve.levels
+    ]
+
+
+def _draw(axes: Axes, label: str, curve: Curve, place: int, top: float) -> tuple[Artist, str]:
+    style = line_style(place) | {"marker": MARKERS[place % len(MARKERS)], "markersize": 4.5}
+    steady = [(x.load, x.latency, x.ci95 or 0, x.status) for x in curve.levels if x.latency]
+    loads, means, errors, statuses = zip(*steady, strict=True) if steady else ((),) * 4
+    if bars := [bar for bar in zip(loads, means, errors, strict=True) if bar[1] <= top]:
+        x, y, above = np.array(bars).T
+        # No mean lies below the zero-load latency, however wide its interval.
+        below = np.clip(y - (curve.zero_load_latency or 0), 0, above)
+        bar_style = {"ecolor": style["color"], "elinewidth": 0.9, "capsize": 2, "alpha": 0.6}
+        axes.errorbar(x, y, (below, above), fmt="none", **bar_style)
+    (line,) = axes.plot(loads, means, linewidth=1.4, zorder=3, **style)
+    if doubtful := [k for k, status in enumerate(statuses) if status != "converged"]:
+        hollow = style | {"linestyle": "", "mfc": "white", "markevery": doubtful}
+        axes.plot(loads, means, zorder=4, **hollow)
+    if knee := curve.saturation_load:
+        on_axis = axes.get_xaxis_transform()
+        axes.plot(knee, 0, color=style["color"], transform=on_axis, marker=10, **KNEE)
+        note = f"saturates at {knee:.3g}"
+    else:
+        note = "" if steady else "no steady latency"
+    return line, (label or "Simulated") + (f" ({note})" if note else "")
+
+
+def _draw_bounds(axes: Axes, curves: list[Curve], right: float) -> list[tuple[Artist, str]]:
+    """In a curve's own colour, or in grey where curves share one."""
+    entries: list[tuple[Artist, str]] = []
+    if any(curve.saturation_load for curve in curves):
+        entries.append((Line2D([], [], color=GREY, marker="^", **KNEE), "Saturation load"))
+    bounds = [x if (x := curve.throughput_bound) and x < right else None for curve in curves]
+    for name, draw, style, values in (
+        ("Throughput bound", axes.axvline, BOUND, bounds),
+        ("Zero-load latency", axes.axhline, ZERO_LOAD, [x.zero_load_latency for x in curves]),
+    ):
+        owners: dict[float, list[int]] = {}
+        for place, value in enumerate(values):
+            if value:
+                owners.setdefault(float(f"{value:.4g}"), []).append(place)
+        for value, places in owners.items():
+            own = len(places) == 1 < len(curves)
+            draw(value, color=line_style(places[0])["color"] if own else GREY, zorder=1, **style)
+        if owners:
+            entries.append((Line2D([], [], color=GREY, **style), name))
+    return entries
+
+
+def _right_edge(curves: list[Curve]) -> float:
+    edges = []
+    for curve in curves:
+        tried, bound = curve.levels[-1].load, curve.throughput_bound or 0
+        shown = max((x.load for x in curve.levels if x.latency), default=tried)
+        edges.append(max(shown, bound if bound <= NEAREST_BOUND * tried else 0))
+    return 1.05 * max(edges) or 1
+
+
+def _top_edge(curves: list[Curve]) -> float:
+    edges = []
+    for curve in curves:
+        least = curve.zero_load_latency or 1
+        tops = [x.latency + (x.ci95 or 0) for x in curve.levels if x.latency] or [least]
+        edges.append(max(min(1.1 * max(tops), TALLEST * least), 1.5 * min(tops)))
+    return max(edges)

@@ -1,0 +1,158 @@
+"""A curve of latency against load, and the figures that follow from its runs."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from statistics import fmean, stdev
+from typing import Any
+
+from nocsim.results import Result
+from nocsim.results.figures import Figures
+from nocsim.results.verdict import SHORTFALL
+
+_WORST_FIRST = ("deadlocked", "saturated", "inconclusive", "converged")
+_FIGURES_OF_A_RUN = (
+    *("cycles", "offered_load", "accepted_load", "latency", "network_latency", "hops_mean"),
+    *("flit_hops", "packets", "flits", "classes", "simulation_seconds", "digest"),
+)
+
+
+@dataclass(frozen=True)
+class Point:
+    """One run. It has a result, or else an error."""
+
+    load: float | None
+    """None if its curve failed before any load was chosen."""
+    seed: int
+    result: Result | None = None
+    error: str | None = None
+
+    @property
+    def status(self) -> str:
+        return self.result.status if self.result else "failed"
+
+    @property
+    def reason(self) -> str:
+        return self.result.reason if self.result else str(self.error)
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"status": self.status, "reason": self.reason, "load": self.load, "seed": self.seed}
+        return (self.result.to_dict() if self.result else dict.fromkeys(_FIGURES_OF_A_RUN)) | own
+
+
+@dataclass(frozen=True)
+class Level(Figures):
+    """The runs at one load, one for each seed, taken together."""
+
+    load: float
+    runs: int
+    status: str
+    """The worst of theirs."""
+    offered_load: float
+    accepted_load: float
+    latency: float | None
+    """The mean of their means, in cycles. None unless every run has one."""
+    ci95: float | None
+    """Half the width of its 95% interval: Student's over the seeds, or a lone run's own."""
+    p99: float | None
+    """The mean of theirs."""
+
+    @classmethod
+    def of(cls, load: float, results: Sequence[Result]) -> "Level":
+        latencies = [each.latency for each in results if each.latency]
+        mean = ci95 = p99 = None
+        if len(latencies) == len(results):
+            means = [each.mean for each in latencies]
+            mean, p99 = fmean(means), fmean(each.p99 for each in latencies)
+            ci95 = _student_ci95(means) if len(means) > 1 else latencies[0].ci95
+        return cls(
+            load=load,
+            runs=len(results),
+            status=min((each.status for each in results), key=_WORST_FIRST.index),
+            offered_load=fmean(each.offered_load for each in results),
+            accepted_load=fmean(each.accepted_load for each in results),
+            latency=mean,
+            ci95=ci95,
+            p99=p99,
+        )
+
+    @property
+    def stable(self) -> bool:
+        return self.status not in ("saturated", "deadlocked")
+
+    @property
+    def carried(self) -> bool:
+        """Whether 98% of the load was accepted, with no class of any run saturated."""
+        return self.stable and self.accepted_load >= (1 - SHORTFALL) * self.offered_load
+
+
+def _student_ci95(samples: Sequence[float]) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(samples) - 1, 0.975)) * stdev(samples) / math.sqrt(len(samples))
+
+
+@dataclass(frozen=True, repr=False)
+class Curve:
+    """One combination of the varied settings."""
+
+    settings: Mapping[str, Any]
+    """By dotted key, as JSON can hold them."""
+    zero_load_latency: float | None
+    throughput_bound: float | None
+    """Both are `check`'s for the first seed, and None if the combination is impossible."""
+    points: tuple[Point, ...]
+    """By load, then by seed."""
+
+    @property
+    def label(self) -> str:
+        """The settings in words; empty if nothing was varied."""
+        return ", ".join(f"{key} = {as_typed(value)}" for key, value in self.settings.items())
+
+    @cached_property
+    def levels(self) -> tuple[Level, ...]:
+        """One for each load at which a run has a result, the lowest first."""
+        return tuple(
+            Level.of(load, results)
+            for load, points in groupby(self.points, lambda point: point.load)
+            if load is not None and (results := [each.result for each in points if each.result])
+        )
+
+    @property
+    def bracket(self) -> tuple[float | None, float | None]:
+        """The highest load that was carried, and the next that was tried. Either may be missing.
+
+        A few packets can fall short by chance, so a shortfall alone does not close the bracket.
+        """
+        low = max((each.load for each in self.levels if each.carried and each.load), default=None)
+        above = [each for each in self.levels if each.load > (low or 0)]
+        closed = any(not x.stable or x.load > (self.throughput_bound or math.inf) for x in above)
+        return low, above[0].load if closed else None
+
+    @property
+    def saturation_load(self) -> float | None:
+        """The highest load that was carried. None if the knee may lie anywhere above or below."""
+        low, high = self.bracket
+        return low if low and (high or low >= (self.throughput_bound or math.inf)) else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "settings": dict(self.settings),
+            "saturation_load": self.saturation_load,
+            "zero_load_latency": self.zero_load_latency,
+            "throughput_bound": self.throughput_bound,
+            "levels": [each.to_dict() for each in self.levels],
+        }
+
+    def __repr__(self) -> str:
+        label = f" {self.label}" if self.settings else ""
+        return f"<Curve{label}: {len(self.points)} points, saturation load {self.saturation_load}>"
+
+
+def as_typed(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key} = {as_typed(each)}" for key, each in value.items()) + "}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,127 @@
+"""What a sweep asks of a worker, and what comes back."""
+
+import pickle
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import Any, Protocol
+
+from nocsim.analysis import check
+from nocsim.engine.run import run
+from nocsim.errors import InputError, NocsimWarning
+from nocsim.plan import plan
+from nocsim.results import Result
+from nocsim.scenario import Run, Scenario
+from nocsim.version import __version__
+from nocsim_kernels.jit import sources_digest
+
+POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    scenario: Scenario
+    curve: int
+    load: float | None = None
+    """Of a point. A job without one surveys its curve."""
+    memory_bytes: int = 0
+
+    def packed(self) -> bytes:
+        """With the code of any rank function or class that the worker could not import."""
+        import cloudpickle
+
+        try:
+            return bytes(cloudpickle.dumps((self.scenario, self.load is None)))
+        except Exception as error:
+            raise InputError(
+                f"the scenario cannot be sent to a worker ({error}); keep open files, locks and "
+                "the like out of your own functions and classes"
+            ) from None
+
+    def unpacked(self, reply: Any) -> "Outcome":
+        if not isinstance(reply, dict):
+            return reply  # type: ignore[no-any-return]
+        lengths = Run.from_dict(reply.pop("run"))
+        return Result(scenario=self.scenario.replace(run=lengths), **reply)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is known of a curve before its first point."""
+
+    load: float
+    zero_load_latency: float
+    throughput_bound: float
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, MemoryError):
+            return cls("its worker ran out of memory; use fewer workers")
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return cls(kind + " ".join(str(error).split()))
+
+
+Outcome = Result | Survey | Failure
+
+
+class Pool(Protocol):
+    """Where jobs are done."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def collect(self) -> list[tuple[Job, Outcome]]:
+        """Those that have ended since the last call, after a short wait if there are none."""
+
+    def close(self) -> None:
+        """Abandon the rest."""
+
+
+def build() -> str:
+    """Results of one build can stand in for each other."""
+    return f"{__version__}+{sources_digest()}"
+
+
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """A result carries its warnings, and the sweep gives each of them once."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NocsimWarning)
+        yield
+
+
+def survey(scenario: Scenario) -> Survey:
+    found = check(scenario)
+    load = float(f"{plan(scenario).load:.12g}")
+    return Survey(load, found.zero_load_latency, found.throughput_bound, found.memory_bytes)
+
+
+def perform(packed: bytes, sender_build: str) -> Any:
+    """In a worker. The scenario does not travel back, as the sender has its classes already."""
+    if sender_build != build():
+        return Failure(f"a worker has nocsim {build()}, not {sender_build}; install the same there")
+    try:
+        scenario, surveys = pickle.loads(packed)
+        with unwarned():
+            if surveys:
+                _compile_kernels(scenario)
+                return survey(scenario)
+            result = run(scenario, threads=1, progress=False)
+    except (Exception, SystemExit) as error:
+        return Failure.of(error)
+    if result.status == "interrupted":
+        return Failure("its worker was interrupted")
+    parts = {each.name: getattr(result, each.name) for each in fields(result)}
+    return {"run": parts.pop("scenario").run.to_dict(defaults=False)} | parts
+
+
+def _compile_kernels(scenario: Scenario) -> None:
+    """Surveys go one at a time, so the other workers find the machine code on disk."""
+    one_cycle = scenario.run.replace(warmup_cycles=0, measure_cycles=1, drain=False, precision=None)
+    run(scenario.replace(run=one_cycle), threads=1, progress=False)

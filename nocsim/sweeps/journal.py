@@ -1,0 +1,49 @@
+"""The finished points of an unfinished sweep, in a folder beside its output."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from nocsim.errors import InputError
+from nocsim.files import PathLike, require_writable
+from nocsim.results import Result, load
+from nocsim.scenario import Scenario
+from nocsim.sweeps.fingerprint import fingerprint
+
+
+class Journal:
+    """Each point is a result file, named by its scenario so that no other can be taken for it."""
+
+    def __init__(self, output: PathLike) -> None:
+        require_writable(output)
+        self.folder = Path(f"{Path(output)}.points")
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"{self.folder} is where finished points go; move that file away")
+
+    def find(self, scenario: Scenario) -> Result | None:
+        """None also if its file is damaged."""
+        try:
+            stored = load(self._path(scenario))
+        except InputError:
+            return None
+        return replace(stored, scenario=scenario.replace(run=stored.scenario.run))
+
+    def keep(self, scenario: Scenario, result: Result) -> None:
+        try:
+            self.folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.folder} cannot be written: {error.strerror}") from None
+        result.save(self._path(scenario))
+
+    def holds_points(self) -> bool:
+        return any(self.folder.glob("point-*.h5"))
+
+    def remove(self) -> None:
+        """Anything else that someone has put in the folder stays."""
+        with suppress(OSError):
+            for file in (*self.folder.glob("point-*.h5"), *self.folder.glob(".nocsim-*.tmp")):
+                file.unlink()
+            self.folder.rmdir()
+
+    def _path(self, scenario: Scenario) -> Path:
+        return self.folder / f"point-{fingerprint(scenario)}.h5"

@@ -1,0 +1,87 @@
+"""A sweep in words, as text or as HTML."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from nocsim.sweeps.curve import Curve, Level
+
+if TYPE_CHECKING:
+    from nocsim.sweeps.sweep import Sweep
+
+HEADINGS = ("load", "accepted", "latency", "± 95%", "p99", "runs", "status")
+
+
+def _verdict(curve: Curve) -> str:
+    if not curve.levels:
+        return f"failed: {curve.points[0].reason}" if curve.points else "no point was finished"
+    low, high = curve.bracket
+    if curve.saturation_load:
+        knee = f"saturation load {low:.4g}" + (f" (the next tried was {high:.4g})" if high else "")
+    elif low:
+        knee = f"not saturated up to {curve.levels[-1].load:.4g}"
+    else:
+        knee = (
+            f"saturation is below {high:.4g}" if high else "too few packets to judge saturation by"
+        )
+    return (
+        f"{knee}; throughput bound {curve.throughput_bound:.4g}, "
+        f"zero-load latency {curve.zero_load_latency:,.2f} cycles"
+    )
+
+
+def _heading(curve: Curve) -> str:
+    return f"{curve.label}: {_verdict(curve)}" if curve.settings else _verdict(curve)
+
+
+def _cells(level: Level) -> tuple[str, ...]:
+    def shown(value: float | None, digits: int) -> str:
+        return "-" if value is None else f"{value:,.{digits}f}"
+
+    latency = shown(level.latency, 2), shown(level.ci95, 2), shown(level.p99, 0)
+    return (
+        f"{level.load:.4g}",
+        f"{level.accepted_load:.4g}",
+        *latency,
+        str(level.runs),
+        level.status,
+    )
+
+
+def _failures(curve: Curve) -> list[str]:
+    """Those that the heading does not give."""
+    failed = [point for point in curve.points if point.error and curve.levels]
+    return [f"load {point.load:.4g}, seed {point.seed} failed: {point.error}" for point in failed]
+
+
+def _footing(sweep: Sweep) -> str:
+    state = "interrupted after " if sweep.interrupted else ""
+    points = len(sweep.points)
+    return f"{state}{points:,} point{'s' * (points != 1)}, digest {sweep.digest}"
+
+
+def as_text(sweep: Sweep) -> str:
+    lines = []
+    for curve in sweep.curves:
+        lines.append(_heading(curve))
+        table = [HEADINGS, *map(_cells, curve.levels)] if curve.levels else []
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for *figures, status in table:
+            lines.append("  ".join(["", *map(str.rjust, figures, widths), status]))
+        lines += [f"  {failure}" for failure in _failures(curve)]
+    return "\n".join([*lines, _footing(sweep)])
+
+
+def as_html(sweep: Sweep) -> str:
+    def row(tag: str, cells: tuple[str, ...]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    parts = []
+    for curve in sweep.curves:
+        parts.append(f"<p><strong>{escape(_heading(curve))}</strong></p>")
+        if body := "".join(row("td", _cells(level)) for level in curve.levels):
+            head = f"<thead>{row('th', HEADINGS)}</thead>"
+            parts.append(f'<table style="text-align: right">{head}<tbody>{body}</tbody></table>')
+        parts += [f"<p>{escape(failure)}</p>" for failure in _failures(curve)]
+    return "\n".join(["<div>", *parts, f"<p>{escape(_footing(sweep))}</p>", "</div>"])

@@ -1,0 +1,121 @@
+"""What a sweep found."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from nocsim.files import PathLike
+from nocsim.frames import dataframe
+from nocsim.results.hdf5_files import created
+from nocsim.scenario import Scenario
+from nocsim.sweeps import hdf5
+from nocsim.sweeps.curve import Curve, Point, as_typed
+from nocsim.sweeps.report import as_html, as_text
+from nocsim.sweeps.table import rows
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """A curve for each combination of the varied settings, and a point for each run."""
+
+    scenario: Scenario
+    """As it was given, before any setting or load was changed."""
+    curves: tuple[Curve, ...]
+    interrupted: bool = False
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        """By curve, load and seed."""
+        return tuple(point for curve in self.curves for point in curve.points)
+
+    @property
+    def saturation_load(self) -> float | None:
+        """That of the only curve. Where there are several, each has its own."""
+        return self.curves[0].saturation_load if len(self.curves) == 1 else None
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """Those of the runs, each once, and what is missing from the sweep."""
+        found: dict[str, list[Curve]] = {}
+        for curve in self.curves:
+            of_runs = (each for x in curve.points if x.result for each in x.result.warnings)
+            errors = Counter(point.error for point in curve.points if point.error)
+            failed = (f"{n:,} point{'s' * (n > 1)} failed: {error}" for error, n in errors.items())
+            for warning in dict.fromkeys([*of_runs, *failed]):
+                found.setdefault(warning, []).append(curve)
+        stopped = f"the sweep was interrupted after {len(self.points):,} points"
+        placed = [self._where(curves) + warning for warning, curves in found.items()]
+        return (*placed, *[stopped] * self.interrupted)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of every point's digest. Neither where they ran nor a resume changes it."""
+        points = [
+            [(x.load, x.seed, x.result.digest if x.result else None) for x in curve.points]
+            for curve in self.curves
+        ]
+        return hashlib.sha256(json.dumps(points).encode()).hexdigest()[:32]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, as `--json` prints them."""
+        return {
+            "status": "interrupted" if self.interrupted else "completed",
+            "saturation_load": self.saturation_load,
+            "curves": [curve.to_dict() for curve in self.curves],
+            "points": [
+                point.to_dict() | {"curve": number, "settings": dict(curve.settings)}
+                for number, curve in enumerate(self.curves)
+                for point in curve.points
+            ],
+            "warnings": list(self.warnings),
+            "digest": self.digest,
+        }
+
+    def to_dataframe(self) -> pandas.DataFrame:
+        """A row for each point, and a column for each varied key. Lists and tables become text."""
+        settings = [
+            {k: as_typed(v) if isinstance(v, list | dict) else v for k, v in x.settings.items()}
+            for x in self.curves
+        ]
+        return dataframe([settings[row["curve"]] | row for row in rows(self.curves)])
+
+    def save(self, path: PathLike) -> None:
+        """Write an HDF5 file, whole or not at all."""
+        with created(path, "sweep") as file:
+            hdf5.write(file, self)
+
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """Draw latency against load, and save that if given a path."""
+        from nocsim.plot import canvas, curve
+
+        figure = canvas.new_figure(*curve.figure_size(len(self.curves)))
+        curve.latency_curve(self, figure.add_subplot())
+        if path is not None:
+            canvas.save(figure, path)
+        return figure
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def __repr__(self) -> str:
+        loads = ", ".join(str(curve.saturation_load) for curve in self.curves[:8])
+        more = ", ..." * (len(self.curves) > 8)
+        return f"<Sweep of {len(self.points):,} points: saturation load {loads}{more}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+    def _where(self, curves: list[Curve]) -> str:
+        if len(curves) == len(self.curves):
+            return ""
+        others = f" and {len(curves) - 1:,} more" if len(curves) > 1 else ""
+        return f"with {curves[0].label}{others}: "

@@ -1,0 +1,48 @@
+"""A sweep's points as a flat table."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from nocsim.sweeps.curve import Curve
+
+COLUMNS = {
+    "curve": ("curve", "its row among the curves"),
+    "load": ("flits/node/cycle", "as asked for"),
+    "seed": ("seed", "of the run"),
+    "status": ("text", "the run's verdict, or failed"),
+    "offered_load": ("flits/node/cycle", "as measured"),
+    "accepted_load": ("flits/node/cycle", "in the window"),
+    "latency_mean": ("cycles", "from a packet's creation to its tail's arrival"),
+    "latency_ci95": ("cycles", "half the width of the mean's 95% interval, from this run alone"),
+    "latency_p50": ("cycles", "the median"),
+    "latency_p99": ("cycles", "the 99th percentile"),
+    "latency_max": ("cycles", "the longest"),
+    "hops_mean": ("hops", "links between routers that a measured packet crossed"),
+    "reason": ("text", "why it has its status"),
+    "digest": ("text", "of the run's statistics; empty if it failed"),
+}
+"""Each with its unit and its meaning."""
+
+
+def rows(curves: Sequence[Curve]) -> Iterator[dict[str, Any]]:
+    """A figure that a point lacks is NaN."""
+    for number, curve in enumerate(curves):
+        for point in curve.points:
+            result = point.result
+            latency = result.latency.to_dict() if result and result.latency else {}
+            figures = {f"latency_{key}": value for key, value in latency.items()}
+            figures["load"] = point.load
+            for key in ("offered_load", "accepted_load", "hops_mean"):
+                figures[key] = getattr(result, key, None)
+            yield {key: or_nan(figures.get(key)) for key in COLUMNS} | {
+                "curve": number,
+                "seed": point.seed,
+                "status": point.status,
+                "reason": point.reason,
+                "digest": result.digest if result else "",
+            }
+
+
+def or_nan(value: float | None) -> float:
+    return math.nan if value is None else float(value)
