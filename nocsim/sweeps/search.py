@@ -12,6 +12,8 @@ LATER_ROUNDS = ((3, 1), (2, 2), (2, 0))
 """How many loads narrow the bracket round the knee, and how many fill the curve below it."""
 MOST_LOADS = len(FIRST_SHARES) + sum(map(sum, LATER_ROUNDS))
 HEADROOM = 1.05
+FAR_BELOW_SHARES = (0.5, 0.8, 1.0, 1.3)
+"""Of the likely limit: the second round, if the whole of the first saturated."""
 LOWEST_SHARE = 0.1
 """Of the saturation load: where a curve begins."""
 
@@ -25,20 +27,22 @@ def next_loads(curve: Curve, rounds_done: int, most_load: float) -> list[float]:
         return []
     narrowing, filling = LATER_ROUNDS[rounds_done - 1]
     low, high = curve.bracket
-    if low and high:
-        high = _likely_limit(curve, low, high)
-        loads = [low + (high - low) * (k + 1) / (narrowing + 1) for k in range(narrowing)]
-    elif not high:
+    likely = _likely_limit(curve, high) if high and rounds_done == 1 else 0
+    if not high:
         loads = [curve.levels[-1].load * (1 + 0.1 * 3**k) for k in range(narrowing)]
+    elif low:
+        top = likely if 1.02 * low < likely < high else high
+        loads = [low + (top - low) * (k + 1) / (narrowing + 1) for k in range(narrowing)]
+    elif 0 < likely < high:
+        loads = [share * likely for share in FAR_BELOW_SHARES]
     else:
         loads = [high / 2.5 ** (k + 1) for k in range(narrowing + filling)]
     return _tidy(loads + (_fill(curve, low, filling) if low else []), curve, most_load)
 
 
-def _likely_limit(curve: Curve, low: float, high: float) -> float:
-    """A network seldom carries much more than it accepts at overload. If it does, this lapses."""
-    likely = HEADROOM * next(each.accepted_load for each in curve.levels if each.load == high)
-    return likely if 1.02 * low < likely < high else high
+def _likely_limit(curve: Curve, overload: float) -> float:
+    """A network seldom carries much more than it accepts at overload. Some do, so it is a guess."""
+    return HEADROOM * next(each.accepted_load for each in curve.levels if each.load == overload)
 
 
 def _fill(curve: Curve, knee: float, count: int) -> list[float]:

@@ -1,0 +1,77 @@
+"""A sweep's file, and the folder of its finished points."""
+
+import json
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+import nocsim as ns
+from nocsim.sweeps.fingerprint import fingerprint
+from nocsim.sweeps.journal import Journal
+
+
+@pytest.fixture(scope="module")
+def stored(grid, tmp_path_factory):
+    grid.save(path := tmp_path_factory.mktemp("stored") / "sweep.h5")
+    return path
+
+
+def test_a_stored_sweep_is_the_same_sweep(grid, stored):
+    loaded = ns.load(stored)
+    assert loaded.to_dict() == grid.to_dict()
+    assert str(loaded) == str(grid)
+
+
+def test_h5py_alone_reads_it_and_every_dataset_has_a_unit(grid, stored):
+    def has_unit(name, item):
+        assert isinstance(item, h5py.Group) or item.attrs["unit"], name
+
+    with h5py.File(stored) as file:
+        file.visititems(has_unit)
+        assert {"format_version", "nocsim_version"} <= file.attrs.keys()
+        assert file.attrs["content"] == "sweep"
+        assert json.loads(file.attrs["scenario"])["topology"]["shape"] == [4, 4]
+        assert file["points/latency_mean"][9] == grid.points[9].result.latency.mean
+        assert np.isnan(file["points/latency_mean"][0])
+        assert json.loads(file["results/9"].attrs["summary"])["load"] == 0.1
+
+
+def test_a_changed_file_is_refused(stored, tmp_path):
+    with h5py.File(path := shutil.copy(stored, tmp_path), "r+") as file:
+        file["points/load"][9] = 0.2
+    with pytest.raises(ns.InputError, match="damaged"):
+        ns.load(path)
+
+
+def test_only_whole_points_of_the_same_scenario_are_taken_up(small, tmp_path):
+    journal = Journal(tmp_path / "sweep.h5")
+    same, damaged = small.with_load(0.1), small.with_load(0.2)
+    other = small.with_load(0.3).with_settings({"router.vcs": 2})
+    journal.keep(damaged, ns.run(damaged))
+    (file,) = journal.folder.iterdir()
+    file.write_bytes(file.read_bytes()[:5000])
+    kept = {each: ns.run(each) for each in (same, other)}
+    for each, result in kept.items():
+        journal.keep(each, result)
+
+    found = ns.sweep(small, [0.1, 0.2, 0.3], output=tmp_path / "sweep.h5", workers=1)
+    assert found.points[0].result.simulation_seconds == kept[same].simulation_seconds
+    for point in found.points:
+        assert point.result.digest == ns.run(small.with_load(point.load)).digest
+    assert [file.name for file in tmp_path.iterdir()] == ["sweep.h5"]
+
+
+def test_an_edit_to_a_rank_function_makes_it_another_scenario(small, tmp_path):
+    def of(source, in_file):
+        (tmp_path / "rank.py").write_text(source)
+        exec(source, names := {})
+        rank = f"{tmp_path}/rank.py:rank" if in_file else names["rank"]
+        return fingerprint(small.replace(scheduler=ns.Pifo(rank=rank)))
+
+    source = "STEP = 1\ndef rank(packet, now, state):\n    return now + STEP"
+    for in_file in (False, True):
+        assert of(source, in_file) == of(source, in_file)
+        assert of(source, in_file) != of(source.replace("+", "-"), in_file)
+        assert of(source, in_file) != of(source.replace("1", "2"), in_file)

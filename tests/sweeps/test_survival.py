@@ -1,0 +1,161 @@
+"""Sweeps in processes of their own, which are killed, interrupted, or run out of disk."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+import nocsim as ns
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
+COMMAND = [sys.executable, "-m", "nocsim", "sweep", "mesh", "--set", "topology.shape=[4,4]"]
+COMMAND += ["--cycles", "20000", "--workers", "2", "--json", "-o", "sweep.h5"]
+
+
+@pytest.fixture(scope="module")
+def digest():
+    changes = {"topology.shape": [4, 4], "run.measure_cycles": 20_000}
+    return ns.sweep(ns.example("mesh").with_settings(changes)).digest
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def finished(folder):
+    return list(folder.glob("sweep.h5.points/point-*.h5"))
+
+
+def children(process):
+    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(pid) for each in lists for pid in each.read_text().split()]
+
+
+def command_line(pid):
+    """Empty once the process has ended."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_bytes()
+    return b""
+
+
+@contextmanager
+def under_way(folder):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(COMMAND, cwd=folder, start_new_session=True, **pipes) as process:
+        wait_until(lambda: len(finished(folder)) >= 2 or process.poll() is not None)
+        yield process
+
+
+def resume(folder, digest):
+    """A point that was run again would have taken another time."""
+    seconds = {ns.load(file).simulation_seconds for file in finished(folder)}
+    done = subprocess.run(COMMAND, cwd=folder, capture_output=True, check=True)
+    found = json.loads(done.stdout)
+    assert found["digest"] == ns.load(folder / "sweep.h5").digest == digest
+    assert seconds
+    assert seconds <= {point["simulation_seconds"] for point in found["points"]}
+    assert [file.name for file in folder.iterdir()] == ["sweep.h5"]
+
+
+def test_a_killed_sweep_leaves_no_process_and_resumes(tmp_path, digest):
+    with under_way(tmp_path) as process:
+        orphans = children(process)
+        process.kill()
+        wait_until(lambda: not any(map(command_line, orphans)))
+    assert len(orphans) >= 2
+    assert not (tmp_path / "sweep.h5").exists()
+    resume(tmp_path, digest)
+
+
+def test_killed_workers_change_nothing(tmp_path, digest):
+    with under_way(tmp_path) as process:
+        workers = [pid for pid in children(process) if b"LokyProcess" in command_line(pid)]
+        for pid in workers:
+            os.kill(pid, signal.SIGKILL)
+        out, err = process.communicate()
+    assert (len(workers), process.returncode, err) == (2, 0, "")
+    assert json.loads(out)["digest"] == digest
+
+
+def test_ctrl_c_keeps_what_is_finished(tmp_path, digest):
+    with under_way(tmp_path) as process:
+        os.killpg(process.pid, signal.SIGINT)
+        out, err = process.communicate()
+    assert (process.returncode, json.loads(out)["status"]) == (130, "interrupted")
+    assert len(err.splitlines()) == 1
+    partial = ns.load(tmp_path / "sweep.h5")
+    assert partial.interrupted
+    assert len(partial.points) == len(finished(tmp_path)) >= 2
+    resume(tmp_path, digest)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("room", "points_fit"), [(20_000, False), (400_000, True)])
+def test_a_full_disk_is_one_line_and_spares_what_was_there(
+    tmp_path, digest, searched, room, points_fit
+):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    searched.save(tmp_path / "sweep.h5")
+    done = subprocess.run(COMMAND, cwd=tmp_path, preexec_fn=limit, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert "cannot be written" in line
+    assert ns.load(tmp_path / "sweep.h5").digest == searched.digest
+    assert ("will go on" in line) == points_fit
+    if points_fit:
+        resume(tmp_path, digest)
+
+
+SCRIPT = """
+import os
+from typing import Literal
+import nocsim as ns
+from nocsim.workload.base import Pattern
+
+class Gather(ns.Traffic):
+    kind: Literal["gather"] = "gather"
+    sinks: int = 1
+
+    def pattern(self, network, random):
+        if self.load == 0.02:
+            os._exit(1)
+        if self.load == 0.03:
+            raise KeyError("mine")
+        return Pattern(network.live_nodes[self.sinks :], network.live_nodes[: self.sinks])
+
+def newest_first(packet, now, state):
+    return -now
+
+scenario = ns.Scenario(topology=ns.Mesh(shape=(3, 3)), traffic=Gather(load=0.1, sinks=2))
+if os.environ["RANKED"]:
+    scenario = scenario.replace(scheduler=ns.Pifo(rank=newest_first))
+    (good,) = ns.sweep(scenario, [0.1], output="sweep.h5").points
+else:
+    crashed, raised, good = ns.sweep(scenario, [0.02, 0.03, 0.1], output="sweep.h5").points
+    assert "died" in crashed.error, crashed
+    assert raised.error == "KeyError: 'mine'", raised
+assert good.result.digest == ns.run(scenario).digest
+assert type(good.result.scenario.traffic[0]) is Gather
+print("once")
+"""
+
+
+@pytest.mark.parametrize("ranked", ["", pytest.param("yes", marks=pytest.mark.slow)])
+def test_a_script_needs_no_guard_and_its_own_code_reaches_the_workers(tmp_path, ranked):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    command, environment = [sys.executable, "script.py"], os.environ | {"RANKED": ranked}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "once\n"), done.stderr
