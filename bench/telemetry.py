@@ -12,7 +12,12 @@ from bench.timers import peak_bytes
 
 CYCLES = 100_000
 EVERYTHING = ns.Telemetry(
-    stalls=True, window_cycles=100, link_windows=True, matrix=True, packets=True, traced_fraction=0.01
+    stalls=True,
+    window_cycles=100,
+    link_windows=True,
+    matrix=True,
+    packets=True,
+    traced_fraction=0.01,
 )
 CHOICES = {
     "off": ns.Telemetry(),

@@ -14,6 +14,7 @@ from nocsim_kernels.layout import FLITS, NEVER, Array
 from nocsim_kernels.telemetry.layout import HOP_ENTRY, HOPS, PACKET_ENTRY, PACKETS
 
 Columns = dict[str, Column]
+NO_PORTS = np.zeros(0, np.int32)
 
 
 class Observer:
@@ -22,7 +23,7 @@ class Observer:
     def __init__(self, simulator: Counters) -> None:
         self.simulator, self.plan = simulator, simulator.plan
         self.telemetry = telemetry = self.plan.scenario.telemetry
-        self._link_ports = self.plan.network.channels()[0] if telemetry.link_windows else []
+        self._link_ports = self.plan.network.channels()[0] if telemetry.link_windows else NO_PORTS
         self._taken: dict[tuple[int, int], int] = {}
         self._log_cycles = NEVER
         self.spools: dict[str, Spool] = {}

@@ -173,9 +173,7 @@ def _go_through(backend: Backend, options: _Options) -> list[Result]:
         return [each.result(has_ended, warned, seconds) for each, has_ended, warned in outcomes]
 
 
-def _keep_checkpoint(
-    options: _Options, stepper: Stepper, phases: Phases
-) -> Callable[[], None]:
+def _keep_checkpoint(options: _Options, stepper: Stepper, phases: Phases) -> Callable[[], None]:
     """Resume from it, and return what saves it when that is due."""
     checkpoint = options.checkpoint
     if not (checkpoint and isinstance(simulator := stepper.backend, Simulator)):

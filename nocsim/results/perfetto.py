@@ -57,14 +57,10 @@ def _events(result: Result, hops: HopTable) -> Iterator[Event]:
             yield slice_to(hop["cycle"], f"{destination} awaits the tail")
             continue
         if hop["router"] == AT_SOURCE:
-            thread, since, process, here = (
-                thread + 1,
-                hop["created"],
-                hop["traffic_class"] + 1,
-                source,
-            )
-            name = {"name": f"{source} -> {destination} at {since}"}
-            yield {"ph": "M", "name": "thread_name", "pid": process, "tid": thread, "args": name}
+            thread, process = thread + 1, hop["traffic_class"] + 1
+            since, here = hop["created"], source
+            label = {"name": f"{source} -> {destination} at {since}"}
+            yield {"ph": "M", "name": "thread_name", "pid": process, "tid": thread, "args": label}
         else:
             here = router_name(hop["router"])
         there = destination if hop["next_router"] < 0 else router_name(hop["next_router"])

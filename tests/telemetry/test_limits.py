@@ -31,7 +31,9 @@ def test_a_narrow_link(telemetry):
 
 def test_shallow_buffers_on_a_long_link(telemetry):
     result = two_meshes(ns.Link(latency_cycles=20, buffer_flits=2), telemetry)
-    assert re.search(rf"limited by +credits: {BETWEEN_DIES} .* hold 2 flits and need 43", str(result))
+    assert re.search(
+        rf"limited by +credits: {BETWEEN_DIES} .* hold 2 flits and need 43", str(result)
+    )
     if telemetry.stalls:
         assert re.search(rf"stalls .* most at {BETWEEN_DIES}", str(result))
 

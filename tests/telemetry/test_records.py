@@ -63,7 +63,11 @@ def test_the_packets_give_the_statistics(result):
 @pytest.mark.parametrize("rows", [1024, 6])
 def test_the_packets_give_the_matrix(rows):
     result = ns.run(MESH.with_settings({"telemetry.matrix_rows": rows}))
-    packets, matrix, (start, stop) = result.telemetry.packets, result.telemetry.matrix, result.window
+    packets, matrix, (start, stop) = (
+        result.telemetry.packets,
+        result.telemetry.matrix,
+        result.window,
+    )
     assert matrix.packets.shape == (min(rows, 16),) * 2
     measured = (start <= packets.created) & (packets.created < stop)
     places = np.array([packets.source, packets.destination]) // matrix.nodes_per_row
