@@ -3,7 +3,7 @@
 import mmap
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import numpy as np
@@ -53,7 +53,8 @@ class Spool:
 
     def close(self) -> None:
         for file in self._files.values():
-            file.close()
+            with suppress(OSError):  # what is left in its buffer is of no use
+                file.close()
 
 
 def mapped(file: IO[bytes], offset: int, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:

@@ -22,7 +22,18 @@ from nocsim_kernels.view import leaves
 
 SHARED = (
     *("vc", "port", "header", "releasing", "blocked", "mail", "lane", "lane_slot", "gate"),
-    *("retry", "replay", "due", "source", "cursor", "tile", "waiting", "switching", "watch.port"),
+    *(
+        "retry",
+        "replay",
+        "endpoint",
+        "due",
+        "source",
+        "cursor",
+        "tile",
+        "waiting",
+        "switching",
+        "watch.port",
+    ),
     *(f"schedule.{name}" for name in ("queue", "tenant", "flow_state", "ticket", "waited")),
     *(f"schedule.{name}" for name in ("slot", "order", "counter", "queued", "storing")),
 )

@@ -12,7 +12,7 @@ from nocsim.engine.counters import Counters
 from nocsim.engine.links import LONGEST_MAILBOX, plan_links
 from nocsim.engine.schedule import compile_functions
 from nocsim.engine.state import build_states
-from nocsim.engine.tiles import TILE_PORTS, cut
+from nocsim.engine.tiles import cut
 from nocsim.engine.tours import WAVES, Tours
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
@@ -28,7 +28,7 @@ class Simulator(Counters):
         self,
         plan: Plan,
         threads: int = 1,
-        tile_ports: int = TILE_PORTS,
+        tile_ports: int | None = None,
         longest_mailbox: int = LONGEST_MAILBOX,
         waves: int = WAVES,
         tile_bounds: Integers | None = None,

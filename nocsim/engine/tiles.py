@@ -9,8 +9,10 @@ from nocsim.plan.ports import Ports
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.layout import CREDITS, FLITS, TILE, Array
 
-TILE_PORTS = 320
+FEWEST_TILE_PORTS, MOST_TILE_PORTS = 320, 2560
 """Enough for long loops over each stage, and few enough to stay in cache from one to the next."""
+TILES = 512
+"""The larger a network, the lighter the load that it carries, and so the larger its tiles."""
 PORTS_PER_THREAD = 1280
 """With fewer than this, a thread spends more on meeting the others than it saves."""
 
@@ -21,8 +23,9 @@ def useful_threads(network: Network) -> int:
     return max(1, min(cores, network.ports // PORTS_PER_THREAD))
 
 
-def cut(network: Network, threads: int, tile_ports: int) -> Integers:
+def cut(network: Network, threads: int, tile_ports: int | None) -> Integers:
     """The first router of each tile, and then the end. Threads get equally many if they can."""
+    tile_ports = tile_ports or min(max(network.ports // TILES, FEWEST_TILE_PORTS), MOST_TILE_PORTS)
     tiles = -(-network.ports // (tile_ports * threads)) * threads
     ports = np.arange(tiles + 1) * network.ports // tiles
     return np.unique([*np.searchsorted(network.first_port, ports[:-1]), network.routers])

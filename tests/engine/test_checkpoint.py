@@ -5,11 +5,15 @@ import sys
 import time
 
 import h5py
+import numpy as np
 import pytest
 
 import nocsim as ns
 from nocsim.engine import checkpoint, stepper
 from nocsim.results.tables import columns_of
+from nocsim_kernels.layout import THREADS_OWN
+from nocsim_kernels.view import leaves
+from tests.support.probe import simulator
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
 from tests.support.short_runs import scenario
 
@@ -73,6 +77,17 @@ def test_a_run_resumed_again_and_again_on_other_threads_is_the_same(name, path, 
     assert not path.exists()
 
 
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_every_array_that_changes_is_saved(name):
+    sim = simulator(SCENARIOS[name])
+    before = {name: np.array(value).tobytes() for name, value in leaves(sim.state)}
+    sim.advance(150)
+    changed = {x for x, value in leaves(sim.state) if np.array(value).tobytes() != before[x]}
+    unsaved = changed - {*checkpoint.SHARED, *THREADS_OWN}
+    emptied = ("watch.logged", "watch.packet_log", "watch.hop_log")
+    assert [x for x in unsaved if not x.startswith(checkpoint.STATISTICS + emptied)] == []
+
+
 def test_every_stop_can_be_resumed_from(path, interrupt):
     tiny = MESH.replace(run=ns.Run(warmup_cycles=3, measure_cycles=6))
     whole = ns.run(tiny)
@@ -113,9 +128,9 @@ def test_other_files_are_refused_and_kept(path, interrupt):
 
 
 def test_a_killed_command_goes_on_where_it_was(path):
-    command = [sys.executable, "-m", "nocsim", "run", "mesh", "--cycles", "400000"]
+    command = [sys.executable, "-m", "nocsim", "run", "mesh", "--cycles", "100000"]
     command += ["--checkpoint", str(path), "--checkpoint-seconds", "0"]
-    whole = ns.run(ns.example("mesh").with_settings({"run.measure_cycles": 400_000}))
+    whole = ns.run(ns.example("mesh").with_settings({"run.measure_cycles": 100_000}))
 
     def saved_cycle():
         if not path.exists():

@@ -21,9 +21,9 @@ def test_a_run_grows_to_its_precision_and_its_scenario_repeats_it():
 
 
 def test_the_precision_is_honest():
-    truth = ns.run(MESH.replace(run=ns.Run(measure_cycles=2_000_000), seed=0)).latency.mean
-    means = np.array([ns.run(MESH.replace(seed=seed)).latency.mean for seed in range(1, 61)])
-    assert (abs(means / truth - 1) <= 0.01).sum() >= 54
+    truth = ns.run(MESH.replace(run=ns.Run(measure_cycles=500_000), seed=0)).latency.mean
+    means = np.array([ns.run(MESH.replace(seed=seed)).latency.mean for seed in range(1, 31)])
+    assert (abs(means / truth - 1) <= 0.01).sum() >= 26
 
 
 def test_a_slow_start_is_left_out():

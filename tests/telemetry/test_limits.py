@@ -35,7 +35,9 @@ def test_shallow_buffers_on_a_long_link(telemetry):
         rf"limited by +credits: {BETWEEN_DIES} .* hold 2 flits and need 43", str(result)
     )
     if telemetry.stalls:
-        assert re.search(rf"stalls .* most at {BETWEEN_DIES}", str(result))
+        stalls, long = result.telemetry.link_stalls, result.tables.links.buffer_flits == 2
+        assert stalls.no_credit[long].min() > 10 * stalls.lost_switch[long].max()
+        assert re.search(r"stalls +\d+% .* most at die", str(result))
 
 
 @pytest.mark.parametrize("load", [0.03, 0.2])

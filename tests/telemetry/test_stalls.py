@@ -50,7 +50,7 @@ def test_one_of_two_long_packets_always_waits(queueing, vcs, cause):
     router = ns.Router(vcs=vcs, buffer_flits=16, queueing=queueing)
     result = run(LINE, flows, cycles=10_000, warmup=3000, router=router, telemetry=STALLS)
     nodes = result.telemetry.node_stalls
-    assert getattr(nodes, cause)[1] >= 0.9 * 10_000 or (queueing, vcs) == ("output", 2)
+    assert getattr(nodes, cause)[1] >= 0.9 * 10_000
     assert nodes.no_credit[1] == nodes.link_busy[1] == 0
     assert (nodes.queued[1] > 0) == (queueing == "output")
     assert nodes.no_vc[[0, 2]].sum() == nodes.lost_switch[[0, 2]].sum() == 0

@@ -1,0 +1,51 @@
+"""What features and threads cost or save: `python -m bench.features`.
+
+The simulators take turns of a fraction of a second in one process, so that the machine's changes
+of speed fall on all alike. Each figure is the median of its time over the plain mesh's.
+"""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+
+import nocsim as ns
+from bench.workloads import WORKLOADS, fair_queueing
+from nocsim.engine.simulator import Simulator
+from nocsim.plan import plan
+
+TURNS = 31
+TURN_CYCLES = {"mesh8": 16_000, "mesh32": 1280}
+CASES: dict[str, dict[str, Any]] = {
+    "plain": {},
+    "2 threads": {},
+    "stfq": {"scheduler": ns.Pifo(rank="stfq")},
+    "stfq as a user's function": {"scheduler": ns.Pifo(rank=fair_queueing)},
+    "telemetry.stalls": {"telemetry": ns.Telemetry(stalls=True)},
+}
+
+
+def seconds(simulator: Simulator, cycles: int) -> float:
+    began = time.perf_counter()
+    simulator.advance(cycles)
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    warnings.simplefilter("ignore", ns.NocsimWarning)
+    for workload, cycles in TURN_CYCLES.items():
+        mesh = WORKLOADS[workload].scenario.replace(run=ns.Run(measure_cycles=10**9))
+        simulators = [
+            Simulator(plan(mesh.replace(**changes)), threads=2 if name == "2 threads" else 1)
+            for name, changes in CASES.items()
+        ]
+        for simulator in simulators:
+            simulator.compile()
+        turns = np.array([[seconds(each, cycles) for each in simulators] for _ in range(TURNS + 1)])
+        for name, ratio in zip(CASES, np.median(turns[1:] / turns[1:, :1], axis=0), strict=True):
+            print(f"{workload:8}{name:28}{ratio:6.2f}")
+
+
+if __name__ == "__main__":
+    main()
