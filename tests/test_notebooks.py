@@ -48,7 +48,8 @@ def test_a_notebook_runs_and_shows_tables_and_pictures(path, tmp_path):
 @pytest.mark.slow
 def test_a_plot_shows_once_with_or_without_pyplot_and_a_run_shows_a_bar(tmp_path):
     sources = [
-        "import nocsim as ns\nns.engine.progress.QUIET_SECONDS = -1\nr = ns.run(ns.example('mesh'))",
+        "import nocsim as ns\nns.engine.progress.QUIET_SECONDS = -1\n"
+        "r = ns.run(ns.example('mesh'))",
         "ns.plot.tail(r)",
         "r.plot()",
         "import matplotlib.pyplot as plt\nns.plot.tail(r, plt.subplots()[1])",

@@ -60,13 +60,13 @@ def animation(result: Source, path: PathLike | None = None, *, frames: int = FRA
     figure = new_figure(*figure_inches(result))
     figure.set_dpi(DPI)
     canvas, axes = FigureCanvasAgg(figure), figure.add_subplot()
-    plan = FloorPlan(result, axes, most, "Share of bandwidth", percent())
+    plan = FloorPlan(result, axes, most, "Share of bandwidth", percent(), with_nodes=False)
     no_nodes = np.full(len(result.tables.routers.alive), np.nan)
 
     images, spans = list[Image.Image](), []
     for (first, stop), use in link_use_by_frame(result, frames):
         plan.paint(use, no_nodes)
-        axes.set_title(f"Link use in cycles {first:,} to {stop - 1:,}", pad=10)
+        axes.set_title(f"Link use in cycles {first:,} to {stop - 1:,}", pad=14)
         pixels, size = canvas.print_to_buffer()
         image = Image.frombytes("RGBA", size, pixels).convert("RGB")
         figure.set_layout_engine("none")

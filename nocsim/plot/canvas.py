@@ -22,7 +22,7 @@ FILE_DPI, SCREEN_DPI = 150, 100
 MOST_IN_LEGEND = 12
 MOST_LETTERS = 60
 DASHES = ("-", "--", ":", "-.")
-HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.04, 0.9, 256)), "heat")
+HEAT = ListedColormap(colormaps["magma_r"](np.linspace(0.05, 0.92, 256)), "heat")
 """Darker is more, also in grey. The lightest still shows on white."""
 
 

@@ -18,7 +18,7 @@ def overview(result: Source, path: PathLike | None = None) -> Figure:
     width, height = plan_size(result)
     wide = width > WIDE * height
     figure = new_figure(8.5, 7.5) if wide else new_figure(11, 4.8)
-    figure.set_layout_engine("constrained")
+    figure.set_layout_engine("constrained", wspace=0.06, hspace=0.08)
     first, second = figure.subplots(*(2, 1) if wide else (1, 2))
     heat_map(result, first)
     if any(each.latency for each in result.classes.values()):

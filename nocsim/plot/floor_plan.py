@@ -12,6 +12,7 @@ from nocsim.plot.landmarks import draw_landmarks
 from nocsim.plot.link_shapes import ROUTER_SIDE, arrows, link_paths
 from nocsim.results import Result
 from nocsim.results.tables import Column
+from nocsim.topology import Torus
 
 MOST_ARROWS = 5000
 MOST_PITCHES = 64
@@ -37,7 +38,15 @@ def figure_inches(result: Result) -> tuple[float, float]:
 class FloorPlan:
     """Draws all but the colours, which `paint` gives and can give again."""
 
-    def __init__(self, result: Result, axes: Axes, most: float, label: str, ticks: Formatter):
+    def __init__(
+        self,
+        result: Result,
+        axes: Axes,
+        most: float,
+        label: str,
+        ticks: Formatter,
+        with_nodes: bool,
+    ) -> None:
         routers, size = result.tables.routers, plan_size(result)
         scale = Normalize(0, most or 1)
         crowded = len(result.tables.links.source) > MOST_ARROWS or size.max() > MOST_PITCHES
@@ -47,15 +56,19 @@ class FloorPlan:
 
         stretched = as_pixels and size.max() > MOST_OBLONG * size.min()
         axes.set_aspect("auto" if stretched else "equal")
+        if stretched:
+            axes.set_box_aspect(float(np.clip(size[1] / size[0], 1 / MOST_OBLONG, MOST_OBLONG)))
         numbered = np.array_equal(
             routers.position[:, : routers.coordinates.shape[1]], routers.coordinates
         )
         _frame(axes, numbered and bool(routers.coordinates.any()), size)
-        draw_landmarks(result, axes, as_pixels)
-        low, margin = routers.position.min(axis=0), 0.5 if as_pixels else 0.8 + size.max() / 200
+        draw_landmarks(result, axes, as_pixels, with_nodes)
+        stubs = isinstance(result.scenario.topology, Torus)
+        low = routers.position.min(axis=0)
+        margin = 0.5 if as_pixels else (0.75 if stubs else 0.55) + size.max() / 200
         axes.set_xlim(low[0] - margin, low[0] + size[0] - 1 + margin)
         axes.set_ylim(low[1] - margin, low[1] + size[1] - 1 + margin)
-        wide = size[0] > WIDE * size[1] and not stretched
+        wide = size[0] > WIDE * size[1]
         place = {"location": "bottom", "shrink": 0.5} if wide else {}
         colours = ScalarMappable(scale, HEAT)
         axes.figure.colorbar(colours, ax=axes, label=label, format=ticks, aspect=25, **place)

@@ -36,9 +36,10 @@ def heat_map(result: Source, axes: Axes | None = None, *, show: Quantity = "use"
 
     axes, (title, label) = axes_or_new(axes, *figure_inches(result)), WORDS[show]
     most = max(by_link.max(initial=0), by_node.max())
-    plan = FloorPlan(result, axes, most, label, percent() if show == "use" else with_commas())
+    ticks = percent() if show == "use" else with_commas()
+    plan = FloorPlan(result, axes, most, label, ticks, with_nodes=True)
     plan.paint(by_link, by_router)
-    axes.set_title(", ".join(filter(None, [title, plan.note])), pad=10)
+    axes.set_title(", ".join(filter(None, [title, plan.note])), pad=14)
     return axes
 
 

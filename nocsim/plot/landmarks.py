@@ -1,4 +1,4 @@
-"""What a floor plan shows besides its links: dies, planes and dead parts."""
+"""What a floor plan shows besides its links: dies, names and dead parts."""
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,30 +12,28 @@ from nocsim.plot.canvas import legend
 from nocsim.plot.link_shapes import dead_links, link_paths
 from nocsim.results import Result
 from nocsim.results.tables import Column
-from nocsim.topology import Package
+from nocsim.topology import FatTree, Graph, Package
 
 MOST_DIES = 2500
-MOST_LABELS = 16
+MOST_LABELS, MOST_NAMES = 16, 48
 DEAD = "#0072b2"
 PLAN_POINTS = 320
 """About the width of a plan, for sizing markers."""
 
 
-def draw_landmarks(result: Result, axes: Axes, on_pixels: bool) -> None:
+def draw_landmarks(result: Result, axes: Axes, on_pixels: bool, with_nodes: bool) -> None:
     _dies(result, axes, on_pixels)
     _planes(result, axes)
-    if entries := _dead_parts(result, axes, on_pixels):
-        points = 14 if len(axes.get_xticks()) else 0
-        below = axes.transAxes + ScaledTranslation(0, -points / 72, axes.figure.dpi_scale_trans)
-        legend(
-            axes,
-            entries,
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            bbox_transform=below,
-            ncols=2,
-            borderpad=0,
-        )
+    _routers(result, axes)
+    entries = _dead_parts(result, axes, on_pixels)
+    if with_nodes and not on_pixels:
+        square = Line2D([], [], marker="s", color="0.25", mfc="0.85", mew=0.7, ls="none")
+        entries.insert(0, (square, "router (colour: its node's link)"))
+    if entries:
+        below = axes.transAxes + ScaledTranslation(0, -0.17, axes.figure.dpi_scale_trans)
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+        tight = {"borderpad": 0, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.4}
+        legend(axes, entries, ncols=3, fontsize="x-small", **place, **tight)
 
 
 def _bounds(position: Column, group: Column) -> tuple[Column, Column]:
@@ -56,7 +54,11 @@ def _dies(result: Result, axes: Axes, on_pixels: bool) -> None:
     axes.add_collection(boxes, autolim=False)
     if isinstance(topology, Package) and dies <= MOST_LABELS and not on_pixels:
         for die, router in zip(*np.unique(routers.die, return_index=True), strict=True):
-            _label(axes, topology.router_name(router).rpartition(":")[0], low[die], high[die])
+            # Links to other dies leave the lowest row only upwards.
+            under = low[die, 1] == low[:, 1].min() < low[:, 1].max()
+            place = (low[die, 0] + high[die, 0]) / 2, (low if under else high)[die, 1]
+            name = topology.router_name(router).rpartition(":")[0]
+            _label(axes, name, place, (0, -1 if under else 1))
 
 
 def _planes(result: Result, axes: Axes) -> None:
@@ -65,22 +67,38 @@ def _planes(result: Result, axes: Axes) -> None:
         return
     if 1 < (plane := routers.coordinates[:, 2]).max() + 1 <= MOST_LABELS:
         for z, (low, high) in enumerate(zip(*_bounds(routers.position, plane), strict=True)):
-            _label(axes, f"z = {z}", low, high + 0.25)
+            _label(axes, f"z = {z}", ((low[0] + high[0]) / 2, high[1] + 0.25), (0, 1))
 
 
-def _label(axes: Axes, name: str, low: Column, high: Column) -> None:
+def _routers(result: Result, axes: Axes) -> None:
+    """Enough names to find any router of a graph or a tree."""
+    topology, position = result.scenario.topology, result.tables.routers.position
+    if isinstance(topology, Graph) and len(position) > 1:
+        outwards = position - position.mean(axis=0)
+        outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
+        for router in range(0, len(position), -(-len(position) // MOST_NAMES)):
+            x, y = position[router] + 0.25 * outwards[router]
+            _label(axes, topology.router_name(router), (x, y), tuple(outwards[router]))
+    if isinstance(topology, FatTree):
+        for router in range(0, len(position), topology.routers_per_level):
+            x, y = position[router]
+            _label(axes, topology.router_name(router), (x - 0.25, y), (-1, 0))
+
+
+def _label(axes: Axes, name: str, place: tuple[float, float], side: tuple[float, float]) -> None:
+    """`side` is the unit vector from the place to the name."""
     axes.annotate(
         name,
-        ((low[0] + high[0]) / 2, high[1]),
-        xytext=(0, 1.5),
+        place,
+        xytext=(2 * side[0], 2 * side[1]),
         textcoords="offset points",
-        ha="center",
-        va="bottom",
+        ha=("center", "left", "right")[round(side[0])],
+        va=("center", "bottom", "top")[round(side[1])],
         fontsize="x-small",
         color="0.25",
         parse_math=False,
         annotation_clip=False,
-        path_effects=[withStroke(linewidth=2, foreground="white")],
+        bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3},
         zorder=6,
     )
 
@@ -92,7 +110,11 @@ def _dead_parts(result: Result, axes: Axes, on_pixels: bool) -> list[tuple[Artis
     def mark(places: Column, marker: str, gid: str) -> None:
         least = np.clip(60 / np.sqrt(len(places)), 0.5, 4)  # so that many do not hide the map
         size = float(np.clip(0.4 * pitch, least, 10))
-        axes.plot(*places.T, marker, color=DEAD, ms=size, mew=size / 4, zorder=5, gid=gid)
+        (marks,) = axes.plot(
+            *places.T, marker, color=DEAD, ms=size, mew=size / 4, zorder=5, gid=gid
+        )
+        if on_pixels and size > 2:
+            marks.set_path_effects([withStroke(linewidth=size / 2, foreground="white")])
 
     def counted(count: int, thing: str) -> str:
         return f"{count:,} dead {thing}{'s' * (count > 1)}"

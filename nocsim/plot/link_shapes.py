@@ -8,10 +8,10 @@ from nocsim.results import Result
 from nocsim.results.tables import Column
 from nocsim.topology import Torus
 
-ROUTER_SIDE = 0.36
+ROUTER_SIDE = 0.32
 POINTS = 13
 BOW = 0.38
-WRAP_STUB, PLANE_STUB = 0.72, 0.6
+WRAP_STUB, PLANE_STUB = 0.72, 0.75
 DIAGONALS = np.array([[1, 1], [-1, 1]]) / np.sqrt(2)
 """Up the third dimension, and up the fourth."""
 

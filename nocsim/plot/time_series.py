@@ -15,6 +15,7 @@ from nocsim.results import Result
 from nocsim.results.tables import Column
 
 MOST_STEPS = 2000
+LETTERS_AN_INCH, HANDLE_LETTERS = 15, 9
 Y_LABELS = {
     "load": "Load (flits/node/cycle)",
     "latency": "Mean latency (cycles)",
@@ -60,14 +61,15 @@ def time_series(
     axes.xaxis.set_major_formatter(with_commas())
     axes.yaxis.set_major_formatter(with_commas())
     axes.grid(alpha=0.3)
-    columns = max(int(axes.bbox.width / axes.figure.dpi * 12 // _widest(entries)), 1)
+    columns = _columns([label for _, label in entries], axes.bbox.width / axes.figure.dpi)
     legend(axes, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0)
     return axes
 
 
-def _widest(entries: list[tuple[Artist, str]]) -> int:
-    """In letters, with the room for a handle."""
-    return max(len(label) for _, label in entries) + 6
+def _columns(labels: list[str], inches: float) -> int:
+    """As many as fit, however the labels fall into them."""
+    letters = np.cumsum(sorted((len(label) + HANDLE_LETTERS for label in labels), reverse=True))
+    return max(int((letters <= inches * LETTERS_AN_INCH).sum()), 1)
 
 
 def _span(cycles: tuple[int, int] | None, whole: int) -> tuple[int, int]:

@@ -38,8 +38,8 @@ def _scheduling_rows(result: Result) -> list[tuple[str, str]]:
 
 def headline(result: Result) -> str:
     kind, routers = result.scenario.topology.kind, len(result.tables.routers.flits)
-    plural = "s" * (routers > 1)
-    return f"{kind.replace('_', ' ').capitalize()} of {routers:,} router{plural} at load {result.load:.3g}"
+    size = f"{routers:,} router{'s' * (routers > 1)}"
+    return f"{kind.replace('_', ' ').capitalize()} of {size} at load {result.load:.3g}"
 
 
 def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:

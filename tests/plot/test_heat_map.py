@@ -70,7 +70,7 @@ def test_dies_and_dead_parts_are_where_they_belong():
     assert part(axes, "dead routers").get_xydata().tolist() == [position[12].tolist()]
     (dead,) = part(axes, "dead links").get_segments()
     assert dead[[0, -1]] == pytest.approx(position[[4, 5]])
-    assert [x.get_text() for x in axes.get_legend().texts] == ["1 dead router", "1 dead link"]
+    assert [x.get_text() for x in axes.get_legend().texts[1:]] == ["1 dead router", "1 dead link"]
     assert [x.get_text() for x in axes.texts] == ["die(0,0)", "die(1,0)"]
 
 
@@ -93,7 +93,7 @@ def test_a_link_up_a_stack_is_a_diagonal_at_its_source():
         ns.plot.heat_map(run(stack, ns.Flow(source=0, destination=4, load=0.2)))
     )
     assert start[use > 0][0] == pytest.approx([0, 0], abs=0.02)
-    assert (end - start)[use > 0][0] == pytest.approx([0.42, 0.42], abs=0.01)
+    assert (end - start)[use > 0][0] == pytest.approx([0.53, 0.53], abs=0.01)
 
 
 def test_a_large_network_is_pixels_that_keep_the_hottest_link(monkeypatch):
