@@ -11,6 +11,7 @@ STYLE = """
   padding: 0.25em 0.7em; text-align: left; vertical-align: top; max-width: none;
   border-bottom: 1px solid #8884;
 }
+.nocsim th[scope=row] { min-width: 9em; }
 .nocsim table .number { text-align: right; font-variant-numeric: tabular-nums; }
 .nocsim td.number { white-space: nowrap; }
 .nocsim .note { border-left: 4px solid #999; padding: 0.3em 0.8em; margin: 0.6em 0; }

@@ -16,7 +16,7 @@ MOST_TOML_LETTERS = 20_000
 
 
 def scenario_html(scenario: Scenario) -> str:
-    """What differs from the defaults, with every setting folded away beneath."""
+    """The settings that were given, with every setting folded away beneath."""
     given, (routers, _, nodes) = scenario.to_dict(defaults=False), scenario.topology.size()
     classes = list(zip(scenario.class_names, given.pop("traffic"), strict=True))
     rows = [(key, _settings(value)) for key, value in given.items()]
@@ -53,9 +53,9 @@ def result_html(result: Result) -> str:
 
 def _settings(value: Any) -> str:
     if not isinstance(value, Mapping):
-        return str(value)
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
     return ", ".join(
-        f"{key} = {{ {_settings(each)} }}" if isinstance(each, Mapping) else f"{key} = {each}"
+        f"{key} = " + ("{{ {} }}" if isinstance(each, Mapping) else "{}").format(_settings(each))
         for key, each in sorted(value.items(), key=lambda item: item[0] != "kind")
     )
 

@@ -18,7 +18,6 @@ from nocsim.files import PathLike, write_whole
 from nocsim.formats import to_toml
 from nocsim.plot.canvas import picture
 from nocsim.results import Result
-from nocsim.results.observations import STALL_CAUSES
 from nocsim.results.report import figure_rows, headline
 from nocsim.scenario import Scenario
 from nocsim.version import __version__
@@ -28,10 +27,9 @@ LINKS = 10
 DPI = 160
 PAGE_STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: white;
-       max-width: 62em; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
+       max-width: 76em; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
 h1 { font-size: 1.6em; }
 h2 { font-size: 1.2em; margin: 1.8em 0 0.4em; break-after: avoid; }
-th[scope=row] { min-width: 8em; }
 .plots { display: flex; flex-wrap: wrap; gap: 1.5em; align-items: flex-start; margin: 1em 0; }
 img { max-width: 100%; }
 footer, .aside { color: #666; font-size: 0.9em; }
@@ -97,7 +95,7 @@ def _result(result: Result) -> Iterator[Element]:
 
 def _links(result: Result) -> Iterator[Element]:
     yield tag("h2", "Busiest links")
-    yield _plots(("Link use on the floor plan", plot.heat_map(result)))
+    beside = _plots(("Link use on the floor plan", plot.heat_map(result)))
     rows = [
         (link.name, f"{link.utilization:.1%}", f"{link.flits:,}", (link.limit or "").split(":")[0])
         for link in result.hot_links(LINKS)
@@ -106,17 +104,19 @@ def _links(result: Result) -> Iterator[Element]:
     if rows:
         limited = any(row[-1] for row in rows)
         heads = ("Link", "Use", "Flits", "Limited by")[: 3 + limited]
-        yield table(heads, [row[: len(heads)] for row in rows], range(1, 3))
+        beside.append(table(heads, [row[: len(heads)] for row in rows], range(1, 3)))
+    yield beside
 
 
 def _stalls(result: Result) -> Iterator[Element]:
     yield tag("h2", "Stalls")
-    if (totals := result.stalls) is None:
+    if result.stalls is None:
         yield _off("stalls by cause and buffer occupancy", "stalls = true")
         return
-    yield _plots(("Stalls by cause", plot.stalls(result, show="causes")))
-    if any(totals[cause] for cause in STALL_CAUSES):
-        yield _plots(("Links with the most stalls", plot.stalls(result)))
+    yield _plots(
+        ("Stalls by cause", plot.stalls(result, show="causes")),
+        ("Links with the most stalls", plot.stalls(result)),
+    )
     yield _plots(
         ("Stalls on the floor plan", plot.heat_map(result, show="stalls")),
         ("Buffer occupancy on the floor plan", plot.heat_map(result, show="occupancy")),

@@ -14,13 +14,8 @@ def verdict(result: Result) -> list[Element]:
     if result.deadlock:
         parts.append(tag("pre", "\n".join(result.deadlock)))
     if result.limit:
-        parts.append(
-            note(
-                "bad",
-                "Limited by " + result.limit.partition(": ")[0],
-                result.limit.partition(": ")[2],
-            )
-        )
+        cause, _, words = result.limit.partition(": ")
+        parts.append(note("bad", f"Limited by {cause}", words))
     return parts + [note("doubtful", "Warning", warning) for warning in result.warnings]
 
 

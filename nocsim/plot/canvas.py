@@ -72,7 +72,8 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) ->
     shown = entries[:MOST_IN_LEGEND]
     title = f"The first {len(shown)} of {len(entries):,}" if len(entries) > len(shown) else None
     style = {"fontsize": "small", "title_fontsize": "small", "edgecolor": "none", "title": title}
-    box = axes.legend([artist for artist, _ in shown], ["?"] * len(shown), **style | placing)
+    placing = style | placing
+    box = axes.legend([artist for artist, _ in shown], ["?"] * len(shown), **placing)
     for text, (_, name) in zip(box.get_texts(), shown, strict=True):
         text.set(text=name, parse_math=False, usetex=False)
     return box

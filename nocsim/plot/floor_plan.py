@@ -1,5 +1,7 @@
 """A value for each link as a colour on the floor plan: arrows while they fit, and then pixels."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -69,7 +71,7 @@ class FloorPlan:
         axes.set_xlim(low[0] - margin, low[0] + size[0] - 1 + margin)
         axes.set_ylim(low[1] - margin, low[1] + size[1] - 1 + margin)
         wide = size[0] > WIDE * size[1]
-        place = {"location": "bottom", "shrink": 0.5} if wide else {}
+        place: dict[str, Any] = {"location": "bottom", "shrink": 0.5} if wide else {}
         colours = ScalarMappable(scale, HEAT)
         axes.figure.colorbar(colours, ax=axes, label=label, format=ticks, aspect=25, **place)
 

@@ -50,7 +50,7 @@ def _dies(result: Result, axes: Axes, on_pixels: bool) -> None:
     low, high = _bounds(routers.position, routers.die)
     corners = np.where([[0, 0], [1, 0], [1, 1], [0, 1]], high[:, None], low[:, None])
     fill, width, zorder = ("none", 0.4, 4) if on_pixels else ("0.96", 0.8, 1)
-    boxes = PolyCollection(corners, fc=fill, ec="0.35", lw=width, zorder=zorder, gid="dies")
+    boxes = PolyCollection(list(corners), fc=fill, ec="0.35", lw=width, zorder=zorder, gid="dies")
     axes.add_collection(boxes, autolim=False)
     if isinstance(topology, Package) and dies <= MOST_LABELS and not on_pixels:
         for die, router in zip(*np.unique(routers.die, return_index=True), strict=True):

@@ -1,6 +1,6 @@
 """Load, latency and backlog over the course of a run."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -21,7 +21,7 @@ Y_LABELS = {
     "latency": "Mean latency (cycles)",
     "backlog": "Backlog (flits)",
 }
-OFFERED = {"alpha": 0.35, "linewidth": 0.8, "zorder": 1.5}
+OFFERED: dict[str, Any] = {"alpha": 0.35, "linewidth": 0.8, "zorder": 1.5}
 
 
 def time_series(
@@ -44,7 +44,8 @@ def time_series(
     entries: list[tuple[Artist, str]] = []
     for place, (label, result, row) in enumerate(class_lines(named)):
         (x, y), *offered = _lines(result, row, show, first, stop)
-        steps = {"drawstyle": "default" if show == "backlog" else "steps-post"} | line_style(place)
+        steps = line_style(place)
+        steps["drawstyle"] = "default" if show == "backlog" else "steps-post"
         entries.append((axes.plot(x, y, linewidth=1.1, **steps)[0], label))
         for x, y in offered:
             axes.plot(x, y, **steps | OFFERED)
