@@ -131,8 +131,7 @@ def _plots(*drawn: tuple[str, Axes | Figure]) -> Element:
     """Side by side where they fit. Each comes with the words for a reader who cannot see it."""
     images = []
     for words, each in drawn:
-        assert isinstance(each.figure, Figure)
-        png = picture(each.figure, "png", DPI)
+        png = picture(each, "png", DPI)
         width = Image.open(io.BytesIO(png)).width // 2
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
         images.append(tag("img", alt=words, src=source, width=str(width)))

@@ -20,7 +20,7 @@ from nocsim.files import PathLike, write_whole
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "eps")
 FILE_DPI, SCREEN_DPI = 150, 100
 MOST_IN_LEGEND = 12
-MOST_LETTERS = 60
+MOST_LETTERS = 64
 DASHES = ("-", "--", ":", "-.")
 HEAT = ListedColormap(colormaps["magma_r"](np.linspace(0.05, 0.92, 256)), "heat")
 """Darker is more, also in grey. The lightest still shows on white."""
@@ -33,8 +33,7 @@ class ShownFigure(Figure):
 
 class ShownAxes(Axes):
     def _repr_png_(self) -> bytes:
-        assert isinstance(self.figure, Figure)
-        return picture(self.figure, "png", SCREEN_DPI)
+        return picture(self, "png", SCREEN_DPI)
 
 
 def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
@@ -64,7 +63,13 @@ def with_commas() -> FuncFormatter:
 
 
 def clipped(name: str) -> str:
-    return name if len(name) <= MOST_LETTERS else f"{name[: MOST_LETTERS - 1]}…"
+    """Both ends stay, as names that are alike tend to differ at the end."""
+    half = MOST_LETTERS // 2
+    return name if len(name) <= MOST_LETTERS else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def width_points(axes: Axes) -> float:
+    return axes.bbox.width * 72 / axes.figure.dpi
 
 
 def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) -> Legend:
@@ -85,8 +90,8 @@ def say_instead(axes: Axes, words: str) -> None:
     axes.set(xticks=[], yticks=[])
 
 
-def picture(figure: Figure, suffix: str = "png", dpi: int = FILE_DPI) -> bytes:
-    image = io.BytesIO()
+def picture(drawn: Figure | Axes, suffix: str = "png", dpi: int = FILE_DPI) -> bytes:
+    image, figure = io.BytesIO(), drawn.figure.figure  # the first may be a subfigure
     figure.savefig(image, format=suffix, dpi=dpi, bbox_inches="tight")
     return image.getvalue()
 
@@ -96,5 +101,4 @@ def save(drawn: Figure | Axes, path: PathLike) -> None:
     suffix = Path(path).suffix.lower().lstrip(".")
     if suffix not in FORMATS:
         raise InputError(f"{path} is not the name of a picture; end it in .png, .pdf or .svg")
-    assert isinstance(drawn.figure, Figure)
-    write_whole(path, picture(drawn.figure, suffix))
+    write_whole(path, picture(drawn, suffix))

@@ -36,7 +36,7 @@ def labelled(sources: Sources) -> dict[str, Result]:
     if not sources:
         raise InputError("there are no results to draw; give at least one")
     if isinstance(sources, Mapping):
-        return {clipped(str(label)): one_result(each) for label, each in sources.items()}
+        return {str(label): one_result(each) for label, each in sources.items()}
     results = [one_result(each) for each in sources]
     if len(results) == 1:
         return {"": results[0]}
@@ -50,9 +50,9 @@ def labelled(sources: Sources) -> dict[str, Result]:
 def class_lines(results: Mapping[str, Result]) -> Iterator[tuple[str, Result, int]]:
     """Each class of each result: its label, the result, and the class's place."""
     for label, result in results.items():
-        for place, name in enumerate(map(clipped, result.classes)):
+        for place, name in enumerate(result.classes):
             parts = [label] if label and len(result.classes) == 1 else [label, name]
-            yield ", ".join(filter(None, parts)), result, place
+            yield ", ".join(clipped(part) for part in parts if part), result, place
 
 
 def recorded(table: Table | None, setting: str) -> Table:
@@ -71,8 +71,7 @@ def _differences(results: Sequence[Result]) -> list[str]:
     shared = [key for key in settings[0] if all(key in each for each in settings)]
     keys = [key for key in shared if any(each[key] != settings[0][key] for each in settings)]
     return [
-        ", ".join(clipped(f"{key} = {each[key]}") for key in keys[:MOST_DIFFERENCES])
-        for each in settings
+        ", ".join(f"{key} = {each[key]}" for key in keys[:MOST_DIFFERENCES]) for each in settings
     ]
 
 

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import ScaledTranslation
 
-from nocsim.plot.canvas import legend
+from nocsim.plot.canvas import legend, width_points
 from nocsim.plot.link_shapes import dead_links, link_paths
 from nocsim.results import Result
 from nocsim.results.tables import Column
@@ -17,8 +17,8 @@ from nocsim.topology import FatTree, Graph, Package
 MOST_DIES = 2500
 MOST_LABELS, MOST_NAMES = 16, 48
 DEAD = "#0072b2"
-PLAN_POINTS = 320
-"""About the width of a plan, for sizing markers."""
+LEGEND_POINTS = 260
+"""The width of the whole legend in one row."""
 
 
 def draw_landmarks(result: Result, axes: Axes, on_pixels: bool, with_nodes: bool) -> None:
@@ -33,7 +33,8 @@ def draw_landmarks(result: Result, axes: Axes, on_pixels: bool, with_nodes: bool
         below = axes.transAxes + ScaledTranslation(0, -0.17, axes.figure.dpi_scale_trans)
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
         tight = {"borderpad": 0, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.4}
-        legend(axes, entries, ncols=3, fontsize="x-small", **place, **tight)
+        columns = 3 if width_points(axes) > LEGEND_POINTS else 1
+        legend(axes, entries, ncols=columns, fontsize="x-small", **place, **tight)
 
 
 def _bounds(position: Column, group: Column) -> tuple[Column, Column]:
@@ -105,11 +106,11 @@ def _label(axes: Axes, name: str, place: tuple[float, float], side: tuple[float,
 
 def _dead_parts(result: Result, axes: Axes, on_pixels: bool) -> list[tuple[Artist, str]]:
     routers, entries = result.tables.routers, list[tuple[Artist, str]]()
-    pitch = PLAN_POINTS / (np.ptp(routers.position, axis=0).max() + 1)
+    pitch = width_points(axes) / (np.ptp(routers.position, axis=0).max() + 1)
 
     def mark(places: Column, marker: str, gid: str) -> None:
         least = np.clip(60 / np.sqrt(len(places)), 0.5, 4)  # so that many do not hide the map
-        size = float(np.clip(0.4 * pitch, least, 10))
+        size = float(np.clip(0.3 * pitch, least, 10))
         (marks,) = axes.plot(
             *places.T, marker, color=DEAD, ms=size, mew=size / 4, zorder=5, gid=gid
         )

@@ -7,10 +7,14 @@ from matplotlib.ticker import NullFormatter
 from nocsim.plot.canvas import axes_or_new, legend, line_style, say_instead, with_commas
 from nocsim.plot.inputs import Sources, class_lines, labelled
 
+MOST_INSIDE = 6
+"""With more lines than this, the legend stands beside the axes."""
+
 
 def tail(results: Sources, axes: Axes | None = None) -> Axes:
     """For each class of each result, the share of its packets that took at least so long."""
-    lines, axes, entries = list(class_lines(labelled(results))), axes_or_new(axes), []
+    lines, entries = list(class_lines(labelled(results))), []
+    axes = axes_or_new(axes, 9 if len(lines) > MOST_INSIDE else 6.4)
     axes.set(xlabel="Packet latency (cycles)", ylabel="Share of packets at least this late")
     axes.set_title("Tail of latency")
     for place, (label, result, row) in enumerate(lines):
@@ -38,5 +42,8 @@ def tail(results: Sources, axes: Axes | None = None) -> Axes:
         axes.grid(alpha=0.3)
     else:
         say_instead(axes, "No steady latency")
-    legend(axes, entries, loc="best")
+    if len(entries) > MOST_INSIDE:
+        legend(axes, entries, loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        legend(axes, entries, loc="best")
     return axes

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from nocsim.errors import InputError
-from nocsim.plot.canvas import axes_or_new, legend, line_style, with_commas
+from nocsim.plot.canvas import axes_or_new, legend, line_style, width_points, with_commas
 from nocsim.plot.inputs import Sources, class_lines, labelled, recorded, require_choice
 from nocsim.results import Result
 from nocsim.results.tables import Column
@@ -62,7 +62,7 @@ def time_series(
     axes.xaxis.set_major_formatter(with_commas())
     axes.yaxis.set_major_formatter(with_commas())
     axes.grid(alpha=0.3)
-    columns = _columns([label for _, label in entries], axes.bbox.width / axes.figure.dpi)
+    columns = _columns([label for _, label in entries], width_points(axes) / 72)
     legend(axes, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0)
     return axes
 
