@@ -23,7 +23,7 @@ class Watcher(NotebookClient):
 
 def execute(notebook, folder):
     client = Watcher(notebook, timeout=600, resources={"metadata": {"path": folder}})
-    client.execute(transport="ipc")
+    client.execute()
     return client
 
 

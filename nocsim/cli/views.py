@@ -1,4 +1,4 @@
-"""The commands that show a stored result: `report` and `plot`."""
+"""The commands that show a stored result or sweep: `report` and `plot`."""
 
 import json
 import sys
@@ -12,9 +12,12 @@ from nocsim.cli.inputs import require_output
 from nocsim.errors import InputError
 from nocsim.results import Result
 from nocsim.results.report import flows_as_text
+from nocsim.sweeps import Sweep
 
-Kind = Literal["overview", "heat_map", "tail", "time_series", "stalls", "matrix", "animation"]
-OVERLAID = ("tail", "time_series")
+Kind = Literal[
+    "overview", "heat_map", "tail", "time_series", "stalls", "matrix", "animation", "latency_curve"
+]
+OVERLAID = ("tail", "time_series", "latency_curve")
 FLAG_KINDS = {
     "show": ("heat_map", "time_series", "stalls", "matrix"),
     "cycles": ("time_series",),
@@ -25,7 +28,7 @@ FLAG_KINDS = {
 
 
 def report(
-    file: Annotated[Path, typer.Argument(metavar="RESULT.h5", help="A result file.")],
+    file: Annotated[Path, typer.Argument(metavar="RESULT.h5", help="A result or a sweep.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also write an HTML page, with plots.")
     ] = None,
@@ -37,21 +40,25 @@ def report(
         bool, typer.Option("--json", help="Print one JSON object instead of text.")
     ] = False,
 ) -> None:
-    """Print the verdict and figures of a stored result."""
-    result = nocsim.load(file)
+    """Print the verdict and figures of a stored result or sweep."""
+    stored = nocsim.load(file)
+    result = stored if isinstance(stored, Result) else None
+    if not result and (flows or trace):
+        flag = "--flows" if flows else "--trace"
+        raise InputError(f"{file} holds a sweep, and {flag} is for one run; leave it out")
     for path in filter(None, (trace, output)):
         require_output(path, file)
-    if trace:
-        result.save_trace(trace)
     if output:
-        result.save_page(output)
-    for warning in result.warnings:
+        stored.save_page(output)
+    if result and trace:
+        result.save_trace(trace)
+    for warning in stored.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:
-        by_flow = {"flows": [flow.to_dict() for flow in result.flows]} if flows else {}
-        print(json.dumps(result.to_dict() | by_flow))
+        by_flow = {"flows": [flow.to_dict() for flow in result.flows]} if result and flows else {}
+        print(json.dumps(stored.to_dict() | by_flow))
     else:
-        print(f"{result}\n{flows_as_text(result)}" if flows else result)
+        print(f"{result}\n{flows_as_text(result)}" if result and flows else stored)
 
 
 def plot(
@@ -62,7 +69,7 @@ def plot(
         Path | None, typer.Option("--output", "-o", help="A PNG, PDF or SVG file, or a GIF.")
     ] = None,
     kind: Annotated[
-        Kind | None, typer.Option(help="Default: overview, or tail for several results.")
+        Kind | None, typer.Option(help="Default: overview, tail for several, or latency_curve.")
     ] = None,
     show: Annotated[
         str | None, typer.Option(help="The quantity, such as stalls on a heat_map.")
@@ -75,37 +82,45 @@ def plot(
     ] = None,
     frames: Annotated[int | None, typer.Option(help="The most in an animation.")] = None,
 ) -> None:
-    """Draw stored results, by default to a file beside the first."""
-    results = [nocsim.load(file) for file in files]
-    kind = kind or ("overview" if len(files) == 1 else "tail")
+    """Draw stored results or sweeps, by default to a file beside the first."""
+    stored = [nocsim.load(file) for file in files]
+    kind = _kind(kind, files, stored)
     given = {"show": show, "cycles": cycles, "frames": frames, "label": label or None}
     options = {flag: value for flag, value in given.items() if value is not None}
     for flag in options:
         if kind not in FLAG_KINDS[flag]:
-            raise InputError(
-                f"--{flag} is not for {kind}; use --kind {' or '.join(FLAG_KINDS[flag])}"
-            )
-    if len(files) > 1 and kind not in OVERLAID:
-        raise InputError(
-            f"{kind} draws one result; give one file, or --kind {' or '.join(OVERLAID)}"
-        )
+            kinds = " or ".join(FLAG_KINDS[flag])
+            raise InputError(f"--{flag} is not for {kind}; leave it out, or use --kind {kinds}")
     options.pop("label", None)
     output = output or files[0].with_suffix(".gif" if kind == "animation" else ".png")
     for file in files:
         require_output(output, file)
-    subject = _by_label(files, results, label) if label or len(files) > 1 else results[0]
+    labels = _labels(files, label)
+    subject = dict(zip(labels, stored, strict=True)) if label or len(files) > 1 else stored[0]
     _draw(kind, subject, output, options)
     print(output)
 
 
-def _by_label(
-    files: list[Path], results: list[Result], labels: list[str] | None
-) -> dict[str, Result]:
+def _kind(asked: Kind | None, files: list[Path], stored: list[Result | Sweep]) -> Kind:
+    """The one that was asked for if it fits the files, or their default."""
+    sweeps = [file for file, each in zip(files, stored, strict=True) if isinstance(each, Sweep)]
+    if sweeps and len(sweeps) < len(files):
+        raise InputError(f"{sweeps[0]} holds a sweep, and another file one run; draw them apart")
+    if sweeps and asked not in (None, "latency_curve"):
+        raise InputError(f"{sweeps[0]} holds a sweep, and {asked} draws one run; leave --kind out")
+    if not sweeps and asked == "latency_curve":
+        raise InputError(f"{files[0]} holds one run; a latency_curve needs nocsim sweep -o FILE")
+    if len(files) > 1 and asked not in (None, *OVERLAID):
+        raise InputError(f"{asked} draws one result; give one file, or --kind tail or time_series")
+    return asked or ("latency_curve" if sweeps else "tail" if len(files) > 1 else "overview")
+
+
+def _labels(files: list[Path], given: list[str] | None) -> list[str]:
     stems = [file.stem for file in files]
-    names = labels or (stems if len(set(stems)) == len(files) else list(map(str, files)))
-    if not len(names) == len(set(names)) == len(files):
+    labels = given or (stems if len(set(stems)) == len(files) else list(map(str, files)))
+    if not len(labels) == len(set(labels)) == len(files):
         raise InputError(f"give each of the {len(files)} files a --label of its own")
-    return dict(zip(names, results, strict=True))
+    return labels
 
 
 def _draw(kind: str, subject: Any, output: Path, options: dict[str, Any]) -> None:

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element, tostring
 Content = Element | str | None
 
 STYLE = """
-.nocsim table { border-collapse: collapse; margin: 0.6em 0; table-layout: auto; }
+.nocsim table { border-collapse: collapse; margin: 0.6em 0; text-align: left; }
 .nocsim table th, .nocsim table td {
-  padding: 0.25em 0.7em; text-align: left; vertical-align: top; max-width: none;
+  padding: 0.25em 0.7em; text-align: inherit; vertical-align: top; max-width: none;
   border-bottom: 1px solid #8884;
 }
 .nocsim th[scope=row] { min-width: 9em; }

@@ -12,7 +12,7 @@ from PIL import Image
 
 from nocsim import plot
 from nocsim.display import sections
-from nocsim.display.markup import STYLE, as_html, pairs, table, tag
+from nocsim.display.markup import STYLE, as_html, note, pairs, table, tag
 from nocsim.errors import InputError
 from nocsim.files import PathLike, write_whole
 from nocsim.formats import to_toml
@@ -20,6 +20,7 @@ from nocsim.plot.canvas import picture
 from nocsim.results import Result
 from nocsim.results.report import figure_rows, headline
 from nocsim.scenario import Scenario
+from nocsim.sweeps import Sweep
 from nocsim.version import __version__
 
 MOST_CLASSES = 200
@@ -32,17 +33,25 @@ h1 { font-size: 1.6em; }
 h2 { font-size: 1.2em; margin: 1.8em 0 0.4em; break-after: avoid; }
 .plots { display: flex; flex-wrap: wrap; gap: 1.5em; align-items: flex-start; margin: 1em 0; }
 img { max-width: 100%; }
-footer, .aside { color: #666; font-size: 0.9em; }
+.aside { color: #666; font-size: 0.9em; }
 """
 
 
-def save_page(subject: Result, path: PathLike) -> None:
+def save_page(subject: Result | Sweep, path: PathLike) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not the name of a page; end it in .html")
-    write_whole(path, _page(headline(subject), _result(subject), subject.scenario).encode())
+    if isinstance(subject, Sweep):
+        title, body = (
+            f"Sweep of a {subject.scenario.topology.kind.replace('_', ' ')}",
+            _sweep(subject),
+        )
+    else:
+        title, body = headline(subject), "\n".join(map(as_html, _result(subject)))
+    write_whole(path, _page(title, body, subject.scenario).encode())
 
 
-def _page(title: str, parts: Iterator[Element], scenario: Scenario) -> str:
+def _page(title: str, body: str, scenario: Scenario) -> str:
+    """`body` is HTML already."""
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -50,16 +59,22 @@ def _page(title: str, parts: Iterator[Element], scenario: Scenario) -> str:
         tag("title", title),
         tag("style", STYLE + PAGE_STYLE),
     )
-    body = tag(
-        "body",
-        tag("h1", title),
-        *parts,
+    foot = tag(
+        "footer",
         tag("h2", "Scenario"),
         tag("details", tag("summary", "All settings, as TOML"), tag("pre", to_toml(scenario))),
-        tag("footer", tag("p", f"Made by nocsim {__version__}")),
-        css="nocsim",
+        tag("p", f"Made by nocsim {__version__}", css="aside"),
     )
-    return f"<!DOCTYPE html>\n{as_html(tag('html', head, body, lang='en'))}\n"
+    return (
+        f'<!DOCTYPE html>\n<html lang="en">\n{as_html(head)}\n<body class="nocsim">\n'
+        f"{as_html(tag('h1', title))}\n{body}\n{as_html(foot)}\n</body>\n</html>\n"
+    )
+
+
+def _sweep(sweep: Sweep) -> str:
+    parts = [note("doubtful", "Warning", warning) for warning in sweep.warnings]
+    parts += [_plots(("Latency against load", sweep.plot())), tag("h2", "Figures")]
+    return "\n".join([*map(as_html, parts), sweep._repr_html_()])
 
 
 def _result(result: Result) -> Iterator[Element]:

@@ -93,6 +93,12 @@ class Sweep:
         with created(path, "sweep") as file:
             hdf5.write(file, self)
 
+    def save_page(self, path: PathLike) -> None:
+        """Write the curves and their figures, as one HTML page that needs no other file."""
+        from nocsim.display.page import save_page
+
+        save_page(self, path)
+
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw latency against load, and save that if given a path."""
         from nocsim.plot import canvas, curve
