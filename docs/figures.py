@@ -9,13 +9,15 @@ IMAGES = Path(__file__).parent / "images"
 
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
-    curves = ns.sweep(ns.example("mesh"), seeds=3, vary={"router.vcs": [1, 2, 4]})
-    pictures = {
-        "latency_curve": ns.plot.latency_curve(curves),
-        "heat_map": ns.plot.heat_map(ns.run(ns.example("chiplets"))),
-    }
-    for name, axes in pictures.items():
-        axes.figure.set_size_inches(5.2, 4.2)
+    mesh = ns.example("mesh").with_settings(
+        {"router.buffer_flits": 8, "run.measure_cycles": 30_000}
+    )
+    curves = ns.sweep(mesh, vary={"router.vcs": [1, 2, 4]})
+    for name, axes, width in (
+        ("latency_curve", ns.plot.latency_curve(curves), 7.5),
+        ("heat_map", ns.plot.heat_map(ns.run(ns.example("chiplets"))), 5.2),
+    ):
+        axes.figure.set_size_inches(width, 4.2)
         ns.plot.save(axes, IMAGES / f"{name}.png")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
+from nocsim.formats.examples import example_files
 
 ROOT = Path(__file__).parent.parent
 
@@ -40,6 +41,9 @@ def test_an_installed_copy_runs_an_example(source, tmp_path):
 
     where = "import nocsim, nocsim_kernels; print(nocsim.__file__, nocsim_kernels.__file__)"
     assert python("-c", where, path=site, cwd=tmp_path).stdout.count(str(site)) == 2
+    listed = python(site / "bin" / "nocsim", "examples", path=site, cwd=tmp_path).stdout
+    assert [line.split()[0] for line in listed.splitlines()] == list(example_files())
+    assert (site / "nocsim" / "scenarios" / "bottleneck.ipynb").exists()
     first, second = (
         python(site / "bin" / "nocsim", "run", "mesh", "--json", path=site, cwd=tmp_path)
         for _ in range(2)

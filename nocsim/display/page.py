@@ -41,10 +41,7 @@ def save_page(subject: Result | Sweep, path: PathLike) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not the name of a page; end it in .html")
     if isinstance(subject, Sweep):
-        title, body = (
-            f"Sweep of a {subject.scenario.topology.kind.replace('_', ' ')}",
-            _sweep(subject),
-        )
+        title, body = "Latency against load", _sweep(subject)
     else:
         title, body = headline(subject), "\n".join(map(as_html, _result(subject)))
     write_whole(path, _page(title, body, subject.scenario).encode())
