@@ -80,9 +80,9 @@ def test_a_run_resumed_again_and_again_on_other_threads_is_the_same(name, path, 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_every_array_that_changes_is_saved(name):
     sim = simulator(SCENARIOS[name])
-    before = {name: np.array(value).tobytes() for name, value in leaves(sim.state)}
+    before = {name: np.array(value) for name, value in leaves(sim.state)}
     sim.advance(150)
-    changed = {x for x, value in leaves(sim.state) if np.array(value).tobytes() != before[x]}
+    changed = {x for x, value in leaves(sim.state) if not np.array_equal(value, before[x])}
     unsaved = changed - {*checkpoint.SHARED, *THREADS_OWN}
     emptied = ("watch.logged", "watch.packet_log", "watch.hop_log")
     assert [x for x in unsaved if not x.startswith(checkpoint.STATISTICS + emptied)] == []
