@@ -6,11 +6,12 @@ from xml.etree.ElementTree import Element, tostring
 Content = Element | str | None
 
 STYLE = """
-.nocsim table { border-collapse: collapse; margin: 0.6em 0; table-layout: auto; }
+.nocsim table { border-collapse: collapse; margin: 0.6em 0; text-align: left; }
 .nocsim table th, .nocsim table td {
-  padding: 0.25em 0.7em; text-align: left; vertical-align: top; max-width: none;
+  padding: 0.25em 0.7em; text-align: inherit; vertical-align: top; max-width: none;
   border-bottom: 1px solid #8884;
 }
+.nocsim th[scope=row] { min-width: 9em; }
 .nocsim table .number { text-align: right; font-variant-numeric: tabular-nums; }
 .nocsim td.number { white-space: nowrap; }
 .nocsim .note { border-left: 4px solid #999; padding: 0.3em 0.8em; margin: 0.6em 0; }

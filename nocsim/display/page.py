@@ -12,15 +12,15 @@ from PIL import Image
 
 from nocsim import plot
 from nocsim.display import sections
-from nocsim.display.markup import STYLE, as_html, pairs, table, tag
+from nocsim.display.markup import STYLE, as_html, note, pairs, table, tag
 from nocsim.errors import InputError
 from nocsim.files import PathLike, write_whole
 from nocsim.formats import to_toml
 from nocsim.plot.canvas import picture
 from nocsim.results import Result
-from nocsim.results.observations import STALL_CAUSES
 from nocsim.results.report import figure_rows, headline
 from nocsim.scenario import Scenario
+from nocsim.sweeps import Sweep
 from nocsim.version import __version__
 
 MOST_CLASSES = 200
@@ -28,23 +28,27 @@ LINKS = 10
 DPI = 160
 PAGE_STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: white;
-       max-width: 62em; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
+       max-width: 76em; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
 h1 { font-size: 1.6em; }
 h2 { font-size: 1.2em; margin: 1.8em 0 0.4em; break-after: avoid; }
-th[scope=row] { min-width: 8em; }
 .plots { display: flex; flex-wrap: wrap; gap: 1.5em; align-items: flex-start; margin: 1em 0; }
 img { max-width: 100%; }
-footer, .aside { color: #666; font-size: 0.9em; }
+.aside { color: #666; font-size: 0.9em; }
 """
 
 
-def save_page(subject: Result, path: PathLike) -> None:
+def save_page(subject: Result | Sweep, path: PathLike) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not the name of a page; end it in .html")
-    write_whole(path, _page(headline(subject), _result(subject), subject.scenario).encode())
+    if isinstance(subject, Sweep):
+        title, body = "Latency against load", _sweep(subject)
+    else:
+        title, body = headline(subject), "\n".join(map(as_html, _result(subject)))
+    write_whole(path, _page(title, body, subject.scenario).encode())
 
 
-def _page(title: str, parts: Iterator[Element], scenario: Scenario) -> str:
+def _page(title: str, body: str, scenario: Scenario) -> str:
+    """`body` is HTML already."""
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -52,16 +56,22 @@ def _page(title: str, parts: Iterator[Element], scenario: Scenario) -> str:
         tag("title", title),
         tag("style", STYLE + PAGE_STYLE),
     )
-    body = tag(
-        "body",
-        tag("h1", title),
-        *parts,
+    foot = tag(
+        "footer",
         tag("h2", "Scenario"),
         tag("details", tag("summary", "All settings, as TOML"), tag("pre", to_toml(scenario))),
-        tag("footer", tag("p", f"Made by nocsim {__version__}")),
-        css="nocsim",
+        tag("p", f"Made by nocsim {__version__}", css="aside"),
     )
-    return f"<!DOCTYPE html>\n{as_html(tag('html', head, body, lang='en'))}\n"
+    return (
+        f'<!DOCTYPE html>\n<html lang="en">\n{as_html(head)}\n<body class="nocsim">\n'
+        f"{as_html(tag('h1', title))}\n{body}\n{as_html(foot)}\n</body>\n</html>\n"
+    )
+
+
+def _sweep(sweep: Sweep) -> str:
+    parts = [note("doubtful", "Warning", warning) for warning in sweep.warnings]
+    parts += [_plots(("Latency against load", sweep.plot())), tag("h2", "Figures")]
+    return "\n".join([*map(as_html, parts), sweep._repr_html_()])
 
 
 def _result(result: Result) -> Iterator[Element]:
@@ -97,7 +107,7 @@ def _result(result: Result) -> Iterator[Element]:
 
 def _links(result: Result) -> Iterator[Element]:
     yield tag("h2", "Busiest links")
-    yield _plots(("Link use on the floor plan", plot.heat_map(result)))
+    beside = _plots(("Link use on the floor plan", plot.heat_map(result)))
     rows = [
         (link.name, f"{link.utilization:.1%}", f"{link.flits:,}", (link.limit or "").split(":")[0])
         for link in result.hot_links(LINKS)
@@ -106,17 +116,19 @@ def _links(result: Result) -> Iterator[Element]:
     if rows:
         limited = any(row[-1] for row in rows)
         heads = ("Link", "Use", "Flits", "Limited by")[: 3 + limited]
-        yield table(heads, [row[: len(heads)] for row in rows], range(1, 3))
+        beside.append(table(heads, [row[: len(heads)] for row in rows], range(1, 3)))
+    yield beside
 
 
 def _stalls(result: Result) -> Iterator[Element]:
     yield tag("h2", "Stalls")
-    if (totals := result.stalls) is None:
+    if result.stalls is None:
         yield _off("stalls by cause and buffer occupancy", "stalls = true")
         return
-    yield _plots(("Stalls by cause", plot.stalls(result, show="causes")))
-    if any(totals[cause] for cause in STALL_CAUSES):
-        yield _plots(("Links with the most stalls", plot.stalls(result)))
+    yield _plots(
+        ("Stalls by cause", plot.stalls(result, show="causes")),
+        ("Links with the most stalls", plot.stalls(result)),
+    )
     yield _plots(
         ("Stalls on the floor plan", plot.heat_map(result, show="stalls")),
         ("Buffer occupancy on the floor plan", plot.heat_map(result, show="occupancy")),
@@ -131,8 +143,7 @@ def _plots(*drawn: tuple[str, Axes | Figure]) -> Element:
     """Side by side where they fit. Each comes with the words for a reader who cannot see it."""
     images = []
     for words, each in drawn:
-        assert isinstance(each.figure, Figure)
-        png = picture(each.figure, "png", DPI)
+        png = picture(each, "png", DPI)
         width = Image.open(io.BytesIO(png)).width // 2
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
         images.append(tag("img", alt=words, src=source, width=str(width)))

@@ -1,6 +1,6 @@
 """Load, latency and backlog over the course of a run."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -9,18 +9,19 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from nocsim.errors import InputError
-from nocsim.plot.canvas import axes_or_new, legend, line_style, with_commas
+from nocsim.plot.canvas import axes_or_new, legend, line_style, width_points, with_commas
 from nocsim.plot.inputs import Sources, class_lines, labelled, recorded, require_choice
 from nocsim.results import Result
 from nocsim.results.tables import Column
 
 MOST_STEPS = 2000
+LETTERS_AN_INCH, HANDLE_LETTERS = 15, 9
 Y_LABELS = {
     "load": "Load (flits/node/cycle)",
     "latency": "Mean latency (cycles)",
     "backlog": "Backlog (flits)",
 }
-OFFERED = {"alpha": 0.35, "linewidth": 0.8, "zorder": 1.5}
+OFFERED: dict[str, Any] = {"alpha": 0.35, "linewidth": 0.8, "zorder": 1.5}
 
 
 def time_series(
@@ -43,7 +44,8 @@ def time_series(
     entries: list[tuple[Artist, str]] = []
     for place, (label, result, row) in enumerate(class_lines(named)):
         (x, y), *offered = _lines(result, row, show, first, stop)
-        steps = {"drawstyle": "default" if show == "backlog" else "steps-post"} | line_style(place)
+        steps = line_style(place)
+        steps["drawstyle"] = "default" if show == "backlog" else "steps-post"
         entries.append((axes.plot(x, y, linewidth=1.1, **steps)[0], label))
         for x, y in offered:
             axes.plot(x, y, **steps | OFFERED)
@@ -60,14 +62,15 @@ def time_series(
     axes.xaxis.set_major_formatter(with_commas())
     axes.yaxis.set_major_formatter(with_commas())
     axes.grid(alpha=0.3)
-    columns = max(int(axes.bbox.width / axes.figure.dpi * 12 // _widest(entries)), 1)
+    columns = _columns([label for _, label in entries], width_points(axes) / 72)
     legend(axes, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0)
     return axes
 
 
-def _widest(entries: list[tuple[Artist, str]]) -> int:
-    """In letters, with the room for a handle."""
-    return max(len(label) for _, label in entries) + 6
+def _columns(labels: list[str], inches: float) -> int:
+    """As many as fit, however the labels fall into them."""
+    letters = np.cumsum(sorted((len(label) + HANDLE_LETTERS for label in labels), reverse=True))
+    return max(int((letters <= inches * LETTERS_AN_INCH).sum()), 1)
 
 
 def _span(cycles: tuple[int, int] | None, whole: int) -> tuple[int, int]:
