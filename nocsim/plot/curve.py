@@ -78,7 +78,8 @@ def _labelled(sweeps: Any) -> list[tuple[str, Curve]]:
 
 
 def _draw(axes: Axes, label: str, curve: Curve, place: int, top: float) -> tuple[Artist, str]:
-    style = line_style(place) | {"marker": MARKERS[place % len(MARKERS)], "markersize": 4.5}
+    style = line_style(place)
+    style.update(marker=MARKERS[place % len(MARKERS)], markersize=4.5)
     steady = [(x.load, x.latency, x.ci95 or 0, x.status) for x in curve.levels if x.latency]
     loads, means, errors, statuses = zip(*steady, strict=True) if steady else ((),) * 4
     if bars := [bar for bar in zip(loads, means, errors, strict=True) if bar[1] <= top]:
@@ -89,7 +90,7 @@ def _draw(axes: Axes, label: str, curve: Curve, place: int, top: float) -> tuple
         axes.errorbar(x, y, (below, above), fmt="none", **bar_style)
     (line,) = axes.plot(loads, means, linewidth=1.4, zorder=3, **style)
     if doubtful := [k for k, status in enumerate(statuses) if status != "converged"]:
-        hollow = style | {"linestyle": "", "mfc": "white", "markevery": doubtful}
+        hollow: dict[str, Any] = style | {"linestyle": "", "mfc": "white", "markevery": doubtful}
         axes.plot(loads, means, zorder=4, **hollow)
     if knee := curve.saturation_load:
         on_axis = axes.get_xaxis_transform()

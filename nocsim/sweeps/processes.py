@@ -20,6 +20,8 @@ ATTEMPTS = 3
 MEMORY_SHARE = 0.8
 """Of the machine's, that the running jobs may need together."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+"""loky would take the compiler's memory for a leak."""
 
 
 class Processes:
@@ -79,7 +81,7 @@ class Processes:
 
 def _start_worker() -> Any:
     worker = loky.ProcessPoolExecutor(
-        1, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD
+        1, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD | NO_RESTARTS
     )
     with _deaf_to_ctrl_c():
         worker.submit(int)  # loky starts a process only for a task

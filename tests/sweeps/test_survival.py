@@ -76,6 +76,7 @@ def test_a_killed_sweep_leaves_no_process_and_resumes(tmp_path, digest):
     resume(tmp_path, digest)
 
 
+@pytest.mark.slow
 def test_killed_workers_change_nothing(tmp_path, digest):
     with under_way(tmp_path) as process:
         workers = [pid for pid in children(process) if b"LokyProcess" in command_line(pid)]
