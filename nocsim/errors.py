@@ -1,6 +1,10 @@
 """How nocsim says no, and how it says take care."""
 
+import inspect
+import traceback
 import warnings
+from itertools import takewhile
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -12,4 +16,7 @@ class NocsimWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, NocsimWarning, stacklevel=2)
+    """It is shown at the caller's own line, outside nocsim."""
+    frames, package = traceback.walk_stack(inspect.currentframe()), str(Path(__file__).parent)
+    inside = takewhile(lambda frame: frame[0].f_code.co_filename.startswith(package), frames)
+    warnings.warn(message, NocsimWarning, stacklevel=len(list(inside)) + 1)

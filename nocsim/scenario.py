@@ -38,6 +38,8 @@ class Run(Model):
     def _within_limits(self) -> Self:
         if (cycles := self.warmup_cycles + self.measure_cycles) > MAX_CYCLES:
             raise ValueError(f"it lasts {cycles:,} cycles, but the limit is {MAX_CYCLES:,}")
+        if not self.precision and self.most_cycles != Run.model_fields["most_cycles"].default:
+            raise ValueError("most_cycles needs precision; set that too, or set measure_cycles")
         return self
 
     def window(self, cycles: int = MAX_CYCLES) -> tuple[int, int]:

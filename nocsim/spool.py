@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nocsim.errors import InputError
 
 PIECE_BYTES = 2**22
+MAP_FROM_BYTES = 2**20
 
 
 @contextmanager
@@ -46,10 +47,10 @@ class Spool:
         with _on_disk():
             for file in self._files.values():
                 file.flush()
-        return {
-            name: mapped(self._files[name], 0, (self.rows, *empty.shape[1:]), empty.dtype)
-            for name, empty in self._empty.items()
-        }
+            return {
+                name: mapped(self._files[name], 0, (self.rows, *empty.shape[1:]), empty.dtype)
+                for name, empty in self._empty.items()
+            }
 
     def close(self) -> None:
         for file in self._files.values():
@@ -58,12 +59,13 @@ class Spool:
 
 
 def mapped(file: IO[bytes], offset: int, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """A small array is copied instead, since a mapped one keeps its file open."""
     if 0 in shape:
         return np.zeros(shape, dtype)
     place = file.tell()
     values = np.memmap(file, dtype, "r", offset, shape)
     file.seek(place)
-    return values
+    return values if values.nbytes >= MAP_FROM_BYTES else np.array(values)
 
 
 def in_pieces(values: NDArray[Any]) -> Iterator[NDArray[Any]]:

@@ -4,6 +4,7 @@ A tile is one router. A team of threads shares a run's tiles out, and meets afte
 The team is the whole grid for a large network, and one block for each of a batch of small ones.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -148,6 +149,21 @@ def resident_blocks(launchable: Any) -> int:
     """Compile a kernel, and say how many of its blocks the card can hold at once."""
     compiled = launchable.overloads[SIGNATURE] if SIMULATED else launchable.compile(SIGNATURE)
     return int(compiled.max_cooperative_grid_blocks(BLOCK_THREADS))
+
+
+def present_card() -> int:
+    return 0 if SIMULATED else int(cuda.get_current_device().id)
+
+
+def use_card(number: int) -> None:
+    """Each thread of the host makes its own choice."""
+    cuda.select_device(number)
+
+
+def launcher(launchable: Any, blocks: int, threads: int) -> Any:
+    """Numba would warn that a small network does not fill the card."""
+    with warnings.catch_warnings(action="ignore"):
+        return launchable[blocks, threads]
 
 
 def to_card(array: Array) -> Any:

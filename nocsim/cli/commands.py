@@ -88,6 +88,7 @@ def run(
         "run.drain": False if no_drain else None,
     }
     changes = parse_settings(settings or []) | {k: v for k, v in flags.items() if v is not None}
+    interval = CHECKPOINT_SECONDS if checkpoint_seconds is None else checkpoint_seconds
     scenario = find_scenario(name)
     with blamed_on(name):
         scenario = scenario.with_settings(changes)
@@ -99,15 +100,15 @@ def run(
             threads=threads,
             backend=backend,
             checkpoint=checkpoint,
-            checkpoint_seconds=CHECKPOINT_SECONDS
-            if checkpoint_seconds is None
-            else checkpoint_seconds,
+            checkpoint_seconds=interval,
         )
     try:
         if output and result.cycles:  # or else Ctrl-C came before there was anything to keep
             result.save(output)
     finally:
         print(json.dumps(result.to_dict()) if as_json else result)
+    if checkpoint and result.status != "interrupted":
+        checkpoint.unlink(missing_ok=True)
     return {"deadlocked": DEADLOCKED, "interrupted": INTERRUPTED}.get(result.status, 0)
 
 

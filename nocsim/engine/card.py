@@ -85,11 +85,13 @@ class Card:
 
     def __init__(self, runs: Sequence[CardRun]) -> None:
         self.runs, self._cuda = runs, cuda_driver()
+        self._number = self._cuda.present_card()
         self._launch: Any = None
 
     def compile(self) -> None:
         """And move the runs to the card, which can only then say how many threads it holds."""
         cuda, states = self._cuda, [run.host_state for run in self.runs]
+        cuda.use_card(self._number)
         routers = max(len(state.tile) for state in states)
         affordable = max(MOST_SCRATCH_BYTES // sum(map(own_bytes, states)), 1)
         threads = block = min(routers, affordable, cuda.BLOCK_THREADS)
@@ -103,7 +105,7 @@ class Card:
         self._arena = Arena(states, threads, cuda)
         for number, run in enumerate(self.runs):
             run.move_into(self._arena, number)
-        self._launch = kernel[blocks, block]
+        self._launch = cuda.launcher(kernel, blocks, block)
 
     def advance(self, *cycles: int) -> None:
         spans = np.zeros((len(self.runs), 3), np.int64)

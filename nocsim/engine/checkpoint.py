@@ -88,6 +88,7 @@ class Checkpoint:
             arrays |= {f"{table}/{name}": each for name, each in spool.columns().items()}
         with created(self.path, "checkpoint") as file:
             file.attrs.update(scenario=self._asked, kernels=_kernels())
+            file.attrs["functions"] = _fingerprints(simulator)
             file.attrs.update(cycle=simulator.now, seconds=seconds)
             file.attrs["run"] = json.dumps(simulator.plan.scenario.run.to_dict())
             file.attrs["position"] = json.dumps(asdict(phases.position))
@@ -103,6 +104,8 @@ class Checkpoint:
             return 0.0
         self.tile_bounds, arrays = None, dict(leaves(simulator.state))
         with opened(self.path) as file:
+            if file.attrs["functions"] != _fingerprints(simulator):
+                raise InputError("the rank function has changed since; name another file")
             for name, values in _group(file, "state").items():
                 arrays[name][...] = values
             simulator.jump_to(int(file.attrs["cycle"]))
@@ -116,6 +119,10 @@ class Checkpoint:
 
 def _as_text(scenario: Scenario) -> str:
     return json.dumps(scenario.to_dict())
+
+
+def _fingerprints(simulator: Simulator) -> str:
+    return " ".join(function.fingerprint for function in simulator.functions.values())
 
 
 def _kernels() -> str:

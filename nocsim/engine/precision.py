@@ -7,6 +7,7 @@ import numpy as np
 
 from nocsim.results import Result
 from nocsim.results.latency import Batches
+from nocsim.results.verdict import PRECISION
 from nocsim.scenario import Run
 
 MARGIN = 1.3
@@ -53,12 +54,23 @@ def unsettled_batches(batches: Batches) -> int:
     return best if variances[best] < 2 / 3 * variances[0] else 0
 
 
+def after(earlier: Result, later: Result) -> Result:
+    """Of two tries, the later, unless it was interrupted before it had got as far."""
+    seconds = earlier.simulation_seconds + later.simulation_seconds
+    if later.status == "interrupted" and later.cycles < later.scenario.run.window()[1]:
+        reason = "stopped in a longer try; the figures are those of the try before"
+        return replace(earlier, status="interrupted", reason=reason, simulation_seconds=seconds)
+    return replace(later, simulation_seconds=seconds)
+
+
 def judged(result: Result) -> Result:
     """Of the last try: it has not converged unless it has the precision that was asked for."""
     run, latency = result.scenario.run, result.latency
     if not (run.precision and result.status == "converged" and latency and latency.ci95):
         return result
-    if (reached := latency.ci95 / latency.mean) <= run.precision:
-        return result
-    reason = f"the mean latency is known within {reached:.3%}, short of run.precision"
-    return replace(result, status="inconclusive", reason=f"{reason}; raise run.most_cycles")
+    reached = latency.ci95 / latency.mean
+    reason = result.reason.replace(f"{PRECISION:.0%}", f"{100 * reached:.2g}%", 1)
+    if reached <= run.precision:
+        return replace(result, reason=reason)
+    reason += "; for run.precision, raise run.most_cycles"
+    return replace(result, status="inconclusive", reason=reason)

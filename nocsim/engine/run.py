@@ -11,7 +11,7 @@ from nocsim.analysis.advice import cheap_warnings
 from nocsim.engine.card import Card, CardRun, cuda_driver, require_fit_for_card
 from nocsim.engine.checkpoint import Checkpoint
 from nocsim.engine.phases import Phases
-from nocsim.engine.precision import judged, longer_run
+from nocsim.engine.precision import after, judged, longer_run
 from nocsim.engine.progress import Terminal
 from nocsim.engine.simulator import Simulator
 from nocsim.engine.stepper import Backend, Stepper
@@ -47,7 +47,7 @@ def run(
     KeyboardInterrupt.
 
     The run is saved to the file `checkpoint` at Ctrl-C and every `checkpoint_seconds`. If that file
-    is there, the run goes on from it. It is removed when the run has ended.
+    is there, the run goes on from it. Remove it once the result is safe.
     """
     if checkpoint is None:
         return run_many([scenario], threads=threads, backend=backend, progress=progress)[0]
@@ -57,10 +57,7 @@ def run(
         raise InputError(f"checkpoint_seconds = {checkpoint_seconds}, but it should be 0 or more")
     require_backend(backend, threads)
     saved = Checkpoint(checkpoint, require_scenario(scenario), checkpoint_seconds)
-    (result,) = _until_precise([saved.scenario], _Options(backend, threads, progress, saved))
-    if result.status != "interrupted":
-        saved.path.unlink(missing_ok=True)
-    return result
+    return _until_precise([saved.scenario], _Options(backend, threads, progress, saved))[0]
 
 
 def run_many(
@@ -110,7 +107,7 @@ def _until_precise(scenarios: Sequence[Scenario], options: _Options) -> list[Res
     pending = dict(enumerate(scenarios))
     while pending:
         for place, result in zip(pending, _once(pending.values(), options), strict=False):
-            results[place] = result
+            results[place] = after(results[place], result) if place in results else result
         if stopped := [each for each in results.values() if each.status == "interrupted"]:
             warn(f"the run was interrupted at cycle {stopped[0].cycles:,}")
             break

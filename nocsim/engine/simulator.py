@@ -41,8 +41,8 @@ class Simulator(Counters):
         self.plan = plan
         self.now = 0
         self.tours = Tours(plan.network, bounds, links, threads, waves)
-        self._functions = compile_functions(plan)
-        self.views = list(map(View, build_states(plan, links, self._functions, bounds, threads)))
+        self.functions = compile_functions(plan)
+        self.views = list(map(View, build_states(plan, links, self.functions, bounds, threads)))
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
         self._run_tiles = run_tiles
 
@@ -74,10 +74,10 @@ class Simulator(Counters):
         for other in running:
             other.result()
         self.now = stop
-        calls = [view.state.schedule.call[0] for view in self.views if self._functions]
+        calls = [view.state.schedule.call[0] for view in self.views if self.functions]
         if failed := [call for call in calls if call["failed"]]:
             first = min(failed, key=lambda call: int(call["now"]))
-            raise self._functions[first["policy"]].failure(first)
+            raise self.functions[first["policy"]].failure(first)
 
     def jump_to(self, cycle: int) -> None:
         """For a state that has been made that of a later cycle."""

@@ -9,7 +9,7 @@ from nocsim.engine.links import Links, link_state
 from nocsim.engine.schedule import build_schedule, own_arrays
 from nocsim.engine.sources import flow_rows, source_state
 from nocsim.engine.tiles import lay_tiles
-from nocsim.engine.watch import build_watch, port_counters
+from nocsim.engine.watch import build_watch, port_counters, require_room_to_watch
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
 from nocsim.plan.ports import Ports
@@ -51,7 +51,7 @@ def build_states(
         plan, functions, shared["endpoint"]["sources"], len(shared["waiting"])
     )
     watched_ports = port_counters(plan)
-    return [
+    states = [
         State(
             watch=build_watch(plan, watched_ports, schedule, network.first_port[tile_bounds]),
             schedule=schedule._replace(**own_arrays()) if schedule else None,
@@ -62,6 +62,9 @@ def build_states(
         )
         for _ in range(threads)
     ]
+    if states[0].watch:
+        require_room_to_watch(plan, states[0].watch, threads)
+    return states
 
 
 def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dict[str, Any]:

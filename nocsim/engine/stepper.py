@@ -12,6 +12,7 @@ from nocsim.engine.counters import Counters
 from nocsim.engine.progress import Terminal
 
 CHUNK_SECONDS = 0.3
+SILENT_SECONDS = 5
 
 Stops = Iterator[tuple[int, str]]
 """The cycles at which a run wants to look at its state, each with the name of its phase."""
@@ -62,17 +63,21 @@ class Stepper:
     def _compile(self) -> bool:
         """LLVM cannot be interrupted, so it works in a thread that can be left behind."""
         done: Future[None] = Future()
+        notice = _CompileNotice(self.terminal)
 
         def work() -> None:
             try:
-                with event.install_listener("numba:compile", _CompileNotice(self.terminal)):
+                with event.install_listener("numba:compile", notice):
                     self.backend.compile()
                 done.set_result(None)
             except Exception as error:
                 done.set_exception(error)
 
         threading.Thread(target=work, daemon=True).start()
+        notice_at = time.monotonic() + SILENT_SECONDS
         while wait([done], 0.1).not_done:
+            if time.monotonic() > notice_at:  # compiling for a card raises no event
+                notice.on_start(None)
             if self.terminal.interrupted:
                 return False
         done.result()
@@ -96,7 +101,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, event: Any) -> None:
         if self._terminal:
-            self._terminal.say("Compiling the kernels. This takes 10 to 30 seconds, once.")
+            self._terminal.say("Compiling the kernels. This can take half a minute or more, once.")
         self._terminal = None
 
     def on_end(self, event: Any) -> None:

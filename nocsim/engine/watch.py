@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nocsim.limits import require_memory
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
 from nocsim_kernels.layout import Array
@@ -10,7 +11,7 @@ from nocsim_kernels.telemetry import layout
 
 LOG_ENTRIES = 2**16
 """At least; a large network's logs hold what it can add in LOG_CYCLES."""
-LOG_CYCLES = 8
+LOG_CYCLES = 4
 
 
 def most_entries_a_cycle(plan: Plan) -> tuple[int, int]:
@@ -23,6 +24,13 @@ def most_entries_a_cycle(plan: Plan) -> tuple[int, int]:
 def port_counters(plan: Plan) -> Array:
     """The one array that all threads share."""
     return np.zeros(len(plan.ports.peer) * plan.scenario.telemetry.stalls, layout.PORT_WATCH)
+
+
+def require_room_to_watch(plan: Plan, watch: layout.Watch, threads: int) -> None:
+    """Its arrays take no memory until they are written to. Adding them up takes as much again."""
+    own = sum(array.nbytes for array in watch if isinstance(array, np.ndarray)) - watch.port.nbytes
+    needed = plan.memory_bytes + watch.port.nbytes + 2 * threads * own
+    require_memory(needed, f"this scenario, with its telemetry on {threads} threads,")
 
 
 def build_watch(

@@ -11,13 +11,12 @@ import h5py
 from nocsim.errors import InputError
 from nocsim.files import PathLike, whole_file, write_all
 from nocsim.results.tables import Column
-from nocsim.spool import in_pieces, mapped
+from nocsim.spool import MAP_FROM_BYTES, in_pieces, mapped
 from nocsim.version import __version__
 
 FORMAT_VERSION = 1
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 COMPRESS_FROM = 1024
-MAP_FROM_BYTES = 2**20
 
 
 def is_hdf5(path: PathLike) -> bool:

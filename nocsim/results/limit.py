@@ -62,7 +62,9 @@ def describe_stalls(result: Result) -> str | None:
         return None
     words = STALL_CAUSES | {"source_queue": "in the sources' queues"}
     ranked = sorted(totals, key=lambda cause: -totals[cause])
-    shares = ", ".join(f"{totals[x] / whole:.0%} {words[x]}" for x in ranked if totals[x])
+    shares = ", ".join(
+        f"{totals[x] / whole:.0%} {words[x]}" for x in ranked if 200 * totals[x] > whole
+    )
     stalls = np.array([np.append(getattr(links, x), getattr(nodes, x)) for x in STALL_CAUSES])
     if not stalls.any():
         return shares

@@ -1,6 +1,7 @@
 """A user's rank function: loading it, compiling it, and pointing at its mistakes."""
 
 import dis
+import hashlib
 import inspect
 import linecache
 import re
@@ -8,6 +9,7 @@ import runpy
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Number
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -29,6 +31,11 @@ class RankFunction:
     compiled: Any
     """The kernels call its `address`, which is good for as long as this is kept."""
 
+    @property
+    def fingerprint(self) -> str:
+        """It changes with the function's code, and with the values that it uses."""
+        return hashlib.sha256(repr(_contents(self.python, ())).encode()).hexdigest()[:16]
+
     def failure(self, call: np.void) -> InputError:
         """Make the call that failed again, in Python, which can tell where."""
         packet = SimpleNamespace(
@@ -43,6 +50,18 @@ class RankFunction:
         except Exception as error:
             return _raised(error, self.python.__code__.co_filename, f" {when}")
         return _at_definition(self.python, f"it failed {when}")
+
+
+def _contents(value: Any, within: tuple[Any, ...]) -> Any:
+    value = getattr(value, "py_func", value)
+    if inspect.isfunction(value) and value not in within:
+        used = inspect.getclosurevars(value)
+        values = (*value.__code__.co_consts, *used.nonlocals.values(), *used.globals.values())
+        inner = [_contents(each, (*within, value)) for each in values]
+        return value.__code__.co_code, value.__code__.co_names, inner
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    return value if isinstance(value, Number | str | tuple) else None
 
 
 def compile_rank(rank: Rank) -> RankFunction:

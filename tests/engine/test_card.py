@@ -25,9 +25,11 @@ SCENARIOS = {
     ),
     "deadlock": scenario(
         RING,
-        ns.Uniform(load=1, packet_flits=16),
+        ns.Tornado(load=1, packet_flits=16),
         router=ns.Router(vcs=1, buffer_flits=2),
         routing=ns.ShortestPath(),
+        warmup=0,
+        cycles=300,
     ),
     "everything": MESH.replace(
         topology=ns.Package(die=ns.Mesh(shape=(1, 3)), grid=(2, 1), link=LOSSY),
@@ -53,6 +55,10 @@ def has_card():
 def _card():
     if not has_card():
         pytest.skip("needs a card, or the simulator")
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)  # the simulator's threads meet by polling
+    yield
+    sys.setswitchinterval(interval)
 
 
 def outcome(result):

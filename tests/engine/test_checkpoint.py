@@ -74,7 +74,6 @@ def test_a_run_resumed_again_and_again_on_other_threads_is_the_same(name, path, 
             assert parts > 1
             break
     assert outcome(result) == outcome(whole)
-    assert not path.exists()
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -105,6 +104,19 @@ def test_another_build_simulates_anew(path, interrupt, monkeypatch):
     monkeypatch.setattr(checkpoint, "__version__", "99")
     with pytest.warns(ns.NocsimWarning, match="another build"):
         assert ns.run(MESH, checkpoint=path).digest == whole.digest
+
+
+def test_another_rank_function_of_the_same_name_is_refused(path, interrupt):
+    def by_age(sign):
+        return MESH.replace(
+            scheduler=ns.Pifo(rank=lambda packet, now, state: sign * packet.created)
+        )
+
+    interrupt(10)
+    first, second = (ns.run(by_age(1), checkpoint=path) for _ in range(2))
+    assert second.cycles > first.cycles
+    with pytest.raises(ns.InputError, match="rank function has changed"):
+        ns.run(by_age(-1), checkpoint=path)
 
 
 def test_other_files_are_refused_and_kept(path, interrupt):
@@ -144,3 +156,4 @@ def test_a_killed_command_goes_on_where_it_was(path):
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert whole.digest in subprocess.check_output(command, text=True)
+    assert not path.exists()

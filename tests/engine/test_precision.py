@@ -3,6 +3,7 @@ import pytest
 
 import nocsim as ns
 from nocsim.engine.precision import unsettled_batches
+from nocsim.engine.stepper import Stepper
 from nocsim.results.latency import Batches
 
 BRIEF = ns.Run(warmup_cycles=0, measure_cycles=200, precision=0.01)
@@ -54,3 +55,22 @@ def test_it_says_when_the_limit_came_first():
 def test_a_saturated_run_is_not_lengthened():
     result = ns.run(MESH.with_load(1))
     assert (result.status, result.scenario.run) == ("saturated", BRIEF)
+
+
+def test_an_interrupt_keeps_the_last_whole_try(monkeypatch):
+    first = ns.run(MESH.replace(run=BRIEF.replace(precision=None)))
+    advance = Stepper._advance
+
+    def interrupted_in_a_longer_try(self, wanted):
+        advance(self, wanted)
+        self.terminal.interrupted = self.backend.plan.scenario.run != BRIEF
+
+    monkeypatch.setattr(Stepper, "_advance", interrupted_in_a_longer_try)
+    with pytest.warns(ns.NocsimWarning, match="interrupted"):
+        result = ns.run(MESH)
+    assert (result.status, result.digest) == ("interrupted", first.digest)
+
+
+def test_a_limit_without_a_precision_is_refused():
+    with pytest.raises(ns.InputError, match="most_cycles needs precision"):
+        ns.Run(most_cycles=5)

@@ -64,6 +64,20 @@ def test_every_cuda_kernel_compiles(variant, monkeypatch):
         assert "NRT_" not in ptx
 
 
+@pytest.mark.usefixtures("numba_cuda")
+def test_a_cooperative_kernel_links_as_it_would_for_a_card(monkeypatch):
+    from nocsim_kernels.cuda import SIGNATURE, kernels
+
+    device = SimpleNamespace(compute_capability=(9, 0), id=0)
+    context = SimpleNamespace(device=device)
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
+    monkeypatch.setattr("numba.cuda.cudadrv.devices.get_context", lambda *_: context)
+    monkeypatch.setattr("numba.cuda.dispatcher._Kernel.bind", lambda k: k._codelibrary.get_cubin())
+    compiled = kernels(CardRun(plan(MESH)).variant).by_grid.compile(SIGNATURE)
+    assert compiled.cooperative
+    assert compiled._codelibrary.get_cubin()
+
+
 def test_no_index_is_out_of_bounds():
     """Single-threaded tests only, since a thread that raised would leave the others waiting."""
     here = Path(__file__).parent
