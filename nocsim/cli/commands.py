@@ -8,7 +8,7 @@ import typer
 
 import nocsim
 from nocsim.cli import DEADLOCKED, INTERRUPTED, views
-from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_output
+from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_output, with_flags
 from nocsim.engine.run import CHECKPOINT_SECONDS, BackendName, require_backend
 from nocsim.errors import InputError
 from nocsim.files import write_whole
@@ -80,14 +80,8 @@ def run(
         raise InputError(f"{output} is named for the result and the checkpoint; give each its own")
     if output:
         require_output(output, name)
-    flags = {
-        "seed": seed,
-        "run.warmup_cycles": warmup,
-        "run.measure_cycles": cycles,
-        "run.precision": precision,
-        "run.drain": False if no_drain else None,
-    }
-    changes = parse_settings(settings or []) | {k: v for k, v in flags.items() if v is not None}
+    lengths = {"warmup_cycles": warmup, "measure_cycles": cycles, "precision": precision}
+    changes = with_flags(settings, seed=seed, drain=False if no_drain else None, **lengths)
     interval = CHECKPOINT_SECONDS if checkpoint_seconds is None else checkpoint_seconds
     scenario = find_scenario(name)
     with blamed_on(name):

@@ -60,6 +60,13 @@ def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
     return {key: parse_value(value) for key, value in pairs}
 
 
+def with_flags(settings: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
+    """The settings, and over them the flags that were given. All but the seed are keys of `run`."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    keys = {key if key == "seed" else f"run.{key}": value for key, value in given.items()}
+    return parse_settings(settings or []) | keys
+
+
 def require_output(output: Path, source: str | Path) -> None:
     require_writable(output)
     if output.exists() and Path(source).exists() and output.samefile(source):

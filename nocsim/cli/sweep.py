@@ -13,10 +13,10 @@ from nocsim.cli.commands import Json, Output, ScenarioName, Settings, app
 from nocsim.cli.inputs import (
     blamed_on,
     find_scenario,
-    parse_settings,
     parse_value,
     require_output,
     split_key,
+    with_flags,
 )
 from nocsim.engine.run import BackendName
 from nocsim.errors import InputError
@@ -59,13 +59,9 @@ def sweep(
     """Find latency against load, and the saturation load. With -o, it resumes if it was stopped."""
     if output:
         require_output(output, name)
-    flags = {
-        "seed": seed,
-        "run.warmup_cycles": warmup,
-        "run.measure_cycles": cycles,
-        "run.precision": precision,
-    }
-    changes = parse_settings(settings or []) | {k: v for k, v in flags.items() if v is not None}
+    changes = with_flags(
+        settings, seed=seed, warmup_cycles=warmup, measure_cycles=cycles, precision=precision
+    )
     axes = _parse_axes(vary or [])
     if both := sorted(changes.keys() & axes.keys()):
         raise InputError(f"{both[0]} is both set and varied; leave one of them out")

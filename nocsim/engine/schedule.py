@@ -7,7 +7,6 @@ import numpy as np
 from nocsim.limits import require_memory
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
-from nocsim.plan.scheduling import state_words
 from nocsim.scheduling import InterleavedPifo, SpPifo
 from nocsim.scheduling.approximations import Approximation
 from nocsim.scheduling.function import RankFunction, compile_rank
@@ -38,8 +37,13 @@ def build_schedule(
     schedulers, network = plan.scheduling.schedulers, plan.network
     if not schedulers and not plan.vc_groups.reserved:
         return None
+    programs = [program_of(rank) for rank in plan.scheduling.ranks]
     scheduler = np.array([_scheduler(each) for each in schedulers], layout.SCHEDULER)
     scheduler["first_policy"] = _firsts(scheduler["tenants"])
+    for row in scheduler:
+        policies = range(row["first_policy"], row["first_policy"] + row["tenants"])
+        words = (functions[x].words if x in functions else programs[x].words for x in policies)
+        row["words"] = max(words)
     queue, sizes = _queues(plan, scheduler, sources)
     needed = sizes["slot"] * layout.SLOT.itemsize + 8 * (sizes["word"] + sizes["counter"])
     require_memory(plan.memory_bytes + needed, "this scenario, with its queues and flows,")
@@ -49,7 +53,6 @@ def build_schedule(
         start, firsts = _counters(each), queue["first_counter"][queue["scheduler"] == number]
         counter[firsts[:, None] + np.arange(len(start))] = start
     output_queues = bool(queue["capacity"][: network.ports].any())
-    programs = [program_of(rank) for rank in plan.scheduling.ranks]
     policy = _policies(schedulers, functions)
     by_slack = np.isin(policy["program"], (layout.LSTF, layout.FUNCTION)).any()
     return layout.Schedule(
@@ -62,7 +65,7 @@ def build_schedule(
         shapers=bool(policy["shapes"].any()),
         queue=queue,
         tenant=np.zeros(sizes["tenant"], layout.TENANT),
-        flow_state=np.zeros(sizes["word"] + 1, np.int64),
+        flow_state=np.zeros(sizes["word"] + layout.STATE_WORDS, np.int64),
         ticket=np.zeros(network.ports << vc_bits(network.most_vcs), layout.TICKET),
         waited=np.zeros(plan.ports.header_slots.sum() * by_slack, np.int64),
         slot=np.zeros(sizes["slot"], layout.SLOT),
@@ -91,8 +94,7 @@ def _firsts(counts: Array) -> Array:
 
 def _scheduler(each: Ranked) -> Array:
     row = np.zeros((), layout.SCHEDULER)
-    row["tenants"], row["words"] = len(each.branches), state_words(each)
-    row["window"] = each.source_packets
+    row["tenants"], row["window"] = len(each.branches), each.source_packets
     if isinstance(each, Approximation):
         row["structure"] = layout.STRICT_BANKS if isinstance(each, SpPifo) else layout.INTERLEAVED
         row["banks"], row["update_every"] = each.queues, NEVER

@@ -9,7 +9,6 @@ import runpy
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Number
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -19,10 +18,13 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.scheduling.rank import NOT_LOADED, Rank
+from nocsim.users_code import contents
 from nocsim_kernels.scheduling.layout import FAILED, PACKET, STATE_WORDS
 
 _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
 _NUMBA_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline.*\n|\x1b\[\d*m")
+_LOADS_OF_CONSTANTS = ("LOAD_CONST", "LOAD_SMALL_INT")
+_SUBSCRIPTS = ("BINARY_SUBSCR", "STORE_SUBSCR")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,25 @@ class RankFunction:
     @property
     def fingerprint(self) -> str:
         """It changes with the function's code, and with the values that it uses."""
-        return hashlib.sha256(repr(_contents(self.python, ())).encode()).hexdigest()[:16]
+        return hashlib.sha256(contents(self.python)).hexdigest()[:16]
+
+    @property
+    def words(self) -> int:
+        """Of state that it uses: all, unless it only ever writes `state[0]` and the like.
+
+        Fewer words keep more flows in the cache.
+        """
+        state, highest = self.python.__code__.co_varnames[2], 0
+        steps = list(dis.get_instructions(self.python))
+        for load, index, use in zip(steps, steps[1:], [*steps[2:], steps[0]], strict=False):
+            if state in (load.argval if isinstance(load.argval, tuple) else (load.argval,)):
+                constant = type(index.argval) is int and index.opname in _LOADS_OF_CONSTANTS
+                updated = (use.opname, use.arg) == ("COPY", 2)  # as in state[0] += 1
+                indexed = use.opname in _SUBSCRIPTS or use.argrepr == "[]" or updated
+                if not (load.argval == state and constant and indexed and index.argval >= 0):
+                    return STATE_WORDS
+                highest = max(highest, index.argval)
+        return min(highest + 1, STATE_WORDS)
 
     def failure(self, call: np.void) -> InputError:
         """Make the call that failed again, in Python, which can tell where."""
@@ -50,18 +70,6 @@ class RankFunction:
         except Exception as error:
             return _raised(error, self.python.__code__.co_filename, f" {when}")
         return _at_definition(self.python, f"it failed {when}")
-
-
-def _contents(value: Any, within: tuple[Any, ...]) -> Any:
-    value = getattr(value, "py_func", value)
-    if inspect.isfunction(value) and value not in within:
-        used = inspect.getclosurevars(value)
-        values = (*value.__code__.co_consts, *used.nonlocals.values(), *used.globals.values())
-        inner = [_contents(each, (*within, value)) for each in values]
-        return value.__code__.co_code, value.__code__.co_names, inner
-    if isinstance(value, np.ndarray):
-        return value.tobytes()
-    return value if isinstance(value, Number | str | tuple) else None
 
 
 def compile_rank(rank: Rank) -> RankFunction:
