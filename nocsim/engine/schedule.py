@@ -54,7 +54,7 @@ def build_schedule(
         counter[firsts[:, None] + np.arange(len(start))] = start
     output_queues = bool(queue["capacity"][: network.ports].any())
     policy = _policies(schedulers, functions)
-    by_slack = np.isin(policy["program"], (layout.LSTF, layout.FUNCTION)).any()
+    by_slack = layout.LSTF in policy["program"] or any(x.may_read_slack for x in functions.values())
     return layout.Schedule(
         scheduler=scheduler,
         policy=policy,

@@ -13,7 +13,7 @@ from nocsim.engine.links import LONGEST_MAILBOX, plan_links
 from nocsim.engine.schedule import compile_functions
 from nocsim.engine.state import build_states
 from nocsim.engine.tiles import cut
-from nocsim.engine.tours import WAVES, Tours
+from nocsim.engine.tours import Tours
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
 from nocsim_kernels.cpu import run_tiles
@@ -30,7 +30,7 @@ class Simulator(Counters):
         threads: int = 1,
         tile_ports: int | None = None,
         longest_mailbox: int = LONGEST_MAILBOX,
-        waves: int = WAVES,
+        waves: int | None = None,
         tile_bounds: Integers | None = None,
     ) -> None:
         links = plan_links(plan.ports, longest_mailbox)

@@ -12,7 +12,8 @@ from nocsim.topology.network import UNWIRED, Integers, Network
 from nocsim_kernels.cpu import PROGRESS_WORDS, VISIT, Tour
 from nocsim_kernels.layout import NEVER
 
-WAVES = 16
+FEWEST_WAVES, MOST_WAVES = 4, 16
+"""With many waves over few tiles, all the tiles would be wanted in the cache at once."""
 IDLE_PORT_WORK = 0.005
 """What a port costs in a cycle without traffic, in flit-hops."""
 
@@ -21,10 +22,11 @@ class Tours:
     """A tour for each thread. Threads have runs of tiles, with about the same work in each."""
 
     def __init__(
-        self, network: Network, bounds: Integers, links: Links, threads: int, waves: int
+        self, network: Network, bounds: Integers, links: Links, threads: int, waves: int | None
     ) -> None:
         self._edges, self._links = network.first_port[bounds], links
-        self._threads, self._waves = threads, waves
+        self._threads = threads
+        self._waves = waves or min(max(len(bounds) // 4, FEWEST_WAVES), MOST_WAVES)
         self._pairs = _neighbours(network, self._edges)
         self.progress = np.zeros((len(bounds) - 1, PROGRESS_WORDS), np.int64)
         self._balanced_at, self._flits_then = 0, np.zeros(len(bounds) - 1, np.int64)

@@ -7,7 +7,7 @@ import linecache
 import re
 import runpy
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -44,17 +44,31 @@ class RankFunction:
 
         Fewer words keep more flows in the cache.
         """
-        state, highest = self.python.__code__.co_varnames[2], 0
-        steps = list(dis.get_instructions(self.python))
-        for load, index, use in zip(steps, steps[1:], [*steps[2:], steps[0]], strict=False):
-            if state in (load.argval if isinstance(load.argval, tuple) else (load.argval,)):
-                constant = type(index.argval) is int and index.opname in _LOADS_OF_CONSTANTS
-                updated = (use.opname, use.arg) == ("COPY", 2)  # as in state[0] += 1
-                indexed = use.opname in _SUBSCRIPTS or use.argrepr == "[]" or updated
-                if not (load.argval == state and constant and indexed and index.argval >= 0):
-                    return STATE_WORDS
-                highest = max(highest, index.argval)
+        highest = 0
+        for index, use in self._after_loads_of(argument=2):
+            constant = type(index.argval) is int and index.opname in _LOADS_OF_CONSTANTS
+            updated = (use.opname, use.arg) == ("COPY", 2)  # as in state[0] += 1
+            indexed = use.opname in _SUBSCRIPTS or use.argrepr == "[]" or updated
+            if not (constant and indexed and index.argval >= 0):
+                return STATE_WORDS
+            highest = max(highest, index.argval)
         return min(highest + 1, STATE_WORDS)
+
+    @property
+    def may_read_slack(self) -> bool:
+        """If not, the kernels need not keep track of it."""
+        uses = self._after_loads_of(argument=0)
+        return any(use.opname != "LOAD_ATTR" or use.argval == "slack" for use, _ in uses)
+
+    def _after_loads_of(self, argument: int) -> Iterator[tuple[dis.Instruction, dis.Instruction]]:
+        """The two instructions after each that names an argument, which may be named in a pair."""
+        name = self.python.__code__.co_varnames[argument]
+        steps = list(dis.get_instructions(self.python))
+        for step, following, third in zip(steps, steps[1:], [*steps[2:], steps[0]], strict=False):
+            if step.argval == name:
+                yield following, third
+            elif isinstance(step.argval, tuple) and name in step.argval:
+                yield step, step
 
     def failure(self, call: np.void) -> InputError:
         """Make the call that failed again, in Python, which can tell where."""

@@ -1,4 +1,4 @@
-"""A flow keeps only the words of state that its rank function can reach."""
+"""The kernels keep only the state and the fields that a rank function can reach."""
 
 import numba
 import pytest
@@ -44,5 +44,23 @@ def loops(packet, now, state):
     ],
 )
 def test_words(function, words):
-    assert words <= compile_rank(function).words <= 4
-    assert compile_rank(updates).words == 2
+    assert compile_rank(function).words == words
+
+
+@numba.njit
+def slack_of(packet):
+    return packet.slack
+
+
+@pytest.mark.parametrize(
+    ("function", "may"),
+    [
+        (updates, False),
+        (lambda packet, now, state: packet.flits + packet.hops, False),
+        (lambda p, now, state: now + p.slack, True),
+        (lambda packet, now, state: packet["slack"], True),
+        (lambda packet, now, state: slack_of(packet), True),
+    ],
+)
+def test_slack(function, may):
+    assert compile_rank(function).may_read_slack == may
