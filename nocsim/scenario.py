@@ -118,10 +118,7 @@ class Scenario(Model):
         fields = self.model_dump(exclude_none=True, exclude_unset=True)
         kinds_first = sorted(settings.items(), key=lambda item: not item[0].endswith(".kind"))
         for key, value in kinds_first:
-            path = key.replace("[", ".").replace("]", "").split(".")
-            if path[0] == "traffic" and len(path) > 1:
-                path[1:2] = self._class_path(key, path[1])
-            _assign(fields, path, value, key)
+            _assign(fields, key_path(self, key), value, key)
         return self.from_dict(fields)
 
     def _repr_html_(self) -> str:
@@ -129,14 +126,23 @@ class Scenario(Model):
 
         return scenario_html(self)
 
-    def _class_path(self, key: str, word: str) -> list[str]:
-        if word in self.class_names:
-            return [str(self.class_names.index(word))]
-        if word.isdecimal():
-            return [word]
-        if len(self.traffic) == 1 and (word == "bursts" or key.count(".") == 1):
-            return ["0", word]
-        raise InputError(f"{key} names no class; the classes are {', '.join(self.class_names)}")
+
+def key_path(scenario: Scenario, key: str) -> list[str]:
+    """The one way into its tables that each spelling of a dotted key stands for."""
+    path = key.replace("[", ".").replace("]", "").split(".")
+    if path[0] == "traffic" and len(path) > 1:
+        path[1:2] = _class_path(scenario, key, path[1])
+    return path
+
+
+def _class_path(scenario: Scenario, key: str, word: str) -> list[str]:
+    if word in scenario.class_names:
+        return [str(scenario.class_names.index(word))]
+    if word.isdecimal():
+        return [word]
+    if len(scenario.traffic) == 1 and (word == "bursts" or key.count(".") == 1):
+        return ["0", word]
+    raise InputError(f"{key} names no class; the classes are {', '.join(scenario.class_names)}")
 
 
 def require_scenario(value: Scenario) -> Scenario:

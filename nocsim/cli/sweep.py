@@ -21,6 +21,7 @@ from nocsim.cli.inputs import (
 from nocsim.engine.run import BackendName
 from nocsim.errors import InputError
 from nocsim.limits import MAX_THREADS
+from nocsim.sweeps.grid import undoes
 
 __all__ = ["app"]
 
@@ -63,11 +64,11 @@ def sweep(
         settings, seed=seed, warmup_cycles=warmup, measure_cycles=cycles, precision=precision
     )
     axes = _parse_axes(vary or [])
-    if both := sorted(changes.keys() & axes.keys()):
-        raise InputError(f"{both[0]} is both set and varied; leave one of them out")
     scenario = find_scenario(name)
     with blamed_on(name):
         scenario = scenario.with_settings(changes)
+        if both := [key for key in changes if any(undoes(scenario, x, key) for x in axes)]:
+            raise InputError(f"{both[0]} is both set and varied; leave one of them out")
     if len(scenario.traffic) == 1 and (idle := [key for key in changes if key.endswith(".load")]):
         raise InputError(f"--set {idle[0]} has no effect, as a sweep sets the load; use --loads")
     found = nocsim.sweep(

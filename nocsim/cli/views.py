@@ -46,6 +46,8 @@ def report(
     if not result and (flows or trace):
         flag = "--flows" if flows else "--trace"
         raise InputError(f"{file} holds a sweep, and {flag} is for one run; leave it out")
+    if trace and output and trace.resolve() == output.resolve():
+        raise InputError(f"{output} is named for the page and the trace; give each its own")
     for path in filter(None, (trace, output)):
         require_output(path, file)
     if output:

@@ -64,7 +64,7 @@ def with_commas() -> FuncFormatter:
 
 def clipped(name: str) -> str:
     """Both ends stay, as names that are alike tend to differ at the end."""
-    half = MOST_LETTERS // 2
+    half, name = MOST_LETTERS // 2, name.encode(errors="replace").decode()
     return name if len(name) <= MOST_LETTERS else f"{name[: half - 1]}…{name[-half:]}"
 
 

@@ -76,7 +76,8 @@ def _columns(labels: list[str], inches: float) -> int:
 def _span(cycles: tuple[int, int] | None, whole: int) -> tuple[int, int]:
     if cycles is None:
         return 0, max(whole, 1)
-    if np.shape(cycles) != (2,) or not 0 <= cycles[0] < min(cycles[1], whole):
+    numbers = np.shape(cycles) == (2,) and np.issubdtype(np.asarray(cycles).dtype, np.number)
+    if not numbers or not 0 <= cycles[0] < min(cycles[1], whole):
         raise InputError(
             f"cycles = {cycles}, but it should be a first and a last cycle, from 0 to {whole:,}"
         )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 from numbers import Real
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.model import Model
-from nocsim.scenario import Scenario
+from nocsim.scenario import Scenario, key_path
 from nocsim.sweeps.curve import as_typed
 from nocsim.sweeps.search import FIRST_SHARES, MOST_LOADS
 
@@ -43,6 +43,9 @@ class Grid:
         if not isinstance(vary, Mapping | None):
             raise InputError("vary should map keys to values, as in {'router.vcs': [2, 4]}")
         axes = {key: _values(key, values) for key, values in (vary or {}).items()}
+        for earlier, later in combinations(axes, 2):
+            if undoes(scenario, later, earlier):
+                raise InputError(f"vary has {later}, which would undo {earlier}; leave one out")
         self.scenario = scenario
         self.seeds: int = int(seeds)
         self.loads: list[float] | None = None if loads is None else _loads(loads)
@@ -70,6 +73,7 @@ class Grid:
         stored = {key: _plain(value) for key, value in settings.items()}
         try:
             scenario = self.scenario.with_settings(settings) if settings else self.scenario
+            scenario.replace(seed=scenario.seed + self.seeds - 1)  # refuses too high a last seed
             if len(scenario.traffic) > 1 and self.loads:
                 raise InputError(
                     f"loads are ambiguous for the classes {', '.join(scenario.class_names)}; "
@@ -83,6 +87,12 @@ class Grid:
         except InputError as error:
             return Combination(stored, None, str(error))
         return Combination(stored, scenario)
+
+
+def undoes(scenario: Scenario, later: str, earlier: str) -> bool:
+    """Whether setting one key replaces what another has set."""
+    path = key_path(scenario, later)
+    return key_path(scenario, earlier)[: len(path)] == path
 
 
 def at_load(scenario: Scenario, own_load: float, load: float) -> Scenario:

@@ -16,6 +16,7 @@ from nocsim.scenario import Run, Scenario
 from nocsim.version import __version__
 from nocsim_kernels.jit import sources_digest
 
+WORKER_DIED = "its worker died"
 POLL_SECONDS = 0.1
 
 

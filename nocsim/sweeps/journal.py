@@ -17,6 +17,7 @@ class Journal:
     def __init__(self, output: PathLike) -> None:
         require_writable(output)
         self.folder = Path(f"{Path(output)}.points")
+        self._own: set[Path] = set()
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder} is where finished points go; move that file away")
 
@@ -39,11 +40,12 @@ class Journal:
         return any(self.folder.glob("point-*.h5"))
 
     def remove(self) -> None:
-        """Anything else that someone has put in the folder stays."""
+        """This sweep's points. Those of another, and anything else in the folder, stay."""
         with suppress(OSError):
-            for file in (*self.folder.glob("point-*.h5"), *self.folder.glob(".nocsim-*.tmp")):
-                file.unlink()
+            for file in (*self._own, *self.folder.glob(".nocsim-*.tmp")):
+                file.unlink(missing_ok=True)
             self.folder.rmdir()
 
     def _path(self, scenario: Scenario) -> Path:
-        return self.folder / f"point-{fingerprint(scenario)}.h5"
+        self._own.add(path := self.folder / f"point-{fingerprint(scenario)}.h5")
+        return path

@@ -14,7 +14,7 @@ from typing import Any
 import loky
 
 from nocsim.limits import machine_bytes
-from nocsim.sweeps.jobs import POLL_SECONDS, Failure, Job, Outcome, build, perform
+from nocsim.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, build, perform
 
 ATTEMPTS = 3
 MEMORY_SHARE = 0.8
@@ -51,9 +51,7 @@ class Processes:
                 if self._deaths[job] < ATTEMPTS:
                     self._waiting.appendleft(job)
                 else:
-                    reason = (
-                        f"its worker died {ATTEMPTS} times; if memory ran out, use fewer workers"
-                    )
+                    reason = f"{WORKER_DIED} {ATTEMPTS} times; if memory ran out, use fewer workers"
                     ended.append((job, Failure(reason)))
             else:
                 ended.append((job, Failure.of(error) if error else job.unpacked(future.result())))

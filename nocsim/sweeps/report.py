@@ -20,7 +20,9 @@ def _verdict(curve: Curve) -> str:
     if curve.saturation_load:
         knee = f"saturation load {low:.4g}" + (f" (the next tried was {high:.4g})" if high else "")
     elif low:
-        knee = f"not saturated up to {curve.levels[-1].load:.4g}"
+        knee = f"not saturated up to {low:.4g}"
+        if (highest := curve.levels[-1].load) > low:
+            knee += f" ({highest:.4g} fell short without saturating; lengthen the window)"
     else:
         knee = (
             f"saturation is below {high:.4g}" if high else "too few packets to judge saturation by"
@@ -84,4 +86,11 @@ def as_html(sweep: Sweep) -> str:
             head = f"<thead>{row('th', HEADINGS)}</thead>"
             parts.append(f'<table style="text-align: right">{head}<tbody>{body}</tbody></table>')
         parts += [f"<p>{escape(failure)}</p>" for failure in _failures(curve)]
-    return "\n".join(["<div>", *parts, f"<p>{escape(_footing(sweep))}</p>", "</div>"])
+    return "\n".join(
+        [
+            '<div class="tex2jax_ignore mathjax_ignore">',
+            *parts,
+            f"<p>{escape(_footing(sweep))}</p>",
+            "</div>",
+        ]
+    )

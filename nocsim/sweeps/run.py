@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from nocsim.engine.progress import Terminal
@@ -15,7 +16,7 @@ from nocsim.sweeps.batches import Batches
 from nocsim.sweeps.cluster import Cluster
 from nocsim.sweeps.driver import Driver
 from nocsim.sweeps.grid import Grid
-from nocsim.sweeps.jobs import Pool
+from nocsim.sweeps.jobs import WORKER_DIED, Pool
 from nocsim.sweeps.journal import Journal
 from nocsim.sweeps.sweep import Sweep
 
@@ -56,8 +57,11 @@ def sweep(
         if ended and not has_results:
             raise InputError(found.points[0].reason)
         if output is not None and has_results:
-            found.save(output)
-        if journal and ended:
+            if ended or not Path(output).exists():
+                found.save(output)
+            else:
+                warn(f"{output} is left as it was; the finished points are kept beside it")
+        if journal and ended and not any(WORKER_DIED in (x.error or "") for x in found.points):
             journal.remove()
     for warning in found.warnings:
         warn(warning)

@@ -25,7 +25,7 @@ SCENARIOS = {
     ),
     "deadlock": scenario(
         RING,
-        ns.Tornado(load=1, packet_flits=16),
+        [ns.Flow(source=x, destination=(x + 2) % 6, load=9, packet_flits=16) for x in range(6)],
         router=ns.Router(vcs=1, buffer_flits=2),
         routing=ns.ShortestPath(),
         warmup=0,
