@@ -5,7 +5,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from nocsim.errors import InputError
-from nocsim.sweeps.jobs import POLL_SECONDS, Failure, Job, Outcome, build, perform
+from nocsim.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, build, perform
 
 CONNECT_SECONDS = 10
 
@@ -60,7 +60,7 @@ class Cluster:
             future.add_done_callback(self._ended.put)
             return []
         except self._dask.KilledWorker:
-            outcome = Failure("every worker that tried it died; give the workers more memory")
+            outcome = Failure(f"{WORKER_DIED} at every try; give the workers more memory")
         except Exception as error:
             self._require_connection(lost=future.cancelled())
             outcome = Failure.of(error)
