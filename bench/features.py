@@ -22,7 +22,6 @@ CASES: dict[str, dict[str, Any]] = {
     "2 threads": {},
     "stfq": {"scheduler": ns.Pifo(rank="stfq")},
     "stfq as a user's function": {"scheduler": ns.Pifo(rank=fair_queueing)},
-    "telemetry.stalls": {"telemetry": ns.Telemetry(stalls=True)},
 }
 
 

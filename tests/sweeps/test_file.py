@@ -60,7 +60,8 @@ def test_only_whole_points_of_the_same_scenario_are_taken_up(small, tmp_path):
     assert found.points[0].result.simulation_seconds == kept[same].simulation_seconds
     for point in found.points:
         assert point.result.digest == ns.run(small.with_load(point.load)).digest
-    assert [file.name for file in tmp_path.iterdir()] == ["sweep.h5"]
+    (left,) = journal.folder.iterdir()
+    assert ns.load(left).digest == kept[other].digest
 
 
 def test_an_edit_to_a_rank_function_makes_it_another_scenario(small, tmp_path):
