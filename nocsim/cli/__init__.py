@@ -1,5 +1,6 @@
 """The `nocsim` command."""
 
+import gc
 import os
 import sys
 import warnings
@@ -45,4 +46,5 @@ def main() -> None:
     if status == INTERRUPTED:  # a compiler may still be at work in another thread
         sys.stdout.flush()
         os._exit(status)
+    gc.freeze()  # collecting Numba's objects at exit would take a fifth of a short run
     sys.exit(status)
