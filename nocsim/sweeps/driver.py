@@ -66,7 +66,9 @@ class Driver:
     def _take(self, job: Job, outcome: Outcome) -> None:
         if job.load is None and self._surveys:
             self._ready.append(self._surveys.popleft())
-        self._ready += self.courses[job.curve].take(job, outcome)
+        # The higher loads take longer, and a round should not end with one worker still on those.
+        following = self.courses[job.curve].take(job, outcome)
+        self._ready += sorted(following, key=lambda each: -(each.load or 0))
 
     def _keep(self, ended: list[tuple[Job, Outcome]]) -> None:
         for job, outcome in ended:
