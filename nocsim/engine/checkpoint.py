@@ -9,6 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from nocsim.engine.build import build
 from nocsim.engine.phases import Phases, Position
 from nocsim.engine.simulator import Simulator
 from nocsim.errors import InputError, warn
@@ -16,24 +17,12 @@ from nocsim.files import PathLike, require_writable
 from nocsim.results.hdf5_files import created, is_hdf5, opened, read_column, write_column
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Integers
-from nocsim.version import __version__
-from nocsim_kernels.jit import sources_digest
 from nocsim_kernels.view import leaves
 
 SHARED = (
     *("vc", "port", "header", "releasing", "blocked", "mail", "lane", "lane_slot", "gate"),
-    *(
-        "retry",
-        "replay",
-        "endpoint",
-        "due",
-        "source",
-        "cursor",
-        "tile",
-        "waiting",
-        "switching",
-        "watch.port",
-    ),
+    *("retry", "replay", "endpoint", "due", "source", "cursor"),
+    *("tile", "waiting", "switching", "watch.port"),
     *(f"schedule.{name}" for name in ("queue", "tenant", "flow_state", "ticket", "waited")),
     *(f"schedule.{name}" for name in ("slot", "order", "counter", "queued", "storing")),
 )
@@ -67,7 +56,7 @@ class Checkpoint:
                 raise InputError("it is the checkpoint of another scenario; name another file")
             run = self.scenario.run.from_dict(json.loads(file.attrs["run"]))
             self.scenario = self.scenario.replace(run=run)
-            if file.attrs["kernels"] == _kernels():
+            if file.attrs["kernels"] == build():
                 self.tile_bounds = file["tile_bounds"][()]
             else:
                 warn(f"{self.path} is from another build of nocsim, so its run is simulated anew")
@@ -87,7 +76,7 @@ class Checkpoint:
         for table, spool in phases.observer.spools.items():
             arrays |= {f"{table}/{name}": each for name, each in spool.columns().items()}
         with created(self.path, "checkpoint") as file:
-            file.attrs.update(scenario=self._asked, kernels=_kernels())
+            file.attrs.update(scenario=self._asked, kernels=build())
             file.attrs["functions"] = _fingerprints(simulator)
             file.attrs.update(cycle=simulator.now, seconds=seconds)
             file.attrs["run"] = json.dumps(simulator.plan.scenario.run.to_dict())
@@ -123,10 +112,6 @@ def _as_text(scenario: Scenario) -> str:
 
 def _fingerprints(simulator: Simulator) -> str:
     return " ".join(function.fingerprint for function in simulator.functions.values())
-
-
-def _kernels() -> str:
-    return f"{__version__} {sources_digest()}"
 
 
 def _group(file: h5py.File, name: str) -> dict[str, Any]:

@@ -4,8 +4,9 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from nocsim.engine.build import build
 from nocsim.errors import InputError
-from nocsim.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, build, perform
+from nocsim.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, perform
 
 CONNECT_SECONDS = 10
 

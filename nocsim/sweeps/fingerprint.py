@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from nocsim.engine.build import build
 from nocsim.model import Model
 from nocsim.scenario import Scenario
-from nocsim.sweeps.jobs import build
 from nocsim.users_code import contents
 
 

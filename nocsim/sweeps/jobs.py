@@ -8,13 +8,12 @@ from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
 from nocsim.analysis import check
+from nocsim.engine.build import build
 from nocsim.engine.run import run
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.plan import plan
 from nocsim.results import Result
 from nocsim.scenario import Run, Scenario
-from nocsim.version import __version__
-from nocsim_kernels.jit import sources_digest
 
 WORKER_DIED = "its worker died"
 POLL_SECONDS = 0.1
@@ -82,11 +81,6 @@ class Pool(Protocol):
 
     def close(self) -> None:
         """Abandon the rest."""
-
-
-def build() -> str:
-    """Results of one build can stand in for each other."""
-    return f"{__version__}+{sources_digest()}"
 
 
 @contextmanager

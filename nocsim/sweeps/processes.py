@@ -13,8 +13,9 @@ from typing import Any
 
 import loky
 
+from nocsim.engine.build import build
 from nocsim.limits import machine_bytes
-from nocsim.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, build, perform
+from nocsim.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, perform
 
 ATTEMPTS = 3
 MEMORY_SHARE = 0.8

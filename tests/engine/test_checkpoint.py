@@ -101,7 +101,7 @@ def test_another_build_simulates_anew(path, interrupt, monkeypatch):
     interrupt(10)
     ns.run(MESH, checkpoint=path)
     interrupt(10**6)
-    monkeypatch.setattr(checkpoint, "__version__", "99")
+    monkeypatch.setattr("nocsim.engine.build.__version__", "99")
     with pytest.warns(ns.NocsimWarning, match="another build"):
         assert ns.run(MESH, checkpoint=path).digest == whole.digest
 
