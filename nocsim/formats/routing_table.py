@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from nocsim.errors import InputError
-from nocsim.formats.table import REMARK, Row, plain_name, read_table
-from nocsim.formats.text import TextFile, clipped, located, opened, whole_number
 from nocsim.limits import MAX_ROUTERS, MAX_VCS
+from nocsim.text.file import TextFile, clipped, located, opened, whole_number
+from nocsim.text.table import REMARK, Row, plain_name, read_table
 
 _NAMES = {
     "router": re.compile(r"(router|current|at|here|source|src)\w*"),

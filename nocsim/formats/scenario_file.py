@@ -5,9 +5,9 @@ import os
 from nocsim.errors import InputError
 from nocsim.formats.booksim import read_booksim
 from nocsim.formats.graph.anynet import looks_like_anynet
-from nocsim.formats.text import opened
 from nocsim.formats.toml import looks_like_toml, read_toml
 from nocsim.scenario import Scenario
+from nocsim.text.file import opened
 
 
 def read_scenario(path: str | os.PathLike[str]) -> Scenario:

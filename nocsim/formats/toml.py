@@ -8,9 +8,9 @@ from typing import Any
 from nocsim.errors import InputError
 from nocsim.formats.graph import read_wiring
 from nocsim.formats.routing_table import read_rows
-from nocsim.formats.text import TextFile, clipped, located
 from nocsim.scenario import Scenario
 from nocsim.scheduling.rank import with_function_names
+from nocsim.text.file import TextFile, clipped, located
 
 # In a BookSim config `topology` is one word, and the only table is [config].
 _SCENARIO_TABLE = re.compile(

@@ -1,4 +1,4 @@
-"""What every class of random traffic provides."""
+"""What every class of traffic provides."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -49,16 +49,12 @@ class Pattern:
 
 
 class Traffic(Component):
-    """A class of packets that its sources create at random, with statistics of its own."""
+    """A class of packets, with statistics of its own."""
 
     name: Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")] | None = None
     """What results call this class. Default: its kind."""
-    load: Real = Field(ge=0)
-    """Flits per cycle from each source."""
     packet_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
-    """Length of every packet."""
-    bursts: Bursts | None = None
-    """Makes the sources on/off. Default: Bernoulli, the same chance of a packet every cycle."""
+    """Length of a packet. Messages are cut into packets of this length, and a shorter last one."""
     priority: Integer = Field(default=0, ge=-(2**31), lt=2**31)
     """Under the rank "priority", the lowest goes first."""
     weight: Weight = 1.0
@@ -73,6 +69,28 @@ class Traffic(Component):
     """Its branch of a scheduler that has `tenants`."""
     reserved_vcs: Integer = Field(default=0, ge=0, le=MAX_VCS)
     """VCs on every link that this class keeps to, and that no other may use."""
+
+
+class MessageTraffic(Traffic):
+    """A class whose packets are cut from messages."""
+
+    header_flits: Integer = Field(default=0, ge=0, le=255)
+    """Added to each packet."""
+
+    @model_validator(mode="after")
+    def _packets_within_limit(self) -> Self:
+        if (flits := self.packet_flits + self.header_flits) > MAX_FLITS:
+            raise ValueError(f"its packets have {flits:,} flits, but the limit is {MAX_FLITS:,}")
+        return self
+
+
+class RandomTraffic(Traffic):
+    """A class of packets that its sources create at random, for as long as the run lasts."""
+
+    load: Real = Field(ge=0)
+    """Flits per cycle from each source."""
+    bursts: Bursts | None = None
+    """Makes the sources on/off. Default: Bernoulli, the same chance of a packet every cycle."""
 
     @abstractmethod
     def pattern(self, network: Network, random: np.random.Generator) -> Pattern:
@@ -94,7 +112,7 @@ class Traffic(Component):
         return self
 
 
-class Permutation(Traffic):
+class Permutation(RandomTraffic):
     """Traffic in which every node sends to one partner, which may be itself, unless it is dead."""
 
     @abstractmethod

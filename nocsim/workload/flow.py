@@ -6,10 +6,10 @@ import numpy as np
 
 from nocsim.model import Index
 from nocsim.topology.network import Network
-from nocsim.workload.base import Pattern, Traffic, require_node
+from nocsim.workload.base import Pattern, RandomTraffic, require_node
 
 
-class Flow(Traffic):
+class Flow(RandomTraffic):
     """One node sends to one node."""
 
     kind: Literal["flow"] = "flow"

@@ -1,4 +1,4 @@
-"""Traffic into a few nodes."""
+"""RandomTraffic into a few nodes."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 
 from nocsim.model import Index, Real
 from nocsim.topology.network import Network
-from nocsim.workload.base import Pattern, Traffic, require_node
+from nocsim.workload.base import Pattern, RandomTraffic, require_node
 
 
-class Hotspot(Traffic):
+class Hotspot(RandomTraffic):
     """Every packet goes to one of a few nodes. Add a uniform class for a background."""
 
     kind: Literal["hotspot"] = "hotspot"

@@ -6,10 +6,10 @@ import numpy as np
 
 from nocsim.model import Index
 from nocsim.topology.network import Network
-from nocsim.workload.base import Pattern, Traffic
+from nocsim.workload.base import Pattern, RandomTraffic
 
 
-class RandomPermutation(Traffic):
+class RandomPermutation(RandomTraffic):
     """Every node sends to one partner, drawn once for the run."""
 
     kind: Literal["random_permutation"] = "random_permutation"

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 
 from nocsim.topology.network import Network
-from nocsim.workload.base import Pattern, Traffic
+from nocsim.workload.base import Pattern, RandomTraffic
 
 
-class Uniform(Traffic):
+class Uniform(RandomTraffic):
     """Every packet goes to a node drawn at random, its own source included."""
 
     kind: Literal["uniform"] = "uniform"

@@ -9,7 +9,7 @@ from typing import TypeVar
 from nocsim.errors import InputError
 from nocsim.formats.booksim.keys import KEYS, Unsupported
 from nocsim.formats.booksim.syntax import Statement, is_list, items, statements, stretched
-from nocsim.formats.text import TextFile, as_number, clipped, whole_number
+from nocsim.text.file import TextFile, as_number, clipped, whole_number
 
 Choice = TypeVar("Choice")
 

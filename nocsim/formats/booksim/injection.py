@@ -5,8 +5,8 @@ from typing import Any
 from nocsim.errors import InputError
 from nocsim.formats.booksim.config import Config
 from nocsim.formats.booksim.syntax import call, items
-from nocsim.formats.text import as_number, whole_number
 from nocsim.limits import MAX_CYCLES, MAX_FLITS
+from nocsim.text.file import as_number, whole_number
 from nocsim.workload import Bursts
 
 _BURST_KEYS = ("burst_alpha", "burst_beta", "burst_r1")

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from nocsim.errors import InputError
 from nocsim.formats.booksim.config import Config
 from nocsim.formats.graph import read_wiring
-from nocsim.formats.text import located
 from nocsim.limits import MAX_PORTS, MAX_ROUTERS
 from nocsim.link import Link
 from nocsim.routing import (
@@ -19,6 +18,7 @@ from nocsim.routing import (
     Routing,
     ShortestPath,
 )
+from nocsim.text.file import located
 from nocsim.topology import FatTree, Graph, Mesh, Topology, Torus
 
 MAX_DIMENSIONS = 22

@@ -4,9 +4,9 @@ from nocsim.formats.booksim.config import Config
 from nocsim.formats.booksim.network import read_routing, read_topology
 from nocsim.formats.booksim.router import read_router
 from nocsim.formats.booksim.traffic import read_traffic
-from nocsim.formats.text import TextFile
 from nocsim.limits import MAX_CYCLES
 from nocsim.scenario import Run, Scenario
+from nocsim.text.file import TextFile
 
 _AUTOMATIC_WARMUP_PERIODS = 3
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nocsim.errors import InputError
-from nocsim.formats.text import clipped
+from nocsim.text.file import clipped
 
 _BETWEEN_STATEMENTS = re.compile(
     r"(?: [\s;]+ | (?://|\#).* | /\*[\s\S]*?\*/ | \[[ \t]*config[ \t]*\] )*+",

@@ -7,8 +7,8 @@ from nocsim.formats.booksim.config import Config
 from nocsim.formats.booksim.injection import read_injection
 from nocsim.formats.booksim.network import MAX_DIMENSIONS
 from nocsim.formats.booksim.syntax import call, is_list, items, stretched
-from nocsim.formats.text import located, whole_number
 from nocsim.limits import MAX_CLASSES, MAX_ROUTERS
+from nocsim.text.file import located, whole_number
 from nocsim.topology import Graph, Topology
 from nocsim.workload import Traffic
 

@@ -15,7 +15,7 @@ from nocsim.formats.graph.wiring import (
     require_no_gaps,
     require_two_routers,
 )
-from nocsim.formats.text import TextFile, clipped, located
+from nocsim.text.file import TextFile, clipped, located
 
 _COMMENT = "#|//"
 _MENTION = re.compile(r"\b(router|node)\s+\d", re.IGNORECASE)

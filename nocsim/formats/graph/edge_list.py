@@ -12,8 +12,8 @@ from nocsim.formats.graph.wiring import (
     require_no_gaps,
     require_two_routers,
 )
-from nocsim.formats.table import REMARK, plain_name, read_table
-from nocsim.formats.text import TextFile, clipped, located
+from nocsim.text.file import TextFile, clipped, located
+from nocsim.text.table import REMARK, plain_name, read_table
 
 # Column names, in lower case and without punctuation or spaces.
 _START = re.compile(r"(source|src|from)\w*|[au]")

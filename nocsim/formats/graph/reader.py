@@ -5,7 +5,7 @@ import os
 from nocsim.formats.graph.anynet import looks_like_anynet, read_anynet
 from nocsim.formats.graph.edge_list import read_edge_list
 from nocsim.formats.graph.wiring import Wiring
-from nocsim.formats.text import TextFile, opened
+from nocsim.text.file import TextFile, opened
 from nocsim.topology import Graph
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nocsim.errors import InputError
-from nocsim.formats.text import whole_number
 from nocsim.limits import MAX_LATENCY_CYCLES, MAX_ROUTERS
+from nocsim.text.file import whole_number
 
 
 class Wire(NamedTuple):

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from nocsim.errors import InputError
-from nocsim.formats.text import TextFile, as_number
+from nocsim.text.file import TextFile, as_number
 
 # A spreadsheet's #N/A or #REF! is a broken cell, and must not hide its row.
 _COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"

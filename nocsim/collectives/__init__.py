@@ -1,0 +1,1 @@
+"""Collective operations: each algorithm gives a graph of messages."""

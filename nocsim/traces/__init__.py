@@ -1,0 +1,1 @@
+"""Readers of traces: each gives a graph of messages."""

@@ -1,0 +1,73 @@
+"""What every finite workload provides."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
+
+from nocsim.limits import MAX_CYCLES
+from nocsim.messages import MessageGraph
+from nocsim.model import Index, Integer
+from nocsim.workload.base import MessageTraffic
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What a workload is told before it makes its messages."""
+
+    ranks: int
+    """How many there is room for."""
+    flit_bytes: int = 32
+    clock_ghz: float = 1.0
+    shape: tuple[int, ...] | None = None
+    """The grid that those ranks fill, x fastest, if they do."""
+    seed: tuple[int, ...] = (0,)
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+
+class Payload(NamedTuple):
+    """From which nccl-tests works out bandwidths."""
+
+    bytes: int
+    """Over the time, it is the algorithm bandwidth."""
+    bus_factor: float
+    """From that to the bus bandwidth."""
+
+
+class Workload(MessageTraffic):
+    """A class of messages that comes to an end. A run lasts until all of them are complete."""
+
+    names_nodes: ClassVar[bool] = False
+    """Its ranks are meant as nodes, so "identity" does not pass over dead ones."""
+    has_slowdown: ClassVar[bool] = False
+    """Results compare each message's time with what it would take alone."""
+
+    placement: (
+        Literal["identity", "snake", "random"] | Annotated[tuple[Index, ...], Field(min_length=1)]
+    ) = "identity"
+    """The node of each rank: in the nodes' order, to and fro along the rows, shuffled, or as
+    listed."""
+    start_cycle: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
+    """When it begins. The cycles of its messages count from here."""
+
+    @abstractmethod
+    def messages(self, job: Job) -> MessageGraph:
+        """Between ranks below `job.ranks`; or raise an InputError that starts with the key."""
+
+    def payload(self, job: Job) -> Payload | None:
+        """None unless it is a collective."""
+        return None
+
+    @field_validator("placement", mode="wrap")
+    @classmethod
+    def _one_complaint(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(value)
+        except ValueError:
+            raise ValueError(
+                "it should be 'identity', 'snake', 'random' or a list of nodes"
+            ) from None
