@@ -26,10 +26,6 @@ IDLE, STORING, WAITING, GRANTED, SENDING = range(5)
 """An input VC is empty, fills an output queue, waits for an output VC, has one, or is using it."""
 FLITS, CREDITS = range(2)
 """The two kinds of signal on a link."""
-DIMENSION_ORDER, XY_YX, TREE, TABLE, WEST_FIRST, ODD_EVEN, UP_DOWN, UP_DOWN_TREE = range(8)
-"""The routing relations. Those after TABLE need the full variant."""
-OBLIVIOUS, BY_RELATION, BY_COORDINATES, BY_DISTANCE, BY_DETOURS = range(5)
-"""Where a head that adapts to congestion finds the ports to choose from."""
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -120,12 +116,6 @@ INBOX = record(
     stop_retry="i4",
 )
 
-ROUTER = record(first_port="i4", address="i4")
-NODE = record(router="i4", port="i4", address="i4")
-AXIS = record(length="i4", stride="i4", shift="i4", mask="i4")
-LABEL = record(rank="i4", first="i4", stop="i4")  # ranks grow downwards; a subtree is an interval
-OPTION = record(port="i8", vcs="i8")
-
 ENDPOINT = record(node="i4", first_source="i4", sources="u2", turn="u2")
 SOURCE = record(
     backlog="i8",  # packets created and not yet begun
@@ -187,50 +177,13 @@ class Flows(NamedTuple):
     latency_histogram: Array
 
 
-class Routing(NamedTuple):
-    """All that decides where a packet may go. Sets of VCs are bit masks."""
-
-    full: bool | None
-    router: Array  # with one more at the end, whose first port ends the last router's
-    node: Array
-    live_nodes: Array
-    seed: int
-    relation: int
-    lower_vcs: int
-    upper_vcs: int
-    second_leg: int  # under Valiant's scheme, how far up the VCs of the second leg are; or 0
-    option: Array  # scratch space, a thread's own
-
-    # Grids and trees
-    axis: Array
-    axis_of_bit: Array
-    wraps: bool
-    one_way: int  # 1 for up only, -1 for down only
-    backwards: bool  # the last dimension first
-
-    # Any graph
-    table: Array
-    vc_sets: Array
-    neighbour: Array  # by port: the router across its link, or -1
-    label: Array
-
-    # Adaptive routing
-    adaptation: int
-    adaptive_vcs: int
-    distance: Array  # [destination, router], flattened
-    step: Array  # [router, dimension, up or down], flattened: the port, or -1
-    in_order: bool  # between equally good ports take the first, rather than toss a coin
-    patience: int  # cycles for which a head waits for an adaptive VC before it tries its escape
-    hop_budget: int  # a packet may leave the escape again until it has gone so far; or 0
-
-
 class State(NamedTuple):
     """What one thread needs to step its tiles. Threads share all but the last two groups."""
 
     full: bool | None  # None selects the plain variant of the kernels; see `full_only`
     schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
     watch: Any  # a telemetry.layout.Watch, likewise
-    routing: Routing
+    routing: Any  # a routing.layout.Routing
     vc: Array
     port: Array
     port_kind: Array

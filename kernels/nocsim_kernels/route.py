@@ -3,8 +3,9 @@
 from nocsim_kernels.bits import count_ones
 from nocsim_kernels.buffer import front_slot, kind_of, port_of, with_credits
 from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import BY_RELATION, OBLIVIOUS, Record, Routing, State
+from nocsim_kernels.layout import Record, State
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, toss
+from nocsim_kernels.routing.layout import BY_RELATION, OBLIVIOUS, Routing
 from nocsim_kernels.routing.options import FRESH
 from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
 from nocsim_kernels.scheduling.reservation import real_vcs, routing_vc

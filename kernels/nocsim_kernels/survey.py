@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from nocsim_kernels.bits import count_ones, trailing_zeros, without_first
 from nocsim_kernels.jit import at, entry_point, kernel, signed
-from nocsim_kernels.layout import OBLIVIOUS, Array, Record, Routing, record
+from nocsim_kernels.layout import Array, Record, record
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, list_options, toss
+from nocsim_kernels.routing.layout import OBLIVIOUS, Routing
 from nocsim_kernels.routing.options import FRESH
 
 TIMING = record(

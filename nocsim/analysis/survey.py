@@ -9,7 +9,7 @@ from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
 from nocsim.plan.routing import kernel_routing
 from nocsim.topology.network import Integers
-from nocsim_kernels.layout import Routing
+from nocsim_kernels.routing.layout import Routing
 from nocsim_kernels.survey import PLACE, Flows, spread
 
 

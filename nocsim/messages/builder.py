@@ -1,6 +1,5 @@
 """Making a graph of messages step by step."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from nocsim.errors import InputError
 from nocsim.messages.graph import DELAY, Column, MessageGraph, whole_numbers
 
-Waits = ArrayLike | Iterable[ArrayLike] | None
+Waits = Any
 NOTHING = -1
 """Among what a row waits for, this is passed over."""
 _COLUMNS = ("source", "destination", "flits", "bytes", "delay_cycles", "cycle", "copy")

@@ -6,7 +6,7 @@ import numpy as np
 
 from nocsim.routing.base import Routes, vc_range
 from nocsim.topology.network import UNWIRED, Network
-from nocsim_kernels import layout
+from nocsim_kernels.routing import layout
 
 
 def needs_full_variant(routes: Routes) -> bool:

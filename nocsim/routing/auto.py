@@ -13,7 +13,7 @@ from nocsim.routing.up_down import UpDown
 from nocsim.topology import FatTree, Topology
 from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.layout import BY_DETOURS, BY_DISTANCE
+from nocsim_kernels.routing.layout import BY_DETOURS, BY_DISTANCE
 
 MOST_FOR_DISTANCES_ON_A_GRID = 4096
 MOST_FOR_DISTANCES = 16_384

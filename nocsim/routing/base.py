@@ -10,7 +10,8 @@ from nocsim.errors import InputError
 from nocsim.model import Component
 from nocsim.topology import Topology
 from nocsim.topology.network import Grid, Network
-from nocsim_kernels.layout import LABEL, OBLIVIOUS, Array
+from nocsim_kernels.layout import Array
+from nocsim_kernels.routing.layout import LABEL, OBLIVIOUS
 
 
 def vc_range(first: int, stop: int) -> int:

@@ -7,7 +7,7 @@ from nocsim.routing.base import Routes, Routing, require_vcs, vc_range
 from nocsim.routing.dimension_order import DimensionOrder
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.layout import BY_COORDINATES
+from nocsim_kernels.routing.layout import BY_COORDINATES
 
 
 class MinimalAdaptive(Routing):

@@ -5,7 +5,7 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.topology import FatTree, Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.layout import TREE
+from nocsim_kernels.routing.layout import TREE
 
 
 def is_whole(tree: FatTree, network: Network) -> bool:

@@ -9,7 +9,7 @@ from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.paths import in_chunks, path_ends
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.layout import TABLE
+from nocsim_kernels.routing.layout import TABLE
 
 
 class ShortestPath(Routing):

@@ -13,8 +13,8 @@ from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.paths import in_chunks, path_ends
 from nocsim.topology import Faults, Topology
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.layout import TABLE
 from nocsim_kernels.routing.graph import PORT_BITS
+from nocsim_kernels.routing.layout import TABLE
 
 Row = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], Field(min_length=3)]
 HOLE = -1

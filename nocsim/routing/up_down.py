@@ -8,7 +8,8 @@ from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.paths import hops_from, longest
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.layout import LABEL, UP_DOWN, UP_DOWN_TREE, Array
+from nocsim_kernels.layout import Array
+from nocsim_kernels.routing.layout import LABEL, UP_DOWN, UP_DOWN_TREE
 
 MOST_FOR_A_TABLE = 2048
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -65,6 +65,17 @@ class Network:
     grid: Grid | None
     box: tuple[int, ...] | None
     """The shape that the cells fill in the order of the routers, if they do."""
+    further_ports: Integers = field(default_factory=lambda: np.zeros(0, np.int32))
+    """[ports of a node − 1, nodes], flattened: those beyond its `node_port`."""
+
+    @cached_property
+    def terminals(self) -> Integers:
+        """All the ports that nodes hang on. Terminal t belongs to node t modulo `nodes`."""
+        return np.append(self.node_port, self.further_ports)
+
+    @property
+    def ports_per_node(self) -> int:
+        return 1 + len(self.further_ports) // self.nodes
 
     @property
     def routers(self) -> int:

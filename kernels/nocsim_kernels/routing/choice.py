@@ -1,7 +1,12 @@
 """The relation that a network uses, and a packet's choice among its options."""
 
 from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import (
+from nocsim_kernels.layout import Record
+from nocsim_kernels.random import ROUTE, WAYPOINT, draw_for_packet
+from nocsim_kernels.routing.detours import towards
+from nocsim_kernels.routing.graph import fat_tree, from_table, nearer_ports, up_down, up_down_tree
+from nocsim_kernels.routing.grid import dimension_order, minimal_ports, turn_model, xy_or_yx
+from nocsim_kernels.routing.layout import (
     BY_COORDINATES,
     BY_DISTANCE,
     BY_RELATION,
@@ -11,13 +16,8 @@ from nocsim_kernels.layout import (
     UP_DOWN,
     UP_DOWN_TREE,
     XY_YX,
-    Record,
     Routing,
 )
-from nocsim_kernels.random import ROUTE, WAYPOINT, draw_for_packet
-from nocsim_kernels.routing.detours import towards
-from nocsim_kernels.routing.graph import fat_tree, from_table, nearer_ports, up_down, up_down_tree
-from nocsim_kernels.routing.grid import dimension_order, minimal_ports, turn_model, xy_or_yx
 from nocsim_kernels.routing.options import ANY_VC, FRESH, offer
 
 

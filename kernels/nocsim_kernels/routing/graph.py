@@ -1,8 +1,9 @@
 """Routing on trees and on any graph."""
 
 from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import Record, Routing
+from nocsim_kernels.layout import Record
 from nocsim_kernels.routing.detours import is_closer
+from nocsim_kernels.routing.layout import Routing
 from nocsim_kernels.routing.options import FRESH, offer, ports_of
 
 PORT_BITS = 9

@@ -6,7 +6,8 @@ addresses differ gives the first dimension left to travel.
 
 from nocsim_kernels.bits import leading_zeros, trailing_zeros
 from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import WEST_FIRST, Record, Routing
+from nocsim_kernels.layout import Record
+from nocsim_kernels.routing.layout import WEST_FIRST, Routing
 from nocsim_kernels.routing.options import FRESH, offer
 
 EAST, WEST, NORTH = range(3)
