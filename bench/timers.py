@@ -60,9 +60,9 @@ def _time_here(scenario: ns.Scenario, threads: int | None) -> Timing:
         return [run.state.port["flits_sent"][: whole.network.ports].sum(), *arrived]
 
     for half in (warmup // 2, warmup - warmup // 2):  # threads share out their work in between
-        backend.advance(half)
+        backend.advance_each([half], half)
     before, began = counts(), time.perf_counter()
-    backend.advance(cycles)
+    backend.advance_each([backend.runs[0].now + cycles], cycles)
     seconds = time.perf_counter() - began
     flit_hops, packets, latency = np.subtract(counts(), before)
     return Timing(cycles / seconds, peak_bytes(), latency / packets, flit_hops / cycles)

@@ -7,10 +7,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 from nocsim.analysis import Check, check
+from nocsim.endpoint import Endpoint, Memory
 from nocsim.engine.run import run, run_many
+from nocsim.engine.simulation import Arrival, Simulation
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.formats import example, read_graph, read_scenario, to_toml
 from nocsim.link import Link
+from nocsim.messages import MessageBuilder, MessageGraph
 from nocsim.results import Result
 from nocsim.router import Router
 from nocsim.routing import (
@@ -58,19 +61,27 @@ from nocsim.workload import (
     BitReversal,
     Bursts,
     Flow,
+    Host,
     Hotspot,
+    Matrix,
+    Messages,
     Neighbor,
+    Pair,
     RandomPermutation,
+    RandomTraffic,
+    Reply,
     Shaper,
     Shuffle,
     Tornado,
     Traffic,
     Transpose,
     Uniform,
+    Workload,
 )
 
 __all__ = [
     "XYYX",
+    "Arrival",
     "Auto",
     "BitComplement",
     "BitReversal",
@@ -78,23 +89,33 @@ __all__ = [
     "Check",
     "DimensionOrder",
     "Edge",
+    "Endpoint",
     "FatTree",
     "Faults",
     "Flow",
     "Graph",
+    "Host",
     "Hotspot",
     "InputError",
     "InterleavedPifo",
     "Link",
+    "Matrix",
+    "Memory",
     "Mesh",
+    "MessageBuilder",
+    "MessageGraph",
+    "Messages",
     "MinimalAdaptive",
     "NearestCommonAncestor",
     "Neighbor",
     "NocsimWarning",
     "OddEven",
     "Package",
+    "Pair",
     "Pifo",
     "RandomPermutation",
+    "RandomTraffic",
+    "Reply",
     "Result",
     "RoundRobin",
     "Router",
@@ -105,6 +126,7 @@ __all__ = [
     "Shaper",
     "ShortestPath",
     "Shuffle",
+    "Simulation",
     "SpPifo",
     "SpreadPifo",
     "Sweep",
@@ -121,6 +143,7 @@ __all__ = [
     "Valiant",
     "Wafer",
     "WestFirst",
+    "Workload",
     "YieldModel",
     "__version__",
     "check",

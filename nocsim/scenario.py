@@ -1,24 +1,27 @@
 """A scenario: everything that decides a result."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
+from nocsim.endpoint import Endpoint, Memory
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CLASSES, MAX_CYCLES
-from nocsim.model import Component, Integer, Model, Real
+from nocsim.messages import MessageGraph
+from nocsim.model import Component, Integer, Model, Real, suggestion
 from nocsim.router import Router
 from nocsim.routing import Auto, Routing
 from nocsim.scheduling import RoundRobin, Scheduler
 from nocsim.telemetry import Telemetry
 from nocsim.topology import Faults, Topology
-from nocsim.workload import Traffic
+from nocsim.workload import Host, RandomTraffic, Reply, Traffic, Workload
 
 
 class Run(Model):
-    """How long to simulate."""
+    """How long to simulate. A finite workload sets the length itself, and is measured whole."""
 
     warmup_cycles: Integer = Field(default=1000, ge=0, le=MAX_CYCLES)
     """Cycles before the measured window."""
@@ -63,6 +66,10 @@ class Scenario(Model):
     """Routers and links that are dead."""
     router: Router = Router()
     """The routers' buffers, pipeline and allocators."""
+    endpoint: Endpoint = Endpoint()
+    """The nodes' ports, and what a message costs them."""
+    memory: tuple[Memory, ...] = ()
+    """Nodes that are memory controllers."""
     routing: SerializeAsAny[Routing] = Auto()
     """How packets find their way."""
     scheduler: SerializeAsAny[Scheduler] = RoundRobin()
@@ -74,10 +81,10 @@ class Scenario(Model):
     telemetry: Telemetry = Telemetry()
     """What else to record."""
 
-    @field_validator("traffic", mode="before")
+    @field_validator("traffic", "memory", mode="before")
     @classmethod
-    def _one_class_needs_no_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, Traffic | Mapping) else value
+    def _one_needs_no_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, Model | Mapping) else value
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -85,6 +92,49 @@ class Scenario(Model):
         if count > 1:
             raise ValueError(f"traffic has {count} classes named {name!r}; give each its own name")
         return self
+
+    @model_validator(mode="after")
+    def _replies_have_requests(self) -> Self:
+        named = zip(self.class_names, self.traffic, strict=True)
+        unanswered = [name for name, each in named if isinstance(each, RandomTraffic)]
+        for place, each in enumerate(self.traffic):
+            if isinstance(each, Reply):
+                if each.to not in unanswered:
+                    raise ValueError(
+                        f"traffic[{place}].to = {each.to!r}, but it should name a class of random "
+                        "traffic that has no other reply; "
+                        + (suggestion(each.to, unanswered) if unanswered else "add one")
+                    )
+                unanswered.remove(each.to)
+        return self
+
+    @property
+    def requests_of(self) -> dict[int, int]:
+        """For the place of each class of replies, that of the class which it answers."""
+        replies = [(place, x.to) for place, x in enumerate(self.traffic) if isinstance(x, Reply)]
+        return {place: self.class_names.index(name) for place, name in replies}
+
+    @property
+    def finite_classes(self) -> tuple[bool, ...]:
+        """Whether each comes to an end."""
+        ends = [
+            isinstance(each, Workload)
+            or (isinstance(each, RandomTraffic) and bool(each.stop_cycle))
+            for each in self.traffic
+        ]
+        requests_of = self.requests_of
+        return tuple(ends[requests_of.get(place, place)] for place in range(len(ends)))
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether its traffic, rather than `run`, decides how long it lasts."""
+        ended = any(isinstance(each, Workload | Host) for each in self.traffic)
+        return ended or all(self.finite_classes)
+
+    def as_json(self, graphs: dict[str, MessageGraph] | None = None) -> str:
+        """All its settings. A graph of messages stands as its digest, and goes into `graphs`."""
+        context = {"graphs": {} if graphs is None else graphs}
+        return json.dumps(self.model_dump(mode="json", exclude_none=True, context=context))
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -101,13 +151,17 @@ class Scenario(Model):
         return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
     def with_load(self, load: float) -> Self:
-        """A copy whose only class of traffic offers `load`."""
-        if len(self.traffic) > 1:
+        """A copy whose only class of random traffic offers `load`."""
+        named = zip(self.class_names, self.traffic, strict=True)
+        names = [name for name, each in named if isinstance(each, RandomTraffic)]
+        if not names:
+            raise InputError("a load is for random traffic, but this scenario has only messages")
+        if len(names) > 1:
             raise InputError(
-                f"one load is ambiguous for the classes {', '.join(self.class_names)}; "
-                f"set traffic.{self.class_names[0]}.load and the like instead"
+                f"one load is ambiguous for the classes {', '.join(names)}; "
+                f"set traffic.{names[0]}.load and the like instead"
             )
-        return self.with_settings({"traffic.0.load": load})
+        return self.with_settings({f"traffic.{self.class_names.index(names[0])}.load": load})
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """A copy with dotted keys changed, such as `{"router.vcs": 2, "traffic.video.load": 0.1}`.

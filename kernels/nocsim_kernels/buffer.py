@@ -96,3 +96,14 @@ def end_packet(s: State, vc: int) -> bool:
     pop_header(s, vc)
     s.vc[at(vc)].stage = IDLE
     return bool(s.vc[at(vc)].flits > 0)
+
+
+@kernel
+def sort_arrivals(s: State, count: int) -> None:
+    """By insertion, as they are nearly in order."""
+    for index in range(1, count):
+        vc, place = s.arrivals[at(index)], index
+        while place and s.arrivals[at(place - 1)] > vc:
+            s.arrivals[at(place)] = s.arrivals[at(place - 1)]
+            place -= 1
+        s.arrivals[at(place)] = vc

@@ -8,13 +8,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nocsim_kernels.jit import at, entry_point, kernel
+from nocsim_kernels.jit import at, entry_point, kernel, signed
 from nocsim_kernels.layout import Array, State, record
+from nocsim_kernels.messages.dependencies import empty_outbox
 from nocsim_kernels.router import step
 
 PROGRESS_WORDS = 16
 """Each tile's progress has a row of this length, to keep it on a cache line of its own."""
 SPINS_BEFORE_YIELD = 2000
+
+REACHED, INJECTED, DELIVERED, GO_ON_AT, DELIVERED_THEN, EMPTY_SINCE = range(6)
+"""A thread's row in the roll. Only the first thread's has the last three."""
 
 VISIT = record(tile="i4", cycle="i4", first_awaited="i4", stop_awaited="i4")
 
@@ -23,7 +27,10 @@ class Tour(NamedTuple):
     """The order in which a thread takes its tiles through some cycles."""
 
     cycles: int
-    settling_cycles: int  # the longest that a credit takes; NEVER where there are other threads
+    settling_cycles: int  # the longest that a credit takes
+    thread: int
+    meeting: int  # the threads that meet after each round: all, or none
+    roll: Array  # by thread, shared: what it brings to the meeting
     visit: Array
     awaited: Array  # neighbouring tiles of other threads
     progress: Array  # by tile, shared: the cycle that it has reached
@@ -89,32 +96,61 @@ def go_round(s: State, tour: Tour, start: int, stop: int) -> None:
 
 
 @kernel
-def flits_so_far(s: State) -> tuple[int, int]:
-    injected = delivered = 0
-    for tally in s.tally:
-        injected, delivered = injected + tally.flits_injected, delivered + tally.flits_delivered
-    return injected, delivered
-
-
-@kernel
 def next_due(s: State, stop: int) -> int:
     for endpoint in range(len(s.endpoint)):
         stop = min(stop, s.due[at(endpoint)])
     return stop
 
 
-@entry_point
-def run_tiles(s: State, tour: Tour, start: int, stop: int) -> None:
-    """Step a thread's tiles from cycle `start` up to `stop`, as all other threads do theirs.
+@kernel
+def has_settled(tour: Tour, now: int) -> bool:
+    """Whether the network is empty, and its last credit is home."""
+    own, injected, delivered = tour.roll[0], 0, 0
+    for thread in range(tour.meeting):
+        row = tour.roll[at(thread)]
+        injected, delivered = injected + row[INJECTED], delivered + row[DELIVERED]
+    if injected != own[DELIVERED_THEN]:
+        own[EMPTY_SINCE], own[DELIVERED_THEN] = now, delivered
+    return bool(injected == delivered and now - own[EMPTY_SINCE] >= tour.settling_cycles)
 
-    Once the network is empty and its last credit is home, a lone thread skips to the next packet.
+
+@kernel
+def chair(s: State, tour: Tour, now: int, stop: int) -> None:
+    """What is global: far dependencies, and skipping to the next packet."""
+    for thread in range(1, tour.meeting):
+        wait_for(tour.roll, thread, now)
+    empty_outbox(s)
+    tour.roll[0, GO_ON_AT] = max(now, next_due(s, stop)) if has_settled(tour, now) else now
+    if tour.roll[0, GO_ON_AT] > now:
+        for tile in range(len(tour.progress)):
+            publish(tour.progress, tile, tour.roll[0, GO_ON_AT])
+
+
+@kernel
+def meet(s: State, tour: Tour, now: int, stop: int) -> int:
+    """Return the cycle to go on with."""
+    own = tour.roll[at(tour.thread)]
+    own[INJECTED] = own[DELIVERED] = 0
+    for tally in s.tally:
+        own[INJECTED] += tally.flits_injected
+        own[DELIVERED] += tally.flits_delivered
+    if tour.thread == 0:
+        chair(s, tour, now, stop)
+    publish(tour.roll, tour.thread, now)
+    wait_for(tour.roll, 0, now)
+    return signed(tour.roll[0, GO_ON_AT])
+
+
+@entry_point
+def run_tiles(s: State, tour: Tour, now: int, stop: int, most_steps: int) -> int:
+    """Step a thread's tiles up to `stop`, as all other threads do theirs. Return how far they got.
+
+    Cycles that are skipped do not count towards `most_steps`.
     """
-    now, empty_since, delivered_then = start, start, -1
-    while now < stop:
-        go_round(s, tour, now, stop)
-        now += tour.cycles
-        injected, delivered = flits_so_far(s)
-        if injected != delivered_then:
-            empty_since, delivered_then = now, delivered
-        if injected == delivered and now - empty_since >= tour.settling_cycles:
-            now = max(now, next_due(s, stop))
+    while now < stop and most_steps > 0:
+        cycles = min(tour.cycles, stop - now, most_steps)
+        go_round(s, tour, now, now + cycles)
+        now, most_steps = now + cycles, most_steps - cycles
+        if tour.meeting:
+            now = meet(s, tour, now, stop)
+    return now

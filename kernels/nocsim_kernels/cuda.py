@@ -24,6 +24,7 @@ from nocsim_kernels.jit import (
     signed,
 )
 from nocsim_kernels.layout import Array
+from nocsim_kernels.messages.dependencies import empty_outbox
 from nocsim_kernels.router import step
 from nocsim_kernels.view import view_in_arena
 
@@ -32,7 +33,7 @@ SIMULATED = bool(config.ENABLE_CUDASIM)
 BLOCK_THREADS = 4 if SIMULATED else 256
 REGISTERS = 128
 """For each thread, so that two blocks fit on a multiprocessor."""
-START, STOP, LOOKAHEAD = range(3)
+START, STOP, LOOKAHEAD, HAS_OUTBOX = range(4)
 """A run's row in `spans`."""
 
 
@@ -71,6 +72,11 @@ def add(counters: Array, index: int, amount: int) -> int:
     return signed(cuda.atomic.add(counters, index, amount))
 
 
+@_twin_of(machine.claim)
+def claim(counters: Array, index: int) -> int:
+    return signed(cuda.atomic.add(counters, index, 1))
+
+
 @_twin_of(machine.keep_most)
 def keep_most(counters: Array, index: int, value: int) -> None:
     cuda.atomic.max(counters, index, value)
@@ -79,7 +85,10 @@ def keep_most(counters: Array, index: int, value: int) -> None:
 def _step_share(
     variant: int, arena: Array, table: Array, thread: int, threads: int, first: int, last: int
 ) -> None:
+    """With no cycles to step, the first thread empties the outbox."""
     s = view_in_arena(variant, arena, table, thread)
+    if first == last and thread == 0:
+        empty_outbox(s)
     for tile in range(thread, len(s.tile), threads):
         for now in range(first, last):
             step(s, s.tile[at(tile)], now)
@@ -114,15 +123,20 @@ def kernels(variant: int) -> Kernels:
         team, thread, threads = cuda.cg.this_grid(), cuda.grid(1), cuda.gridsize(1)
         for first in range(spans[0, START], spans[0, STOP], spans[0, LOOKAHEAD]):
             last = min(first + spans[0, LOOKAHEAD], spans[0, STOP])
-            step_share(variant, arena, tables[0], signed(thread), signed(threads), first, last)
-            team.sync()
+            for _ in range(1 + spans[0, HAS_OUTBOX]):
+                step_share(variant, arena, tables[0], signed(thread), signed(threads), first, last)
+                team.sync()
+                first = last
 
     def by_block(arena: Array, tables: Array, spans: Array) -> None:
         run, thread, threads = cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x
-        for first in range(spans[run, START], spans[run, STOP], spans[run, LOOKAHEAD]):
-            last = min(first + spans[run, LOOKAHEAD], spans[run, STOP])
-            step_share(variant, arena, tables[run], signed(thread), signed(threads), first, last)
-            cuda.syncthreads()
+        table, span = tables[run], spans[run]
+        for first in range(span[START], span[STOP], span[LOOKAHEAD]):
+            last = min(first + span[LOOKAHEAD], span[STOP])
+            for _ in range(1 + span[HAS_OUTBOX]):
+                step_share(variant, arena, table, signed(thread), signed(threads), first, last)
+                cuda.syncthreads()
+                first = last
 
     return Kernels(*(_launchable(each) for each in (by_grid, by_block)))
 

@@ -8,16 +8,17 @@ from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.machine import SCAN, scan_at_most
 from nocsim_kernels.scheduling.reservation import barred_vcs
 from nocsim_kernels.scheduling.source_queue import has_queued, note_injection, sent_by_rank
-from nocsim_kernels.source import create_packets, take_packet
+from nocsim_kernels.supply import has_packet, next_packet, refill, take_packet
 from nocsim_kernels.telemetry.packets import note_departure
+from nocsim_kernels.terminals import further_ports, port_turn
 from nocsim_kernels.transmit import send_flit
 
 
 @kernel
-def begin_packet(s: State, index: int, node: int, vc: int, now: int) -> None:
+def begin_packet(s: State, endpoint: Record, index: int, vc: int, now: int) -> None:
     slot = claim_slot(s, vc)
     header = s.header[at(slot)]
-    note_injection(s, slot, now - take_packet(s, index, node, header))
+    note_injection(s, slot, now - take_packet(s, endpoint, index, header, now))
     header.injected, s.source[at(index)].flits_left = now, header.flits
     reserve(s, vc)
     note_departure(s, vc, header, now)
@@ -25,18 +26,18 @@ def begin_packet(s: State, index: int, node: int, vc: int, now: int) -> None:
 
 
 @kernel
-def try_to_send(s: State, index: int, node: int, port: int, now: int) -> bool:
+def try_to_send(s: State, endpoint: Record, index: int, port: int, now: int) -> bool:
     """Send the source's next flit if it can go. A head takes the next free VC with a credit."""
     source = s.source[at(index)]
     if source.flits_left == 0:
-        if not (source.backlog and s.sources_open):
+        if not (s.sources_open and has_packet(s, endpoint, index, now)):
             return False
         vcs = with_credits(s, port, ~barred_vcs(s, source.traffic_class), 1)
         if not vcs:
             return False
         source.vc = first_from(vcs, source.turn)
         source.turn = source.vc + 1
-        begin_packet(s, index, node, port << s.vc_bits | source.vc, now)
+        begin_packet(s, endpoint, index, port << s.vc_bits | source.vc, now)
     vc = port << s.vc_bits | source.vc
     if s.vc[at(vc)].credits == 0:
         return False
@@ -55,7 +56,7 @@ def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
         return False
     place = endpoint.turn
     for _ in range(endpoint.sources):
-        sent = try_to_send(s, endpoint.first_source + place, endpoint.node, port, now)
+        sent = try_to_send(s, endpoint, endpoint.first_source + place, port, now)
         place = (place + 1) * (place + 1 < endpoint.sources)
         if sent:
             endpoint.turn = place
@@ -64,20 +65,37 @@ def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
 
 
 @kernel
-def serve(s: State, endpoint: Record, port: int, now: int) -> int:
-    """Create and send. Return the next cycle in which there is anything to do."""
-    sources, due = range(endpoint.first_source, endpoint.first_source + endpoint.sources), NEVER
-    if s.sources_open:
-        for index in sources:
-            due = min(due, create_packets(s, index, endpoint.node, now))
+def sources_of(endpoint: Record) -> range:
+    return range(endpoint.first_source, endpoint.first_source + endpoint.sources)
+
+
+@kernel
+def send(s: State, endpoint: Record, port: int, now: int) -> bool:
+    """By one port. Return whether that still has flits to send."""
     if not sent_by_rank(s, endpoint, port, now):
         for _ in range(s.rounds):
             if not send_one(s, endpoint, port, now):
                 break
-    for index in sources:
-        source = s.source[at(index)]
-        due *= (source.flits_left | source.backlog * s.sources_open) == 0
-    return due * (not has_queued(s, port))
+    busy = has_queued(s, port)
+    for index in sources_of(endpoint):
+        busy |= s.source[at(index)].flits_left > 0
+    return busy
+
+
+@kernel
+def serve(s: State, number: int, port: int, now: int) -> int:
+    """Create and send. Return the next cycle in which the node has anything to do."""
+    endpoint, due, busy = s.endpoint[at(number)], NEVER, False
+    if s.sources_open:
+        for index in sources_of(endpoint):
+            due = min(due, refill(s, index, endpoint.node, now))
+    ports, turn = 1 + further_ports(s), port_turn(s, endpoint.node)
+    for place in range(turn, turn + ports):
+        busy |= send(s, s.endpoint[at(number + place % ports)], port + place % ports, now)
+    if s.sources_open:
+        for index in sources_of(endpoint):
+            due = min(due, next_packet(s, index, endpoint.node))
+    return due * (not busy)
 
 
 @kernel
@@ -87,5 +105,4 @@ def inject(s: State, tile: Record, now: int) -> None:
         due = scan_at_most(s.due, base - first_node_port, ports.stop_port - base, now)
         while due:
             port, due = base + trailing_zeros(due), without_first(due)
-            endpoint = at(port - first_node_port)
-            s.due[endpoint] = serve(s, s.endpoint[endpoint], port, now)
+            s.due[at(port - first_node_port)] = serve(s, port - first_node_port, port, now)

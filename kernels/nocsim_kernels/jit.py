@@ -47,6 +47,11 @@ def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
     return register
 
 
+def by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
+    """For what gives a function its body in kernels, from the types of the arguments."""
+    return cast(Callable[[Function], Function], overload(function, jit_options=_INLINED))
+
+
 def _only_with(field: str, otherwise: int | None = None) -> Callable[[Function], Function]:
     """A kernel that some variants leave out, so that it costs them nothing to compile or to run.
 
@@ -70,6 +75,8 @@ full_only = partial(_only_with, "full")
 """For links that are narrow, wide, slow or faulty, and for the more general routings."""
 scheduled_only = partial(_only_with, "schedule")
 """For PIFOs, output queues and reserved VCs."""
+messages_only = partial(_only_with, "post")
+"""For messages, replies, multicast and nodes with several ports."""
 watched_only = partial(_only_with, "watch")
 """For telemetry."""
 

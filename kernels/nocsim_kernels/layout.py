@@ -1,7 +1,7 @@
 """The records and arrays that hold a network's state.
 
-Ports are numbered through the network: those of the routers, router by router, and then one for
-each node. VC v of port p is number `p << vc_bits | v`. A port and a VC each have an input half
+Ports are numbered through the network: those of the routers, router by router, and then those
+of the nodes. VC v of port p is number `p << vc_bits | v`. A port and a VC each have an input half
 and an output half, and the output half faces the input half of its peer.
 
 A flit is a count. What travels by value is its packet's header, which a router's VC keeps for as
@@ -22,8 +22,9 @@ TIME_BITS = 20
 BATCHES = 32
 """Latency is also summed by the part of the measured window in which a packet was created."""
 
-IDLE, STORING, WAITING, GRANTED, SENDING = range(5)
-"""An input VC is empty, fills an output queue, waits for an output VC, has one, or is using it."""
+IDLE, STORING, COPYING, WAITING, GRANTED, SENDING = range(6)
+"""An input VC is empty, fills an output queue, feeds the branches of a multicast, waits for an
+output VC, has one, or is using it."""
 FLITS, CREDITS = range(2)
 """The two kinds of signal on a link."""
 
@@ -33,9 +34,9 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 
 HEADER = record(
-    destination="i4",
+    destination="i4",  # a node, or for a multicast ~fork
     source="i4",
-    created="u4",  # cycles modulo 2 ** 32; with the source and class, the packet's identity
+    created="u4",  # cycles modulo 2 ** 32
     injected="u4",
     hops="u4",
     traffic_class="u2",
@@ -119,24 +120,27 @@ INBOX = record(
 ENDPOINT = record(node="i4", first_source="i4", sources="u2", turn="u2")
 SOURCE = record(
     backlog="i8",  # packets created and not yet begun
-    destination="i4",  # or -1, for a draw from the class's choices
+    destination="i4",  # or -1, for a draw from its process's choices
+    process="i4",
     traffic_class="u2",
     flits_left="u2",
     vc="u1",
     turn="u1",
+    port="u1",  # which of its node's ports it sends by
+    next_port="u1",  # where ports are drawn at random
 )
 CURSOR = record(cycle="i8", burst_end="i8")
 GEOMETRIC = record(bits="i8", survival=("i8", 48))
+PROCESS = record(start="i8", stop="i8", first_choice="i8", choices="i8", weighted="?", varies="?")
 TRAFFIC_CLASS = record(
-    packet_flits="i8",
-    first_choice="i8",
-    choices="i8",
-    weighted="?",
+    packet_flits="i8",  # the most
+    first_length="i8",
+    lengths="i8",  # choices to draw from; or 0
     deadline_cycles="i8",
     first_flow="i8",
     flow_per_node="?",
 )
-CHOICE = record(node="i4", threshold="u4")
+CHOICE = record(value="i4", threshold="u4")
 
 TILE = record(
     flits=INBOX,
@@ -147,6 +151,7 @@ TILE = record(
     waiting_end="i8",
     switching_end="i8",
     storing_end="i8",
+    copying_end="i8",
 )
 
 BID = record(vc="i4", target="i4", first="i4", second="i4", first_key="i8", second_key="i8")
@@ -155,8 +160,10 @@ TALLY = record(
     flits_created="i8",
     flits_injected="i8",
     flits_delivered="i8",
+    packets_created="i8",
     packets_injected="i8",
     packets_delivered="i8",
+    arrival_max="i8",  # the cycle of the last one
     hops="i8",  # this and the rest: of packets created in the measured window
     late_packets="i8",
     latency_max="i8",
@@ -182,6 +189,7 @@ class State(NamedTuple):
 
     full: bool | None  # None selects the plain variant of the kernels; see `full_only`
     schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
+    post: Any  # a messages.layout.Post, likewise
     watch: Any  # a telemetry.layout.Watch, likewise
     routing: Any  # a routing.layout.Routing
     vc: Array
@@ -213,7 +221,8 @@ class State(NamedTuple):
     source: Array
     cursor: Array  # [source * 2 + MADE or SENT]
     traffic_class: Array
-    geometric: Array  # [class * 3 + PACKET_GAP, BURST or SILENCE]
+    process: Array  # one for a class, or for each of its sources where they differ
+    geometric: Array  # [process * 3 + PACKET_GAP, BURST or SILENCE]
     choice: Array
     seed: int
     sources_open: bool
@@ -241,6 +250,6 @@ class State(NamedTuple):
 
 THREADS_OWN = frozenset(
     {"arrivals", "heads", "tails", "contenders", "bid", "best", "tally", "routing.option"}
-    | {"schedule.call", "schedule.errors", "watch.candidate"}
+    | {"schedule.call", "schedule.errors", "post.progress", "watch.candidate"}
 )
 """The arrays that not even a GPU's threads share."""

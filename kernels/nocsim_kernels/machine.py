@@ -80,6 +80,22 @@ def add(counters: Array, index: int, amount: int) -> int:
     return before
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _increment(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.atomic_rmw("add", address, ir.IntType(64)(1), "monotonic")
+
+    return types.int64(array, types.int64), generate
+
+
+@cpu_kernel
+def claim(counters: Array, index: int) -> int:
+    """The next place in a log that all threads write to, and whose order does not matter."""
+    place: int = _increment(counters, index)
+    return place
+
+
 @cpu_kernel
 def keep_most(counters: Array, index: int, value: int) -> None:
     counters[at(index)] = max(counters[at(index)], value)

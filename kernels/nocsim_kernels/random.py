@@ -1,9 +1,13 @@
 """Random numbers without state or floats: each is a hash of who asks, when, and what for."""
 
-from nocsim_kernels.jit import at, kernel, signed, unsigned
+from collections.abc import Callable
+from typing import Any
+
+from nocsim_kernels.jit import at, by_type, kernel, signed, unsigned
 from nocsim_kernels.layout import Record
 
 PACKET_GAP, BURST, SILENCE, DESTINATION, BIT_ERROR, WAYPOINT, ROUTE, TRACE = range(8)
+LENGTH, SHARE, NODE_PORT = range(16, 19)
 """What a number is for."""
 DRAW_BITS = 31
 
@@ -25,10 +29,22 @@ def draw(seed: int, node: int, traffic_class: int, cycle: int, purpose: int) -> 
     return mix(signed(counter)) & 0x7FFFFFFFFFFFFFFF
 
 
+def entropy(header: Record) -> int:
+    """What tells a packet from the others of its source and class."""
+    return signed(header["entropy" if "entropy" in header.dtype.names else "created"])
+
+
+@by_type(entropy)
+def _entropy(header: Any) -> Callable[[Record], int]:
+    if "entropy" in header.fields:
+        return lambda header: signed(header.entropy)
+    return lambda header: signed(header.created)
+
+
 @kernel
 def draw_for_packet(seed: int, header: Record, purpose: int, place: int) -> int:
     """The same answer whenever it is asked, so a packet need not carry its coin tosses."""
-    return draw(seed, header.source, header.traffic_class, place << 32 | header.created, purpose)
+    return draw(seed, header.source, header.traffic_class, place << 32 | entropy(header), purpose)
 
 
 @kernel

@@ -9,6 +9,7 @@ from nocsim_kernels.routing.layout import BY_RELATION, OBLIVIOUS, Routing
 from nocsim_kernels.routing.options import FRESH
 from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
 from nocsim_kernels.scheduling.reservation import real_vcs, routing_vc
+from nocsim_kernels.terminals import own_port
 
 
 @kernel
@@ -22,6 +23,7 @@ def is_bound(s: State, vc: int) -> bool:
 def route(s: State, vc: int, header: Record) -> None:
     in_port = vc >> s.vc_bits if is_bound(s, vc) else FRESH
     port, vcs = choose(s.routing, port_of(s, vc).router, in_port, routing_vc(s, vc), header)
+    port = own_port(s, port, header.destination, header)
     s.vc[at(vc)].target, s.vc[at(vc)].permitted = port << s.vc_bits, real_vcs(s, header, vcs)
 
 

@@ -11,6 +11,7 @@ from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
 from nocsim_kernels.link import collect
 from nocsim_kernels.machine import prefetch
+from nocsim_kernels.messages.multicast import replicate, set_multicasts_aside
 from nocsim_kernels.route import renew_patience, route
 from nocsim_kernels.scheduling.allocation import allocate_by_rank, rank_heads
 from nocsim_kernels.scheduling.output_queue import cross_output_queues
@@ -32,6 +33,7 @@ def step(s: State, tile: Record, now: int) -> None:
     replay(s, tile, now)
     receive_credits(s, tile, now)
     route_heads(s, tile, receive_flits(s, tile, now), now)
+    exposed = replicate(s, tile, now)
 
     candidates = note_candidates(s, tile, now)
     ready = ready_heads(s, tile, now)
@@ -39,7 +41,7 @@ def step(s: State, tile: Record, now: int) -> None:
     ready -= allocate_by_rank(s, tile, ready, now)
     allocate_vcs(s, tile, ready)
 
-    exposed = cross_switch(s, tile, speculating, now)
+    exposed = cross_switch(s, tile, speculating, exposed, now)
     exposed += cross_output_queues(s, tile, exposed, now)
     count_stalls(s, candidates)
     route_heads(s, tile, exposed, now + 1)
@@ -73,6 +75,7 @@ def receive_flits(s: State, tile: Record, now: int) -> int:
 @kernel
 def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
     """Route the first `heads` of `arrivals`. Each then sits out its delay on the waiting list."""
+    heads -= set_multicasts_aside(s, tile, heads)
     end = tile.waiting_end
     for index in range(heads):
         vc = s.waiting[at(end + index)] = s.arrivals[at(index)]
@@ -88,13 +91,12 @@ def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
 
 
 @kernel
-def cross_switch(s: State, tile: Record, speculating: int, now: int) -> int:
+def cross_switch(s: State, tile: Record, speculating: int, exposed: int, now: int) -> int:
     """Allocate the switch and move the winners, once for each flit that a link can take a cycle.
 
-    Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them.
+    A VC in which a tail uncovers another head joins the first `exposed` of `arrivals`.
     """
-    contenders, exposed = ready_flits(s, tile, speculating, now), 0
-    rounds_done = 0
+    contenders, rounds_done = ready_flits(s, tile, speculating, now), 0
     while contenders:
         exposed = traverse(s, allocate_switch(s, contenders, speculating, now), exposed, now)
         rounds_done += 1

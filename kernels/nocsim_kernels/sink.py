@@ -1,32 +1,15 @@
 """Sinks: a node takes every flit at once, credits it, and measures its packet."""
 
-import numpy as np
 
-from nocsim_kernels.bits import leading_zeros
 from nocsim_kernels.buffer import front_slot, pop_header
 from nocsim_kernels.clock import age, in_window
+from nocsim_kernels.histogram import bucket
 from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import BATCHES, CREDITS, Array, Record, State
+from nocsim_kernels.layout import BATCHES, CREDITS, Record, State
 from nocsim_kernels.link import collect, post
 from nocsim_kernels.machine import add, keep_most
+from nocsim_kernels.messages.arrival import receive_packet
 from nocsim_kernels.telemetry.packets import note_arrival
-
-OCTAVE_BITS = 7
-"""Each doubling of latency has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
-BUCKETS = (33 - OCTAVE_BITS) << OCTAVE_BITS
-
-
-def bucket_edges() -> Array:
-    """The least latency of each bucket, and then of the one that would follow."""
-    buckets = np.arange(BUCKETS + 1)
-    dropped_bits = np.maximum((buckets >> OCTAVE_BITS) - 1, 0)
-    return np.asarray(buckets - (dropped_bits << OCTAVE_BITS) << dropped_bits)
-
-
-@kernel
-def bucket(cycles: int) -> int:
-    dropped_bits = max(63 - leading_zeros(cycles | 1) - OCTAVE_BITS, 0)
-    return (dropped_bits << OCTAVE_BITS) + (cycles >> dropped_bits)
 
 
 @kernel
@@ -72,6 +55,8 @@ def eject(s: State, tile: Record, now: int) -> None:
         post(s, CREDITS, vc, now)
         if receiver.flits_left == 0:
             s.tally[at(header.traffic_class)].packets_delivered += 1
+            s.tally[at(header.traffic_class)].arrival_max = now
             measure(s, header, now)
+            receive_packet(s, header, now)
             note_arrival(s, header, now)
             pop_header(s, vc)

@@ -4,35 +4,102 @@ The queue is only a count. One cursor runs along the process in real time and ad
 second replays the same process as packets leave, to learn when each was created.
 """
 
-from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import Record, State
-from nocsim_kernels.random import BURST, DESTINATION, PACKET_GAP, SILENCE, draw, failures
+from nocsim_kernels.jit import at, kernel, messages_only, signed
+from nocsim_kernels.layout import NEVER, Record, State
+from nocsim_kernels.random import (
+    BURST,
+    DESTINATION,
+    LENGTH,
+    PACKET_GAP,
+    SHARE,
+    SILENCE,
+    draw,
+    failures,
+)
 
 MADE, SENT = range(2)
 
 
 @kernel
-def gap(s: State, node: int, traffic_class: int, cycle: int, purpose: int) -> int:
+def gap(s: State, source: Record, node: int, cycle: int, purpose: int) -> int:
     """At least 1: the cycles from `cycle` to the next event."""
-    random = draw(s.seed, node, traffic_class, cycle, purpose)
-    return 1 + failures(s.geometric[at(traffic_class * 3 + purpose)], random)
+    random = draw(s.seed, node, source.traffic_class, cycle, purpose)
+    return 1 + failures(s.geometric[at(source.process * 3 + purpose)], random)
 
 
 @kernel
-def advance(s: State, cursor: Record, node: int, traffic_class: int) -> None:
+def advance(s: State, source: Record, cursor: Record, node: int) -> None:
     """Move to the next packet, or to the end of the burst if that comes first."""
     last = cursor.cycle
     if last == cursor.burst_end:
-        start = last + gap(s, node, traffic_class, last, SILENCE)
-        cursor.burst_end = start + gap(s, node, traffic_class, start, BURST)
+        start = last + gap(s, source, node, last, SILENCE)
+        cursor.burst_end = start + gap(s, source, node, start, BURST)
         last = start - 1
-    cursor.cycle = min(last + gap(s, node, traffic_class, last, PACKET_GAP), cursor.burst_end)
+    cycle = min(last + gap(s, source, node, last, PACKET_GAP), cursor.burst_end)
+    cursor.cycle = cycle if cycle < s.process[at(source.process)].stop else NEVER
 
 
 @kernel
-def is_packet(cursor: Record) -> bool:
-    """A cursor starts at cycle -1, which holds no packet."""
-    return bool(0 <= cursor.cycle < cursor.burst_end)
+def weighted_choice(s: State, first: int, count: int, random: int) -> int:
+    """The first of a run of choices whose threshold the number does not exceed."""
+    last = first + count - 1
+    while first < last:
+        middle = first + last >> 1
+        if s.choice[at(middle)].threshold < random >> 31:
+            first = middle + 1
+        else:
+            last = middle
+    return first
+
+
+@kernel
+def draw_choice(s: State, source: Record, node: int, cycle: int) -> int:
+    process = s.process[at(source.process)]
+    random = draw(s.seed, node, source.traffic_class, cycle, DESTINATION)
+    if process.weighted:
+        return weighted_choice(s, process.first_choice, process.choices, random)
+    return signed(process.first_choice + random % process.choices)
+
+
+@kernel
+def choose_destination(s: State, source: Record, node: int, created: int) -> int:
+    if source.destination >= 0:
+        return signed(source.destination)
+    return signed(s.choice[at(draw_choice(s, source, node, created))].value)
+
+
+@kernel
+def packet_length(s: State, source: Record, node: int, created: int) -> int:
+    traffic = s.traffic_class[at(source.traffic_class)]
+    if not traffic.lengths:
+        return signed(traffic.packet_flits)
+    random = draw(s.seed, node, source.traffic_class, created, LENGTH)
+    return signed(
+        s.choice[at(weighted_choice(s, traffic.first_length, traffic.lengths, random))].value
+    )
+
+
+@messages_only(otherwise=True)
+def is_made(s: State, source: Record, place: int, node: int) -> bool:
+    """Where a choice's rate varies, packets are drawn at its highest, and some are left out."""
+    if not s.process[at(source.process)].varies:
+        return True
+    cycle = s.cursor[at(place)].cycle
+    share = s.post.share[at(draw_choice(s, source, node, cycle))]
+    chance = share.chance_after_send if s.post.last_packet[at(place)] == cycle - 1 else share.chance
+    made = draw(s.seed, node, source.traffic_class, cycle, SHARE) >> 32 < chance
+    if not (made and share.on < cycle % share.period < share.off):
+        return False
+    s.post.last_packet[at(place)] = cycle
+    return True
+
+
+@kernel
+def is_packet(s: State, source: Record, place: int, node: int) -> bool:
+    """Asked once wherever a cursor stops. It starts in the cycle before its process."""
+    cursor = s.cursor[at(place)]
+    is_on = s.process[at(source.process)].start <= cursor.cycle < cursor.burst_end
+    return is_on and is_made(s, source, place, node)
 
 
 @kernel
@@ -40,39 +107,22 @@ def create_packets(s: State, index: int, node: int, now: int) -> int:
     """Queue what the source has created by now. Return the cycle of its next event."""
     source, cursor = s.source[at(index)], s.cursor[at(index * 2 + MADE)]
     while cursor.cycle <= now:
-        if is_packet(cursor):
+        if is_packet(s, source, index * 2 + MADE, node):
             source.backlog += 1
-            flits = s.traffic_class[at(source.traffic_class)].packet_flits
-            s.tally[at(source.traffic_class)].flits_created += flits
-        advance(s, cursor, node, source.traffic_class)
+            tally = s.tally[at(source.traffic_class)]
+            tally.packets_created += 1
+            tally.flits_created += packet_length(s, source, node, cursor.cycle)
+        advance(s, source, cursor, node)
     return signed(cursor.cycle)
 
 
 @kernel
-def choose_destination(s: State, source: Record, node: int, created: int) -> int:
-    if source.destination >= 0:
-        return signed(source.destination)
-    traffic = s.traffic_class[at(source.traffic_class)]
-    random = draw(s.seed, node, source.traffic_class, created, DESTINATION)
-    place = traffic.first_choice
-    if traffic.weighted:
-        while s.choice[at(place)].threshold < random >> 31:
-            place += 1
-    else:
-        place += random % traffic.choices
-    return signed(s.choice[at(place)].node)
-
-
-@kernel
-def take_packet(s: State, index: int, node: int, header: Record) -> int:
-    """Fill a header with the oldest packet in the source's queue. Return when that was created."""
+def oldest_packet(s: State, index: int, node: int) -> int:
+    """Take it from the source's queue, and return when it was created."""
     source, cursor = s.source[at(index)], s.cursor[at(index * 2 + SENT)]
     while True:
-        advance(s, cursor, node, source.traffic_class)
-        if is_packet(cursor):
+        advance(s, source, cursor, node)
+        if is_packet(s, source, index * 2 + SENT, node):
             break
     source.backlog -= 1
-    header.destination = choose_destination(s, source, node, cursor.cycle)
-    header.source, header.traffic_class, header.created = node, source.traffic_class, cursor.cycle
-    header.flits, header.hops = s.traffic_class[at(source.traffic_class)].packet_flits, 0
     return signed(cursor.cycle)

@@ -156,3 +156,13 @@ def time_packets(r: Routing, w: Walk, headers: Array, weights: Array) -> float:
         for port in w.path[1:length]:
             w.load[at(port)] += weights[index] * headers[index].flits
     return total
+
+
+@entry_point
+def time_heads(r: Routing, w: Walk, headers: Array, times: Array) -> None:
+    """For each route: the latency of one flit, and the widest gap between flits on the way."""
+    for index in range(len(headers)):
+        length = walk(r, w, headers[index])
+        times[index, 0] = tail_arrival(w, length, 1)
+        for port in w.path[:length]:
+            times[index, 1] = max(times[index, 1], w.timing[at(w.kind[at(port)])].output_gap)

@@ -79,9 +79,9 @@ def _rows(kind: Any) -> int:
 
 
 class View:
-    """What Python passes to a kernel for a State. It keeps the arrays alive."""
+    """What Python passes to a kernel for a State or another named tuple. It keeps that alive."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: Any) -> None:
         self.state, self._table = state, table_of(state)
         self.address = self._table.ctypes.data
         self._numba_type_ = ViewType(numba.typeof(state), in_arena=False)

@@ -8,8 +8,10 @@ from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
 from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
 from nocsim.plan import Plan, plan
+from nocsim.plan.multicast import plan_trees
 from nocsim.scenario import Scenario, require_scenario
 from nocsim.scheduling.function import compile_rank
+from nocsim.workload import Reply
 
 MOST_SURVEY_STEPS = 100_000_000
 
@@ -65,13 +67,15 @@ def check(scenario: Scenario) -> Check:
     planned = plan(require_scenario(scenario))
     for rank in planned.scheduling.users_ranks:
         compile_rank(rank)
+    plan_trees(planned)
     routes, alone = planned.routes, zero_load(planned)
     found = None if routes.safe and survey_steps(planned) > MOST_SURVEY_STEPS else survey(planned)
     cycle = dependency_cycle(planned, found) if found else ()
     exact = found if not routes.adaptation else None
     bound, bottleneck = throughput_bound(planned, (exact or alone).load, exact is not None)
     warnings = general_warnings(planned) + deadlock_warning(planned, cycle)
-    if planned.load > bound:
+    pauses = any(isinstance(x, Reply) and x.when_full == "pause" for x in scenario.traffic)
+    if planned.load > bound and not (pauses or all(scenario.finite_classes)):
         warnings += (f"the load of {planned.load:.4g} is over the bound, so a run will saturate",)
     return Check(
         deadlock_free=not cycle,

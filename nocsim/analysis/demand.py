@@ -16,7 +16,7 @@ Rates = NDArray[np.floating[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """One class. Each of its sources sends `load` flits a cycle."""
+    """One class, or its packets of one length. Its sources send `load` flits a cycle on average."""
 
     pattern: Pattern
     load: float
@@ -24,19 +24,26 @@ class Demand:
     nodes: int
 
     @cached_property
+    def rates(self) -> Rates:
+        """For each of the pattern's sources, the share of `load` that it sends."""
+        pattern = self.pattern
+        return np.ones(len(pattern.sources)) if pattern.rates is None else pattern.rates
+
+    @cached_property
     def odds(self) -> Rates:
         """The share of all its packets that goes to each of the pattern's destinations."""
         weights = np.array(self.pattern.weights or np.ones(len(self.pattern.destinations)))
+        weights = self.rates if self.pattern.paired else weights
         return np.asarray(weights / weights.sum())
 
     @property
     def total(self) -> float:
-        return self.load * len(self.pattern.sources)
+        return self.load * float(self.rates.sum())
 
     @cached_property
     def sent(self) -> Rates:
         """By node."""
-        return np.bincount(self.pattern.sources, minlength=self.nodes) * self.load
+        return np.bincount(self.pattern.sources, self.rates, self.nodes) * self.load
 
     @cached_property
     def received(self) -> Rates:
@@ -47,14 +54,14 @@ class Demand:
         """By source node."""
         if not self.pattern.paired:
             return np.asarray(self.sent * self.received[node] / (self.total or 1))
-        sources = self.pattern.sources[self.pattern.destinations == node]
-        return np.bincount(sources, minlength=self.nodes) * self.load
+        pairs = self.pattern.destinations == node
+        return np.bincount(self.pattern.sources[pairs], self.rates[pairs], self.nodes) * self.load
 
     def across(self, place: Integers, places: int) -> Rates:
         """For each k, the flits a cycle from the nodes with `place` up to k to those beyond."""
         if self.pattern.paired:
             start, end = place[self.pattern.sources], place[self.pattern.destinations]
-            return spanning(start, end, np.full(len(start), self.load), places)
+            return spanning(start, end, self.rates * self.load, places)
         sent, received = (
             np.bincount(place, x, places).cumsum() for x in (self.sent, self.received)
         )
@@ -67,13 +74,13 @@ class Demand:
         sources, destinations = self.pattern.sources, self.pattern.destinations
         if self.pattern.paired:
             chosen = random.permutation(len(sources))[:most]
-            shares = np.full(len(chosen), 1 / len(chosen))
+            shares = self.rates[chosen] / (self.rates[chosen].sum() or 1)
             return sources[chosen], destinations[chosen], shares, len(chosen) == len(sources)
         if len(sources) * len(destinations) <= most:
             every = np.repeat(sources, len(destinations)), np.tile(destinations, len(sources))
-            return *every, np.tile(self.odds, len(sources)) / len(sources), True
+            return *every, np.outer(self.rates / self.rates.sum(), self.odds).ravel(), True
         steps = (np.arange(most) + 0.5) / most
-        starts = sources[(steps * len(sources)).astype(int)]
+        starts = sources[np.searchsorted(self.rates.cumsum(), steps * self.rates.sum(), "right")]
         ends = destinations[np.searchsorted(self.odds.cumsum(), steps)]
         return starts, random.permutation(ends), np.full(most, 1 / most), False
 
@@ -88,9 +95,14 @@ def spanning(start: Integers, end: Integers, amount: Rates, places: int) -> Rate
 
 def demands(plan: Plan) -> list[Demand]:
     """If nothing is offered at all, the classes count equally."""
-    traffic = plan.scenario.traffic
-    idle = not any(each.load for each in traffic)
+    idle = not any(each.load for each in plan.classes)
     return [
-        Demand(pattern, 1.0 if idle else each.load, each.packet_flits, plan.network.nodes)
-        for each, pattern in zip(traffic, plan.patterns, strict=True)
+        Demand(
+            each.pattern,
+            (1.0 if idle else each.load) * odds * flits / each.traffic.mean_flits,
+            flits + each.traffic.longest_packet - max(each.traffic.lengths),
+            plan.network.nodes,
+        )
+        for each in plan.classes
+        for flits, odds in each.traffic.lengths.items()
     ]

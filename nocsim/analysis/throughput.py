@@ -32,8 +32,9 @@ def throughput_bound(plan: Plan, load: Rates, exact: bool) -> tuple[float, str]:
     room = np.array(kinds)[plan.ports.kind]
     certain = np.zeros(len(room))
     certain[: network.ports] = load if exact else 0
-    certain[network.ports :] = sum(each.sent[plan.ports.nodes] for each in classes)
-    certain[network.node_port] = sum(each.received for each in classes)
+    ports = network.ports_per_node
+    certain[network.ports :] = sum(each.sent[plan.ports.nodes] for each in classes) / ports
+    certain[network.terminals] = np.tile(sum(each.received for each in classes), ports) / ports
     use = np.divide(certain, room, where=room > 0, out=np.zeros(len(room)))
     limits = [Limit(1 / use.max(), int(use.round(9).argmax()))]
     if not exact and network.alive.sum() > 1:

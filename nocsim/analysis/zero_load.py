@@ -41,12 +41,12 @@ def zero_load(plan: Plan) -> ZeroLoad:
         headers["created"], headers["traffic_class"] = np.arange(len(headers)), index
         headers["flits"] = demand.packet_flits
         rates = np.tile(shares, repeats) / repeats * demand.total / demand.packet_flits
-        latency += time_packets(routing, _walk(plan, demand.packet_flits, load), headers, rates)
+        latency += time_packets(routing, lone_walk(plan, demand.packet_flits, load), headers, rates)
         exact &= whole
     return ZeroLoad(round(latency / packets, 6), exact, load)
 
 
-def _walk(plan: Plan, flits: int, load: Rates) -> Walk:
+def lone_walk(plan: Plan, flits: int, load: Rates) -> Walk:
     timing, routes = _timing(plan), plan.routes
     length = routes.most_hops + 2 * routes.hop_budget + 4
     remembered = max(timing["peer_depth"].max(), timing["replay_flits"].max())

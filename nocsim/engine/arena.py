@@ -11,6 +11,8 @@ from nocsim_kernels.layout import THREADS_OWN, Array, State
 from nocsim_kernels.view import PLACE, THREAD_STRIDE, leaves, table_of
 
 ALIGNMENT = 64
+COUNTED_ONCE = ("post.progress",)
+"""Of the threads' own arrays, those that hold counts before the first cycle."""
 
 
 def own_bytes(state: State) -> int:
@@ -54,7 +56,7 @@ class Arena:
         view = np.ndarray(
             shape, value.dtype, self._image, self._tables[run, self._rows[name], PLACE]
         )
-        view[...] = value
+        view[0 if name in COUNTED_ONCE else ...] = value
         return view
 
     def state(self, run: int) -> State:

@@ -53,8 +53,9 @@ class CardRun(Counters):
         self.plan, self.now = plan, 0
         self.arena: Arena | None = None
         self.number = 0
-        tile_bounds = np.arange(plan.network.routers + 1)
-        (self.host_state,) = build_states(plan, plan_links(plan.ports), {}, tile_bounds, threads=1)
+        tile_bounds, links = np.arange(plan.network.routers + 1), plan_links(plan)
+        self._settling_cycles, self._empty_since = links.longest_delay, (-1, 0)
+        (self.host_state,) = build_states(plan, links, {}, tile_bounds, threads=1)
         self.variant = variant_of(self.host_state)
 
     def move_into(self, arena: Arena, number: int) -> None:
@@ -75,6 +76,15 @@ class CardRun(Counters):
     def close_sources(self) -> None:
         if self.arena:
             self.arena.set_number(self.number, "sources_open", False)
+
+    def skip_idle_cycles(self, stop: int) -> None:
+        """Between launches, once the network has been empty for as long as a credit takes."""
+        injected = int(self.tally("flits_injected").sum())
+        if injected != self._empty_since[0]:
+            self._empty_since = int(self.tally("flits_delivered").sum()), self.now
+        elif self.now - self._empty_since[1] >= self._settling_cycles:
+            due = self.parts("due")[0][: len(self.host_state.endpoint)]
+            self.now = max(self.now, int(due.min(initial=stop)))
 
     def discard_buffers(self) -> None:
         """They belong to the whole arena."""
@@ -107,10 +117,12 @@ class Card:
             run.move_into(self._arena, number)
         self._launch = cuda.launcher(kernel, blocks, block)
 
-    def advance(self, *cycles: int) -> None:
-        spans = np.zeros((len(self.runs), 3), np.int64)
-        for span, run, count in zip(spans, self.runs, cycles, strict=True):
-            span[:] = run.now, run.now + count, run.host_state.lookahead
-            run.now += count
+    def advance_each(self, stops: Sequence[int], most_steps: int) -> None:
+        spans = np.zeros((len(self.runs), 4), np.int64)
+        for span, run, stop in zip(spans, self.runs, stops, strict=True):
+            if post := run.host_state.post:
+                run.skip_idle_cycles(stop)
+            start, run.now = run.now, min(stop, run.now + most_steps)
+            span[:] = start, run.now, run.host_state.lookahead, bool(post and post.outbox.size)
         self._launch(*self._arena.for_launch(), self._cuda.to_card(spans))
         self._cuda.wait()

@@ -25,9 +25,20 @@ SHARED = (
     *("tile", "waiting", "switching", "watch.port"),
     *(f"schedule.{name}" for name in ("queue", "tenant", "flow_state", "ticket", "waited")),
     *(f"schedule.{name}" for name in ("slot", "order", "counter", "queued", "storing")),
+    *(f"post.{name}" for name in ("message", "asked", "outbox", "counter", "host", "outlet")),
+    *(f"post.{name}" for name in ("last_packet", "copy", "copying")),
 )
 """The arrays that change and that all threads share."""
-STATISTICS = ("tally", "histogram", "flows.", "schedule.error", "watch.latency", "watch.matrix")
+STATISTICS = (
+    "tally",
+    "histogram",
+    "flows.",
+    "schedule.error",
+    "watch.latency",
+    "watch.matrix",
+    "post.progress",
+    "post.round_trip",
+)
 """How the names begin of those that each thread has to itself."""
 
 
@@ -37,7 +48,7 @@ class Checkpoint:
     def __init__(self, path: PathLike, scenario: Scenario, seconds: float) -> None:
         require_writable(path)
         self.path, self._seconds = Path(path), seconds
-        self._asked = _as_text(scenario)
+        self._asked = scenario.as_json()
         self._saved_at = time.monotonic()
         self.scenario = scenario
         """To go on with. Under `run.precision`, its lengths may have grown."""
@@ -52,7 +63,7 @@ class Checkpoint:
         with opened(self.path) as file:
             if file.attrs["content"] != "checkpoint":
                 raise InputError("it is not a checkpoint; name another file")
-            if _as_text(Scenario.from_dict(json.loads(file.attrs["scenario"]))) != self._asked:
+            if file.attrs["scenario"] != self._asked:
                 raise InputError("it is the checkpoint of another scenario; name another file")
             run = self.scenario.run.from_dict(json.loads(file.attrs["run"]))
             self.scenario = self.scenario.replace(run=run)
@@ -94,7 +105,9 @@ class Checkpoint:
         self.tile_bounds, arrays = None, dict(leaves(simulator.state))
         with opened(self.path) as file:
             if file.attrs["functions"] != _fingerprints(simulator):
-                raise InputError("the rank function has changed since; name another file")
+                raise InputError(
+                    "the rank function or the trace has changed since; name another file"
+                )
             for name, values in _group(file, "state").items():
                 arrays[name][...] = values
             simulator.jump_to(int(file.attrs["cycle"]))
@@ -106,12 +119,9 @@ class Checkpoint:
             return float(file.attrs["seconds"])
 
 
-def _as_text(scenario: Scenario) -> str:
-    return json.dumps(scenario.to_dict())
-
-
 def _fingerprints(simulator: Simulator) -> str:
-    return " ".join(function.fingerprint for function in simulator.functions.values())
+    graphs = [each.placed.graph.digest for each in simulator.plan.classes if each.placed]
+    return " ".join([each.fingerprint for each in simulator.functions.values()] + graphs)
 
 
 def _group(file: h5py.File, name: str) -> dict[str, Any]:

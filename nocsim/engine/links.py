@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from nocsim.plan import Plan
 from nocsim.plan.ports import Ports
 from nocsim.topology.network import UNWIRED, Integers
 from nocsim_kernels.layout import CREDITS, FLITS, GATE, LANE, NEVER, REPLAY, RETRY, TIME_BITS, Array
 from nocsim_kernels.machine import SCAN
+from nocsim_kernels.messages.layout import FAR_CYCLES
 
-MOST_LOOKAHEAD = 4
+MOST_LOOKAHEAD = FAR_CYCLES
 LONGEST_MAILBOX = 32
 
 
@@ -35,8 +37,8 @@ class Links:
     gated: bool
 
 
-def plan_links(ports: Ports, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
-    kinds, cycle = ports.kinds, 1 << TIME_BITS
+def plan_links(plan: Plan, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
+    ports, kinds, cycle = plan.ports, plan.ports.kinds, 1 << TIME_BITS
     delay, width = kinds["delay"].astype(np.int64), np.array([p.widths for p in ports.classes])
     lookahead = min(int(delay[delay > 0].min()), MOST_LOOKAHEAD)
     off_beat = (kinds["period"][:, None] % cycle != 0) | (kinds["exact_delay"] % cycle != 0)
@@ -53,7 +55,7 @@ def plan_links(ports: Ports, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
         credits[np.where(signal == FLITS, sender, ports.kind[receiver])],
     )
     lane["first"] = np.cumsum(lane["size"]) - lane["size"]
-    gated = any(
+    gated = plan.has_multicast or any(
         port.out.flits_per_cycle != 1 or port.own.period != 1 or port.out.retries
         for port in ports.wired
     )

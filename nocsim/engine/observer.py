@@ -112,7 +112,9 @@ class Observer:
 
     def _hops(self, entries: Array) -> Columns:
         network, ports = self.plan.network, self.plan.ports
-        entries = _in_order(entries, "cycle", "source", "traffic_class", "created", "port")
+        entries = _in_order(
+            entries, "cycle", "source", "traffic_class", "created", "port", "destination", "vc"
+        )
         port, arrived = entries["port"], entries["port"] < 0
 
         def router_at(ends: Column, node: int) -> Column:
@@ -137,13 +139,15 @@ class Observer:
             buffers = {name: watched[name][inputs] for name in ("buffered", "fullest")}
             return stalls | buffers | {"queued": watched["queued"][outputs]}
 
-        links, nodes = network.channels()[0], network.node_port
-        source_queue = watched["source_queue"][peer[nodes]]
+        links, nodes = network.channels()[0], network.terminals
+        by_port = columns(nodes, nodes) | {"source_queue": watched["source_queue"][peer[nodes]]}
+        by_node = {
+            name: (np.max if name == "fullest" else np.sum)(each.reshape(-1, network.nodes), axis=0)
+            for name, each in by_port.items()
+        }
         return {
             "link_stalls": tables.LinkStallTable(**columns(links, peer[links])),
-            "node_stalls": tables.NodeStallTable(
-                **columns(nodes, nodes), source_queue=source_queue
-            ),
+            "node_stalls": tables.NodeStallTable(**by_node),
         }
 
 
@@ -152,5 +156,15 @@ def _in_order(entries: Array, *keys: str) -> Array:
 
 
 def _packets(entries: Array) -> Columns:
-    entries = _in_order(entries, "arrived", "destination", "source", "traffic_class", "created")
+    entries = _in_order(
+        entries,
+        "arrived",
+        "destination",
+        "source",
+        "traffic_class",
+        "created",
+        "injected",
+        "hops",
+        "flits",
+    )
     return {name: entries[name] for name in PACKET_ENTRY.names or ()}

@@ -25,7 +25,7 @@ DRAIN_CYCLES = 100_000
 FEWEST_CYCLES_BETWEEN_CHECKS = 256
 
 
-class _Deadlocked(Exception):
+class Deadlocked(Exception):
     pass
 
 
@@ -51,8 +51,8 @@ class Phases:
         self._deadlock: tuple[str, ...] = ()
 
     def stops(self) -> Stops:
-        start, stop = self.plan.scenario.run.window()
-        with suppress(_Deadlocked):
+        start, stop = self.plan.window
+        with suppress(Deadlocked):
             for phase, first, last in (("warming up", 0, start), ("measuring", start, stop)):
                 if last > self.position.reached:
                     for cycle in _sample_cycles(first, last):
@@ -73,12 +73,18 @@ class Phases:
             saturated=saturated,
             deadlock=self._deadlock,
             warnings=warnings,
+            window=self.recorder.window,
+            completion_cycles=self.completion_cycles(),
             load=self.plan.load,
             senders=self.plan.senders,
             simulation_seconds=seconds,
             tables=tables,
             telemetry=telemetry,
         )
+
+    def completion_cycles(self) -> int | None:
+        """When the finite workloads ended, if they have."""
+        return None
 
     def _run_to(self, cycle: int, phase: str) -> Stops:
         simulator, position = self.simulator, self.position
@@ -97,10 +103,10 @@ class Phases:
         if not self.plan.routes.safe:
             self._deadlock = find_deadlock(self.simulator.state, self.plan)
         if self._deadlock:
-            raise _Deadlocked
+            raise Deadlocked
 
     def _saturated(self) -> tuple[bool, ...]:
-        sources = np.array([len(pattern.sources) for pattern in self.plan.patterns])
+        sources = np.array([len(each.senders) for each in self.plan.classes])
         loaded_until = self.position.closed_at or self.simulator.now
         series, fill_cycles = self.recorder.series(), self.plan.fill_cycles
         return saturated_classes(self.plan.scenario, series, sources, loaded_until, fill_cycles)
@@ -108,23 +114,32 @@ class Phases:
     def _drain(self) -> Stops:
         """Keep the load on until the stable classes' measured packets are in; then empty out."""
         simulator, tally, position = self.simulator, self.simulator.tally, self.position
-        window_end = self.plan.scenario.run.window()[1]
-        patience = window_end + 10 * self.plan.fill_cycles
-        measured = measured_packets(self.plan.scenario, self.recorder.series())
+        window_end, measured = (
+            self.plan.window[1],
+            measured_packets(self.recorder.series(), self.plan.window),
+        )
 
         def measured_are_in() -> bool:
             arrived = tally("batch_packets").sum(axis=1) == measured
             long_enough = simulator.now >= min(EVIDENCE_CYCLES, 5 * self.plan.fill_cycles)
             return long_enough and bool(arrived.all() or (arrived | self._saturated()).all())
 
+        if position.closed_at is None:
+            yield from self._run_until(measured_are_in, window_end, self._patience(window_end))
+            position.closed_at = simulator.now
+        yield from self._empty_out(position.closed_at)
+
+    def _patience(self, cycles_so_far: int) -> int:
+        return cycles_so_far + 10 * self.plan.fill_cycles
+
+    def _empty_out(self, closed_at: int) -> Stops:
         def is_empty() -> bool:
+            tally = self.simulator.tally
             return bool(tally("packets_injected").sum() == tally("packets_delivered").sum())
 
-        if position.closed_at is None:
-            yield from self._run_until(measured_are_in, window_end, patience)
-            position.closed_at = simulator.now
-        simulator.close_sources()
-        yield from self._run_until(is_empty, position.closed_at, max(patience, DRAIN_CYCLES))
+        self.simulator.close_sources()
+        patience = self._patience(self.recorder.window[1])
+        yield from self._run_until(is_empty, closed_at, max(patience, DRAIN_CYCLES))
 
     def _run_until(self, done: Callable[[], bool], began: int, most_cycles: int) -> Stops:
         spent = 0
@@ -135,11 +150,15 @@ class Phases:
     def _verdict(
         self, ended: bool, tables: Tables, saturated: tuple[bool, ...]
     ) -> tuple[Status, str]:
-        scenario, now = self.plan.scenario, self.simulator.now
+        now = self.simulator.now
         if self._deadlock:
             return "deadlocked", f"by cycle {now:,} each of these channels waited for the next"
         if not ended:
             return "interrupted", f"stopped at cycle {now:,}; the figures cover the run so far"
+        return self._judge(tables, saturated)
+
+    def _judge(self, tables: Tables, saturated: tuple[bool, ...]) -> tuple[Status, str]:
+        scenario = self.plan.scenario
         if any(saturated):
             which = scenario.list_classes(saturated)
             return "saturated", f"the network cannot carry the load of {which}, so its queues grow"

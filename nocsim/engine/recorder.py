@@ -6,6 +6,7 @@ import numpy as np
 
 from nocsim.engine.blocking import credit_starved_ports
 from nocsim.engine.counters import Counters
+from nocsim.engine.message_tables import message_table, round_trip_table, workload_table
 from nocsim.engine.tallies import class_table, flow_table, queue_table
 from nocsim.plan.capacity import flits_to_fill, retry_limit
 from nocsim.results.tables import (
@@ -15,6 +16,14 @@ from nocsim.results.tables import (
     RouterTable,
     SeriesTable,
     Tables,
+)
+
+SAMPLED = (
+    "flits_created",
+    "flits_injected",
+    "flits_delivered",
+    "packets_created",
+    "packets_delivered",
 )
 
 
@@ -31,7 +40,7 @@ class Recorder:
         self._samples: dict[int, list[Column]] = {}
         self._marks: list[tuple[int, _PortCounts]] = []
         self._starved = np.zeros(len(simulator.state.port), np.uint16)
-        self._starvation_samples = 0
+        self._starvation_samples, self._ended = 0, False
         self.sample()
 
     def sample(self) -> None:
@@ -39,9 +48,7 @@ class Recorder:
         if len(self._marks) == 1 and simulator.now not in self._samples:
             self._starved[credit_starved_ports(simulator.state)] += 1
             self._starvation_samples += 1
-        self._samples[simulator.now] = [
-            simulator.tally(f"flits_{event}") for event in ("created", "injected", "delivered")
-        ]
+        self._samples[simulator.now] = [simulator.tally(count) for count in SAMPLED]
 
     def mark_window(self) -> None:
         """Call at the window's start and at its end."""
@@ -52,6 +59,17 @@ class Recorder:
         # The buffers are still there, so this is when a run needs the most memory.
         compact = flits.astype(np.min_scalar_type(flits.max()))
         self._marks.append((self.simulator.now, _PortCounts(compact, resent)))
+
+    def end_at(self, cycle: int) -> None:
+        """For a run in which nothing happened from then on."""
+        last = self._samples[self.simulator.now]
+        self._samples = {at: counts for at, counts in self._samples.items() if at < cycle}
+        self._samples[cycle], self._marks[1], self._ended = last, (cycle, self._marks[1][1]), True
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """Once it has been marked."""
+        return self._marks[0][0], self._marks[1][0]
 
     def arrays(self) -> dict[str, Column]:
         """All that it has noted, for `restore`."""
@@ -92,7 +110,8 @@ class Recorder:
         """This ends the simulation."""
         while len(self._marks) < 2:  # the run ended early
             self.mark_window()
-        self.sample()
+        if not self._ended:
+            self.sample()
         self.simulator.discard_buffers()
         (start, before), (stop, after) = self._marks
         resent = np.zeros(len(after.flits), np.int64)
@@ -103,6 +122,9 @@ class Recorder:
             flows=flow_table(self.simulator, len(classes.bucket_edges) - 1),
             queues=queue_table(self.simulator),
             series=self.series(),
+            messages=message_table(self.simulator),
+            workloads=workload_table(self.simulator.plan),
+            round_trips=round_trip_table(self.simulator),
             links=self._links(window),
             nodes=self._nodes(window),
             routers=self._routers(window, stop - start),
@@ -135,13 +157,15 @@ class Recorder:
     def _nodes(self, window: _PortCounts) -> NodeTable:
         network, peer = self.simulator.plan.network, self.simulator.plan.ports.peer
         capacity = np.array([wire.flits_per_cycle for wire in network.links])
-        to_node, from_node = network.node_port, peer[network.node_port]
+        to_node = network.terminals.reshape(-1, network.nodes)
+        from_node = peer[to_node]
+        energy = self._link_energy(window, to_node) + self._link_energy(window, from_node)
         return NodeTable(
             router=network.node_router,
-            capacity=capacity[network.link[to_node]],
-            window_sent=window.flits[from_node],
-            window_received=window.flits[to_node],
-            energy=self._link_energy(window, to_node) + self._link_energy(window, from_node),
+            capacity=capacity[network.link[to_node]].sum(axis=0),
+            window_sent=window.flits[from_node].sum(axis=0),
+            window_received=window.flits[to_node].sum(axis=0),
+            energy=energy.sum(axis=0),
         )
 
     def _routers(self, window: _PortCounts, cycles: int) -> RouterTable:

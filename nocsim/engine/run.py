@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from nocsim.analysis.advice import cheap_warnings
 from nocsim.engine.card import Card, CardRun, cuda_driver, require_fit_for_card
 from nocsim.engine.checkpoint import Checkpoint
+from nocsim.engine.completion import Completion
 from nocsim.engine.phases import Phases
 from nocsim.engine.precision import after, judged, longer_run
 from nocsim.engine.progress import Terminal
@@ -22,6 +23,7 @@ from nocsim.limits import MAX_THREADS
 from nocsim.plan import Plan, plan
 from nocsim.results import Result
 from nocsim.scenario import Scenario, require_scenario
+from nocsim.workload import Host
 
 BackendName = Literal["cpu", "cuda"]
 CHECKPOINT_SECONDS = 300
@@ -103,6 +105,8 @@ class _Options:
 
 def _until_precise(scenarios: Sequence[Scenario], options: _Options) -> list[Result]:
     """A run that is too short is made again from the start, so its scenario alone repeats it."""
+    if any(isinstance(traffic, Host) for each in scenarios for traffic in each.traffic):
+        raise InputError("traffic of kind 'host' comes from your program; use nocsim.Simulation")
     results: dict[int, Result] = {}
     pending = dict(enumerate(scenarios))
     while pending:
@@ -158,10 +162,11 @@ def _go_through(backend: Backend, options: _Options) -> list[Result]:
     for warning in chain(*warnings):
         options.warn_once(warning)
     with ExitStack() as cleanup:
-        phases = [Phases(run) for run in backend.runs]
+        phases = [(Completion if x.plan.scenario.is_finite else Phases)(x) for x in backend.runs]
         for each in phases:
             cleanup.callback(each.observer.close)
-        cycles = backend.runs[0].plan.scenario.run.window()[1]
+        first = backend.runs[0].plan
+        cycles = 0 if first.scenario.is_finite else first.window[1]
         stepper = Stepper(backend, cleanup.enter_context(Terminal(cycles, options.progress)))
         between = _keep_checkpoint(options, stepper, phases[0])
         ended = stepper.go_through([each.stops() for each in phases], between)

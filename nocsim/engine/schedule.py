@@ -13,10 +13,10 @@ from nocsim.scheduling.function import RankFunction, compile_rank
 from nocsim.scheduling.pifo import Ranked
 from nocsim.scheduling.rank import program_of
 from nocsim.topology.network import Integers
+from nocsim_kernels.histogram import BUCKETS
 from nocsim_kernels.layout import NEVER, TIME_BITS, Array
 from nocsim_kernels.scheduling import layout
 from nocsim_kernels.scheduling.approximations import COUNTS, LOWEST
-from nocsim_kernels.sink import BUCKETS
 
 COST_BITS = 20
 """A flit of the lowest weight costs 2 ** COST_BITS in virtual time."""
@@ -31,12 +31,14 @@ def compile_functions(plan: Plan) -> dict[int, RankFunction]:
 
 
 def build_schedule(
-    plan: Plan, functions: dict[int, RankFunction], sources: Integers, entries: int
-) -> layout.Schedule | None:
+    plan: Plan,
+    functions: dict[int, RankFunction],
+    sources: Integers,
+    entries: int,
+    header: np.dtype[np.void],
+) -> layout.Schedule:
     """`sources` counts those of each endpoint, and `entries` is the length of a work list."""
-    schedulers, network = plan.scheduling.schedulers, plan.network
-    if not schedulers and not plan.vc_groups.reserved:
-        return None
+    schedulers, network, slot = plan.scheduling.schedulers, plan.network, layout.slot_record(header)
     programs = [program_of(rank) for rank in plan.scheduling.ranks]
     scheduler = np.array([_scheduler(each) for each in schedulers], layout.SCHEDULER)
     scheduler["first_policy"] = _firsts(scheduler["tenants"])
@@ -45,7 +47,7 @@ def build_schedule(
         words = (functions[x].words if x in functions else programs[x].words for x in policies)
         row["words"] = max(words)
     queue, sizes = _queues(plan, scheduler, sources)
-    needed = sizes["slot"] * layout.SLOT.itemsize + 8 * (sizes["word"] + sizes["counter"])
+    needed = sizes["slot"] * slot.itemsize + 8 * (sizes["word"] + sizes["counter"])
     require_memory(plan.memory_bytes + needed, "this scenario, with its queues and flows,")
 
     counter = np.zeros(sizes["counter"], np.int64)
@@ -68,7 +70,7 @@ def build_schedule(
         flow_state=np.zeros(sizes["word"] + layout.STATE_WORDS, np.int64),
         ticket=np.zeros(network.ports << vc_bits(network.most_vcs), layout.TICKET),
         waited=np.zeros(plan.ports.header_slots.sum() * by_slack, np.int64),
-        slot=np.zeros(sizes["slot"], layout.SLOT),
+        slot=np.zeros(sizes["slot"], slot),
         order=np.arange(sizes["slot"], dtype=np.int32),
         counter=counter,
         queued=np.zeros(sources.sum(), np.int32),
@@ -189,10 +191,11 @@ def _classes(plan: Plan) -> Array:
 def _stand_ins(plan: Plan) -> dict[str, Any]:
     """A group's further VCs are adaptive if any are, and otherwise go to each class in turn."""
     groups, count = plan.vc_groups, plan.vc_groups.routing_vcs
-    stand_in = np.arange(plan.network.most_vcs)
+    stand_in = np.tile(np.arange(plan.network.most_vcs), (len(groups.masks), 1))
     stood_for = np.zeros((len(groups.masks), count * groups.reserved), np.uint32)
     for group, mask in enumerate(groups.masks if groups.reserved else ()):
-        for place, vc in enumerate(vc for vc in range(len(stand_in)) if mask >> vc & 1):
-            stand_in[vc] = min(place, count - 1) if plan.routes.adaptive_vcs else place % count
-            stood_for[group, stand_in[vc]] |= 1 << vc
+        for place, vc in enumerate(vc for vc in range(stand_in.shape[1]) if mask >> vc & 1):
+            stands_as = min(place, count - 1) if plan.routes.adaptive_vcs else place % count
+            stand_in[group, vc] = stands_as
+            stood_for[group, stands_as] |= 1 << vc
     return {"stand_in": stand_in, "stood_for": stood_for}

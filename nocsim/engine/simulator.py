@@ -17,7 +17,7 @@ from nocsim.engine.tours import Tours
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
 from nocsim_kernels.cpu import run_tiles
-from nocsim_kernels.layout import Array, State
+from nocsim_kernels.layout import NEVER, Array, State
 from nocsim_kernels.view import View
 
 
@@ -33,16 +33,16 @@ class Simulator(Counters):
         waves: int | None = None,
         tile_bounds: Integers | None = None,
     ) -> None:
-        links = plan_links(plan.ports, longest_mailbox)
+        links = plan_links(plan, longest_mailbox)
         if tile_bounds is None:
             tile_bounds = cut(plan.network, min(threads, plan.network.routers), tile_ports)
         self.tile_bounds = bounds = tile_bounds
         threads = min(threads, len(bounds) - 1)
         self.plan = plan
         self.now = 0
-        self.tours = Tours(plan.network, bounds, links, threads, waves)
         self.functions = compile_functions(plan)
         self.views = list(map(View, build_states(plan, links, self.functions, bounds, threads)))
+        self.tours = Tours(plan.network, bounds, links, threads, waves, self.state.post)
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
         self._run_tiles = run_tiles
 
@@ -58,23 +58,41 @@ class Simulator(Counters):
 
     @property
     def state(self) -> State:
-        return self.views[0].state
+        state: State = self.views[0].state
+        return state
 
     def compile(self) -> None:
         """Compile the kernels or load them from disk, and then skip typing them at every call."""
-        arguments = (self.views[0], self.tours.by_thread[0], 0, 0)
+        arguments = (self.views[0], self.tours.by_thread[0], 0, 0, 0)
         self._run_tiles = run_tiles.compile(tuple(map(numba.typeof, arguments)))
 
-    def advance(self, *cycles: int) -> None:
-        (stop,) = (self.now + count for count in cycles)
+    def advance(self, cycles: int) -> None:
+        self.step_to(self.now + cycles, NEVER)
+
+    def advance_each(self, stops: Sequence[int], most_steps: int) -> None:
+        self.step_to(stops[0], most_steps)
+
+    def step_to(self, stop: int, most_steps: int) -> None:
+        """Idle cycles that it skips are no steps."""
+        if len(self.views) == 1:
+            self.now = self._run_tiles(
+                self.views[0], self.tours.by_thread[0], self.now, stop, most_steps
+            )
+        else:
+            self._step_threads(self.now, stop, most_steps)
+        if self.functions:
+            self._raise_failed_call()
+
+    def _step_threads(self, *span: int) -> None:
         self.tours.balance(self.state.port["flits_sent"], self.now)
         own, *others = zip(self.views, self.tours.by_thread, strict=False)
-        running = [self._helpers.submit(self._run_tiles, *each, self.now, stop) for each in others]
-        self._run_tiles(*own, self.now, stop)
+        running = [self._helpers.submit(self._run_tiles, *each, *span) for each in others]
+        self.now = self._run_tiles(*own, *span)
         for other in running:
             other.result()
-        self.now = stop
-        calls = [view.state.schedule.call[0] for view in self.views if self.functions]
+
+    def _raise_failed_call(self) -> None:
+        calls = [view.state.schedule.call[0] for view in self.views]
         if failed := [call for call in calls if call["failed"]]:
             first = min(failed, key=lambda call: int(call["now"]))
             raise self.functions[first["policy"]].failure(first)
@@ -92,6 +110,10 @@ class Simulator(Counters):
 
     def change(self, **fields: Any) -> None:
         self.views = [View(view.state._replace(**fields)) for view in self.views]
+
+    def change_post(self, **fields: Any) -> None:
+        states = (view.state for view in self.views)
+        self.views = [View(each._replace(post=each.post._replace(**fields))) for each in states]
 
     def parts(self, array: str) -> Sequence[Array]:
         return [attrgetter(array)(view.state) for view in self.views]

@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 
 from nocsim.engine.links import Links, link_state
+from nocsim.engine.post import build_post, own_progress
 from nocsim.engine.schedule import build_schedule, own_arrays
 from nocsim.engine.sources import flow_rows, source_state
 from nocsim.engine.tiles import lay_tiles
+from nocsim.engine.variant import choose_variant
 from nocsim.engine.watch import build_watch, port_counters, require_room_to_watch
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
 from nocsim.plan.ports import Ports
-from nocsim.plan.routing import kernel_routing, needs_full_variant
+from nocsim.plan.routing import kernel_routing
 from nocsim.scheduling.function import RankFunction
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels import layout
+from nocsim_kernels.histogram import BUCKETS
 from nocsim_kernels.layout import State
-from nocsim_kernels.sink import BUCKETS
+from nocsim_kernels.messages.entry import begin_graphs
+from nocsim_kernels.messages.layout import LONG_HEADER
+from nocsim_kernels.view import View
 
 
 def build_states(
@@ -29,41 +34,49 @@ def build_states(
     threads: int,
 ) -> list[State]:
     """One for each thread."""
-    scenario, network, ports, vcs = plan.scenario, plan.network, plan.ports, plan.network.most_vcs
-    full = links.gated or needs_full_variant(plan.routes) or scenario.telemetry.on
-    routing = kernel_routing(network, plan.routes, plan.seed, full)
+    network, ports, vcs = plan.network, plan.ports, plan.network.most_vcs
+    variant = choose_variant(plan, links)
+    header = LONG_HEADER if variant.post else layout.HEADER
+    routing = kernel_routing(network, plan.routes, plan.seed, variant.full)
     tile = lay_tiles(network, ports, links, tile_bounds, vcs)
+    entries, (start, stop) = network.ports * vcs + len(tile), plan.window
+    sources, shares = source_state(plan)
     shared = {
-        "full": full or None,
-        **source_state(scenario.traffic, plan.patterns, ports.nodes, plan.random()),
+        "full": variant.full or None,
+        **sources,
         **link_state(ports, links),
         **_buffer_state(network, ports, links, vcs),
+        "header": np.zeros(ports.header_slots.sum(), header),
         "blocked": np.zeros(network.ports << vc_bits(vcs) if routing.patience else 0, np.uint16),
         "seed": plan.seed,
-        "window_start": scenario.run.warmup_cycles,
-        "window_cycles": scenario.run.measure_cycles,
+        "window_start": start,
+        "window_cycles": stop - start,
         "tile": tile,
-        "waiting": _work_list(network.ports * vcs + len(tile)),
-        "switching": _work_list(network.ports * vcs + len(tile)),
+        "waiting": _work_list(entries),
+        "switching": _work_list(entries),
     }
-    tile_ports = int(np.diff(network.first_port[tile_bounds]).max())
-    schedule = build_schedule(
-        plan, functions, shared["endpoint"]["sources"], len(shared["waiting"])
+    tile_edges, counts = network.first_port[tile_bounds], sources["endpoint"]["sources"]
+    schedule = (
+        build_schedule(plan, functions, counts, entries, header) if variant.schedule else None
     )
+    post = build_post(plan, shares, len(sources["cursor"]), entries) if variant.post else None
     watched_ports = port_counters(plan)
     states = [
         State(
-            watch=build_watch(plan, watched_ports, schedule, network.first_port[tile_bounds]),
+            watch=build_watch(plan, watched_ports, schedule, tile_edges) if variant.watch else None,
             schedule=schedule._replace(**own_arrays()) if schedule else None,
+            post=post._replace(**own_progress(plan)) if post else None,
             routing=routing._replace(option=_padded(routing.option)),
             **shared,
-            **_thread_state(tile_ports, vcs, shared["rounds"]),
+            **_thread_state(int(np.diff(tile_edges).max()), vcs, shared["rounds"]),
             **_statistics(plan),
         )
         for _ in range(threads)
     ]
     if states[0].watch:
         require_room_to_watch(plan, states[0].watch, threads)
+    if plan.first_rows[0] < plan.first_rows[-1]:
+        begin_graphs(View(states[0]), plan.first_rows[0], plan.first_rows[-1])
     return states
 
 
@@ -87,7 +100,6 @@ def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dic
         "vc": vc.ravel(),
         "port": port,
         "port_kind": kinds,
-        "header": np.zeros(ports.header_slots.sum(), layout.HEADER),
         "releasing": np.zeros(len(port) * kinds["wait_for_tail_credit"].any(), np.uint32),
         "vc_bits": bits,
         "speculative": bool(kinds["speculative"].any()),
@@ -118,7 +130,7 @@ def _thread_state(tile_ports: int, vcs: int, rounds: int) -> dict[str, Any]:
 
 
 def _statistics(plan: Plan) -> dict[str, Any]:
-    classes, flows = len(plan.patterns), flow_rows(plan.patterns, plan.network.nodes).sum()
+    classes, flows = len(plan.classes), flow_rows(plan.classes, plan.network.nodes).sum()
     flows *= flows <= plan.scenario.run.most_flows
     counts = (np.zeros(flows, np.int64) for _ in layout.Flows._fields[:-1])
     return {

@@ -24,8 +24,8 @@ class Backend(Protocol):
 
     def compile(self) -> None: ...
 
-    def advance(self, *cycles: int) -> None:
-        """Each run by its own number of cycles."""
+    def advance_each(self, stops: Sequence[int], most_steps: int) -> None:
+        """Each run towards its own stop. Idle cycles that it skips are no steps."""
 
 
 class Stepper:
@@ -56,7 +56,7 @@ class Stepper:
                 break
             self.terminal.show(going[0][1][1], going[0][0].now)
             self._advance(
-                [goal[0] - run.now if goal else 0 for run, goal in zip(runs, goals, strict=True)]
+                [goal[0] if goal else run.now for run, goal in zip(runs, goals, strict=True)]
             )
         return [goal is None for goal in goals]
 
@@ -83,14 +83,15 @@ class Stepper:
         done.result()
         return True
 
-    def _advance(self, wanted: list[int]) -> None:
-        cycles, began = min(max(wanted), self._chunk), time.perf_counter()
-        self.backend.advance(*(min(each, cycles) for each in wanted))
+    def _advance(self, stops: list[int]) -> None:
+        runs, began = self.backend.runs, time.perf_counter()
+        self.backend.advance_each(stops, self._chunk)
         seconds = time.perf_counter() - began
         self.seconds += seconds
-        # A network that is filling slows down, so chunks grow by steps.
-        affordable = int(cycles * CHUNK_SECONDS / max(seconds, 1e-9))
-        self._chunk = max(1, min(affordable, max(self._chunk, 2 * cycles)))
+        # A network that is filling slows down, so a chunk grows by steps, and only once used up.
+        used_up = any(run.now < stop for run, stop in zip(runs, stops, strict=True))
+        affordable = int(self._chunk * CHUNK_SECONDS / max(seconds, 1e-9))
+        self._chunk = max(1, min(affordable, self._chunk * (1 + used_up)))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -4,7 +4,7 @@ import numpy as np
 
 from nocsim.engine.counters import Counters
 from nocsim.results.tables import ClassTable, Column, FlowTable, QueueTable
-from nocsim_kernels.sink import bucket_edges
+from nocsim_kernels.histogram import bucket_edges
 
 
 def _used_buckets(histogram: Column) -> int:
@@ -15,7 +15,7 @@ def class_table(simulator: Counters) -> ClassTable:
     histogram, tally = simulator.histogram(), simulator.tally
     buckets = _used_buckets(histogram)
     return ClassTable(
-        sources=np.array([len(pattern.sources) for pattern in simulator.plan.patterns]),
+        sources=np.array([len(each.senders) for each in simulator.plan.classes]),
         packets_injected=tally("packets_injected"),
         packets_delivered=tally("packets_delivered"),
         hops=tally("hops"),
@@ -33,7 +33,7 @@ def class_table(simulator: Counters) -> ClassTable:
 
 def flow_table(simulator: Counters, buckets: int) -> FlowTable:
     state, recorded = simulator.state, slice(None if len(simulator.state.flows.latency_sum) else 0)
-    sources = [pattern.sources[recorded] for pattern in simulator.plan.patterns]
+    sources = [each.senders[recorded] for each in simulator.plan.classes]
     traffic_class = np.repeat(np.arange(len(sources)), [len(each) for each in sources])
     source, classes = np.concatenate(sources), state.traffic_class[traffic_class]
     rows = classes["first_flow"] + source * classes["flow_per_node"]

@@ -9,8 +9,9 @@ import numpy as np
 
 from nocsim.engine.links import Links
 from nocsim.topology.network import UNWIRED, Integers, Network
-from nocsim_kernels.cpu import PROGRESS_WORDS, VISIT, Tour
-from nocsim_kernels.layout import NEVER
+from nocsim_kernels.cpu import DELIVERED_THEN, PROGRESS_WORDS, VISIT, Tour
+from nocsim_kernels.messages.layout import FAR_CYCLES, Post
+from nocsim_kernels.view import View
 
 FEWEST_WAVES, MOST_WAVES = 4, 16
 """With many waves over few tiles, all the tiles would be wanted in the cache at once."""
@@ -22,11 +23,23 @@ class Tours:
     """A tour for each thread. Threads have runs of tiles, with about the same work in each."""
 
     def __init__(
-        self, network: Network, bounds: Integers, links: Links, threads: int, waves: int | None
+        self,
+        network: Network,
+        bounds: Integers,
+        links: Links,
+        threads: int,
+        waves: int | None,
+        post: Post | None,
     ) -> None:
         self._edges, self._links = network.first_port[bounds], links
         self._threads = threads
         self._waves = waves or min(max(len(bounds) // 4, FEWEST_WAVES), MOST_WAVES)
+        if post and len(post.outbox):
+            self._waves = min(self._waves, FAR_CYCLES // links.lookahead)
+        # Random traffic keeps a network of several threads busy, so those have no need to meet.
+        self._meets = threads == 1 or post is not None
+        self._roll = np.zeros((threads, PROGRESS_WORDS), np.int64)
+        self._roll[0, DELIVERED_THEN] = -1
         self._pairs = _neighbours(network, self._edges)
         self.progress = np.zeros((len(bounds) - 1, PROGRESS_WORDS), np.int64)
         self._balanced_at, self._flits_then = 0, np.zeros(len(bounds) - 1, np.int64)
@@ -47,7 +60,7 @@ class Tours:
             self._thread_of = thread_of
             self.by_thread = self._plan()
 
-    def _plan(self) -> list[Tour]:
+    def _plan(self) -> list[View]:
         """All the tours follow one order, so no two threads can wait for each other."""
         (tile, other), thread_of, waves = self._pairs, self._thread_of, self._waves
         foreign = thread_of[tile] != thread_of[other]
@@ -55,19 +68,29 @@ class Tours:
         # Threads start in pairs, at their common border, and so they also end together.
         paired = foreign & (thread_of[tile] // 2 == thread_of[other] // 2)
         level = _levels(self._pairs, len(thread_of), tile[paired] if paired.any() else tile[:1])
-        lookahead = self._links.lookahead
-        settling_cycles = NEVER if self._threads > 1 else self._links.longest_delay
+        lookahead, threads = self._links.lookahead, np.unique(thread_of)
 
-        def tour(own: Integers) -> Tour:
+        def tour(thread: int, own: Integers) -> View:
             wave, tiles = np.repeat(np.arange(waves), len(own)), np.tile(own, waves)
             visit = np.zeros(len(tiles), VISIT)
             visit["tile"], visit["cycle"] = tiles, wave * lookahead
             visit["first_awaited"] = first_awaited[tiles]
             visit["stop_awaited"] = first_awaited[tiles + 1]
             visit = visit[np.argsort(level[tiles] + wave, kind="stable")]
-            return Tour(waves * lookahead, settling_cycles, visit, other[foreign], self.progress)
+            return View(
+                Tour(
+                    cycles=waves * lookahead,
+                    settling_cycles=self._links.longest_delay,
+                    thread=thread,
+                    meeting=len(threads) * self._meets,
+                    roll=self._roll,
+                    visit=visit,
+                    awaited=other[foreign],
+                    progress=self.progress,
+                )
+            )
 
-        return [tour(np.flatnonzero(thread_of == thread)) for thread in np.unique(thread_of)]
+        return [tour(place, np.flatnonzero(thread_of == x)) for place, x in enumerate(threads)]
 
 
 def _neighbours(network: Network, edges: Integers) -> Integers:

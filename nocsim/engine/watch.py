@@ -17,7 +17,7 @@ LOG_CYCLES = 4
 def most_entries_a_cycle(plan: Plan) -> tuple[int, int]:
     """In each log. No port passes more packets than flits."""
     telemetry, rounds = plan.scenario.telemetry, int(plan.ports.kinds["rounds"].max())
-    arrivals, departures = plan.network.nodes * rounds, len(plan.ports.peer) * rounds
+    arrivals, departures = len(plan.ports.nodes) * rounds, len(plan.ports.peer) * rounds
     return arrivals * telemetry.packets, (arrivals + departures) * (telemetry.traced_fraction > 0)
 
 
@@ -35,11 +35,9 @@ def require_room_to_watch(plan: Plan, watch: layout.Watch, threads: int) -> None
 
 def build_watch(
     plan: Plan, port: Array, schedule: Schedule | None, tile_edges: Integers
-) -> layout.Watch | None:
+) -> layout.Watch:
     """For one thread. `tile_edges` are the tiles' first ports, and then the end."""
     telemetry, nodes = plan.scenario.telemetry, plan.network.nodes
-    if not telemetry.on:
-        return None
     candidates = np.diff(tile_edges) * plan.network.most_vcs
     if schedule:
         candidates += np.diff(schedule.queue["first_slot"][tile_edges])
@@ -51,7 +49,7 @@ def build_watch(
         nodes_per_row=nodes_per_row,
         trace_chance=int(np.ceil(telemetry.traced_fraction * 2**62)),
         candidate=np.zeros(candidates.max() * telemetry.stalls, layout.CANDIDATE),
-        latency_sum=np.zeros(len(plan.patterns) + 16, np.int64)[: len(plan.patterns)],
+        latency_sum=np.zeros(len(plan.classes) + 16, np.int64)[: len(plan.classes)],
         matrix_packets=np.zeros((rows, rows), np.int64),
         matrix_flits=np.zeros((rows, rows), np.int64),
         matrix_latency=np.zeros((rows, rows), np.int64),

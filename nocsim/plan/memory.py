@@ -8,6 +8,8 @@ from nocsim.workload import Flow
 from nocsim_kernels import layout
 
 PROGRAM_BYTES = 250_000_000
+BYTES_A_MESSAGE = 120
+"""Its record, its row of the graph, and what is needed for a while to make and to sum them."""
 BYTES_BESIDE_EACH_PORT = 80
 """The network's arrays, mailboxes, and the result's table of links."""
 

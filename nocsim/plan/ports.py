@@ -102,7 +102,7 @@ class PortClass(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ports:
-    """The network's ports followed by one for each node, in the order of the nodes' routers."""
+    """The network's ports followed by those of the nodes, in the order of the nodes' routers."""
 
     peer: Integers
     kind: Integers
@@ -135,7 +135,8 @@ class Ports:
 
 def describe_ports(network: Network, shortest_packet: int) -> Ports:
     nodes = np.argsort(network.node_port).astype(np.int32)
-    hosts = network.node_port[nodes]
+    hosts = network.terminals.reshape(-1, network.nodes).T[nodes].ravel()
+    nodes = nodes.repeat(network.ports_per_node)
     peer = np.concatenate([network.peer, hosts]).astype(np.int32)
     peer[hosts] = network.ports + np.arange(len(nodes))
 

@@ -1,4 +1,4 @@
-"""Which scheduler rules each port, and which VCs each class may use."""
+"""Which scheduler rules each port."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.plan.ports import FROM_NODE, NOWHERE, PortClass, Ports
-from nocsim.routing.base import vc_range
 from nocsim.scenario import Scenario
 from nocsim.scheduling import Pifo
 from nocsim.scheduling.approximations import Approximation
@@ -14,38 +13,6 @@ from nocsim.scheduling.pifo import Ranked
 from nocsim.scheduling.rank import USERS_OWN, Rank, program_of
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Flow
-
-
-@dataclass(frozen=True)
-class VcGroups:
-    """Each class that reserves VCs has a group, the lowest VCs first. The others share the last."""
-
-    masks: tuple[int, ...]
-    of_class: tuple[int, ...]
-    routing_vcs: int
-    """The VCs that the routing can count on in every group at every router."""
-
-    @property
-    def reserved(self) -> bool:
-        return len(self.masks) > 1
-
-
-def group_vcs(scenario: Scenario, network: Network) -> VcGroups:
-    wanted = [traffic.reserved_vcs for traffic in scenario.traffic]
-    sizes = [count for count in wanted if count]
-    shared = network.fewest_vcs - sum(sizes)
-    if shared < (0 in wanted):
-        raise InputError(
-            f"router.vcs = {network.fewest_vcs}, but the classes' reserved_vcs need "
-            f"{sum(sizes) + (0 in wanted)}{', with one for the others' * (0 in wanted)}"
-        )
-    edges = [*np.cumsum([0, *sizes]).tolist(), network.most_vcs]
-    places = np.cumsum([count > 0 for count in wanted]) - 1
-    return VcGroups(
-        masks=tuple(map(vc_range, edges[:-1], edges[1:])),
-        of_class=tuple(np.where(wanted, places, len(sizes)).tolist()),
-        routing_vcs=min([*sizes, *[shared] * (0 in wanted)]),
-    )
 
 
 @dataclass(frozen=True, eq=False)

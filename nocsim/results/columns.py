@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Columns = dict[str, Any]
 Table = TypeVar("Table")
 LATENCY_FIGURES = ("mean", "ci95", "p50", "p99", "max")
+COMPLETION_FIGURES = ("cycles", "ns", "algorithm_gbytes_per_s", "bus_gbytes_per_s")
 
 
 def flat_columns(result: Result, table: str) -> Columns:
@@ -60,7 +61,9 @@ def _figures(rows: Sequence[ClassResult | FlowResult]) -> Columns:
     for row in rows:
         for key, value in vars(row).items():
             parts = {key: value}
-            if key.endswith("latency"):
+            if key == "completion":
+                parts = {f"{key}_{x}": getattr(value, x, None) for x in COMPLETION_FIGURES}
+            elif key.endswith(("latency", "round_trip")):
                 parts = {f"{key}_{x}": getattr(value, x, None) for x in LATENCY_FIGURES}
             for name, part in parts.items():
                 columns.setdefault(name, []).append(np.nan if part is None else part)
@@ -83,6 +86,16 @@ def _flows(result: Result) -> Columns:
     if not result.flows:
         raise InputError("there were too many flows to record; raise run.most_flows")
     return _figures(result.flows)
+
+
+def _messages(result: Result) -> Columns:
+    table, rows = result.messages, len(result.messages.done)
+    columns = {name: each for name, each in vars(table).items() if len(each) == rows}
+    cycles = np.where(table.done < 0, np.nan, table.done - table.ready)
+    columns |= {"traffic_class": _class_names(result, table.traffic_class), "cycles": cycles}
+    if table.id.dtype.kind == "S":
+        columns["id"] = np.char.decode(table.id)
+    return columns | ({"slowdown": _mean(cycles, table.alone)} if len(table.alone) else {})
 
 
 def _links(result: Result) -> Columns:
@@ -168,6 +181,7 @@ def _hops(result: Result) -> Columns:
 TABLES: dict[str, Callable[[Result], Columns]] = {
     "classes": _classes,
     "flows": _flows,
+    "messages": _messages,
     "links": _links,
     "nodes": _nodes,
     "routers": _routers,

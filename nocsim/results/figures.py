@@ -36,6 +36,32 @@ class Totals(Figures):
 
 
 @dataclass(frozen=True)
+class Spread(Figures):
+    mean: float
+    p50: float
+    p99: float
+    max: float
+
+
+@dataclass(frozen=True)
+class Completion(Figures):
+    """A finite workload."""
+
+    messages: int
+    arrived: int
+    cycles: int | None
+    """From its `start_cycle` to its end. Like the next three, None unless it ended."""
+    ns: float | None
+    algorithm_gbytes_per_s: float | None
+    """This and the next are those of nccl-tests, and None unless it is a collective."""
+    bus_gbytes_per_s: float | None
+    message_cycles: Spread | None
+    """From when a message was ready until it was complete."""
+    slowdown: Spread | None
+    """Of flows: that time, over the least that each could take."""
+
+
+@dataclass(frozen=True)
 class ClassResult(Figures):
     """One class of traffic in the measured window. Rates are of all its sources together."""
 
@@ -50,6 +76,10 @@ class ClassResult(Figures):
     """Measured packets that came late, or had not come even after the drain."""
     jain_index: float | None
     """Among its flows."""
+    completion: Completion | None
+    """Of a finite workload."""
+    round_trip: Latency | None
+    """Of replies: from the creation of a request until its reply is complete."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from nocsim.results.figures import Spread
 from nocsim.results.latency import Latency
 from nocsim.results.limit import describe_stalls
 
@@ -36,20 +37,53 @@ def _scheduling_rows(result: Result) -> list[tuple[str, str]]:
     return rows
 
 
+def _spread(spread: Spread, digits: int) -> str:
+    return ", ".join(f"{name} {value:,.{digits}f}" for name, value in vars(spread).items())
+
+
+def _workload_rows(result: Result) -> list[tuple[str, str]]:
+    rows = []
+    for name, each in list(result.classes.items())[:MOST_CLASSES]:
+        if each.round_trip:
+            rows.append((f"{name} round trip", _latency(each.round_trip)))
+        if not (end := each.completion):
+            continue
+        words = f"{end.arrived:,} of {end.messages:,} messages have arrived"
+        if end.cycles is not None:
+            words = f"{end.messages:,} messages in {end.cycles:,} cycles, {end.ns:,.1f} ns"
+        if end.algorithm_gbytes_per_s:
+            words += f"; algorithm bandwidth {end.algorithm_gbytes_per_s:,.4g} GB/s"
+            words += f", bus bandwidth {end.bus_gbytes_per_s:,.4g} GB/s"
+        rows.append((name, words))
+        if end.message_cycles:
+            rows.append(("  a message", f"{_spread(end.message_cycles, 0)} cycles"))
+        if end.slowdown:
+            rows.append(("  slowdown", _spread(end.slowdown, 2)))
+    return rows
+
+
 def headline(result: Result) -> str:
     kind, routers = result.scenario.topology.kind, len(result.tables.routers.flits)
     size = f"{routers:,} router{'s' * (routers > 1)}"
-    return f"{kind.replace('_', ' ').capitalize()} of {size} at load {result.load:.3g}"
+    scenario = result.scenario
+    what = (
+        f"under {scenario.list_classes(scenario.finite_classes)}"
+        if any(scenario.finite_classes)
+        else f"at load {result.load:.3g}"
+    )
+    return f"{kind.replace('_', ' ').capitalize()} of {size} {what}"
 
 
 def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:
     """Only `in_full` has the classes and the limit, which HTML shows in other ways."""
     scenario, (start, stop), packets = result.scenario, result.window, result.packets
     gbytes = result.accepted_load * scenario.flit_bytes * scenario.clock_ghz
+    asked = f"{result.load:.4g} asked, " if result.load or not scenario.is_finite else ""
     rows = [
+        *_workload_rows(result),
         (
             "load",
-            f"{result.load:.4g} asked, {result.offered_load:.4g} offered, "
+            f"{asked}{result.offered_load:.4g} offered, "
             f"{result.accepted_load:.4g} accepted, in flits a cycle from each of "
             f"{result.senders:,} nodes ({gbytes:,.3g} GB/s)",
         ),

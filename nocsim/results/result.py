@@ -14,6 +14,7 @@ from nocsim.files import PathLike
 from nocsim.frames import dataframe
 from nocsim.results import hdf5
 from nocsim.results.columns import flat_columns
+from nocsim.results.completion import completion, round_trip
 from nocsim.results.fairness import flow_results, jain_index, rank_error
 from nocsim.results.figures import (
     ClassResult,
@@ -30,7 +31,7 @@ from nocsim.results.limit import describe_limit, describe_link
 from nocsim.results.observations import STALL_CAUSES, Observations
 from nocsim.results.perfetto import write_trace
 from nocsim.results.report import as_text
-from nocsim.results.tables import Column, Tables
+from nocsim.results.tables import Column, MessageTable, Tables
 from nocsim.results.verdict import Status, measured_packets
 from nocsim.scenario import Scenario
 
@@ -52,6 +53,10 @@ class Result:
     deadlock: tuple[str, ...]
     """The channels that wait for each other in a circle, if any do."""
     warnings: tuple[str, ...]
+    window: tuple[int, int]
+    """The first measured cycle and the one after the last. A run may end before either."""
+    completion_cycles: int | None
+    """The cycle in which the last finite workload ended, if all did."""
     load: float
     """As asked for."""
     senders: int
@@ -69,9 +74,9 @@ class Result:
         return int(self.tables.series.cycle[-1])
 
     @property
-    def window(self) -> tuple[int, int]:
-        """The first measured cycle and the one after the last. A run may end before either."""
-        return self.scenario.run.window(self.cycles)
+    def messages(self) -> MessageTable:
+        """When each message of the finite workloads was ready, sent and complete."""
+        return self.tables.messages
 
     @property
     def offered_load(self) -> float:
@@ -118,7 +123,7 @@ class Result:
         offered = self._rates(self.tables.series.created)
         accepted = self._rates(self.tables.series.delivered)
         table, flows = self.tables.classes, self.tables.flows
-        measured = measured_packets(self.scenario, self.tables.series)
+        measured = measured_packets(self.tables.series, self.window)
         drained = self.scenario.run.drain and self.status != "interrupted"
         missed = table.late_packets + drained * (measured - table.batch_packets.sum(axis=1))
         return {
@@ -131,6 +136,10 @@ class Result:
                 share=float(accepted[index] / (accepted.sum() or 1)),
                 missed_deadlines=int(missed[index]) if traffic.deadline_cycles else None,
                 jain_index=jain_index(flows.flits_accepted[flows.traffic_class == index]),
+                completion=completion(self, index),
+                round_trip=None
+                if any(self.saturated)
+                else round_trip(self.tables.round_trips, index),
             )
             for index, (name, traffic) in enumerate(
                 zip(self.scenario.class_names, self.scenario.traffic, strict=True)
@@ -210,8 +219,8 @@ class Result:
         return {key: plain(getattr(self, key)) for key in _SUMMARY}
 
     def to_dataframe(self, table: str = "classes") -> DataFrame:
-        """A table for pandas: classes, flows, links, nodes, routers or series; or from telemetry,
-        windows, link_windows, matrix, packets or hops."""
+        """A table for pandas: classes, flows, messages, links, nodes, routers or series; or from
+        telemetry, windows, link_windows, matrix, packets or hops."""
         return dataframe(flat_columns(self, table))
 
     def save(self, path: PathLike) -> None:
@@ -267,7 +276,16 @@ class Result:
 
 
 _SUMMARY = (
-    *("status", "reason", "cycles", "load", "offered_load", "accepted_load"),
+    *(
+        "status",
+        "reason",
+        "cycles",
+        "completion_cycles",
+        "window",
+        "load",
+        "offered_load",
+        "accepted_load",
+    ),
     *("latency", "network_latency", "hops_mean", "flit_hops", "packets", "flits", "classes"),
     *("jain_index", "rank_error", "energy", "limit", "stalls"),
     *("deadlock", "warnings", "simulation_seconds", "digest"),

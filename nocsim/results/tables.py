@@ -63,11 +63,47 @@ class SeriesTable:
     created: Annotated[Column, "flits", "created, whether injected or still queued"]
     injected: Annotated[Column, "flits", "sent into the network"]
     delivered: Annotated[Column, "flits", "arrived"]
+    packets_created: Annotated[Column, "packets", "whether injected or still queued"]
+    packets_delivered: Annotated[Column, "packets", "whose tail has arrived"]
 
     def between(self, totals: Column, start: int, stop: int) -> Column:
         """By class, the growth of `totals` between two cycles at which there are samples."""
         first, last = np.searchsorted(self.cycle, [start, stop])
         return np.asarray(totals[last] - totals[first])
+
+
+@dataclass(frozen=True, eq=False)
+class MessageTable:
+    """A row for each message and delay of the finite workloads. A time not yet reached is -1."""
+
+    traffic_class: Annotated[Column, "class", "its row among the classes"]
+    source: Annotated[Column, "node", "where it starts"]
+    destination: Annotated[Column, "node", "where it goes, or -1 for a compute delay"]
+    flits: Annotated[Column, "flits", "its length, without headers"]
+    ready: Annotated[Column, "cycles", "when its own cycle and all that it waits for had come"]
+    sent: Annotated[Column, "cycles", "when its last packet began to leave"]
+    done: Annotated[Column, "cycles", "when it was complete"]
+    alone: Annotated[Column, "cycles", "the least that it could take; empty unless there are flows"]
+    id: Annotated[Column, "label", "its id in its trace; empty if ids are just the places"]
+
+
+@dataclass(frozen=True, eq=False)
+class WorkloadTable:
+    """A row for each class."""
+
+    rows: Annotated[Column, "messages", "how many rows of messages are its own"]
+    payload_bytes: Annotated[Column, "bytes", "of a collective, as nccl-tests counts them; or 0"]
+    bus_factor: Annotated[Column, "ratio", "of its bus bandwidth to its algorithm bandwidth"]
+
+
+@dataclass(frozen=True, eq=False)
+class RoundTripTable:
+    """A row for each class. Of the replies created in the window, the time since their requests."""
+
+    cycles_sum: Annotated[Column, "cycles", "over those that arrived"]
+    cycles_max: Annotated[Column, "cycles", "of those"]
+    histogram: Annotated[Column, "packets", "those replies, by bucket"]
+    bucket_edges: Annotated[Column, "cycles", "where each bucket begins, and where the last ends"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +126,7 @@ class LinkTable:
 
 @dataclass(frozen=True, eq=False)
 class NodeTable:
-    """A row for each node and its link."""
+    """A row for each node, with its links taken together."""
 
     router: Annotated[Column, "router", "where the node is"]
     capacity: Annotated[Column, "flits/cycle", "bandwidth of its link"]
@@ -126,6 +162,9 @@ class Tables:
     flows: FlowTable
     queues: QueueTable
     series: SeriesTable
+    messages: MessageTable
+    workloads: WorkloadTable
+    round_trips: RoundTripTable
     links: LinkTable
     nodes: NodeTable
     routers: RouterTable
@@ -134,7 +173,8 @@ class Tables:
         """A hash of every count. Counts are integers, so it is the same on any machine."""
         digest = hashlib.sha256()
         for path, values, _ in columns_of(self):
-            if values.dtype.kind != "f":
+            if values.dtype.kind in "iub":
                 digest.update(path.encode())
-                digest.update(np.ascontiguousarray(values, "<i8").data)
+                for piece in np.array_split(np.atleast_1d(values), 1 + values.size // 2**20):
+                    digest.update(np.ascontiguousarray(piece, "<i8").data)
         return digest.hexdigest()[:32]

@@ -8,9 +8,9 @@ import numpy as np
 from nocsim.results.latency import Batches
 from nocsim.results.tables import Column, SeriesTable, Tables
 from nocsim.scenario import Scenario
-from nocsim.workload import Traffic
+from nocsim.workload.base import MessageTraffic, RandomTraffic, Traffic
 
-Status = Literal["converged", "inconclusive", "saturated", "deadlocked", "interrupted"]
+Status = Literal["converged", "inconclusive", "saturated", "completed", "deadlocked", "interrupted"]
 
 SHORTFALL = 0.02
 """Traffic is saturated when more than this share of it is not accepted."""
@@ -22,16 +22,18 @@ STANDARD_ERRORS = 3
 def saturated_classes(
     scenario: Scenario, series: SeriesTable, sources: Column, loaded_until: int, fill_cycles: int
 ) -> tuple[bool, ...]:
-    """Which classes pile up without end. If only their sum is seen to, all count as saturated.
+    """Which endless classes pile up. If only their sum is seen to, all count as saturated.
 
     The evidence runs to `loaded_until`, from the window's start or from half way if that is
     earlier. An empty network takes up to `fill_cycles` to fill, and until then only the sources'
     queues count.
     """
     start, traffic = min(scenario.run.warmup_cycles, loaded_until // 2), scenario.traffic
+    ends = np.array(scenario.finite_classes) & scenario.is_finite
+    steady = ~ends & [not isinstance(each, MessageTraffic) for each in traffic]
     usual = np.array([_usual_queue(*each) for each in zip(traffic, sources, strict=True)])
 
-    def piles_up(classes: slice) -> bool:
+    def piles_up(classes: Column) -> bool:
         created = series.created[:, classes].sum(axis=1)
         for passed, since in ((series.injected, start), (series.delivered, fill_cycles)):
             span = (series.cycle >= max(start, since)) & (series.cycle <= loaded_until)
@@ -40,16 +42,16 @@ def saturated_classes(
                 return True
         return False
 
-    verdicts = [piles_up(slice(index, index + 1)) for index in range(len(traffic))]
-    if not any(verdicts) and piles_up(slice(None)):
-        return (True,) * len(traffic)
-    return tuple(verdicts)
+    verdicts = [bool(steady[i]) and piles_up(np.array([i])) for i in range(len(traffic))]
+    return tuple(steady.tolist() if not any(verdicts) and piles_up(steady) else verdicts)
 
 
 def _usual_queue(traffic: Traffic, sources: int) -> float:
     """The flits that a class may have queued without being behind: a packet each, and bursts."""
-    burst_packets = traffic.bursts.on_cycles * traffic.packet_chance if traffic.bursts else 0
-    return traffic.packet_flits * (sources + 2 * math.sqrt(sources) * burst_packets)
+    burst_packets = 0.0
+    if isinstance(traffic, RandomTraffic) and traffic.bursts:
+        burst_packets = traffic.bursts.on_cycles * traffic.packet_chance
+    return traffic.longest_packet * (sources + 2 * math.sqrt(sources) * burst_packets)
 
 
 def _grows(pile: Column, created: Column, cycles: Column) -> bool:
@@ -62,14 +64,9 @@ def _grows(pile: Column, created: Column, cycles: Column) -> bool:
     return bool(growth > max(SHORTFALL * (created[-1] - created[0]), STANDARD_ERRORS * noise))
 
 
-def _window_packets(scenario: Scenario, series: SeriesTable, flits: Column) -> Column:
-    in_window = series.between(flits, *scenario.run.window(series.cycle[-1]))
-    return in_window // [traffic.packet_flits for traffic in scenario.traffic]
-
-
-def measured_packets(scenario: Scenario, series: SeriesTable) -> Column:
+def measured_packets(series: SeriesTable, window: tuple[int, int]) -> Column:
     """By class, the packets created in the window."""
-    return _window_packets(scenario, series, series.created)
+    return series.between(series.packets_created, *window)
 
 
 def judge_stable_run(scenario: Scenario, tables: Tables) -> tuple[Status, str]:
@@ -88,7 +85,10 @@ def judge_stable_run(scenario: Scenario, tables: Tables) -> tuple[Status, str]:
 def _doubt(scenario: Scenario, tables: Tables, classes: slice) -> str | None:
     run, series, longer = scenario.run, tables.series, "raise run.measure_cycles"
     batches = Batches.of(tables.classes, classes, run.measure_cycles)
-    arrived, created = int(batches.packets.sum()), measured_packets(scenario, series)[classes].sum()
+    arrived, created = (
+        int(batches.packets.sum()),
+        measured_packets(series, run.window())[classes].sum(),
+    )
     if arrived < (1 - SHORTFALL) * created:
         cure = "lower the load" if run.drain else f"let the run drain, or {longer}"
         return (
@@ -110,7 +110,7 @@ def _doubt(scenario: Scenario, tables: Tables, classes: slice) -> str | None:
         )
     if ci95 > PRECISION * batches.mean:
         return f"the mean latency is known only within {ci95 / batches.mean:.2%}; {longer}"
-    accepted = _window_packets(scenario, series, series.delivered)[classes].sum()
+    accepted = series.between(series.packets_delivered, *run.window())[classes].sum()
     if accepted + STANDARD_ERRORS < (1 - SHORTFALL) * created:
         return (
             f"only {accepted / created:.1%} of the load was accepted, as the network was still "

@@ -13,9 +13,17 @@ from nocsim.results import Result
 from nocsim.results.figures import Figures
 from nocsim.results.verdict import SHORTFALL
 
-_WORST_FIRST = ("deadlocked", "saturated", "inconclusive", "converged")
+_WORST_FIRST = ("deadlocked", "saturated", "inconclusive", "converged", "completed")
 _FIGURES_OF_A_RUN = (
-    *("cycles", "offered_load", "accepted_load", "latency", "network_latency", "hops_mean"),
+    *(
+        "cycles",
+        "completion_cycles",
+        "offered_load",
+        "accepted_load",
+        "latency",
+        "network_latency",
+        "hops_mean",
+    ),
     *("flit_hops", "packets", "flits", "classes", "simulation_seconds", "digest"),
 )
 
@@ -59,6 +67,8 @@ class Level(Figures):
     """Half the width of its 95% interval: Student's over the seeds, or a lone run's own."""
     p99: float | None
     """The mean of theirs."""
+    completion_cycles: float | None
+    """The mean of theirs, if every run has one."""
 
     @classmethod
     def of(cls, load: float, results: Sequence[Result]) -> "Level":
@@ -68,6 +78,7 @@ class Level(Figures):
             means = [each.mean for each in latencies]
             mean, p99 = fmean(means), fmean(each.p99 for each in latencies)
             ci95 = _student_ci95(means) if len(means) > 1 else latencies[0].ci95
+        ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
         return cls(
             load=load,
             runs=len(results),
@@ -77,6 +88,7 @@ class Level(Figures):
             latency=mean,
             ci95=ci95,
             p99=p99,
+            completion_cycles=fmean(ends) if len(ends) == len(results) else None,
         )
 
     @property

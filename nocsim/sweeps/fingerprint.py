@@ -1,7 +1,6 @@
 """A name for a scenario that changes with anything that could change its result."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from nocsim.users_code import contents
 
 def fingerprint(scenario: Scenario) -> str:
     """Of its settings, this build of nocsim, and the user's own rank functions and classes."""
-    digest = hashlib.sha256(json.dumps([build(), scenario.to_dict()]).encode())
+    digest = hashlib.sha256((build() + scenario.as_json()).encode())
     for part in _users_code(scenario):
         digest.update(part)
     return digest.hexdigest()[:32]

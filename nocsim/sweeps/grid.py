@@ -14,6 +14,7 @@ from nocsim.model import Model
 from nocsim.scenario import Scenario, key_path
 from nocsim.sweeps.curve import as_typed
 from nocsim.sweeps.search import FIRST_SHARES, MOST_LOADS
+from nocsim.workload import RandomTraffic
 
 MOST_POINTS = 100_000
 
@@ -49,8 +50,12 @@ class Grid:
         self.scenario = scenario
         self.seeds: int = int(seeds)
         self.loads: list[float] | None = None if loads is None else _loads(loads)
-        self.own_loads = any(key.endswith(".load") for key in axes)
+        self.own_loads = scenario.is_finite or any(key.endswith(".load") for key in axes)
         """Whether each combination says what its load is, and so is a single point."""
+        if scenario.is_finite and self.loads:
+            raise InputError(
+                "loads are for endless traffic; leave them out, and vary a key instead"
+            )
         if self.own_loads and self.loads:
             raise InputError("both loads and vary set the load; leave one of them out")
         self.most_loads = 1 if self.own_loads else len(self.loads or range(MOST_LOADS))
@@ -80,7 +85,7 @@ class Grid:
                     "leave them out to scale all classes together, "
                     f"or vary traffic.{scenario.class_names[0]}.load"
                 )
-            if not (self.own_loads or any(each.load for each in scenario.traffic)):
+            if not (self.own_loads or any(each.load for each in _random(scenario))):
                 if len(scenario.traffic) > 1:
                     raise InputError("every class has a load of 0, which cannot be scaled; set one")
                 scenario = at_load(scenario, 0, 1e-6)
@@ -98,14 +103,22 @@ def undoes(scenario: Scenario, later: str, earlier: str) -> bool:
 def at_load(scenario: Scenario, own_load: float, load: float) -> Scenario:
     """All classes keep their proportions. `own_load` is what they come to in `scenario`."""
     alone = len(scenario.traffic) == 1
-    loads = [load if alone else each.load * (load / own_load) for each in scenario.traffic]
-    traffic = [each.replace(load=x) for each, x in zip(scenario.traffic, loads, strict=True)]
+    traffic = [
+        each.replace(load=load if alone else each.load * (load / own_load))
+        if isinstance(each, RandomTraffic)
+        else each
+        for each in scenario.traffic
+    ]
     return scenario.replace(traffic=traffic)
+
+
+def _random(scenario: Scenario) -> list[RandomTraffic]:
+    return [each for each in scenario.traffic if isinstance(each, RandomTraffic)]
 
 
 def most_load(scenario: Scenario, own_load: float) -> float:
     """At which some source creates a packet in every cycle that it is on."""
-    return float(f"{own_load / max(each.packet_chance for each in scenario.traffic):.12g}")
+    return float(f"{own_load / max(each.packet_chance for each in _random(scenario)):.12g}")
 
 
 def _loads(loads: Iterable[float]) -> list[float]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import h5py
 
+from nocsim.results.hdf5 import write_scenario
 from nocsim.results.result import read_result, write_result
 from nocsim.sweeps.curve import Curve, Point
 from nocsim.sweeps.table import COLUMNS, or_nan, rows
@@ -29,7 +30,7 @@ def write(file: h5py.File, sweep: Sweep) -> None:
             unit=unit, description=description
         )
 
-    file.attrs["scenario"] = json.dumps(sweep.scenario.to_dict())
+    write_scenario(file, sweep.scenario)
     file.attrs.update(digest=sweep.digest, interrupted=int(sweep.interrupted))
     settings = [json.dumps(dict(curve.settings)) for curve in sweep.curves]
     column("curves/settings", settings, "text", "the varied keys and their values, as JSON")

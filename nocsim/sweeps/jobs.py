@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from nocsim.analysis import check
 from nocsim.engine.build import build
 from nocsim.engine.run import run
+from nocsim.engine.simulator import Simulator
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.plan import plan
 from nocsim.results import Result
@@ -118,5 +119,5 @@ def perform(packed: bytes, sender_build: str) -> Any:
 
 def _compile_kernels(scenario: Scenario) -> None:
     """Surveys go one at a time, so the other workers find the machine code on disk."""
-    one_cycle = scenario.run.replace(warmup_cycles=0, measure_cycles=1, drain=False, precision=None)
-    run(scenario.replace(run=one_cycle), threads=1, progress=False)
+    with Simulator(plan(scenario)) as simulator:
+        simulator.compile()

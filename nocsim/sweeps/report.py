@@ -16,6 +16,8 @@ HEADINGS = ("load", "accepted", "latency", "± 95%", "p99", "runs", "status")
 def _verdict(curve: Curve) -> str:
     if not curve.levels:
         return f"failed: {curve.points[0].reason}" if curve.points else "no point was finished"
+    if (cycles := curve.levels[0].completion_cycles) is not None:
+        return f"completed in {cycles:,.0f} cycles"
     low, high = curve.bracket
     if curve.saturation_load:
         knee = f"saturation load {low:.4g}" + (f" (the next tried was {high:.4g})" if high else "")

@@ -19,6 +19,7 @@ COLUMNS = {
     "latency_p99": ("cycles", "the 99th percentile"),
     "latency_max": ("cycles", "the longest"),
     "hops_mean": ("hops", "links between routers that a measured packet crossed"),
+    "completion_cycles": ("cycles", "when the finite workloads ended"),
     "reason": ("text", "why it has its status"),
     "digest": ("text", "of the run's statistics; empty if it failed"),
 }
@@ -33,7 +34,7 @@ def rows(curves: Sequence[Curve]) -> Iterator[dict[str, Any]]:
             latency = result.latency.to_dict() if result and result.latency else {}
             figures = {f"latency_{key}": value for key, value in latency.items()}
             figures["load"] = point.load
-            for key in ("offered_load", "accepted_load", "hops_mean"):
+            for key in ("offered_load", "accepted_load", "hops_mean", "completion_cycles"):
                 figures[key] = getattr(result, key, None)
             yield {key: or_nan(figures.get(key)) for key in COLUMNS} | {
                 "curve": number,

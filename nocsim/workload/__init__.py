@@ -1,10 +1,15 @@
-"""Traffic: each class turns its settings into a `Pattern` of sources and destinations."""
+"""Traffic: a class gives a `Pattern` of random sources and destinations, or a graph of messages."""
 
-from nocsim.workload.base import Bursts, Shaper, Traffic
+from nocsim.workload.base import Bursts, RandomTraffic, Shaper, Traffic
 from nocsim.workload.bit_permutations import BitComplement, BitReversal, Shuffle, Transpose
+from nocsim.workload.finite import Workload
 from nocsim.workload.flow import Flow
+from nocsim.workload.host import Host
 from nocsim.workload.hotspot import Hotspot
+from nocsim.workload.matrix import Matrix, Pair
+from nocsim.workload.messages import Messages
 from nocsim.workload.random_permutation import RandomPermutation
+from nocsim.workload.reply import Reply
 from nocsim.workload.shifts import Neighbor, Tornado
 from nocsim.workload.uniform import Uniform
 
@@ -13,13 +18,20 @@ __all__ = [
     "BitReversal",
     "Bursts",
     "Flow",
+    "Host",
     "Hotspot",
+    "Matrix",
+    "Messages",
     "Neighbor",
+    "Pair",
     "RandomPermutation",
+    "RandomTraffic",
+    "Reply",
     "Shaper",
     "Shuffle",
     "Tornado",
     "Traffic",
     "Transpose",
     "Uniform",
+    "Workload",
 ]

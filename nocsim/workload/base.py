@@ -1,8 +1,8 @@
 """What every class of traffic provides."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Annotated, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,7 +11,11 @@ from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES, MAX_FLITS, MAX_VCS
 from nocsim.model import Component, Integer, Model, Real
 from nocsim.scheduling.pifo import Weight
-from nocsim.topology.network import Integers, Network
+from nocsim.topology.network import Flags, Integers, Network
+from nocsim_kernels.layout import Array
+
+Flits = Annotated[Integer, Field(ge=1, le=MAX_FLITS)]
+Vc = Annotated[Integer, Field(ge=0, lt=MAX_VCS)]
 
 
 class Bursts(Model):
@@ -46,6 +50,27 @@ class Pattern:
     """If set, sources[i] sends to destinations[i]. Otherwise each packet draws a destination."""
     weights: tuple[float, ...] | None = None
     """The odds of each destination in that draw, where they are not equal."""
+    rates: Array | None = None
+    """The share of the class's `load` that each of `sources` sends, where that is not 1.
+
+    With these, a source may be in several pairs.
+    """
+    shares: Array | None = None
+    """For pairs whose rate varies with time; see `messages.layout.SHARE`."""
+
+    def sent_by(self, entries: Integers | Flags) -> "Pattern":
+        """With only some of `sources`, or in another order."""
+        keys = ["sources", "rates", "shares", *["destinations"] * self.paired]
+        chosen = {k: v[entries] for k in keys if (v := getattr(self, k)) is not None}
+        return replace(self, **chosen)
+
+    def reversed(self) -> "Pattern":
+        """That of its replies."""
+        rates = np.ones(len(self.sources)) if self.rates is None else self.rates
+        if not self.paired:
+            rates = np.array(self.weights or np.ones(len(self.destinations)))
+        rates = rates * len(np.unique(self.destinations)) / rates.sum()
+        return Pattern(self.destinations, self.sources, self.paired, rates=rates)
 
 
 class Traffic(Component):
@@ -69,6 +94,33 @@ class Traffic(Component):
     """Its branch of a scheduler that has `tenants`."""
     reserved_vcs: Integer = Field(default=0, ge=0, le=MAX_VCS)
     """VCs on every link that this class keeps to, and that no other may use."""
+    vc_range: tuple[Vc, Vc] | None = None
+    """The first and the last of the VCs that it keeps to. Other classes may use them too."""
+
+    @property
+    def lengths(self) -> dict[int, float]:
+        """Of its packets, each with its odds."""
+        return {self.packet_flits: 1.0}
+
+    @property
+    def mean_flits(self) -> float:
+        return sum(flits * odds for flits, odds in self.lengths.items())
+
+    @property
+    def longest_packet(self) -> int:
+        return max(self.lengths)
+
+    def warnings(self) -> tuple[str, ...]:
+        """What a user should know of these settings."""
+        return ()
+
+    @model_validator(mode="after")
+    def _one_rule_for_vcs(self) -> Self:
+        if self.vc_range and self.reserved_vcs:
+            raise ValueError("reserved_vcs and vc_range both choose its VCs; keep one of them")
+        if self.vc_range and self.vc_range[0] > self.vc_range[1]:
+            raise ValueError(f"vc_range = {list(self.vc_range)} holds no VC; put the lower first")
+        return self
 
 
 class MessageTraffic(Traffic):
@@ -77,20 +129,35 @@ class MessageTraffic(Traffic):
     header_flits: Integer = Field(default=0, ge=0, le=255)
     """Added to each packet."""
 
+    @property
+    def longest_packet(self) -> int:
+        return self.packet_flits + self.header_flits
+
     @model_validator(mode="after")
     def _packets_within_limit(self) -> Self:
-        if (flits := self.packet_flits + self.header_flits) > MAX_FLITS:
+        if (flits := self.longest_packet) > MAX_FLITS:
             raise ValueError(f"its packets have {flits:,} flits, but the limit is {MAX_FLITS:,}")
         return self
 
 
 class RandomTraffic(Traffic):
-    """A class of packets that its sources create at random, for as long as the run lasts."""
+    """A class of packets that its sources create at random."""
 
     load: Real = Field(ge=0)
     """Flits per cycle from each source."""
     bursts: Bursts | None = None
     """Makes the sources on/off. Default: Bernoulli, the same chance of a packet every cycle."""
+    packet_mix: dict[Flits, Annotated[Real, Field(gt=0, le=1e18)]] | None = None
+    """Instead of `packet_flits`: lengths to draw from, each with its weight."""
+    start_cycle: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
+    """It creates no packet before this."""
+    stop_cycle: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
+    """It creates none from this on. If all classes stop, the run lasts until all have arrived."""
+
+    @property
+    def lengths(self) -> dict[int, float]:
+        mix = self.packet_mix or super().lengths
+        return {flits: weight / sum(mix.values()) for flits, weight in mix.items()}
 
     @abstractmethod
     def pattern(self, network: Network, random: np.random.Generator) -> Pattern:
@@ -99,7 +166,18 @@ class RandomTraffic(Traffic):
     @property
     def packet_chance(self) -> float:
         """The chance that a source which is on creates a packet in a cycle."""
-        return self.load / self.packet_flits / (self.bursts.duty if self.bursts else 1)
+        return float(self.chance_at(self.load))
+
+    def chance_at(self, load: Any) -> Any:
+        return load / self.mean_flits / (self.bursts.duty if self.bursts else 1)
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.packet_mix and self.packet_flits != Traffic.model_fields["packet_flits"].default:
+            raise ValueError("packet_flits and packet_mix both give its lengths; keep one of them")
+        if self.stop_cycle and self.stop_cycle <= self.start_cycle:
+            raise ValueError("stop_cycle should come after start_cycle")
+        return self
 
     @model_validator(mode="after")
     def _load_can_be_reached(self) -> Self:

@@ -24,6 +24,8 @@ class Job:
     shape: tuple[int, ...] | None = None
     """The grid that those ranks fill, x fastest, if they do."""
     seed: tuple[int, ...] = (0,)
+    absent: frozenset[int] = frozenset()
+    """Ranks that are dead nodes or memories."""
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

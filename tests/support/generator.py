@@ -5,7 +5,7 @@ import numpy as np
 from nocsim_kernels.jit import entry_point
 from nocsim_kernels.layout import NEVER
 from nocsim_kernels.random import BIT_ERROR, ROUTE, WAYPOINT, draw
-from nocsim_kernels.source import MADE, advance, choose_destination, is_packet
+from nocsim_kernels.source import MADE, advance, choose_destination, packet_length
 from tests.support.reference_router import Packet
 
 
@@ -23,14 +23,14 @@ def _replay(s, cursors, stop, rows):
         for index in range(first, first + s.endpoint[endpoint].sources):
             source, cursor = s.source[index], cursors[index * 2 + MADE]
             while cursor.cycle < stop:
-                if is_packet(cursor):
+                if s.process[source.process].start <= cursor.cycle < cursor.burst_end:
                     if count < len(rows):
                         rows[count, 0], rows[count, 1] = node, source.traffic_class
                         rows[count, 2] = cursor.cycle
                         rows[count, 3] = choose_destination(s, source, node, cursor.cycle)
-                        rows[count, 4] = s.traffic_class[source.traffic_class].packet_flits
+                        rows[count, 4] = packet_length(s, source, node, cursor.cycle)
                     count += 1
-                advance(s, cursor, node, source.traffic_class)
+                advance(s, source, cursor, node)
     return count
 
 

@@ -1,7 +1,7 @@
 """Ranking heads in a router, and giving them VCs or queue slots in the order of their tickets."""
 
 from nocsim_kernels.bits import without_first
-from nocsim_kernels.buffer import front_slot
+from nocsim_kernels.buffer import front_slot, sort_arrivals
 from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import WAITING, Record, State
 from nocsim_kernels.machine import prefetch
@@ -10,17 +10,6 @@ from nocsim_kernels.scheduling.slack import cycles_lost
 from nocsim_kernels.scheduling.switching import nominate, queue_of
 from nocsim_kernels.scheduling.tickets import is_released, issue, precedes, state_word, withdraw
 from nocsim_kernels.vc_allocator import free_vcs, grant
-
-
-@kernel
-def sort_arrivals(s: State, count: int) -> None:
-    """By insertion, as they are nearly in order."""
-    for index in range(1, count):
-        vc, place = s.arrivals[at(index)], index
-        while place and s.arrivals[at(place - 1)] > vc:
-            s.arrivals[at(place)] = s.arrivals[at(place - 1)]
-            place -= 1
-        s.arrivals[at(place)] = vc
 
 
 @kernel

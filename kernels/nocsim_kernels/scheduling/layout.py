@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from nocsim_kernels.layout import HEADER, Array, record
+import numpy as np
+
+from nocsim_kernels.layout import Array, record
 
 FIFO, PRIORITY, OLDEST, STFQ, SRPT, EDF, LSTF, TOKEN_BUCKET, FUNCTION = range(9)
 """The rank programs."""
@@ -78,20 +80,24 @@ TENANT = record(virtual_time="i8", tag="i8", last_tag="i8", backlog="i8")
 MOST_ARREARS = 64
 """The flits that a tenant which was held back may catch up on."""
 TICKET = record(rank="i8", number="i8", ranked_at="i8", port="i4", tenant="i4")
-SLOT = record(
-    ticket=TICKET,
-    header=HEADER,
-    waited="i8",
-    flits="i4",  # here now
-    flits_left="i4",
-    permitted="u4",
-    spare="u4",  # its bit in `classes_held`, if it has a spare slot
-    vc="i4",  # the output VC, or -1 until its head is sent
-    bank="i4",
-    source="i4",
-)
 
-ERRORS = record(departures="i8", inversions="i8", rank_error_sum="i8", rank_error_max="i8")
+
+def slot_record(header: np.dtype[np.void]) -> np.dtype[np.void]:
+    return record(
+        ticket=TICKET,
+        header=header,
+        waited="i8",
+        flits="i4",  # here now
+        flits_left="i4",
+        permitted="u4",
+        spare="u4",  # its bit in `classes_held`, if it has a spare slot
+        vc="i4",  # the output VC, or -1 until its head is sent
+        bank="i4",
+        source="i4",
+    )
+
+
+ERRORS = record(inversions="i8", rank_error_sum="i8", rank_error_max="i8")
 CALL = record(packet=PACKET, now="i8", state=("i8", STATE_WORDS), policy="i8", failed="?")
 
 
@@ -118,7 +124,7 @@ class Schedule(NamedTuple):
     storing: Array  # a work list: input VCs whose packet has a slot, which is their `target`
 
     # With reserved VCs, routing works on a few VCs that stand for each group's own.
-    stand_in: Array  # by VC
+    stand_in: Array  # [group, VC]
     stood_for: Array  # [group, stand-in]: a set of VCs; empty without reservations
 
     # A thread's own

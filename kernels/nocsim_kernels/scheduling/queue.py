@@ -4,6 +4,7 @@ from nocsim_kernels.bits import first_from
 from nocsim_kernels.buffer import claim_slot, kind_of, release, reserve, with_credits
 from nocsim_kernels.clock import in_window
 from nocsim_kernels.gate import output_is_open
+from nocsim_kernels.histogram import bucket
 from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import Record, State
 from nocsim_kernels.machine import add
@@ -12,7 +13,6 @@ from nocsim_kernels.scheduling.layout import IDEAL, STRICT_BANKS, Schedule
 from nocsim_kernels.scheduling.pifo import next_free, push, remove
 from nocsim_kernels.scheduling.slack import pass_on
 from nocsim_kernels.scheduling.tickets import is_released, precedes, serve_flit, serve_head
-from nocsim_kernels.sink import bucket
 from nocsim_kernels.telemetry.packets import note_departure
 from nocsim_kernels.transmit import send_flit
 
@@ -92,7 +92,6 @@ def count_error(q: Schedule, queue: Record, position: int, open_vcs: int, now: i
         if can_begin(q, slot, open_vcs, now):
             ahead += 1
             inverted |= slot.ticket.rank < rank
-    errors.departures += 1
     errors.inversions += inverted
     errors.rank_error_sum += ahead
     errors.rank_error_max = max(errors.rank_error_max, ahead)

@@ -5,7 +5,7 @@
 
 from nocsim_kernels.buffer import front_slot, kind_of, port_of
 from nocsim_kernels.clock import age
-from nocsim_kernels.jit import at, kernel, signed
+from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import FLITS, TIME_BITS, State
 
 
@@ -35,3 +35,9 @@ def waited_at_next_hop(s: State, vc: int) -> int:
     kind = kind_of(s, port_of(s, vc))
     pipeline = signed(kind.routed_wait) + signed(kind.granted_wait) * (not kind.speculative)
     return waited_on_arrival(s, vc) - (pipeline * signed(kind.period) >> TIME_BITS)
+
+
+@scheduled_only()
+def hand_on(s: State, vc: int, header_slot: int) -> None:
+    """As a head leaves an input VC for that slot."""
+    pass_on(s, header_slot, waited_at_next_hop(s, vc))

@@ -6,7 +6,7 @@ from nocsim_kernels.scheduling.pifo import next_free
 from nocsim_kernels.scheduling.queue import enqueue, send_from_queue
 from nocsim_kernels.scheduling.slack import pass_on
 from nocsim_kernels.scheduling.tickets import issue
-from nocsim_kernels.source import take_packet
+from nocsim_kernels.supply import has_packet, take_packet
 
 
 @scheduled_only(otherwise=False)
@@ -18,9 +18,9 @@ def sent_by_rank(s: State, endpoint: Record, port: int, now: int) -> bool:
         return False
     window = q.scheduler[at(queue.scheduler)].window
     for index in range(endpoint.first_source, endpoint.first_source + endpoint.sources):
-        while s.source[at(index)].backlog and q.queued[at(index)] < window:
+        while q.queued[at(index)] < window and has_packet(s, endpoint, index, now):
             slot = q.slot[at(next_free(queue, q.order))]
-            created = take_packet(s, index, endpoint.node, slot.header)
+            created = take_packet(s, endpoint, index, slot.header, now)
             slot.waited, slot.source, slot.flits = now - created, index, slot.header.flits
             slot.permitted = q.traffic_class[at(slot.header.traffic_class)].vcs
             issue(s, slot.ticket, port, slot.header, slot.waited, now)

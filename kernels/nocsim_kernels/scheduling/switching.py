@@ -5,7 +5,7 @@ from nocsim_kernels.buffer import has_credit
 from nocsim_kernels.gate import gates_are_open
 from nocsim_kernels.jit import at, kernel, scheduled_only
 from nocsim_kernels.layout import NEVER, Record, State
-from nocsim_kernels.scheduling.slack import pass_on, waited_at_next_hop
+from nocsim_kernels.scheduling.slack import hand_on
 from nocsim_kernels.scheduling.tickets import precedes, serve_flit, serve_head
 
 
@@ -59,7 +59,7 @@ def is_outranked(s: State, vc: int) -> bool:
 
 @scheduled_only()
 def note_head(s: State, vc: int, header_slot: int) -> None:
-    pass_on(s, header_slot, waited_at_next_hop(s, vc))
+    hand_on(s, vc, header_slot)
     if queue_of(s, vc).scheduler >= 0:
         serve_head(s.schedule, s.schedule.ticket[at(vc)])
 

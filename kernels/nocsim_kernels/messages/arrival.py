@@ -1,0 +1,31 @@
+"""What becomes of a message as its packets arrive."""
+
+from nocsim_kernels.jit import at, messages_only, signed
+from nocsim_kernels.layout import Record, State
+from nocsim_kernels.machine import claim
+from nocsim_kernels.messages.costs import take_in
+from nocsim_kernels.messages.dependencies import announce, finish
+from nocsim_kernels.messages.layout import ARRIVALS, COMPLETE, HOSTED, NONE, REPLIES, REQUESTS
+from nocsim_kernels.messages.requests import answer, close_request, reply_flits
+
+
+@messages_only()
+def receive_packet(s: State, header: Record, now: int) -> None:
+    p, number = s.post, signed(header.message)
+    if number == NONE:
+        return
+    message, own = p.message[at(number)], p.traffic_class[at(header.traffic_class)]
+    message.unarrived -= header.flits - own.header_flits
+    if message.unarrived:
+        return
+    flits = max(message.flits, reply_flits(s, message) if own.feed == REQUESTS else 0)
+    cycle = take_in(p, message.destination, flits, now)
+    if own.feed == REQUESTS:
+        answer(s, number, cycle)
+    elif own.feed == REPLIES:
+        close_request(s, number, cycle, now)
+    else:
+        finish(p, number, cycle)
+        announce(s, number, COMPLETE, cycle)
+        if own.feed == HOSTED:
+            p.arrived[at(claim(p.counter, ARRIVALS) % len(p.arrived))] = number

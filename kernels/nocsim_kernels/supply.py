@@ -1,0 +1,124 @@
+"""Where a node's next packet comes from: a random process, or a message.
+
+Each port of a node has a source for each class. Those of the first port hold the queues.
+"""
+
+from nocsim_kernels.jit import at, kernel, messages_only, signed
+from nocsim_kernels.layout import NEVER, Record, State
+from nocsim_kernels.messages.dependencies import outlet_of
+from nocsim_kernels.messages.engines import cut_packet, employ_engines, line_up, next_work
+from nocsim_kernels.messages.heap import first_due
+from nocsim_kernels.messages.layout import NONE, RANDOM, REQUESTS
+from nocsim_kernels.messages.requests import open_requests
+from nocsim_kernels.random import NODE_PORT, draw, mix
+from nocsim_kernels.source import choose_destination, create_packets, oldest_packet, packet_length
+
+
+@messages_only(otherwise=RANDOM)
+def feed_of(s: State, source: Record) -> int:
+    return signed(s.post.traffic_class[at(source.traffic_class)].feed)
+
+
+@messages_only(otherwise=0)
+def port_number(s: State, source: Record) -> int:
+    return signed(source.port)
+
+
+@kernel
+def queue_holder(s: State, endpoint: Record, index: int) -> int:
+    return signed(index - port_number(s, s.source[at(index)]) * signed(endpoint.sources))
+
+
+@messages_only()
+def prepare_messages(s: State, index: int, node: int, now: int) -> None:
+    source = s.source[at(index)]
+    if feed_of(s, source) != RANDOM:
+        outlet = outlet_of(s.post, node, source.traffic_class)
+        if feed_of(s, source) == REQUESTS:
+            open_requests(s, outlet, index, node, now)
+        line_up(s, outlet, now)
+        employ_engines(s.post, outlet, now)
+
+
+@kernel
+def refill(s: State, index: int, node: int, now: int) -> int:
+    """Queue what is due. Return the cycle of the random process's next event."""
+    due = create_packets(s, index, node, now)
+    prepare_messages(s, index, node, now)
+    return due
+
+
+@messages_only(otherwise=NEVER)
+def next_message_work(s: State, source: Record, node: int) -> int:
+    return next_work(s.post, outlet_of(s.post, node, source.traffic_class))
+
+
+@kernel
+def next_packet(s: State, index: int, node: int) -> int:
+    """No queued packet or message needs attention before this cycle."""
+    source = s.source[at(index)]
+    if feed_of(s, source) != RANDOM:
+        return next_message_work(s, source, node)
+    return 0 if source.backlog else NEVER
+
+
+@messages_only(otherwise=False)
+def has_message(s: State, source: Record, node: int, now: int) -> bool:
+    return first_due(s.post.message, outlet_of(s.post, node, source.traffic_class).sending) <= now
+
+
+@messages_only(otherwise=True)
+def is_its_turn(s: State, endpoint: Record, index: int) -> bool:
+    """Whether this port may take the class's next packet."""
+    source, holder = s.source[at(index)], queue_holder(s, endpoint, index)
+    if not s.post.draws_ports:
+        return True
+    for port in range(1 + s.post.further_ports):
+        if s.source[at(holder + port * signed(endpoint.sources))].flits_left:
+            return False
+    return bool(source.port == s.source[at(holder)].next_port)
+
+
+@kernel
+def has_packet(s: State, endpoint: Record, index: int, now: int) -> bool:
+    source = s.source[at(queue_holder(s, endpoint, index))]
+    if feed_of(s, source) != RANDOM:
+        return has_message(s, source, endpoint.node, now) and is_its_turn(s, endpoint, index)
+    return source.backlog > 0 and is_its_turn(s, endpoint, index)
+
+
+@messages_only(otherwise=0)
+def take_from_message(s: State, source: Record, node: int, header: Record, now: int) -> int:
+    return cut_packet(s, outlet_of(s.post, node, source.traffic_class), header, now)
+
+
+@messages_only()
+def label(s: State, endpoint: Record, index: int, header: Record, now: int) -> None:
+    """Fill in what only a long header has, and move on to another port."""
+    source, ports = s.source[at(index)], 1 + s.post.further_ports
+    header.port, header.entropy = source.port, header.created
+    if feed_of(s, source) == RANDOM:
+        header.message = NONE
+    else:
+        header.entropy = mix(now << 32 | s.post.message[at(header.message)].unsent)
+    s.post.host[at(endpoint.node)].port_turn = (source.port + 1) % ports
+    if s.post.draws_ports:
+        random = draw(s.seed, endpoint.node, source.traffic_class, now, NODE_PORT)
+        s.source[at(queue_holder(s, endpoint, index))].next_port = random % ports
+
+
+@kernel
+def take_packet(s: State, endpoint: Record, index: int, header: Record, now: int) -> int:
+    """Fill a header with the source's next packet. Return when that was created."""
+    holder, node = queue_holder(s, endpoint, index), endpoint.node
+    source = s.source[at(holder)]
+    if feed_of(s, source) != RANDOM:
+        created = take_from_message(s, source, node, header, now)
+    else:
+        created = oldest_packet(s, holder, node)
+        header.destination = choose_destination(s, source, node, created)
+        header.flits = packet_length(s, source, node, created)
+    header.source, header.traffic_class = node, source.traffic_class
+    header.created, header.hops = created, 0
+    label(s, endpoint, index, header, now)
+    return created

@@ -1,0 +1,28 @@
+"""The least time that a message can take."""
+
+import numpy as np
+
+from nocsim.analysis.zero_load import lone_walk
+from nocsim.plan import Plan
+from nocsim.plan.routing import kernel_routing
+from nocsim.topology.network import Integers
+from nocsim_kernels.layout import HEADER
+from nocsim_kernels.survey import time_heads
+
+
+def cycles_alone(
+    plan: Plan, place: int, sources: Integers, destinations: Integers, flits: Integers
+) -> Integers:
+    """The first flit's way through an empty network, and the rest at its narrowest link's rate."""
+    traffic, endpoint = plan.scenario.traffic[place], plan.scenario.endpoint
+    pairs, pair = np.unique(sources.astype(np.int64) << 32 | destinations, return_inverse=True)
+    headers = np.zeros(len(pairs), HEADER)
+    headers["source"], headers["destination"] = pairs >> 32, pairs & 2**32 - 1
+    headers["traffic_class"], times = place, np.zeros((len(pairs), 2))
+    routing = kernel_routing(plan.network, plan.routes, plan.seed, full=True)
+    time_heads(routing, lone_walk(plan, 1, np.zeros(0)), headers, times)
+    head, gap = times[pair].T
+    packets = -(-flits.astype(np.int64) // traffic.packet_flits)
+    sent = flits + packets * (traffic.longest_packet - traffic.packet_flits)
+    cycles = endpoint.send_cycles + head + (sent - 1) * gap + endpoint.receive_cycles
+    return np.asarray(np.ceil(cycles.round(6)), np.int64)

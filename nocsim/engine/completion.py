@@ -1,0 +1,88 @@
+"""A finite run: it goes on until its workloads are complete, and all of it is measured."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from nocsim.engine.counters import Counters
+from nocsim.engine.phases import Deadlocked, Phases
+from nocsim.engine.stepper import Stops
+from nocsim.limits import MAX_CYCLES
+from nocsim.results.tables import Tables
+from nocsim.results.verdict import Status
+from nocsim.workload import RandomTraffic
+
+FEWEST_CYCLES_BETWEEN_LOOKS = 16
+STARVATION_CYCLES = 1_000_000
+"""A run ends when its workloads have had flits to send for so long, and none has arrived."""
+
+
+class Completion(Phases):
+    def __init__(self, simulator: Counters) -> None:
+        super().__init__(simulator)
+        self._finite = np.array(self.plan.scenario.finite_classes)
+        self._rows = np.diff(self.plan.first_rows)
+        # Other traffic goes on until the end is noticed, so that has to be soon.
+        self._looks_per_doubling = 8 if self._finite.all() else 128
+
+    def stops(self) -> Stops:
+        position = self.position
+        with suppress(Deadlocked):
+            if position.reached < 0:
+                self.recorder.mark_window()
+                position.reached = 0
+            while position.closed_at is None:
+                if self.simulator.now == position.reached and self._is_over():
+                    self.recorder.mark_window()
+                    position.closed_at = position.reached
+                    break
+                step = position.reached // self._looks_per_doubling
+                step = max(step, FEWEST_CYCLES_BETWEEN_LOOKS)
+                yield from self._run_to(position.reached + step, "running")
+            if self._finite.all() and (end := self.completion_cycles()) is not None:
+                self.recorder.end_at(end + 1)
+            elif self.plan.scenario.run.drain and not self._is_starved():
+                yield from self._empty_out(position.closed_at)
+            self._check()
+
+    def completion_cycles(self) -> int | None:
+        scenario, simulator, last = self.plan.scenario, self.simulator, 0
+        if self._rows.any():
+            if (simulator.combined("post.progress", "complete") < self._rows).any():
+                return None
+            last = int(simulator.combined("post.progress", "done_max").max())
+        created, delivered = map(simulator.tally, ("packets_created", "packets_delivered"))
+        for replies, requests in scenario.requests_of.items():
+            created[replies] = created[requests]
+        stops = (x.stop_cycle or 0 for x in scenario.traffic if isinstance(x, RandomTraffic))
+        if (created > delivered)[self._finite].any() or simulator.now < max(stops, default=0):
+            return None
+        last = int(simulator.tally("arrival_max")[self._finite].max(initial=last))
+        return last if last < simulator.now else None
+
+    def _is_over(self) -> bool:
+        too_long = self.simulator.now > MAX_CYCLES
+        return self.completion_cycles() is not None or too_long or self._is_starved()
+
+    def _is_starved(self) -> bool:
+        patience = STARVATION_CYCLES + 100 * self.plan.fill_cycles
+        if self.simulator.now <= patience:
+            return False
+        series = self.recorder.series()
+        then = np.searchsorted(series.cycle, self.simulator.now - patience, "right") - 1
+        delivered = series.delivered[:, self._finite].sum(axis=1)
+        return bool(series.created[then, self._finite].sum() > delivered[then] == delivered[-1])
+
+    def _judge(self, tables: Tables, saturated: tuple[bool, ...]) -> tuple[Status, str]:
+        scenario, end = self.plan.scenario, self.completion_cycles()
+        names = scenario.list_classes(scenario.finite_classes)
+        if end is not None:
+            beside = f", beside {scenario.list_classes(saturated)} in saturation" * any(saturated)
+            return "completed", f"{names} ended at cycle {end:,}{beside}"
+        if self.simulator.now > MAX_CYCLES:
+            return "inconclusive", f"{names} had not ended by cycle {MAX_CYCLES:,}, the limit"
+        why = "they are stuck" if self._finite.all() else "other traffic starves them"
+        return (
+            "saturated",
+            f"no flit of {names} has arrived for {STARVATION_CYCLES:,} cycles: {why}",
+        )

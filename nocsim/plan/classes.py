@@ -1,0 +1,81 @@
+"""What each class of traffic comes to on a network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.plan.workloads import Placed, place_workload
+from nocsim.scenario import Scenario
+from nocsim.topology.network import Flags, Integers, Network
+from nocsim.workload import RandomTraffic, Reply, Traffic, Workload
+from nocsim.workload.base import MessageTraffic, Pattern, require_node
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedClass:
+    traffic: Traffic
+    pattern: Pattern
+    senders: Integers
+    """Each once, ascending."""
+    load: float = 0.0
+    """The mean of a sender, as asked for; 0 for messages."""
+    placed: Placed | None = None
+
+    @property
+    def shortest_packet(self) -> int:
+        if self.placed:
+            return self.placed.shortest_packet()
+        if isinstance(self.traffic, MessageTraffic):
+            return 1 + self.traffic.header_flits
+        return min(self.traffic.lengths)
+
+
+def memory_nodes(scenario: Scenario, network: Network) -> Flags:
+    memories = np.zeros(network.nodes, np.bool_)
+    for place, memory in enumerate(scenario.memory):
+        try:
+            memory.timing(scenario.clock_ghz, scenario.flit_bytes)
+            for index, node in enumerate(memory.nodes):
+                require_node(network, f"nodes[{index}]", node)
+                if memories[node]:
+                    raise InputError(f"nodes has node {node}, which is a memory already")
+                memories[node] = True
+        except InputError as error:
+            raise InputError(f"memory[{place}].{error}") from None
+    return memories
+
+
+def plan_classes(scenario: Scenario, network: Network) -> tuple[PlannedClass, ...]:
+    memories, planned = memory_nodes(scenario, network), dict[int, PlannedClass]()
+    for place, traffic in enumerate(scenario.traffic):
+        try:
+            if not isinstance(traffic, Reply):
+                planned[place] = _plan_class(scenario, network, memories, place)
+        except InputError as error:
+            raise InputError(f"traffic[{place}].{error}") from None
+    for replies, requests in scenario.requests_of.items():
+        planned[replies] = _replies(scenario.traffic[replies], planned[requests])
+    return tuple(planned[place] for place in sorted(planned))
+
+
+def _plan_class(scenario: Scenario, network: Network, memories: Flags, place: int) -> PlannedClass:
+    traffic = scenario.traffic[place]
+    if isinstance(traffic, Workload):
+        placed = place_workload(scenario, network, memories, traffic, place)
+        return PlannedClass(traffic, placed.pattern(), placed.senders(), placed=placed)
+    if not isinstance(traffic, RandomTraffic):
+        nodes = network.live_nodes
+        return PlannedClass(traffic, Pattern(nodes, nodes), nodes)
+    pattern = traffic.pattern(network, np.random.default_rng([scenario.seed, place]))
+    if memories[pattern.sources].all():
+        raise InputError(f"kind = {traffic.kind!r} has only memories as sources, which create none")
+    pattern = pattern.sent_by(~memories[pattern.sources]) if memories.any() else pattern
+    return PlannedClass(traffic, pattern, np.unique(pattern.sources), traffic.load)
+
+
+def _replies(traffic: Traffic, requests: PlannedClass) -> PlannedClass:
+    pattern = requests.pattern.reversed()
+    senders = np.unique(pattern.sources)
+    packets = requests.load * len(requests.senders) / requests.traffic.mean_flits
+    return PlannedClass(traffic, pattern, senders, packets * traffic.mean_flits / len(senders))

@@ -1,0 +1,100 @@
+"""Multicast trees: the routes from a source to its targets, joined where they start alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.plan.plan import Plan
+from nocsim.plan.ports import TO_NODE
+from nocsim.plan.routing import kernel_routing
+from nocsim.plan.workloads import Placed
+from nocsim.topology.network import Integers
+from nocsim_kernels.layout import HEADER, Array
+from nocsim_kernels.messages.layout import BRANCH, FORK
+from nocsim_kernels.messages.trees import HOP, take_hops
+from nocsim_kernels.routing.options import FRESH
+
+
+class Trees(NamedTuple):
+    roots: dict[int, Integers]
+    """By class, for each row: ~fork if it is the first of a multicast, or else 0."""
+    fork: Array
+    branch: Array
+
+
+def plan_trees(plan: Plan) -> Trees:
+    """Multicasts from one node to the same targets share a tree."""
+    groups: dict[tuple[int, bytes], int] = {}
+    roots = {}
+    for place, each in enumerate(plan.classes):
+        if each.placed and each.placed.graph.copy.any():
+            roots[place] = _roots(plan, place, each.placed, groups)
+    if not groups:
+        return Trees(roots, np.zeros(0, FORK), np.zeros(0, BRANCH))
+    targets = [np.frombuffer(nodes, np.int32) for _, nodes in groups]
+    return Trees(roots, *_grow(plan, np.array([source for source, _ in groups]), targets))
+
+
+def _roots(
+    plan: Plan, place: int, placed: Placed, groups: dict[tuple[int, bytes], int]
+) -> Integers:
+    bounds = np.append(np.flatnonzero(placed.graph.copy == 0), len(placed.graph))
+    shared = np.diff(bounds) > 1
+    firsts, stops = bounds[:-1][shared], bounds[1:][shared]
+    _require_room_for_packets(plan, place, placed, int(placed.flits(firsts).max()))
+    roots = np.zeros(len(placed.graph), np.int32)
+    for source, first, stop in zip(placed.sources(firsts).tolist(), firsts, stops, strict=True):
+        targets = placed.destinations(slice(first, stop))
+        if len(np.unique(targets)) < len(targets):
+            raise InputError(
+                f"traffic[{place}].placement puts two targets of {placed.graph.name(first)} on one "
+                "node; give each its own"
+            )
+        roots[first] = ~groups.setdefault((source, targets.tobytes()), len(groups))
+    return roots
+
+
+def _require_room_for_packets(plan: Plan, place: int, placed: Placed, message_flits: int) -> None:
+    flits = min(message_flits, placed.workload.packet_flits) + placed.workload.header_flits
+    depth = min(port.peer_depth for port in plan.ports.wired if port.role != TO_NODE)
+    if flits > depth:
+        raise InputError(
+            f"traffic[{place}] multicasts packets of {flits} flits, but some buffers hold {depth}; "
+            f"a tree is free of deadlock only with buffer_flits = {flits} or shorter packets"
+        )
+
+
+def _grow(plan: Plan, sources: Integers, targets: list[Array]) -> tuple[Array, Array]:
+    """All trees at once, a hop at a time. A branch that leads to one target goes on as unicast."""
+    network, sizes = plan.network, [len(each) for each in targets]
+    routing = kernel_routing(network, plan.routes, plan.seed, full=True)
+    fork, row = (
+        np.repeat(np.arange(len(sizes)), sizes),
+        np.concatenate([np.arange(x) for x in sizes]),
+    )
+    headers, hops = np.zeros(len(fork), HEADER), np.zeros(len(fork), HOP)
+    headers["source"], headers["created"] = sources[fork], fork
+    headers["destination"] = np.concatenate(targets)
+    hops["router"], hops["in_port"] = network.node_router[sources[fork]], FRESH
+    forks, owners, branches = len(sizes), [], []
+    while len(hops):
+        take_hops(routing, hops, headers)
+        ways = np.column_stack([fork, hops["port"], hops["vcs"]])
+        ways, first, way, count = np.unique(ways, True, True, True, axis=0)
+        shared, following = count > 1, forks + np.cumsum(count > 1) - 1
+        branch = np.zeros(len(ways), BRANCH)
+        branch["port"], branch["vcs"], branch["row"] = ways[:, 1], ways[:, 2], row[first] * ~shared
+        branch["destination"] = np.where(shared, ~following, headers["destination"][first])
+        owners.append(ways[:, 0])
+        branches.append(branch)
+
+        forks, going = forks + int(shared.sum()), shared[way]
+        fork, row, headers, hops = following[way][going], row[going], headers[going], hops[going]
+        hops["in_port"] = network.peer[hops["port"]]
+        hops["router"] = network.router_of[hops["in_port"]]
+        hops["in_vc"] = np.log2(hops["vcs"] & -hops["vcs"])
+    table = np.zeros(forks, FORK)
+    table["branches"] = np.bincount(np.concatenate(owners))
+    table["first_branch"] = np.cumsum(table["branches"]) - table["branches"]
+    return table, np.concatenate(branches)

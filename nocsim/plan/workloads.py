@@ -1,0 +1,126 @@
+"""Finite workloads: their graphs, with each rank on a node."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.limits import MAX_CYCLES
+from nocsim.messages.graph import DELAY, MessageGraph
+from nocsim.scenario import Scenario
+from nocsim.topology.blueprint import cells
+from nocsim.topology.network import Flags, Integers, Network
+from nocsim.workload.base import Pattern, require_node
+from nocsim.workload.finite import Job, Payload, Workload
+
+ROWS_AT_ONCE = 2**19
+MOST_MESSAGE_FLITS = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Its methods take some rows, as a graph may be too large to convert at once."""
+
+    workload: Workload
+    graph: MessageGraph
+    nodes: Integers
+    """By rank."""
+    flit_bytes: int
+    payload: Payload | None
+
+    def pieces(self) -> Iterator[slice]:
+        rows = len(self.graph)
+        return (slice(x, min(x + ROWS_AT_ONCE, rows)) for x in range(0, rows, ROWS_AT_ONCE))
+
+    def sources(self, rows: slice | Integers) -> Integers:
+        return self.nodes[self.graph.source[rows]]
+
+    def destinations(self, rows: slice | Integers) -> Integers:
+        ranks = self.graph.destination[rows]
+        return np.where(ranks == DELAY, np.int32(DELAY), self.nodes[ranks])
+
+    def flits(self, rows: slice | Integers) -> Integers:
+        in_bytes = self.graph.bytes[rows].astype(np.int64)
+        return np.asarray(self.graph.flits[rows] - (-in_bytes // self.flit_bytes))
+
+    def senders(self) -> Integers:
+        sends = np.zeros(self.nodes.max() + 1, np.bool_)
+        for rows in self.pieces():
+            sends[self.sources(rows)[self.graph.destination[rows] != DELAY]] = True
+        return np.flatnonzero(sends)
+
+    def shortest_packet(self) -> int:
+        whole = self.workload.packet_flits
+        lasts = (((self.flits(rows) - 1) % whole + 1).min() for rows in self.pieces())
+        return int(min(lasts, default=whole)) + self.workload.header_flits
+
+    def pattern(self) -> Pattern:
+        """For `check`: the flits between each pair of nodes, in a sample if there are many rows."""
+        rows = np.arange(0, len(self.graph), len(self.graph) // ROWS_AT_ONCE | 1)
+        rows = rows[self.graph.destination[rows] != DELAY]
+        if not len(rows):
+            return Pattern(self.nodes[:1], self.nodes[:1], paired=True)
+        keys = self.sources(rows).astype(np.int64) << 32 | self.destinations(rows)
+        pairs, place = np.unique(keys, return_inverse=True)
+        flits = np.bincount(place, self.flits(rows))
+        rates = flits / flits.sum() * len(np.unique(pairs >> 32))
+        return Pattern(pairs >> 32, pairs & 2**32 - 1, paired=True, rates=rates)
+
+
+def place_workload(
+    scenario: Scenario, network: Network, memories: Flags, workload: Workload, number: int
+) -> Placed:
+    nodes = _nodes_of_ranks(workload, network, memories, (scenario.seed, number, 1))
+    in_order = np.array_equal(nodes, np.arange(network.nodes))
+    shape = network.node_shape if in_order else None
+    absent = np.flatnonzero(~network.alive[network.node_router[nodes]] | memories[nodes])
+    seed = scenario.seed, number
+    job = Job(len(nodes), scenario.flit_bytes, scenario.clock_ghz, shape, seed, frozenset(absent.tolist()))
+    graph = workload.messages(job)
+    placed = Placed(workload, graph, nodes, scenario.flit_bytes, workload.payload(job))
+    dead = np.append(~network.alive[network.node_router], False)
+    for rows in placed.pieces():
+        cycles = graph.cycle[rows].astype(np.int64) + workload.start_cycle
+        for wrong, complaint in (
+            (dead[placed.sources(rows)], "starts at a node whose router is dead; give a placement"),
+            (
+                dead[placed.destinations(rows)],
+                "goes to a node whose router is dead; give a placement",
+            ),
+            (placed.flits(rows) > MOST_MESSAGE_FLITS, "has 2**31 flits or more; raise flit_bytes"),
+            (cycles > MAX_CYCLES, f"starts after cycle {MAX_CYCLES:,}, the last of any run"),
+        ):
+            if wrong.any():
+                name = graph.name(rows.start + int(wrong.argmax()))
+                raise InputError(f"kind = {workload.kind!r}: {name} {complaint}")
+    return placed
+
+
+def _nodes_of_ranks(
+    workload: Workload, network: Network, memories: Flags, seed: tuple[int, ...]
+) -> Integers:
+    placement, usable = workload.placement, network.alive[network.node_router] & ~memories
+    if isinstance(placement, tuple):
+        for rank, node in enumerate(placement):
+            require_node(network, f"placement[{rank}]", node)
+        return np.array(placement, np.int32)
+    order: Integers = np.arange(network.nodes, dtype=np.int32)
+    if placement == "identity" and workload.names_nodes:
+        return order
+    if placement == "snake":
+        order = snake(network.node_shape)
+    elif placement == "random":
+        order = np.random.default_rng(seed).permutation(order)
+    if not usable.any():
+        raise InputError("placement has no node to use, as all are memories; list some")
+    return order[usable[order]]
+
+
+def snake(shape: tuple[int, ...]) -> Integers:
+    """The cells of a box in an order in which each is beside the last."""
+    coordinates = cells(shape).copy()
+    for dimension, length in enumerate(shape):
+        backwards = np.arange(len(coordinates)) // np.prod(shape[: dimension + 1]) % 2 == 1
+        coordinates[backwards, dimension] = length - 1 - coordinates[backwards, dimension]
+    return np.asarray(np.ravel_multi_index(tuple(coordinates.T), shape, order="F"), np.int32)

@@ -1,0 +1,62 @@
+"""Figures of finite workloads, and of requests with their replies."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nocsim.results.figures import Completion, Spread
+from nocsim.results.latency import Latency
+from nocsim.results.tables import Column, RoundTripTable
+from nocsim.workload import Workload
+
+if TYPE_CHECKING:
+    from nocsim.results.result import Result
+
+
+def completion(result: Result, index: int) -> Completion | None:
+    traffic, workloads, table = (
+        result.scenario.traffic[index],
+        result.tables.workloads,
+        result.messages,
+    )
+    if not isinstance(traffic, Workload):
+        return None
+    rows = slice(workloads.rows[:index].sum(), workloads.rows[: index + 1].sum())
+    done, is_message = table.done[rows], table.destination[rows] >= 0
+    arrived = is_message & (done >= 0)
+    cycles = nanoseconds = algorithm = None
+    if (done >= 0).all():
+        cycles = int(done.max(initial=traffic.start_cycle)) - traffic.start_cycle
+        nanoseconds = cycles / result.scenario.clock_ghz
+        if nanoseconds and workloads.payload_bytes[index]:
+            algorithm = float(workloads.payload_bytes[index] / nanoseconds)
+    times = done - table.ready[rows]
+    times = times if arrived.all() else times[arrived]
+    alone = table.alone[rows][arrived] if traffic.has_slowdown else None
+    return Completion(
+        messages=int(is_message.sum()),
+        arrived=len(times),
+        cycles=cycles,
+        ns=nanoseconds,
+        algorithm_gbytes_per_s=algorithm,
+        bus_gbytes_per_s=algorithm and float(algorithm * workloads.bus_factor[index]),
+        slowdown=None if alone is None else _spread(times / alone),
+        message_cycles=_spread(times),
+    )
+
+
+def _spread(values: Column) -> Spread | None:
+    """This reorders them."""
+    if not len(values):
+        return None
+    p50, p99 = np.percentile(values, [50, 99], method="inverted_cdf", overwrite_input=True)
+    return Spread(float(values.mean()), float(p50), float(p99), float(values.max()))
+
+
+def round_trip(table: RoundTripTable, index: int) -> Latency | None:
+    if not (count := int(table.histogram[index].sum())):
+        return None
+    mean, longest = float(table.cycles_sum[index] / count), int(table.cycles_max[index])
+    return Latency(count, mean, longest, None, table.histogram[index], table.bucket_edges)

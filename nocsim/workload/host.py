@@ -1,0 +1,16 @@
+"""The traffic of a model that drives a `Simulation`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from nocsim.model import Integer
+from nocsim.workload.base import MessageTraffic
+
+
+class Host(MessageTraffic):
+    """Messages that your own program injects into a `Simulation`."""
+
+    kind: Literal["host"] = "host"
+    queue_messages: Integer = Field(default=16, ge=1, le=2**29)
+    """A node is full while it holds so many that it has not finished sending."""
