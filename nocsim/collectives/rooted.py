@@ -1,0 +1,68 @@
+"""Broadcast and reduce along a tree, piece by piece, and the all-reduces that are made of them."""
+
+import numpy as np
+
+from nocsim.collectives.rings import Rings
+from nocsim.collectives.schedule import Call, Ready, Schedule
+from nocsim.collectives.trees import Layout, Tree, binomial_groups
+from nocsim.messages.builder import NOTHING
+from nocsim.messages.graph import Column
+
+
+def broadcast(schedule: Schedule, call: Call, layout: Layout) -> None:
+    _copy_down(schedule, call, layout(call))
+
+
+def reduce(schedule: Schedule, call: Call, layout: Layout) -> None:
+    _add_up(schedule, call, layout(call))
+
+
+def multicast(schedule: Schedule, call: Call) -> None:
+    schedule.multicast(call.root, np.delete(np.arange(call.ranks), call.root), call.buffer)
+
+
+def all_reduce_in_groups(schedule: Schedule, call: Call) -> None:
+    """Up a tree to the first rank of each group, round a ring of those, and down the trees."""
+    tree = binomial_groups(call.ranks, call.group_ranks)
+    leaders = np.arange(0, call.ranks, call.group_ranks)
+    ready = _at_leaders(tree, _add_up(schedule, call, tree), call.group_ranks, len(leaders))
+    if len(leaders) > 1:
+        ready = [rows[0] for rows in _ring_of(schedule, call, leaders, ready)]
+    rows = _copy_down(schedule, call, tree)
+    group, place = np.divmod(tree.parent, call.group_ranks)
+    schedule.wait(rows[:, place == 0], [each[:, group[place == 0]] for each in ready])
+
+
+def _ring_of(schedule: Schedule, call: Call, leaders: Column, ready: Ready) -> Ready:
+    return Rings(schedule, leaders, call.buffer).all_reduce([rows[None] for rows in ready])
+
+
+def _copy_down(schedule: Schedule, call: Call, tree: Tree) -> Column:
+    """The rows by piece and edge."""
+    rows = schedule.copy(tree.parent, tree.child, call.buffer.pieces(call.chunk_bytes))
+    above = tree.above(call.ranks)
+    inner = above != NOTHING
+    schedule.wait(rows[:, inner], rows[:, above[inner]])
+    return rows
+
+
+def _add_up(schedule: Schedule, call: Call, tree: Tree) -> Column:
+    """The rows that complete the sums, by piece and edge."""
+    pieces = call.buffer.pieces(call.chunk_bytes)
+    backwards = schedule.send(tree.child[::-1], tree.parent[::-1], pieces, adds=True)
+    rows, sums = (each[:, ::-1] for each in backwards)
+    above = tree.above(call.ranks)
+    inner = above != NOTHING
+    schedule.wait(rows[:, above[inner]], sums[:, inner])
+    return sums
+
+
+def _at_leaders(tree: Tree, sums: Column, group_ranks: int, groups: int) -> Ready:
+    """The sums that end at a root, by piece and group: an array for each level of the trees."""
+    group, place = np.divmod(tree.parent, group_ranks)
+    reach, ready = tree.child - tree.parent, []
+    for level in np.unique(reach):
+        edges = (place == 0) & (reach == level)
+        ready.append(np.full((len(sums), groups), NOTHING))
+        ready[-1][:, group[edges]] = sums[:, edges]
+    return ready
