@@ -61,10 +61,10 @@ class CollectiveSettings(Model):
             chunk_bytes=self.chunk_bytes,
         )
 
-    def graph(self, call: Call, schedule: Schedule | None = None) -> MessageGraph:
+    def graph(self, call: Call) -> MessageGraph:
         """Where there is nothing to send, each rank has a delay of no cycles."""
         self.require_memory(call)
-        schedule = schedule or Schedule(self.reduce_bytes_per_cycle)
+        schedule = Schedule(self.reduce_bytes_per_cycle)
         if call.ranks > 1 and call.bytes:
             self._chosen.write(schedule, call)
         else:

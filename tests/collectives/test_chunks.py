@@ -1,0 +1,169 @@
+"""Each rank ends with what the operation promises, by tracking every byte of the buffer.
+
+A message has only what its source held at the start, and what came in the messages that it waits
+for. Those are applied in the order in which they happened to arrive, but for an all-to-all, whose
+steps each have a buffer to receive in.
+"""
+
+import random
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from nocsim.collectives import collective
+from nocsim.collectives.cargo import Span
+from nocsim.collectives.catalogue import ALGORITHMS, REDUCTIONS
+from nocsim.collectives.schedule import Schedule
+from nocsim.collectives.settings import CollectiveSettings
+from tests.collectives.interpreters import place_of, random_order, waits_of
+
+RANKS = [1, 2, 3, 4, 5, 6, 7, 8, 12, 16]
+EVERY = [(operation, name) for operation, names in ALGORITHMS.items() for name in names]
+
+
+class Label(NamedTuple):
+    places: list[int]
+    adds: bool
+
+
+@pytest.fixture
+def labels(monkeypatch):
+    """What each row says that it carries."""
+    found, send, multicast = {}, Schedule.send, Schedule.multicast
+
+    def note(rows, cargo, adds=False):
+        for at in map(tuple, np.argwhere(rows >= 0)):
+            if isinstance(cargo, Span):
+                ends = (np.broadcast_to(end, rows.shape)[at] for end in (cargo.start, cargo.stop))
+                places = list(range(*ends))
+            else:
+                shape = rows.shape + cargo.slots.shape[-1:]
+                places = np.broadcast_to(cargo.slots, shape)[at].tolist()
+            found[int(rows[at])] = Label(places, adds)
+
+    def noted_send(self, source, destination, cargo, after=None, adds=False):
+        rows, usable = send(self, source, destination, cargo, after, adds)
+        note(rows, cargo, adds)
+        return rows, usable
+
+    def noted_multicast(self, source, destinations, cargo):
+        note(rows := multicast(self, source, destinations, cargo), cargo)
+        return rows
+
+    monkeypatch.setattr(Schedule, "send", noted_send)
+    monkeypatch.setattr(Schedule, "multicast", noted_multicast)
+    return found
+
+
+def execute(graph, labels, start, seed, in_place):
+    """What each rank ends with. A buffer maps a place to the list of all that is summed in it."""
+    waits, known, carried, when = waits_of(graph), {}, {}, {}
+
+    def buffer(rank, arrivals):
+        held = dict(start[rank])
+        for row in sorted(arrivals, key=when.get if in_place else None):
+            for place, value in carried[row].items():
+                held[place] = sorted(held[place] + value) if labels[row].adds else value
+        return held
+
+    for row in random_order(waits, random.Random(seed)):
+        when[row], known[row] = len(when), set()
+        for event, other in waits[row]:
+            known[row] |= {other} if event == "done" and other in labels else known[other]
+        if row in labels:
+            held = buffer(graph.source[row], known[row])
+            carried[row] = {place: held[place] for place in labels[row].places}
+    received = [[row for row in labels if place_of(graph, row) == to] for to in range(len(start))]
+    return [buffer(rank, rows) for rank, rows in enumerate(received)]
+
+
+def contract(operation, ranks, size, root):
+    """What each rank has at the start, and what it must have at the end."""
+    everyone, whole = list(range(ranks)), range(size)
+    parts = [part.tolist() for part in np.array_split(np.arange(size), ranks)]
+    own = [{place: [rank] for place in whole} for rank in everyone]
+    sums = dict.fromkeys(whole, everyone)
+    match operation:
+        case "all_reduce":
+            return own, [sums] * ranks
+        case "reduce_scatter":
+            return own, [dict.fromkeys(part, everyone) for part in parts]
+        case "all_gather":
+            start = [{place: [rank] for place in parts[rank]} for rank in everyone]
+            return start, [{place: x for each in start for place, x in each.items()}] * ranks
+        case "broadcast":
+            return [own[rank] if rank == root else {} for rank in everyone], [own[root]] * ranks
+        case "reduce":
+            return own, [sums if rank == root else {} for rank in everyone]
+    start = [{(to - rank) % ranks: [(rank, to)] for to in everyone} for rank in everyone]
+    return start, [{(to - rank) % ranks: [(rank, to)] for rank in everyone} for to in everyone]
+
+
+def cases(operation, name, ranks):
+    """Fewer bytes than ranks, and more that do not divide, with the options varied."""
+    takes = ALGORITHMS[operation][name].options
+    divisors = [side for side in range(1, ranks + 1) if ranks % side == 0]
+    for turn, size in enumerate([max(1, ranks // 2), 2 * ranks + 3, ranks + 1]):
+        width = divisors[(len(divisors) // 2 + turn) % len(divisors)]
+        options = {
+            "root": [0, ranks // 2, ranks - 1][turn],
+            "chunk_bytes": [None, 4, 100][turn],
+            "shape": (width, ranks // width),
+            "group_ranks": min(ranks, [3, 4, 1 + 15 * (ranks % 2)][turn]),
+        }
+        options = {key: value for key, value in options.items() if key in takes}
+        if operation in REDUCTIONS and turn == 2:
+            options["reduce_bytes_per_cycle"] = 2
+        yield size, options
+
+
+@pytest.mark.parametrize(("operation", "name"), [x for x in EVERY if x[0] != "barrier"])
+def test_each_rank_ends_with_what_the_operation_promises(operation, name, labels):
+    for ranks in RANKS:
+        for size, options in cases(operation, name, ranks):
+            labels.clear()
+            graph = collective(operation, ranks, size, name, **options)
+            unit = -(-size // ranks) if operation == "all_to_all" else 1
+            sizes = {row: size for row, size in enumerate(graph.bytes.tolist()) if size}
+            assert sizes == {row: unit * len(label.places) for row, label in labels.items()}
+            assert (graph.source != graph.destination).all()
+            start, promised = contract(operation, ranks, size, options.get("root"))
+            for seed in range(3):
+                ended = execute(graph, labels, start, seed, in_place=operation != "all_to_all")
+                for held, due in zip(ended, promised, strict=True):
+                    assert {place: held.get(place) for place in due} == due, (ranks, size, options)
+
+
+@pytest.mark.parametrize(
+    ("operation", "name"),
+    [x for x in EVERY if x[0] != "barrier" and x[1] not in ("pairwise", "two_way_ring")],
+)
+def test_a_message_waits_only_for_data_that_it_carries(operation, name, labels):
+    for ranks in RANKS:
+        labels.clear()
+        options = {"group_ranks": min(ranks, 3)} if name == "hierarchical" else {}
+        graph = collective(operation, ranks, 4 * ranks, name, **options)
+        for row, other in graph.after.tolist():
+            assert set(labels[row].places) & set(labels[other].places)
+
+
+@pytest.mark.parametrize("name", ALGORITHMS["barrier"])
+@pytest.mark.parametrize("ranks", RANKS)
+def test_no_rank_leaves_a_barrier_before_it_has_heard_of_all(name, ranks):
+    graph = collective("barrier", ranks, 0, name)
+    waits, news, heard = waits_of(graph), {}, [{rank} for rank in range(ranks)]
+    for row in random_order(waits, random.Random(ranks)):
+        news[row] = {int(graph.source[row])}.union(*(news[other] for _, other in waits[row]))
+        heard[place_of(graph, row)] |= news[row]
+    assert heard == [set(range(ranks))] * ranks
+
+
+@pytest.mark.parametrize(("operation", "name"), EVERY)
+def test_the_estimate_of_memory_counts_every_message(operation, name):
+    for ranks in RANKS:
+        _, options = list(cases(operation, name, ranks))[1]
+        given = {"operation": operation, "algorithm": name, "bytes": 40, **options}
+        call = CollectiveSettings(**given).call(ranks)
+        sent = (collective(ranks=ranks, **given).destination >= 0).sum()
+        assert sent <= ALGORITHMS[operation][name].messages(call) <= 2 * sent
