@@ -1,0 +1,79 @@
+"""A stencil code: ranks on a grid compute, and exchange their faces with their neighbours."""
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from nocsim.collectives import collective
+from nocsim.collectives.grid import grid_for
+from nocsim.collectives.room import require_room, require_rows
+from nocsim.collectives.settings import Barrier, Bytes, Count
+from nocsim.limits import MAX_CYCLES
+from nocsim.messages import MessageBuilder, MessageGraph
+from nocsim.messages.graph import Column
+from nocsim.model import Integer
+from nocsim.workload.finite import Job, Workload
+
+Shift = tuple[int, int]
+"""A dimension, and how many ranks along it."""
+_CURE = "use fewer steps, a smaller shape or a shorter reach"
+
+
+class HaloExchange(Workload):
+    """In each step every rank computes, sends its faces, and waits for those of its neighbours."""
+
+    kind: Literal["halo_exchange"] = "halo_exchange"
+    bytes: Bytes
+    """Of the face that each neighbour is sent."""
+    shape: Annotated[tuple[Count, ...], Field(min_length=1, max_length=16)] | None = None
+    """The grid of ranks, x fastest. Default: the network's, or else the squarest."""
+    steps: Integer = Field(default=1, ge=1, le=100_000)
+    """How often it computes and exchanges."""
+    compute_cycles: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
+    """At the start of each step."""
+    periodic: bool = False
+    """The grid wraps round."""
+    reach: Integer = Field(default=1, ge=1, le=1024)
+    """How many ranks in each direction along each axis are neighbours."""
+    by_dimension: bool = False
+    """A rank ends its exchange along x before it starts along y. Default: all faces at once."""
+    barrier: Barrier | None = None
+    """The algorithm of a barrier after each step. Default: none."""
+
+    def messages(self, job: Job) -> MessageGraph:
+        shape = self.shape or job.shape or grid_for(job.ranks)
+        require_room("shape", list(shape), ranks := math.prod(shape), job.ranks)
+        everyone, builder, ended = np.arange(ranks), MessageBuilder(), None
+        phases = self._phases(shape)
+        require_rows(self.steps * (ranks + sum(len(each) + 2 * ranks for each in phases)), _CURE)
+        for _ in range(self.steps):
+            ended = builder.compute(everyone, self.compute_cycles, after=ended)
+            for phase in phases:
+                ended = builder.include(phase, everyone, after=ended)
+        return builder.build()
+
+    def _phases(self, shape: tuple[int, ...]) -> list[MessageGraph]:
+        axes = [shifts for axis in range(len(shape)) if (shifts := self._shifts(axis, shape[axis]))]
+        every = [shift for shifts in axes for shift in shifts]
+        require_rows((ranks := math.prod(shape)) * len(every), _CURE)
+        groups = axes if self.by_dimension or not axes else [every]
+        phases = [self._exchange(shape, shifts) for shifts in groups]
+        return [*phases, collective("barrier", ranks, 0, self.barrier)] if self.barrier else phases
+
+    def _shifts(self, axis: int, extent: int) -> list[Shift]:
+        """A face that would wrap round to its own rank needs no message."""
+        farthest = self.reach if self.periodic else min(self.reach, extent - 1)
+        distances = [distance for distance in range(1, farthest + 1) if distance % extent]
+        return [(axis, sign * distance) for distance in distances for sign in (1, -1)]
+
+    def _exchange(self, shape: tuple[int, ...], shifts: list[Shift]) -> MessageGraph:
+        source, destination = np.hstack([self._neighbours(shape, *shift) for shift in shifts])
+        return MessageGraph(source, destination, bytes=self.bytes)
+
+    def _neighbours(self, shape: tuple[int, ...], axis: int, offset: int) -> Column:
+        ranks, stride = np.arange(math.prod(shape)), math.prod(shape[:axis])
+        place = ranks // stride % shape[axis]
+        moved = (place + offset) % shape[axis] - place
+        return np.stack([ranks, ranks + moved * stride])[:, (moved == offset) | self.periodic]

@@ -1,0 +1,73 @@
+"""Many ranks that send to one at the same moment."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
+
+from nocsim.collectives.room import require_in_time, require_rank, require_room, require_rows
+from nocsim.collectives.settings import Bytes, Count
+from nocsim.errors import InputError
+from nocsim.limits import MAX_CYCLES
+from nocsim.messages import MessageGraph
+from nocsim.messages.graph import Column
+from nocsim.model import Index, Integer, mistake
+from nocsim.workload.finite import Job, Workload
+
+
+class Incast(Workload):
+    """Every sender starts a message to one destination in the same cycle."""
+
+    kind: Literal["incast"] = "incast"
+    bytes: Bytes
+    """From each sender, in each round."""
+    destination: Index = 0
+    """The rank that receives."""
+    senders: Count | Annotated[tuple[Index, ...], Field(min_length=1)] | None = None
+    """A list of ranks, or how many of the lowest other ones. Default: all the others."""
+    rounds: Count = 1
+    """How often they send."""
+    period_cycles: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
+    """From the start of one round to the next, whether or not the last has arrived."""
+
+    @field_validator("senders", mode="wrap")
+    @classmethod
+    def _a_count_or_a_list(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(value)
+        except ValueError:
+            raise ValueError("it should be a number from 1, or a list of ranks") from None
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.rounds > 1 and self.period_cycles is None:
+            raise mistake("period_cycles", f"is missing; rounds = {self.rounds} needs it")
+        if self.rounds == 1 and self.period_cycles:
+            raise mistake("period_cycles", f"= {self.period_cycles}, but rounds = 1; add rounds")
+        if isinstance(self.senders, tuple):
+            if self.destination in self.senders:
+                raise mistake("senders", f"has {self.destination}, the destination; remove it")
+            if len(set(self.senders)) < len(self.senders):
+                raise mistake("senders", "names a rank twice; remove one")
+        period = self.period_cycles or 0
+        require_in_time("period_cycles", period, period * (self.rounds - 1))
+        return self
+
+    def messages(self, job: Job) -> MessageGraph:
+        require_rank("destination", self.destination, job.ranks)
+        senders = self._senders(job)
+        require_rows(len(senders) * self.rounds, "use fewer senders or rounds")
+        cycle = np.repeat(np.arange(self.rounds) * (self.period_cycles or 0), len(senders))
+        sources = np.tile(senders, self.rounds)
+        return MessageGraph(sources, self.destination, bytes=self.bytes, cycle=cycle)
+
+    def _senders(self, job: Job) -> Column:
+        if isinstance(self.senders, tuple):
+            for place, rank in enumerate(self.senders):
+                require_rank(f"senders[{place}]", rank, job.ranks)
+            return np.array(self.senders)
+        if self.senders:
+            require_room("senders", self.senders, self.senders + 1, job.ranks)
+        elif job.ranks == 1:
+            raise InputError("senders are all the other ranks, but there is none; add nodes")
+        return np.delete(np.arange(job.ranks), self.destination)[: self.senders]

@@ -1,0 +1,71 @@
+"""Messages from one node to many, which the routers copy."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from nocsim.collectives.room import require_in_time, require_rank, require_rows
+from nocsim.collectives.settings import Bytes, Count
+from nocsim.errors import InputError
+from nocsim.limits import MAX_CYCLES
+from nocsim.messages import MessageGraph
+from nocsim.messages.graph import Column
+from nocsim.model import Index, Integer, mistake
+from nocsim.workload.finite import Job, Workload
+
+
+class Multicast(Workload):
+    """The source sends each message once, and every destination gets one copy."""
+
+    names_nodes: ClassVar[bool] = True
+
+    kind: Literal["multicast"] = "multicast"
+    source: Index
+    """The node that sends."""
+    destinations: Annotated[tuple[Index, ...], Field(min_length=1)] | None = None
+    """The nodes that receive. Default: all the others."""
+    flits: Count | None = None
+    """Length of a message. Default: one packet."""
+    bytes: Bytes | None = None
+    """Length of a message, instead of `flits`."""
+    count: Count = 1
+    """How many messages."""
+    period_cycles: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
+    """From one message to the next. With 0 they go back to back."""
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.flits and self.bytes:
+            raise mistake("bytes", f"= {self.bytes}, but flits = {self.flits}; give one of them")
+        if self.count == 1 and self.period_cycles:
+            raise mistake("period_cycles", f"= {self.period_cycles}, but count = 1; add a count")
+        if self.source in (listed := self.destinations or ()):
+            raise mistake("destinations", f"has {self.source}, the source; remove it")
+        if len(set(listed)) < len(listed):
+            raise mistake("destinations", "names a node twice; remove one")
+        require_in_time("period_cycles", self.period_cycles, self.period_cycles * (self.count - 1))
+        return self
+
+    def messages(self, job: Job) -> MessageGraph:
+        require_rank("source", self.source, job.ranks, "nodes")
+        targets = self._targets(job)
+        require_rows(len(targets) * self.count, "use fewer destinations or a smaller count")
+        message, place = np.divmod(np.arange(len(targets) * self.count), len(targets))
+        return MessageGraph(
+            self.source,
+            targets[place],
+            flits=0 if self.bytes else self.flits or self.packet_flits,
+            bytes=self.bytes or 0,
+            cycle=message * self.period_cycles,
+            copy=place > 0,
+        )
+
+    def _targets(self, job: Job) -> Column:
+        if self.destinations:
+            for place, node in enumerate(self.destinations):
+                require_rank(f"destinations[{place}]", node, job.ranks, "nodes")
+            return np.array(self.destinations)
+        if job.ranks == 1:
+            raise InputError("destinations are all the other nodes, but there is none; add nodes")
+        return np.delete(np.arange(job.ranks), self.source)
