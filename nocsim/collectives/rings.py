@@ -40,8 +40,8 @@ class Rings:
         return self.all_gather(self.reduce_scatter(ready))
 
     def _behind(self, places: int) -> Column:
-        direction: Column = 1 - 2 * self._way
-        return (np.arange(self._length) - places * direction) % self._length
+        direction = 1 - 2 * self._way
+        return np.asarray((np.arange(self._length) - places * direction) % self._length)
 
     def _part(self, places_behind: int) -> Span:
         owned = self._span.part(self._behind(places_behind), self._length)

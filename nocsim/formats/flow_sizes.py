@@ -68,7 +68,7 @@ def _point(row: Row, meanings: list[str]) -> Point:
         if any(row.cells[len(meanings) :]):
             raise InputError("it has too many columns; write bytes,percent, with no other commas")
         size = _number("bytes", cells.get("bytes", ""), MOST_BYTES)
-        text = cells.get("percent", "")
+        text = cells.get("percent", "").replace(",", ".")  # up to 100, a comma is a decimal one
         share = _number("percent", text.removesuffix("%"), 100 * (1 + _ROUNDING))
         return Point(row.line, size, share, in_percent=text.endswith("%"))
 

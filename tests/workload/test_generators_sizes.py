@@ -17,7 +17,7 @@ def read(folder, text):
         "0 0\n1000 7.5\n30000 100\n",
         "0\t0\n1e3\t0.075\n3e4\t1\n",
         "\ufeffWeb search\r\n\r\nFlow size (bytes),CDF\r\n0,0%\r\n1000,7.5%\r\n30000,100%\r\n,\r\n",
-        "%;size;note\n0;0;\n7.5;1000;mice\n100;30000;\n",
+        "%;size;note\n0;0;\n7,5;1000;mice\n100;30000;\n",
         ",bytes,percent\n0,0,0\n1,1000,7.5\n2,30000,100\n",
         "# sizes\n0 0\n1000 0.075 # mice\n30000 0.9999999999999999\n",
     ],
