@@ -59,10 +59,10 @@ def _time_here(scenario: ns.Scenario, threads: int | None) -> Timing:
         arrived = (run.tally(field).sum() for field in ("batch_packets", "batch_latency"))
         return [run.state.port["flits_sent"][: whole.network.ports].sum(), *arrived]
 
-    for half in (warmup // 2, warmup - warmup // 2):  # threads share out their work in between
-        backend.advance_each([half], half)
+    for stop in (warmup // 2, warmup):  # threads share out their work in between
+        backend.advance_each([stop], warmup)
     before, began = counts(), time.perf_counter()
-    backend.advance_each([backend.runs[0].now + cycles], cycles)
+    backend.advance_each([warmup + cycles], cycles)
     seconds = time.perf_counter() - began
     flit_hops, packets, latency = np.subtract(counts(), before)
     return Timing(cycles / seconds, peak_bytes(), latency / packets, flit_hops / cycles)

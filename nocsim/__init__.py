@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from nocsim.analysis import Check, check
+from nocsim.collectives import collective
 from nocsim.endpoint import Endpoint, Memory
 from nocsim.engine.run import run, run_many
 from nocsim.engine.simulation import Arrival, Simulation
@@ -60,13 +61,19 @@ from nocsim.workload import (
     BitComplement,
     BitReversal,
     Bursts,
+    Collective,
     Flow,
+    HaloExchange,
     Host,
     Hotspot,
+    Incast,
     Matrix,
     Messages,
+    MixtureOfExperts,
+    Multicast,
     Neighbor,
     Pair,
+    PoissonFlows,
     RandomPermutation,
     RandomTraffic,
     Reply,
@@ -87,6 +94,7 @@ __all__ = [
     "BitReversal",
     "Bursts",
     "Check",
+    "Collective",
     "DimensionOrder",
     "Edge",
     "Endpoint",
@@ -94,8 +102,10 @@ __all__ = [
     "Faults",
     "Flow",
     "Graph",
+    "HaloExchange",
     "Host",
     "Hotspot",
+    "Incast",
     "InputError",
     "InterleavedPifo",
     "Link",
@@ -106,6 +116,8 @@ __all__ = [
     "MessageGraph",
     "Messages",
     "MinimalAdaptive",
+    "MixtureOfExperts",
+    "Multicast",
     "NearestCommonAncestor",
     "Neighbor",
     "NocsimWarning",
@@ -113,6 +125,7 @@ __all__ = [
     "Package",
     "Pair",
     "Pifo",
+    "PoissonFlows",
     "RandomPermutation",
     "RandomTraffic",
     "Reply",
@@ -147,6 +160,7 @@ __all__ = [
     "YieldModel",
     "__version__",
     "check",
+    "collective",
     "example",
     "load",
     "read_graph",

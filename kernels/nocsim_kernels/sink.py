@@ -1,6 +1,5 @@
 """Sinks: a node takes every flit at once, credits it, and measures its packet."""
 
-
 from nocsim_kernels.buffer import front_slot, pop_header
 from nocsim_kernels.clock import age, in_window
 from nocsim_kernels.histogram import bucket

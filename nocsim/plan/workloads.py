@@ -76,7 +76,9 @@ def place_workload(
     shape = network.node_shape if in_order else None
     absent = np.flatnonzero(~network.alive[network.node_router[nodes]] | memories[nodes])
     seed = scenario.seed, number
-    job = Job(len(nodes), scenario.flit_bytes, scenario.clock_ghz, shape, seed, frozenset(absent.tolist()))
+    job = Job(
+        len(nodes), scenario.flit_bytes, scenario.clock_ghz, shape, seed, frozenset(absent.tolist())
+    )
     graph = workload.messages(job)
     placed = Placed(workload, graph, nodes, scenario.flit_bytes, workload.payload(job))
     dead = np.append(~network.alive[network.node_router], False)

@@ -2,12 +2,18 @@
 
 from nocsim.workload.base import Bursts, RandomTraffic, Shaper, Traffic
 from nocsim.workload.bit_permutations import BitComplement, BitReversal, Shuffle, Transpose
+from nocsim.workload.collective import Collective
 from nocsim.workload.finite import Workload
 from nocsim.workload.flow import Flow
+from nocsim.workload.halo_exchange import HaloExchange
 from nocsim.workload.host import Host
 from nocsim.workload.hotspot import Hotspot
+from nocsim.workload.incast import Incast
 from nocsim.workload.matrix import Matrix, Pair
 from nocsim.workload.messages import Messages
+from nocsim.workload.mixture_of_experts import MixtureOfExperts
+from nocsim.workload.multicast import Multicast
+from nocsim.workload.poisson_flows import PoissonFlows
 from nocsim.workload.random_permutation import RandomPermutation
 from nocsim.workload.reply import Reply
 from nocsim.workload.shifts import Neighbor, Tornado
@@ -17,13 +23,19 @@ __all__ = [
     "BitComplement",
     "BitReversal",
     "Bursts",
+    "Collective",
     "Flow",
+    "HaloExchange",
     "Host",
     "Hotspot",
+    "Incast",
     "Matrix",
     "Messages",
+    "MixtureOfExperts",
+    "Multicast",
     "Neighbor",
     "Pair",
+    "PoissonFlows",
     "RandomPermutation",
     "RandomTraffic",
     "Reply",

@@ -24,7 +24,7 @@ class Multicast(Workload):
     source: Index
     """The node that sends."""
     destinations: Annotated[tuple[Index, ...], Field(min_length=1)] | None = None
-    """The nodes that receive. Default: all the others."""
+    """The nodes that receive. Default: all the others, but for dead ones and memories."""
     flits: Count | None = None
     """Length of a message. Default: one packet."""
     bytes: Bytes | None = None
@@ -66,6 +66,6 @@ class Multicast(Workload):
             for place, node in enumerate(self.destinations):
                 require_rank(f"destinations[{place}]", node, job.ranks, "nodes")
             return np.array(self.destinations)
-        if job.ranks == 1:
+        if not (others := sorted(set(range(job.ranks)) - job.absent - {self.source})):
             raise InputError("destinations are all the other nodes, but there is none; add nodes")
-        return np.delete(np.arange(job.ranks), self.source)
+        return np.array(others)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim_kernels.layout import NEVER
 from nocsim_kernels.view import View
 from tests.support.probe import open_simulator, simulator, statistics
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
@@ -40,7 +39,9 @@ def outcome(scenario, longest_chunk=None, shuffled=False, **options):
         for stop in (CYCLES, 2 * CYCLES):
             while sim.now < stop:
                 if shuffled:
-                    np.random.default_rng(sim.now).shuffle(sim.tours.by_thread[0].state.visit["tile"])
+                    np.random.default_rng(sim.now).shuffle(
+                        sim.tours.by_thread[0].state.visit["tile"]
+                    )
                 chunk = rng.randint(0, longest_chunk) if longest_chunk else CYCLES
                 sim.advance(min(chunk, stop - sim.now))
             sim.close_sources()

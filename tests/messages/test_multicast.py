@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import nocsim as ns
+from tests.support.message_runs import MESH, lone_latency, quietly, run_graph
+
+
+def test_four_targets_get_one_copy_each_as_soon_as_a_unicast_would():
+    targets = [3, 12, 15, 5]
+    result = quietly(
+        ns.Scenario(topology=MESH, traffic=ns.Multicast(source=0, destinations=targets))
+    )
+    assert result.messages.done.tolist() == [lone_latency(0, target, 4) for target in targets]
+    received = np.bincount(targets, minlength=16) * 4
+    assert result.tables.nodes.window_received.tolist() == received.tolist()
+    assert result.packets.to_dict() == {"injected": 4, "delivered": 4, "in_flight": 0}
+    assert result.tables.nodes.window_sent.sum() == 4
+    assert set(result.tables.links.flits.tolist()) == {0, 4}
+
+
+def test_a_broadcast_streams_at_the_rate_of_a_link():
+    traffic = ns.Multicast(source=5, flits=2000, packet_flits=8)
+    result = quietly(ns.Scenario(topology=MESH, router=ns.Router(buffer_flits=8), traffic=traffic))
+    assert result.completion_cycles == pytest.approx(lone_latency(5, 15, 2000), rel=0.01)
+    assert result.tables.links.flits.sum() == 15 * 2000
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"topology": ns.Mesh(shape=(5, 5)), "router": ns.Router(vcs=1)},
+        {"topology": ns.Torus(shape=(5, 5)), "router": ns.Router(vcs=2)},
+        {"topology": ns.Mesh(shape=(5, 5)), "faults": ns.Faults(links=[(6, 7), (12, 17), (3, 8)])},
+        {"topology": ns.Mesh(shape=(5, 5)), "routing": ns.XYYX(), "router": ns.Router(vcs=2)},
+        {"topology": ns.FatTree(arity=5, levels=2), "router": ns.Router(vcs=1)},
+    ],
+)
+def test_all_nodes_broadcasting_at_once_do_not_deadlock(settings):
+    builder = ns.MessageBuilder()
+    for source in range(25):
+        builder.multicast(source, np.arange(25), flits=40)
+    result = run_graph(builder, traffic=[ns.Uniform(load=0.5)], **settings)
+    assert result.status == "completed"
+    assert result.tables.series.delivered[-1, 0] == 25 * 25 * 40
+    assert result.flits.in_flight == 0
+
+
+def test_a_packet_longer_than_a_buffer_is_refused():
+    scenario = ns.Scenario(topology=MESH, traffic=ns.Multicast(source=0, packet_flits=5))
+    for call in (ns.run, ns.check):
+        with pytest.raises(ns.InputError, match="buffer_flits = 5"):
+            call(scenario)
