@@ -48,9 +48,11 @@ def located(place: str) -> Iterator[None]:
         raise InputError(" ".join(f"{place}: {error}".splitlines())) from None
 
 
-def _read_text(path: Path) -> str:
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """Say in an InputError why a file cannot be opened."""
     try:
-        data = path.read_bytes()
+        yield
     except FileNotFoundError:
         raise InputError("there is no such file; check the path") from None
     except IsADirectoryError:
@@ -58,11 +60,20 @@ def _read_text(path: Path) -> str:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise InputError(f"it cannot be read ({reason}); check the path and its rights") from None
-    text = data.decode(json.detect_encoding(data), errors="replace")
+
+
+def require_text(text: str) -> None:
     if _CONTROL_CHARACTER.search(text):
         raise InputError("it is not a text file; name one that is, or save it as UTF-8")
     if not text.strip():
         raise InputError("it is empty; check that it is the file you meant")
+
+
+def _read_text(path: Path) -> str:
+    with plain_failures():
+        data = path.read_bytes()
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    require_text(text)
     return re.sub(r"\r\n?", "\n", text)
 
 

@@ -27,15 +27,20 @@ def read_table(
 
     `is_known` tells the `plain_name` of a column, and `wanted` says what a row should be.
     """
-    rows = [Row(number, _cells(line, number)) for number, line in file.lines(_COMMENT)]
-    rows = [row for row in rows if any(row.cells)]
+    rows = read_cells(file)
     first = next((place for place, row in enumerate(rows) if _is_data(row.cells)), None)
     if first is None:
         raise InputError(f"it has no rows; write {wanted}")
     if first and _is_header(rows[first - 1].cells, rows[first].cells, is_known):
-        header, *data = _without_empty_columns(rows[first - 1 :])
+        header, *data = without_empty_columns(rows[first - 1 :])
         return header, data
-    return None, _without_empty_columns(rows[first:])
+    return None, without_empty_columns(rows[first:])
+
+
+def read_cells(file: TextFile) -> list[Row]:
+    """Every row that is not empty or a comment."""
+    rows = [Row(number, _cells(line, number)) for number, line in file.lines(_COMMENT)]
+    return [row for row in rows if any(row.cells)]
 
 
 def _cells(line: str, number: int) -> list[str]:
@@ -66,7 +71,7 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _without_empty_columns(rows: list[Row]) -> list[Row]:
+def without_empty_columns(rows: list[Row]) -> list[Row]:
     columns = zip_longest(*(row.cells for row in rows), fillvalue="")
     kept = zip(*filter(any, columns), strict=True)
     return [Row(row.line, list(cells)) for row, cells in zip(rows, kept, strict=True)]

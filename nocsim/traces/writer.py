@@ -1,0 +1,25 @@
+"""Saving a graph of messages as a trace."""
+
+from pathlib import Path
+
+from nocsim.errors import InputError
+from nocsim.files import PathLike, whole_file, write_whole
+from nocsim.messages import MessageGraph
+from nocsim.text.file import located
+from nocsim.traces.csv import write_csv
+
+
+def write_trace(graph: MessageGraph, path: PathLike) -> None:
+    """Write CSV or HDF5, as the suffix says. The file appears whole or not at all."""
+    suffix = Path(path).suffix.lower()
+    if not len(graph):
+        raise InputError(f"{path}: the graph has no rows; add some")
+    if suffix in (".h5", ".hdf5"):
+        from nocsim.traces.hdf5 import as_hdf5
+
+        write_whole(path, as_hdf5(graph))
+    elif suffix == ".csv":
+        with whole_file(path) as file, located(str(path)):
+            write_csv(graph, file)
+    else:
+        raise InputError(f"{path}: its format is not clear; end the name with .csv or .h5")

@@ -1,0 +1,58 @@
+"""Messages from a file."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from nocsim.messages import MessageGraph
+from nocsim.model import Index
+from nocsim.text.file import located
+from nocsim.traces.reader import Format, read_trace, require_options_to_apply
+from nocsim.workload.finite import Job, Workload
+
+
+class Trace(Workload):
+    """Replays a [trace](traces.md): CSV, HDF5, netrace or Chakra."""
+
+    names_nodes: ClassVar[bool] = True
+
+    kind: Literal["trace"] = "trace"
+    file: str
+    """Its path. For Chakra, the prefix of the ranks' files, any one of them, or their folder."""
+    format: Format | None = None
+    """Default: found from the file."""
+    dependencies: bool = True
+    """If false, every row starts at its cycle, whatever it waits for. Not for Chakra."""
+    region: Index | None = None
+    """The one region of a netrace file to replay, from 0. Default: the whole file."""
+    algorithms: dict[str, str] | None = None
+    """For Chakra's collectives, by operation, as in `{all_reduce = "ring"}`. Default: each
+    operation's own."""
+
+    def messages(self, job: Job) -> MessageGraph:
+        with located("file"):
+            return read_trace(
+                self.file,
+                self.format,
+                nodes=job.ranks,
+                dependencies=self.dependencies,
+                region=self.region,
+                algorithms=self.algorithms,
+                clock_ghz=job.clock_ghz,
+                flit_bytes=job.flit_bytes,
+            )
+
+    @field_validator("file", mode="before")
+    @classmethod
+    def _absolute(cls, value: Any) -> str:
+        if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+            raise ValueError("it should be a path")
+        return str(Path(os.fsdecode(value)).absolute())
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        if self.format:
+            require_options_to_apply(self.format, self.dependencies, self.region, self.algorithms)
+        return self
