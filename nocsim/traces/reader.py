@@ -59,7 +59,9 @@ def require_options_to_apply(
     format: str, dependencies: bool, region: int | None, algorithms: Mapping[str, str] | None
 ) -> None:
     if format not in get_args(Format):
-        raise InputError(f"format = {format!r} is not known; {suggestion(format, get_args(Format))}")
+        raise InputError(
+            f"format = {format!r} is not known; {suggestion(format, get_args(Format))}"
+        )
     if region is not None and format != "netrace":
         raise InputError(f"region = {region} is for netrace, but this is {format}; remove it")
     if algorithms and format != "chakra":
@@ -73,4 +75,6 @@ def _detect(path: Path) -> Format:
         return "chakra"
     with unpacked(path) as stream:
         start = stream.read(4)
-    return "hdf5" if start == _HDF5_SIGNATURE else "netrace" if start == NETRACE_SIGNATURE else "csv"
+    return (
+        "hdf5" if start == _HDF5_SIGNATURE else "netrace" if start == NETRACE_SIGNATURE else "csv"
+    )
