@@ -4,11 +4,9 @@ import difflib
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
-from nocsim.messages.graph import DELAY, MOST_BYTES, Column
+from nocsim.messages.graph import DELAY, MOST_BYTES
 from nocsim.text.file import clipped
 from nocsim.text.table import REMARK, plain_name
 
@@ -72,9 +70,3 @@ def _require_no_slip(name: str, places: dict[str, int]) -> None:
             f"the column '{clipped(name)}' is not understood; "
             f"name it {(meant or ['cycle'])[0]} if that is what it holds, or remove it"
         )
-
-
-def narrow(column: Column) -> Column:
-    """In the smallest signed type, as a trace may have millions of rows."""
-    reach = max(int(column.max(initial=0)), -int(column.min(initial=0)))
-    return column.astype(np.min_scalar_type(-reach - 1), copy=False)

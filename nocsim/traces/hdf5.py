@@ -1,7 +1,6 @@
 """Traces as HDF5: a dataset for each column, or one compound dataset."""
 
 import io
-import math
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +90,7 @@ def _read_columns(table: dict[str, Source], notes: list[str]) -> dict[str, Colum
 def _require_shape(key: str, shape: tuple[int, ...] | None, rows: tuple[int, ...]) -> None:
     if key not in WAITS and shape != rows:
         raise InputError(f"{key} has the shape {shape}, but source has {rows}; make them equal")
-    if key in WAITS and (shape is None or (math.prod(shape) and shape[1:] != (2,))):
+    if key in WAITS and (shape is None or (all(shape) and shape[1:] != (2,))):
         raise InputError(f"{key} has the shape {shape}, but it should be pairs: [n, 2]")
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from nocsim.messages.graph import Column
 
 UNKNOWN = -1
+_AT_ONCE = 2**21
 
 
 class IdIndex:
@@ -27,11 +28,12 @@ class IdIndex:
 
     def rows(self, wanted: Column) -> Column:
         """The first row of each id, or UNKNOWN."""
-        order = np.argsort(wanted, kind="stable")  # A search in order stays in the cache.
-        wanted, rows = wanted[order], np.full(len(wanted), UNKNOWN, np.int32)
-        if len(self._rows):
-            places = np.searchsorted(self._sorted[:-1], wanted)
-            rows[order] = np.where(self._sorted[places] == wanted, self._rows[places], UNKNOWN)
+        rows = np.full(len(wanted), UNKNOWN, np.int32)
+        for first in range(0, len(wanted) if len(self._rows) else 0, _AT_ONCE):
+            # A search in order stays in the cache.
+            order = first + np.argsort(wanted[first : first + _AT_ONCE])
+            places = np.searchsorted(self._sorted[:-1], some := wanted[order])
+            rows[order] = np.where(self._sorted[places] == some, self._rows[places], UNKNOWN)
         return rows
 
     def pairs(self, key: str, waiters: Column, rows: Column) -> Column:

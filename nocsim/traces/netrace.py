@@ -10,7 +10,7 @@ import numpy as np
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
 from nocsim.messages.graph import Column, MessageGraph
-from nocsim.traces.columns import narrow
+from nocsim.traces.growing import narrow
 from nocsim.traces.ids import UNKNOWN, IdIndex, places_in_runs, unless_row_numbers
 from nocsim.traces.nodes import require_nodes
 from nocsim.traces.stream import unpacked

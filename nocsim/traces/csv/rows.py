@@ -1,13 +1,16 @@
 """From the values of a chunk to rows of a graph, or to the line that is wrong."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.messages.graph import DELAY, Column
-from nocsim.traces.columns import RANGES, WAITS, narrow
+from nocsim.traces.columns import RANGES, WAITS
 from nocsim.traces.csv.labels import Labels
 from nocsim.traces.csv.values import Chunk, Values
 from nocsim.traces.csv.words import out_of_range
+from nocsim.traces.growing import GrowingColumn
 from nocsim.traces.ids import places_in_runs
 from nocsim.traces.nodes import require_nodes
 
@@ -21,7 +24,7 @@ class Rows:
         self.labels = Labels()
         self.count = 0
         self._nodes, self._rows_in_file = nodes, 0
-        self._pieces: dict[str, list[Column]] = {}
+        self._columns: dict[str, GrowingColumn] = defaultdict(GrowingColumn)
 
     def add(self, chunk: Chunk) -> None:
         _require_values_in_range(chunk)
@@ -47,11 +50,11 @@ class Rows:
 
     def take(self, key: str) -> Column:
         """A whole column, which is then forgotten."""
-        return np.concatenate(self._pieces.pop(key))
+        return self._columns.pop(key).values()
 
     def _keep(self, columns: dict[str, Column]) -> None:
         for key, column in columns.items():
-            self._pieces.setdefault(key, []).append(narrow(column))
+            self._columns[key].extend(column)
 
     def _ids(self, chunk: Chunk) -> Column:
         numbers = self._rows_in_file + np.arange(len(chunk.lines))

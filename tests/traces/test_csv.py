@@ -1,0 +1,150 @@
+import bz2
+import gzip
+
+import numpy as np
+import pytest
+
+from nocsim.errors import NocsimWarning
+from nocsim.messages import MessageGraph
+from nocsim.traces import read_trace
+from nocsim.traces.csv import reader
+
+HEADER = "cycle,source,destination,flits,id,after\n"
+ROWS = "0,0,1,4,10,\n1000,1,2,8,11,10 12\n5,2,0,1,12,10\n"
+CLEAN = HEADER + ROWS
+GRAPH = MessageGraph(
+    [0, 1, 2],
+    [1, 2, 0],
+    flits=[4, 8, 1],
+    cycle=[0, 1000, 5],
+    after=[(1, 0), (1, 2), (2, 0)],
+    ids=[10, 11, 12],
+)
+QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+FAST = {
+    "clean": CLEAN,
+    "bom, crlf and semicolons": "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
+    "utf-16 and tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "spaces": CLEAN.replace(",", "  "),
+    "no header": ROWS,
+    "no last newline": CLEAN.rstrip(),
+    "aliases": "Time, SRC, Dst, Size (flits), ID, Depends on\n" + ROWS,
+    "title": "Trace of 3 messages\nby source, destination\n\n" + CLEAN,
+    "header in a comment": "# " + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,,\n\n"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "quotes": QUOTED,
+    "floats": CLEAN.replace("12,10", "12.0,10.0"),
+    "reordered": "after,id,flits,dst,src,cycle\n,10,4,1,0,0\n10 12,11,8,2,1,1000\n10,12,1,0,2,5\n",
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "bzip2": bz2.compress(CLEAN.encode()),
+}
+CAREFUL = {
+    "exponent": CLEAN.replace("1000", "1E+03"),
+    "thousands": CLEAN.replace("1000", '"1,000"'),
+    "decimal comma": CLEAN.replace(",", ";").replace(";4;", ";4,0;"),
+    "comments": CLEAN + '# the "end\n',
+    "remarks": HEADER.replace("\n", ",note\n") + ROWS.replace("\n", ',"a, b\nc"\n'),
+    "a word for nothing": CLEAN.replace("10,\n", "10,-1\n"),
+}
+
+
+@pytest.mark.parametrize("form", FAST)
+def test_common_ways_to_save_it_agree_and_need_no_step_for_each_row(write, monkeypatch, form):
+    monkeypatch.delattr(reader, "split_words")
+    assert read_trace(write("t.csv", FAST[form])) == GRAPH
+
+
+@pytest.mark.parametrize("form", FAST | CAREFUL)
+def test_cell_by_cell_they_agree_too(write, monkeypatch, form):
+    monkeypatch.setattr(reader, "split_digits", lambda *_: None)
+    assert read_trace(write("t.csv", (FAST | CAREFUL)[form])) == GRAPH
+
+
+@pytest.mark.parametrize("form", CAREFUL)
+def test_rarer_ways_to_save_it_agree(write, form):
+    assert read_trace(write("t.csv", CAREFUL[form])) == GRAPH
+
+
+def test_text_ids_multicasts_and_delays(write):
+    text = """src,dst,bytes,delay_cycles,id,after,after_sent
+    0,1 2,64,,ask,,
+    1,,,30,think,ask,
+    0,3,8,,more,,ask
+    """
+    assert read_trace(write("t.csv", text)) == MessageGraph(
+        [0, 0, 1, 0],
+        [1, 2, -1, 3],
+        bytes=[64, 64, 0, 8],
+        delay_cycles=[0, 0, 30, 0],
+        copy=[0, 1, 0, 0],
+        after=[(2, 0), (2, 1)],
+        after_sent=[(3, 0)],
+        ids=["ask", "ask", "think", "more"],
+    )
+
+
+def test_without_ids_rows_count_from_0(write):
+    path = write("t.csv", "cycle,src,dst,flits,after\n0,0,1,1,\n\n0,1,0,1,0\n")
+    assert read_trace(path) == MessageGraph([0, 1], [1, 0], flits=1, after=[(1, 0)])
+    assert not len(read_trace(path, dependencies=False).after)
+
+
+def test_lines_and_ids_carry_across_chunks(write, refusal, monkeypatch):
+    monkeypatch.setattr(reader, "CHUNK_CHARACTERS", 100)
+    rows = [
+        f"{i},0,1,{'1e0' if i % 50 == 0 else 1},{i},{(i + 1) % 200 or ''}\n" for i in range(200)
+    ]
+    graph = read_trace(write("t.csv", HEADER + "".join(rows)))
+    assert graph.ids is None
+    assert np.array_equal(graph.after, [(i, i + 1) for i in range(199)])
+    rows[170] = "0,0,1,x,170,\n"
+    assert refusal(read_trace, write("t.csv", HEADER + "".join(rows))).startswith("line 172: flits")
+
+
+@pytest.mark.parametrize(
+    ("row", "complaint"),
+    [
+        ("0,0,1,four,13,\n", "line 5: flits = four"),
+        ("-3,0,1,4,13,\n", "line 5: cycle = -3"),
+        ("0.5,0,1,4,13,\n", "line 5: cycle = 0.5"),
+        ("0,0,1,4 4,13,\n", "line 5: flits = 4 4"),
+        ("0,0,1,99999999999999999999999,13,\n", "line 5: flits = 9999"),
+        ("0,0,1,0,13,\n", "line 5: its size is missing"),
+        ("0,,1,4,13,\n", "line 5: source is missing"),
+        ("0,0,,4,13,\n", "line 5: destination is missing"),
+        (",0,1,4,13,\n", "line 5: cycle is missing"),
+        ("0,0,1,4,13,10,11\n", "line 5: '11' is beyond the last column"),
+        ('0,0,1,4,"13,\n', "line 5: it is not a row"),
+        ("0,0,1,4,1", "line 5: the file ends within the row"),
+        ("0,0,16,4,13,\n", "line 5: destination = 16, but the nodes are 0 to 15"),
+        ("0,0,1,4,11,\n", "line 5: id = 11, but line 3 has"),
+        ("0,0,1,4,13,ask\n", "line 5: after has ask, but no row"),
+        ("0,0,1,4,a,b\n0,0,1,4,b,a\n", "the dependencies form a cycle: message a waits for mes"),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_place(write, refusal, row, complaint):
+    path = write("t.csv", CLEAN + row)
+    assert refusal(lambda path: read_trace(path, nodes=16), path).startswith(complaint)
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("", "it is empty"),
+        (HEADER, "it has no rows"),
+        (CLEAN.replace("after", "aftr"), "name it after"),
+        (CLEAN.replace("cycle", "time_ns"), "name it cycle"),
+        (CLEAN.replace("flits", "size"), "no column flits or bytes"),
+        (CLEAN.replace("id", "src"), "both give source"),
+        (CLEAN.replace(",", ";").replace("1000", "1.000"), "can be read in two ways"),
+        (FAST["gzip"][:-12], "cut short"),
+    ],
+)
+def test_a_bad_file_is_refused(write, refusal, content, complaint):
+    assert complaint in refusal(read_trace, write("t.csv", content))
+
+
+def test_an_unknown_column_is_reported(write):
+    with pytest.warns(NocsimWarning, match="'address' is not known"):
+        read_trace(write("t.csv", "cycle,src,dst,flits,address\n0,0,1,1,0xff\n"))
