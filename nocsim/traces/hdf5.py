@@ -17,6 +17,7 @@ from nocsim.traces.nodes import require_nodes
 
 LABEL = "label"
 """Like `id` it names the rows, but it leaves the pairs as row numbers."""
+_PACKING = {"compression": 1, "shuffle": True}
 _UNITS = {"cycle": "cycles", "flits": "flits", "bytes": "bytes", "delay_cycles": "cycles"}
 
 # A dataset, and the field of it if it is a compound one.
@@ -43,12 +44,15 @@ def read_hdf5(path: Path, nodes: int | None, dependencies: bool, notes: list[str
 
 
 def as_hdf5(graph: MessageGraph) -> memoryview:
-    """Made in memory, since HDF5 does not recover from a failed write."""
-    with h5py.File(content := io.BytesIO(), "w") as file:
+    """Made in memory, since HDF5 does not recover from a failed write.
+
+    From version 1.10 all its structures have checksums. Damage to an older one can hang HDF5.
+    """
+    with h5py.File(content := io.BytesIO(), "w", libver=("v110", "v110")) as file:
         for key, column in ({"flits": graph.flits} | graph.columns()).items():
             values = np.char.encode(column) if column.dtype.kind == "U" else column
             name = LABEL if key == "ids" else key
-            dataset = file.create_dataset(name, data=values, compression=1, shuffle=True)
+            dataset = file.create_dataset(name, data=values, **_PACKING)
             dataset.attrs["unit"] = _UNITS.get(key, "1")
     return content.getbuffer()
 
