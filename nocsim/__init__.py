@@ -12,7 +12,7 @@ from nocsim.endpoint import Endpoint, Memory
 from nocsim.engine.run import run, run_many
 from nocsim.engine.simulation import Arrival, Simulation
 from nocsim.errors import InputError, NocsimWarning
-from nocsim.formats import example, read_graph, read_scenario, to_toml
+from nocsim.formats import example, read_flow_sizes, read_graph, read_pairs, read_scenario, to_toml
 from nocsim.link import Link
 from nocsim.messages import MessageBuilder, MessageGraph
 from nocsim.results import Result
@@ -56,6 +56,7 @@ from nocsim.topology import (
     Wafer,
     YieldModel,
 )
+from nocsim.traces import read_trace, write_trace
 from nocsim.version import __version__
 from nocsim.workload import (
     BitComplement,
@@ -80,6 +81,7 @@ from nocsim.workload import (
     Shaper,
     Shuffle,
     Tornado,
+    Trace,
     Traffic,
     Transpose,
     Uniform,
@@ -149,6 +151,7 @@ __all__ = [
     "Topology",
     "Tornado",
     "Torus",
+    "Trace",
     "Traffic",
     "Transpose",
     "Uniform",
@@ -163,12 +166,16 @@ __all__ = [
     "collective",
     "example",
     "load",
+    "read_flow_sizes",
     "read_graph",
+    "read_pairs",
     "read_scenario",
+    "read_trace",
     "run",
     "run_many",
     "sweep",
     "to_toml",
+    "write_trace",
 ]
 
 if TYPE_CHECKING:

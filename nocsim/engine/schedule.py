@@ -189,13 +189,17 @@ def _classes(plan: Plan) -> Array:
 
 
 def _stand_ins(plan: Plan) -> dict[str, Any]:
-    """A group's further VCs are adaptive if any are, and otherwise go to each class in turn."""
+    """A group's further VCs are adaptive if any are, and otherwise go to each class in turn.
+
+    Groups that overlap have to agree on what each VC stands for.
+    """
     groups, count = plan.vc_groups, plan.vc_groups.routing_vcs
-    stand_in = np.tile(np.arange(plan.network.most_vcs), (len(groups.masks), 1))
+    stand_in = np.arange(plan.network.most_vcs)
     stood_for = np.zeros((len(groups.masks), count * groups.reserved), np.uint32)
     for group, mask in enumerate(groups.masks if groups.reserved else ()):
-        for place, vc in enumerate(vc for vc in range(stand_in.shape[1]) if mask >> vc & 1):
-            stands_as = min(place, count - 1) if plan.routes.adaptive_vcs else place % count
-            stand_in[group, vc] = stands_as
-            stood_for[group, stands_as] |= 1 << vc
+        for place, vc in enumerate(vc for vc in range(len(stand_in)) if mask >> vc & 1):
+            stand_in[vc] = min(place, count - 1) if plan.routes.adaptive_vcs else place % count
+            if groups.overlap:
+                stand_in[vc] = vc % count
+            stood_for[group, stand_in[vc]] |= 1 << vc
     return {"stand_in": stand_in, "stood_for": stood_for}

@@ -3,10 +3,13 @@
 import re
 import textwrap
 import tomllib
+from collections.abc import Callable
 from typing import Any
 
 from nocsim.errors import InputError
+from nocsim.formats.flow_sizes import read_flow_sizes
 from nocsim.formats.graph import read_wiring
+from nocsim.formats.pairs import read_pairs
 from nocsim.formats.routing_table import read_rows
 from nocsim.scenario import Scenario
 from nocsim.scheduling.rank import with_function_names
@@ -29,7 +32,10 @@ def read_toml(file: TextFile) -> Scenario:
     if "topology" in fields:
         fields["topology"] = _with_graphs_inline(fields["topology"], "topology", file)
     if isinstance(routing := fields.get("routing"), dict) and routing.get("kind") == "table":
-        fields["routing"] = _with_rows_inline(routing, file)
+        fields["routing"] = _inline(routing, "routing", "rows", read_rows, file)
+    if isinstance(traffic := fields.get("traffic"), list | dict):
+        classes = enumerate(traffic if isinstance(traffic, list) else [traffic])
+        fields["traffic"] = [_with_traffic_files(x, f"traffic[{i}]", file) for i, x in classes]
     folder = file.path.parent.resolve()
     return Scenario.from_dict(with_function_names(fields, lambda name: str(folder / name)))
 
@@ -99,13 +105,28 @@ def _graph_from_file(table: dict[str, Any], key: str, file: TextFile) -> dict[st
     return settings | listed
 
 
-def _with_rows_inline(table: dict[str, Any], file: TextFile) -> dict[str, Any]:
+def _with_traffic_files(table: Any, name: str, file: TextFile) -> Any:
+    """A trace stays in its file, as it may be large."""
+    match table:
+        case {"kind": "trace", "file": str(path)} if path:
+            return table | {"file": file.path.parent / path}
+        case {"kind": "matrix"}:
+            return _inline(table, name, "pairs", read_pairs, file)
+        case {"kind": "poisson_flows"}:
+            return _inline(table, name, "sizes", read_flow_sizes, file)
+    return table
+
+
+def _inline(
+    table: dict[str, Any], name: str, key: str, read: Callable[..., Any], file: TextFile
+) -> dict[str, Any]:
+    """Replace the table's `file` by a key that holds what the file lists."""
     if "file" not in table:
         return table
     settings = dict(table)
-    if "rows" in table or not isinstance(name := settings.pop("file"), str):
+    if key in table or not isinstance(path := settings.pop("file"), str):
         raise InputError(
-            "routing.file should be a path in quotes, and stand instead of routing.rows"
+            f"{name}.file should be a path in quotes, and stand instead of {name}.{key}"
         )
-    with located("routing.file"):
-        return settings | {"rows": read_rows(file.path.parent / name, named_in=file)}
+    with located(f"{name}.file"):
+        return settings | {key: read(file.path.parent / path, named_in=file)}

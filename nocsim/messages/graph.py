@@ -134,7 +134,12 @@ class MessageGraph:
                 f"{self.name(pairs[copies.argmax(), 0])} is a copy, so it cannot wait by itself; "
                 "let the first row of its multicast wait"
             )
-        pairs = pairs.astype(np.int32)
+        keys = pairs[:, 0].astype(np.int64) << 32
+        keys |= pairs[:, 1].astype(np.int32, copy=False)
+        keys.sort()
+        pairs = np.empty((len(keys), 2), np.int32)
+        pairs[:, 1] = keys
+        pairs[:, 0] = np.right_shift(keys, 32, out=keys)
         pairs.flags.writeable = False
         return pairs
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from glob import escape
 from pathlib import Path
 
 from nocsim.engine.build import build
@@ -12,7 +13,7 @@ from nocsim.users_code import contents
 
 
 def fingerprint(scenario: Scenario) -> str:
-    """Of its settings, this build of nocsim, and the user's own rank functions and classes."""
+    """Of its settings, this build of nocsim, its traces, and the user's own code."""
     digest = hashlib.sha256((build() + scenario.as_json()).encode())
     for part in _users_code(scenario):
         digest.update(part)
@@ -29,8 +30,18 @@ def _users_code(model: Model) -> Iterator[bytes]:
         if key == "rank" and isinstance(value, str):
             with suppress(OSError):
                 yield Path(value.rpartition(":")[0]).read_bytes()
+        elif key == "file" and isinstance(value, str):
+            yield from _stamps(Path(value))
         elif callable(value):
             yield contents(value)
         for each in value if isinstance(value, tuple) else (value,):
             if isinstance(each, Model):
                 yield from _users_code(each)
+
+
+def _stamps(trace: Path) -> Iterator[bytes]:
+    """A trace may be one file, a prefix or a folder."""
+    named = trace.parent.glob(escape(trace.name.partition(".")[0]) + "*")
+    for file in sorted(trace.iterdir() if trace.is_dir() else named):
+        if file == trace or ".et" in file.suffixes:
+            yield f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}".encode()

@@ -17,6 +17,7 @@ from nocsim.workload.poisson_flows import PoissonFlows
 from nocsim.workload.random_permutation import RandomPermutation
 from nocsim.workload.reply import Reply
 from nocsim.workload.shifts import Neighbor, Tornado
+from nocsim.workload.trace import Trace
 from nocsim.workload.uniform import Uniform
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "Shaper",
     "Shuffle",
     "Tornado",
+    "Trace",
     "Traffic",
     "Transpose",
     "Uniform",

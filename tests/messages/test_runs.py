@@ -29,7 +29,7 @@ NETWORKS = {
         ),
         "memory": ns.Memory(nodes=[3], flits_per_cycle=0.3, latency_cycles=11),
     },
-    "ranked": {"scheduler": ns.Pifo(rank="oldest"), "routing": ns.MinimalAdaptive()},
+    "ranked": {"scheduler": ns.Pifo(rank="oldest_first"), "routing": ns.MinimalAdaptive()},
     "output queues": {"router": ns.Router(queueing="output", queue_packets=2)},
 }
 

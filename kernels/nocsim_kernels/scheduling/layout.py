@@ -124,7 +124,7 @@ class Schedule(NamedTuple):
     storing: Array  # a work list: input VCs whose packet has a slot, which is their `target`
 
     # With reserved VCs, routing works on a few VCs that stand for each group's own.
-    stand_in: Array  # [group, VC]
+    stand_in: Array  # by VC
     stood_for: Array  # [group, stand-in]: a set of VCs; empty without reservations
 
     # A thread's own

@@ -4,7 +4,7 @@ Each group of VCs holds a whole copy of the routing's VC classes, so each is saf
 """
 
 from nocsim_kernels.bits import trailing_zeros, without_first
-from nocsim_kernels.buffer import front_slot, within_port
+from nocsim_kernels.buffer import within_port
 from nocsim_kernels.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.layout import Record, State
 
@@ -15,17 +15,14 @@ def barred_vcs(s: State, traffic_class: int) -> int:
 
 
 @scheduled_only(otherwise=-1)
-def _stand_in(s: State, vc: int) -> int:
-    if len(s.schedule.stand_in) == 1:
-        return signed(s.schedule.stand_in[0, at(within_port(s, vc))])
-    group = s.schedule.traffic_class[at(s.header[at(front_slot(s, vc))].traffic_class)].group
-    return signed(s.schedule.stand_in[at(group), at(within_port(s, vc))])
+def _stand_in(s: State, v: int) -> int:
+    return signed(s.schedule.stand_in[at(v)])
 
 
 @kernel
 def routing_vc(s: State, vc: int) -> int:
-    """The VC that the routing takes this one for, whose head is at its front."""
-    stand_in = _stand_in(s, vc)
+    """The VC that the routing takes this one for."""
+    stand_in = _stand_in(s, within_port(s, vc))
     return within_port(s, vc) if stand_in < 0 else stand_in
 
 

@@ -1,0 +1,16 @@
+"""The pairs of a traffic matrix, from a file of either format."""
+
+from typing import Any
+
+from nocsim.files import PathLike
+from nocsim.formats.noxim import looks_like_noxim, read_noxim
+from nocsim.formats.traffic_matrix import read_traffic_matrix
+from nocsim.text.file import TextFile, opened
+
+
+def read_pairs(path: PathLike, named_in: TextFile | None = None) -> list[dict[str, Any]]:
+    """For `Matrix(pairs=...)`: from a Noxim table, a square table of loads, or rows of
+    `source,destination,load`."""
+    with opened(path) as file:
+        read = read_noxim if looks_like_noxim(file) else read_traffic_matrix
+    return read(path, named_in)
