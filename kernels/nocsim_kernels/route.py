@@ -7,6 +7,7 @@ from nocsim_kernels.layout import Record, State
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, toss
 from nocsim_kernels.routing.layout import BY_RELATION, OBLIVIOUS, Routing
 from nocsim_kernels.routing.options import FRESH
+from nocsim_kernels.routing.second_look import is_better, looks_again
 from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
 from nocsim_kernels.scheduling.reservation import real_vcs, routing_vc
 
@@ -21,8 +22,11 @@ def is_bound(s: State, vc: int) -> bool:
 @kernel
 def route(s: State, vc: int, header: Record) -> None:
     in_port = vc >> s.vc_bits if is_bound(s, vc) else FRESH
-    port, vcs = choose(s.routing, port_of(s, vc).router, in_port, routing_vc(s, vc), header)
-    s.vc[at(vc)].target, s.vc[at(vc)].permitted = port << s.vc_bits, real_vcs(s, header, vcs)
+    head, router = s.vc[at(vc)], port_of(s, vc).router
+    for look in range(1 + looks_again(s, in_port)):
+        port, vcs = choose(s.routing, router, in_port, routing_vc(s, vc), header, look)
+        if not look or is_better(s, port, head.target >> s.vc_bits, header):
+            head.target, head.permitted = port << s.vc_bits, real_vcs(s, header, vcs)
 
 
 @kernel

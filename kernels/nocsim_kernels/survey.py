@@ -6,6 +6,7 @@ from nocsim_kernels.bits import count_ones, trailing_zeros, without_first
 from nocsim_kernels.jit import at, entry_point, kernel, signed
 from nocsim_kernels.layout import Array, Record, record
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, list_options, toss
+from nocsim_kernels.routing.high_radix import has_stages_ahead
 from nocsim_kernels.routing.layout import OBLIVIOUS, Routing
 from nocsim_kernels.routing.options import FRESH
 
@@ -42,7 +43,7 @@ def spread_from(r: Routing, f: Flows, place: int, goal: int, queued: int, counti
     vcs_in_all = len(f.router_of) << f.vc_bits
     in_port = place >> f.vc_bits if place < vcs_in_all else FRESH
     router = f.router_of[at(in_port)] if place < vcs_in_all else place - vcs_in_all
-    if router == r.node[at(goal)].router:
+    if router == r.node[at(goal)].router and not has_stages_ahead(r, in_port):
         return queued
     options = list_options(r, router, in_port, place & (1 << f.vc_bits) - 1, goal)
     for option in r.option[:options]:
@@ -111,7 +112,7 @@ def walk(r: Routing, w: Walk, header: Record) -> int:
             option = r.option[at(0 if r.in_order else toss(r, header, router, options))]
             out_port, vcs = option.port, option.vcs
         else:
-            out_port, vcs = choose(r, router, in_port, vc, header)
+            out_port, vcs = choose(r, router, in_port, vc, header, 0)
         w.path[at(length)], port, vc = out_port, signed(w.peer[at(out_port)]), trailing_zeros(vcs)
         in_port, header.hops, length = (
             FRESH if r.adaptive_vcs >> vc & 1 else port,

@@ -68,7 +68,7 @@ def check(scenario: Scenario) -> Check:
     routes, alone = planned.routes, zero_load(planned)
     found = None if routes.safe and survey_steps(planned) > MOST_SURVEY_STEPS else survey(planned)
     cycle = dependency_cycle(planned, found) if found else ()
-    exact = found if not routes.adaptation else None
+    exact = found if found and found.exact else None
     bound, bottleneck = throughput_bound(planned, (exact or alone).load, exact is not None)
     warnings = general_warnings(planned) + deadlock_warning(planned, cycle)
     if planned.load > bound:

@@ -8,8 +8,9 @@ from nocsim.analysis.demand import Rates, demands
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
 from nocsim.plan.routing import kernel_routing
+from nocsim.routing.base import Routes
 from nocsim.topology.network import Integers
-from nocsim_kernels.routing.layout import Routing
+from nocsim_kernels.routing.layout import ANYWHERE, Routing
 from nocsim_kernels.survey import PLACE, Flows, spread
 
 
@@ -19,6 +20,8 @@ class Survey:
 
     load: Rates
     """By port: flits a cycle, with a packet's options taken equally often."""
+    exact: bool
+    """Whether a run has that load, since no packet adapts and any waypoint is a random node."""
     waiter: Integers
     awaited: Integers
     """The edges of the channel dependency graph, between input VCs."""
@@ -32,6 +35,8 @@ def survey_steps(plan: Plan) -> int:
 def survey(plan: Plan) -> Survey:
     network, bits = plan.network, vc_bits(plan.network.most_vcs)
     routing = kernel_routing(network, plan.routes, plan.seed, full=True)
+    if routing.second_leg and not plan.routes.safe:  # follow the first leg, which has one class
+        routing = routing._replace(upper_vcs=routing.lower_vcs)
     place = np.zeros((network.ports << bits) + network.routers, PLACE)
     place["seen_for"] = -1
     flows = Flows(
@@ -60,7 +65,13 @@ def survey(plan: Plan) -> Survey:
     waiter, port = np.nonzero(flows.depends)
     row, vc = np.nonzero(flows.depends[waiter, port][:, None] >> np.arange(network.most_vcs) & 1)
     output = network.first_port[network.router_of[waiter >> bits]] + port
-    return Survey(flows.load, waiter[row], network.peer[output[row]] << bits | vc)
+    awaited = network.peer[output[row]] << bits | vc
+    return Survey(flows.load, _has_known_load(plan.routes), waiter[row], awaited)
+
+
+def _has_known_load(routes: Routes) -> bool:
+    by_any_node = routes.waypoints == ANYWHERE and routes.waypoint_routers == 1
+    return by_any_node and not (routes.shortcut or routes.adaptation or routes.second_look)
 
 
 def _distinct_vcs(routing: Routing, vcs: int) -> int:

@@ -9,6 +9,7 @@ from nocsim.plan import Plan
 from nocsim.plan.ports import NOWHERE
 from nocsim.plan.routing import kernel_routing
 from nocsim_kernels.layout import HEADER, Array
+from nocsim_kernels.routing.layout import THE_DETOUR
 from nocsim_kernels.survey import TIMING, Walk, time_packets
 
 MOST_PACKETS = 300_000
@@ -30,12 +31,13 @@ def zero_load(plan: Plan) -> ZeroLoad:
     routing = kernel_routing(network, routes, plan.seed, full=True)
     random, load = plan.random(), np.zeros(network.ports)
     packets = sum(each.total / each.packet_flits for each in classes)
-    latency, exact = 0.0, not routes.second_leg
+    detours = routes.second_leg and routes.second_look != THE_DETOUR
+    latency, exact = 0.0, not detours
     for index, demand in enumerate(classes):
         affordable = MOST_FLIT_HOPS // (demand.packet_flits * (routes.most_hops + 1))
         most = max(min(MOST_PACKETS, affordable) // len(classes), 1)
         sources, destinations, shares, whole = demand.pairs(most, random)
-        repeats = max(most // len(sources), 1) if routes.second_leg else 1
+        repeats = max(most // len(sources), 1) if detours else 1
         headers = np.zeros(len(sources) * repeats, HEADER)
         headers["source"], headers["destination"] = np.tile([sources, destinations], repeats)
         headers["created"], headers["traffic_class"] = np.arange(len(headers)), index

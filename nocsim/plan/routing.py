@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from nocsim.routing.base import Routes, vc_range
-from nocsim.topology.network import UNWIRED, Network
+from nocsim.topology.network import UNWIRED, Integers, Network
 from nocsim_kernels.routing import layout
 
 
 def needs_full_variant(routes: Routes) -> bool:
-    return bool(routes.relation > layout.TABLE or routes.adaptation or routes.second_leg)
+    adapts = routes.adaptation or routes.second_look
+    return bool(routes.relation > layout.TABLE or adapts or routes.second_leg)
 
 
 def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> layout.Routing:
@@ -27,7 +28,10 @@ def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> l
     node["port"], node["router"] = network.node_port, network.node_router
     node["address"] = router["address"][node["router"]]
 
-    wired = network.peer[: network.ports if routes.relation >= layout.UP_DOWN else 0]
+    node_at = np.zeros(network.routers if routes.waypoints != layout.ANYWHERE else 0, np.int32)
+    if len(node_at):
+        node_at[network.node_router] = np.arange(network.nodes)
+
     one_way = network.grid.one_way if network.grid else None
     return layout.Routing(
         full=full or None,
@@ -38,17 +42,24 @@ def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> l
         relation=routes.relation,
         lower_vcs=routes.lower_vcs,
         upper_vcs=routes.upper_vcs,
-        second_leg=routes.second_leg,
         option=np.zeros(np.diff(network.first_port).max() + 2, layout.OPTION),
         axis=axis,
         axis_of_bit=np.repeat(np.arange(len(bits)), bits),
         wraps=routes.wraps,
         one_way={"up": 1, "down": -1, None: 0}[one_way],
         backwards=routes.backwards,
+        global_links=routes.global_links,
+        second_leg=routes.second_leg,
+        waypoints=routes.waypoints,
+        waypoint_routers=routes.waypoint_routers,
+        shortcut=routes.shortcut,
+        node_at=node_at,
         table=routes.table,
         vc_sets=np.array([vc_range(0, network.most_vcs), *routes.vc_sets]),
-        neighbour=np.where(wired == UNWIRED, np.int32(UNWIRED), network.router_of[wired]),
+        neighbour=_neighbours(network, routes),
         label=routes.label,
+        second_look=routes.second_look,
+        bias_flits=routes.bias_flits,
         adaptation=routes.adaptation,
         adaptive_vcs=routes.adaptive_vcs,
         distance=routes.distance,
@@ -57,3 +68,12 @@ def kernel_routing(network: Network, routes: Routes, seed: int, full: bool) -> l
         patience=routes.patience,
         hop_budget=routes.hop_budget,
     )
+
+
+def _neighbours(network: Network, routes: Routes) -> Integers:
+    if routes.relation < layout.UP_DOWN:
+        return np.zeros(0, np.int32)
+    ports, _, end = network.channels()
+    neighbour = np.full(network.ports, UNWIRED, np.int32)
+    neighbour[ports] = end
+    return neighbour

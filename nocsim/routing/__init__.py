@@ -2,12 +2,16 @@
 
 from nocsim.routing.auto import Auto
 from nocsim.routing.base import Routing
+from nocsim.routing.destination_tag import DestinationTag
 from nocsim.routing.dimension_order import DimensionOrder
+from nocsim.routing.hierarchical import Hierarchical
 from nocsim.routing.minimal_adaptive import MinimalAdaptive
 from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
+from nocsim.routing.romm import Romm
 from nocsim.routing.shortest_path import ShortestPath
 from nocsim.routing.table import Table
 from nocsim.routing.turn_models import OddEven, WestFirst
+from nocsim.routing.ugal import Ugal
 from nocsim.routing.up_down import UpDown
 from nocsim.routing.valiant import Valiant
 from nocsim.routing.xy_yx import XYYX
@@ -15,13 +19,17 @@ from nocsim.routing.xy_yx import XYYX
 __all__ = [
     "XYYX",
     "Auto",
+    "DestinationTag",
     "DimensionOrder",
+    "Hierarchical",
     "MinimalAdaptive",
     "NearestCommonAncestor",
     "OddEven",
+    "Romm",
     "Routing",
     "ShortestPath",
     "Table",
+    "Ugal",
     "UpDown",
     "Valiant",
     "WestFirst",

@@ -5,12 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from nocsim.routing.base import Routes, Routing, vc_range
+from nocsim.routing.base import Routes, Routing, is_whole, vc_range, whole_grid
+from nocsim.routing.destination_tag import DestinationTag
 from nocsim.routing.dimension_order import DimensionOrder
-from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor, is_whole
+from nocsim.routing.hierarchical import Hierarchical
+from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
 from nocsim.routing.paths import hops_from, longest
 from nocsim.routing.up_down import UpDown
-from nocsim.topology import FatTree, Topology
+from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology
 from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.layout import BY_DETOURS, BY_DISTANCE
@@ -28,18 +30,15 @@ STEERS_BLINDLY = (
 class Auto(Routing):
     """Free of deadlock on every connected network, and minimal where it can be.
 
-    It is dimension order on a whole mesh or torus, and nearest common ancestor on a whole fat
-    tree. Elsewhere packets adapt among the shortest ways, and VC 0 is an up*/down* escape.
+    It is dimension order on a whole grid, and their own routing on a whole fat tree, butterfly or
+    dragonfly. Elsewhere packets adapt among the shortest ways, and VC 0 is an up*/down* escape.
     """
 
     kind: Literal["auto"] = "auto"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
-        grid = network.grid
-        if grid and grid.whole and (vcs > 1 or not grid.wraps or grid.one_way):
-            return DimensionOrder().routes(topology, network, vcs)
-        if isinstance(topology, FatTree) and is_whole(topology, network):
-            return NearestCommonAncestor().routes(topology, network, vcs)
+        if own := _own_routing(topology, network, vcs):
+            return own.routes(topology, network, vcs)
         is_tree = len(network.channels()[0]) == 2 * (network.alive.sum() - 1)
         if is_tree:
             return UpDown().routes(topology, network, vcs)
@@ -48,6 +47,18 @@ class Auto(Routing):
             warning = f"routing is up*/down*, which is not always minimal, because {why}"
             return replace(UpDown().routes(topology, network, vcs), warnings=(warning,))
         return _adaptive(UpDown().routes(topology, network, 1), network, vcs)
+
+
+def _own_routing(topology: Topology, network: Network, vcs: int) -> Routing | None:
+    if grid := whole_grid(topology, network):
+        return DimensionOrder() if vcs > 1 or not grid.wraps or grid.one_way else None
+    if isinstance(topology, Butterfly):
+        return DestinationTag()
+    if isinstance(topology, FatTree) and is_whole(topology, network):
+        return NearestCommonAncestor()
+    if isinstance(topology, Dragonfly) and is_whole(topology, network) and vcs > 1:
+        return Hierarchical()
+    return None
 
 
 def _adaptive(escape: Routes, network: Network, vcs: int) -> Routes:

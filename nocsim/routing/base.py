@@ -8,10 +8,11 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.model import Component
-from nocsim.topology import Topology
-from nocsim.topology.network import Grid, Network
+from nocsim.topology import FlattenedButterfly, Topology
+from nocsim.topology.concentrated import Concentrated
+from nocsim.topology.network import UNWIRED, Grid, Network
 from nocsim_kernels.layout import Array
-from nocsim_kernels.routing.layout import LABEL, OBLIVIOUS
+from nocsim_kernels.routing.layout import ANYWHERE, LABEL, OBLIVIOUS, ONE_LOOK
 
 
 def vc_range(first: int, stop: int) -> int:
@@ -29,14 +30,20 @@ class Routes:
     lower_vcs: int
     upper_vcs: int = 0
     second_leg: int = 0
+    waypoints: int = ANYWHERE
+    waypoint_routers: int = 1
+    shortcut: bool = False
     axes: tuple[int, ...] = ()
     """The lengths of a grid's dimensions, or the arity of each level of a tree."""
     wraps: bool = False
     backwards: bool = False
+    global_links: int = 0
     table: Array = field(default_factory=partial(np.zeros, 0, np.uint16))
     vc_sets: tuple[int, ...] = ()
     """Those that a table names, from 1 up. 0 is all the VCs."""
     label: Array = field(default_factory=partial(np.zeros, 0, LABEL))
+    second_look: int = ONE_LOOK
+    bias_flits: int = 0
     adaptation: int = OBLIVIOUS
     adaptive_vcs: int = 0
     distance: Array = field(default_factory=partial(np.zeros, 0, np.uint16))
@@ -72,9 +79,24 @@ class Routing(Component):
             raise self.unsuited(topology, f"a mesh{' or a torus' * wraps} with nothing missing")
         return grid
 
+    def require_any_grid(self, topology: Topology, network: Network, wraps: bool = True) -> Grid:
+        """Its routers may also have several nodes, and links that skip routers."""
+        grid = whole_grid(topology, network)
+        if not (grid and (wraps or not grid.wraps)):
+            needed = f"a mesh{' or a torus' * wraps} or a flattened butterfly with nothing missing"
+            raise self.unsuited(topology, needed)
+        return grid
+
     def require_two_way(self, topology: Topology, network: Network) -> None:
-        if network.grid and network.grid.one_way:
+        if len(network.inputs_only):
             raise self.unsuited(topology, "a network of two-way links")
+
+    def require_choice_of_routes(self, topology: Topology, network: Network) -> None:
+        if len(network.inputs_only) and not network.grid:
+            raise InputError(
+                f"routing.kind = {self.kind!r}, but a {topology.kind} has only one route between "
+                "two nodes; use 'auto'"
+            )
 
 
 class TooFewVcs(InputError):
@@ -88,7 +110,23 @@ def require_vcs(vcs: int, needed: int, what: str) -> None:
         raise error
 
 
-def grid_diameter(grid: Grid) -> int:
+def is_whole(topology: Topology, network: Network) -> bool:
+    """For a topology whose size is exact."""
+    size = topology.size()
+    linked = np.count_nonzero(network.peer != UNWIRED)
+    return bool(linked == size.ports - size.nodes and network.alive.all())
+
+
+def whole_grid(topology: Topology, network: Network) -> Grid | None:
+    """The shape of a mesh, concentrated mesh, torus or flattened butterfly that lacks nothing."""
+    if isinstance(topology, Concentrated):
+        return Grid(topology.shape) if is_whole(topology, network) else None
+    return network.grid if network.grid and network.grid.whole else None
+
+
+def grid_diameter(topology: Topology, grid: Grid) -> int:
+    if isinstance(topology, FlattenedButterfly):
+        return len(grid.shape)
     return sum(
         length // 2 if grid.wraps and not grid.one_way else length - 1 for length in grid.shape
     )

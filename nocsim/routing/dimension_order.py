@@ -5,24 +5,27 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, grid_diameter, require_vcs, vc_range
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import DIMENSION_ORDER
+from nocsim_kernels.routing.layout import DIMENSION_ORDER, STRIDES
 
 
 class DimensionOrder(Routing):
-    """Along x, then y, and so on. On a torus the shorter way round, in two classes of VCs."""
+    """Along x, then y, and so on. On a torus the shorter way round, in two classes of VCs.
+
+    Where links skip routers, it takes the longest that does not overshoot.
+    """
 
     kind: Literal["dimension_order"] = "dimension_order"
     backwards: bool = False
     """Take the last dimension first: YX rather than XY."""
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
-        grid = self.require_grid(topology, network)
+        grid = self.require_any_grid(topology, network)
         if grid.wraps:
             require_vcs(vcs, 2, "dimension-order routing on a torus")
         lower = (vcs + 1) // 2 if grid.wraps else vcs
         return Routes(
-            relation=DIMENSION_ORDER,
-            most_hops=grid_diameter(grid),
+            relation=DIMENSION_ORDER if network.grid else STRIDES,
+            most_hops=grid_diameter(topology, grid),
             lower_vcs=vc_range(0, lower),
             upper_vcs=vc_range(lower, vcs),
             axes=grid.shape,

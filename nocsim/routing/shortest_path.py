@@ -22,6 +22,7 @@ class ShortestPath(Routing):
     kind: Literal["shortest_path"] = "shortest_path"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        self.require_choice_of_routes(topology, network)
         routers = network.routers
         require_memory(2 * routers**2, f"a shortest-path table for {routers:,} routers")
         table, live = np.zeros((routers, routers), np.uint16), np.flatnonzero(network.alive)

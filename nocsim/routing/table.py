@@ -45,6 +45,7 @@ class Table(Routing):
         return cls(rows=tuple(_row(pair, answer) for pair, answer in answers if answer is not None))
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        self.require_choice_of_routes(topology, network)
         routers = network.routers
         require_memory(6 * routers**2, f"a routing table for {routers:,} routers")
         hops = np.array([row[:3] for row in self.rows], np.int64).reshape(-1, 3)

@@ -17,7 +17,7 @@ class TurnModel(Routing):
         grid = self.require_grid(topology, network, wraps=False)
         if len(grid.shape) != 2:
             raise self.unsuited(topology, "a mesh of two dimensions")
-        hops, all_vcs = grid_diameter(grid), vc_range(0, vcs)
+        hops, all_vcs = grid_diameter(topology, grid), vc_range(0, vcs)
         return Routes(self.relation, hops, all_vcs, axes=grid.shape, adaptation=BY_RELATION)
 
 

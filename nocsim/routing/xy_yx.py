@@ -5,21 +5,24 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, grid_diameter, require_vcs, vc_range
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import XY_YX
+from nocsim_kernels.routing.layout import ONE_LOOK, STRIDES, THE_OTHER_OPTION, XY_YX
 
 
 class XYYX(Routing):
-    """On a mesh, each packet tosses a coin for XY on the lower VCs or YX on the upper ones."""
+    """Each packet tosses a coin for XY on the lower VCs or YX on the upper ones."""
 
     kind: Literal["xy_yx"] = "xy_yx"
+    adaptive: bool = False
+    """Take the order whose first port has fewer credits in use, and toss only on a tie."""
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
-        grid = self.require_grid(topology, network, wraps=False)
+        grid = self.require_any_grid(topology, network, wraps=False)
         require_vcs(vcs, 2, "XY/YX routing")
         return Routes(
-            relation=XY_YX,
-            most_hops=grid_diameter(grid),
+            relation=XY_YX if network.grid else STRIDES,
+            most_hops=grid_diameter(topology, grid),
             lower_vcs=vc_range(0, (vcs + 1) // 2),
             upper_vcs=vc_range((vcs + 1) // 2, vcs),
             axes=grid.shape,
+            second_look=THE_OTHER_OPTION if self.adaptive else ONE_LOOK,
         )

@@ -1,6 +1,9 @@
 """Topologies: each draws a `Blueprint`, which is wired up into a `Network` of ports."""
 
 from nocsim.topology.base import Topology
+from nocsim.topology.butterfly import Butterfly
+from nocsim.topology.concentrated import ConcentratedMesh, FlattenedButterfly
+from nocsim.topology.dragonfly import Dragonfly
 from nocsim.topology.fat_tree import FatTree
 from nocsim.topology.faults import Faults, YieldModel
 from nocsim.topology.graph import Edge, Graph
@@ -9,9 +12,13 @@ from nocsim.topology.package import Package
 from nocsim.topology.wafer import Wafer
 
 __all__ = [
+    "Butterfly",
+    "ConcentratedMesh",
+    "Dragonfly",
     "Edge",
     "FatTree",
     "Faults",
+    "FlattenedButterfly",
     "Graph",
     "Mesh",
     "Package",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field, field_serializer, model_validator
 
-from nocsim.limits import MAX_ROUTERS
+from nocsim.limits import MAX_PORTS, MAX_ROUTERS
 from nocsim.link import Link
 from nocsim.model import Component, Real
 from nocsim.router import Router
@@ -20,6 +20,13 @@ class Size(NamedTuple):
     ports: int
     """Close enough to estimate memory."""
     nodes: int
+
+
+def require_ports(ports: int, keys: str) -> None:
+    if ports > MAX_PORTS:
+        raise ValueError(
+            f"a router has {ports:,} ports, but the limit is {MAX_PORTS}; lower {keys}"
+        )
 
 
 class Topology(Component):

@@ -45,6 +45,12 @@ class Blueprint:
     grid: Grid | None = None
     node_shape: tuple[int, ...] | None = None
     """Default: the box, if there is one with a node in each cell; or else one ring."""
+    directed: bool = False
+    """Each edge carries flits only from its first router to its second."""
+
+    @property
+    def one_way(self) -> bool:
+        return self.directed or bool(self.grid and self.grid.one_way)
 
     @classmethod
     def of(

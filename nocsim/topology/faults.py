@@ -62,6 +62,10 @@ class Faults(Model):
         dead_routers, dead_edges = self._listed(whole)
         if whole.grid and whole.grid.one_way and self != Faults(seed=self.seed):
             raise InputError("faults: a one-way torus has no way round a fault; remove one_way")
+        if whole.directed and self != Faults(seed=self.seed):
+            raise InputError(
+                f"faults: a {topology.kind} has no way round a fault; remove them or use a fat_tree"
+            )
         blueprint = topology.repaired(whole, dead_routers, dead_edges)
         if self.routers or self.links or not whole.grid:
             require_connected(topology, blueprint)

@@ -65,6 +65,8 @@ class Network:
     grid: Grid | None
     box: tuple[int, ...] | None
     """The shape that the cells fill in the order of the routers, if they do."""
+    inputs_only: Integers
+    """The ports at the receiving end of one-way links, which send nothing but credits."""
     further_ports: Integers = field(default_factory=lambda: np.zeros(0, np.int32))
     """[ports of a node − 1, nodes], flattened: those beyond its `node_port`."""
 
@@ -112,10 +114,9 @@ class Network:
 
     def channels(self) -> tuple[Integers, Integers, Integers]:
         """Every one-way link between routers: its port, and the routers that it joins."""
-        ports = np.flatnonzero(self.peer != UNWIRED).astype(np.int32)
-        if self.grid and self.grid.one_way:
-            faces_down = (ports - self.first_port[self.router_of[ports]]) % 2 == 1
-            ports = ports[faces_down == (self.grid.one_way == "down")]
+        sends = self.peer != UNWIRED
+        sends[self.inputs_only] = False
+        ports = np.flatnonzero(sends).astype(np.int32)
         return ports, self.router_of[ports], self.router_of[self.peer[ports]]
 
     def matrix(self, weights: NDArray[Any] | None = None) -> Any:

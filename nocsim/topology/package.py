@@ -12,6 +12,7 @@ from pydantic import Field, SerializeAsAny, model_validator
 from nocsim.link import Link
 from nocsim.topology.base import Size, Topology
 from nocsim.topology.blueprint import Blueprint, cells, side_by_side
+from nocsim.topology.butterfly import Butterfly
 from nocsim.topology.die_links import FACE, Slots
 from nocsim.topology.mesh import Length, Torus, coordinates_name, floor_plan
 from nocsim.topology.network import Grid, Integers
@@ -61,6 +62,8 @@ class Package(Topology):
         for part in (*self._dies, self._hub):
             if isinstance(part, Torus) and part.one_way:
                 raise ValueError("a one-way torus cannot be a die; remove one_way")
+            if isinstance(part, Butterfly) and part.stages > 1:
+                raise ValueError("a butterfly's one-way links cannot be a die's; use a fat_tree")
             if isinstance(part, Wafer) and part.spare_rows:
                 raise ValueError("a wafer with spare_rows cannot be a die; remove them")
         return self

@@ -40,7 +40,14 @@ def wire_up(blueprint: Blueprint, router: Router, clock_ghz: float, flit_bytes: 
         position=blueprint.position,
         grid=replace(grid, whole=_is_whole(blueprint, grid)) if grid else None,
         box=box,
+        inputs_only=_inputs_only(blueprint, ends),
     )
+
+
+def _inputs_only(blueprint: Blueprint, ends: Integers) -> Integers:
+    if not blueprint.one_way:
+        return np.zeros(0, np.int32)
+    return ends[:, 0 if blueprint.grid and blueprint.grid.one_way == "down" else 1]
 
 
 def _resolved(die: DieSettings, router: Router, clock_ghz: float) -> RouterClass:

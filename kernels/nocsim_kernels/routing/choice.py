@@ -2,30 +2,36 @@
 
 from nocsim_kernels.jit import at, full_only, kernel, signed
 from nocsim_kernels.layout import Record
-from nocsim_kernels.random import ROUTE, WAYPOINT, draw_for_packet
+from nocsim_kernels.random import ROUTE, draw_for_packet
 from nocsim_kernels.routing.detours import towards
 from nocsim_kernels.routing.graph import fat_tree, from_table, nearer_ports, up_down, up_down_tree
 from nocsim_kernels.routing.grid import dimension_order, minimal_ports, turn_model, xy_or_yx
+from nocsim_kernels.routing.high_radix import has_stages_ahead, high_radix, kept_vcs
 from nocsim_kernels.routing.layout import (
+    ANOTHER_DRAW,
     BY_COORDINATES,
     BY_DISTANCE,
     BY_RELATION,
     DIMENSION_ORDER,
+    STRIDES,
     TABLE,
+    THE_DETOUR,
+    THE_OTHER_OPTION,
     TREE,
     UP_DOWN,
     UP_DOWN_TREE,
     XY_YX,
     Routing,
 )
+from nocsim_kernels.routing.legs import ends_first_leg, waypoint
 from nocsim_kernels.routing.options import ANY_VC, FRESH, offer
 
 
 @kernel
 def list_options(r: Routing, router: int, in_port: int, in_vc: int, destination: int) -> int:
     here, goal = r.router[at(router)], r.node[at(destination)]
-    if goal.router == router:
-        return offer(r, 0, goal.port, ANY_VC)
+    if goal.router == router and not has_stages_ahead(r, in_port):
+        return offer(r, 0, goal.port, kept_vcs(r, in_port, in_vc))
     if r.relation == DIMENSION_ORDER:
         return dimension_order(r, here, goal.address, in_port, in_vc)
     if r.relation == XY_YX:
@@ -38,6 +44,8 @@ def list_options(r: Routing, router: int, in_port: int, in_vc: int, destination:
         return up_down(r, router, goal.router, in_port)
     if r.relation == UP_DOWN_TREE:
         return up_down_tree(r, router, goal)
+    if r.relation >= STRIDES:
+        return high_radix(r, router, signed(goal.router), in_port, in_vc)
     return turn_model(r, here, goal.address, in_port)
 
 
@@ -60,28 +68,36 @@ def toss(r: Routing, header: Record, router: int, options: int) -> int:
     return draw_for_packet(r.seed, header, ROUTE, router) % options if options > 1 else 0
 
 
-@full_only(otherwise=-1)
-def waypoint(r: Routing, header: Record) -> int:
-    """The node by way of which Valiant's scheme sends a packet, or -1 without it."""
-    if not r.second_leg:
-        return -1
-    return signed(
-        r.live_nodes[at(draw_for_packet(r.seed, header, WAYPOINT, 0) % len(r.live_nodes))]
-    )
+@full_only(otherwise=0)
+def places_further(r: Routing, header: Record, router: int, options: int) -> int:
+    """From the option of the first look to that of the second."""
+    if r.second_look == ANOTHER_DRAW:
+        return toss(r, header, len(r.router) + router, options)
+    return signed(r.second_look == THE_OTHER_OPTION)
 
 
 @kernel
-def choose(r: Routing, router: int, in_port: int, in_vc: int, header: Record) -> tuple[int, int]:
-    """A port and its permitted VCs, whatever the congestion. If the head adapts, its escape."""
+def choose(
+    r: Routing, router: int, in_port: int, in_vc: int, header: Record, look: int
+) -> tuple[int, int]:
+    """A port and its permitted VCs, whatever the congestion. If the head adapts, its escape.
+
+    `look` is 1 for the alternative that `second_look` names, and otherwise 0.
+    """
     destination, shift, via = signed(header.destination), 0, waypoint(r, header)
     if via >= 0:
-        if in_port != FRESH and r.second_leg <= in_vc < 2 * r.second_leg:
+        direct = r.second_look == THE_DETOUR and in_port == FRESH and not look
+        if in_port != FRESH and in_vc >= r.second_leg:
             in_vc, shift = in_vc - r.second_leg, r.second_leg
-        elif r.node[at(via)].router == router:
+        elif direct or ends_first_leg(r, router, via, destination):
             in_port, shift = FRESH, r.second_leg
         else:
             destination = via
     options = list_options(r, router, in_port, in_vc, destination)
-    option = r.option[at(toss(r, header, router, options))]
-    ejects = option.vcs == ANY_VC
-    return option.port, option.vcs if ejects else option.vcs << shift
+    place = toss(r, header, router, options)
+    if look:
+        place = (place + places_further(r, header, router, options)) % options
+    port, vcs = r.option[at(place)].port, r.option[at(place)].vcs
+    if via >= 0 and not shift and vcs >> r.second_leg:  # a first leg with one class of VCs
+        vcs = r.lower_vcs
+    return port, vcs if vcs == ANY_VC else vcs << shift

@@ -5,7 +5,12 @@ from typing import NamedTuple
 from nocsim_kernels.layout import Array, record
 
 DIMENSION_ORDER, XY_YX, TREE, TABLE, WEST_FIRST, ODD_EVEN, UP_DOWN, UP_DOWN_TREE = range(8)
+STRIDES, BUTTERFLY, HIERARCHICAL = range(8, 11)
 """The routing relations. Those after TABLE need the full variant."""
+ANYWHERE, IN_THE_BOX, UNALIGNED = range(3)
+"""A waypoint is any node, or lies between the ends, or only keeps the coordinates they share."""
+ONE_LOOK, THE_DETOUR, THE_OTHER_OPTION, ANOTHER_DRAW = range(4)
+"""What a head weighs against its first choice, when it is routed."""
 OBLIVIOUS, BY_RELATION, BY_COORDINATES, BY_DISTANCE, BY_DETOURS = range(5)
 """Where a head that adapts to congestion finds the ports to choose from."""
 
@@ -27,7 +32,6 @@ class Routing(NamedTuple):
     relation: int
     lower_vcs: int
     upper_vcs: int
-    second_leg: int  # under Valiant's scheme, how far up the VCs of the second leg are; or 0
     option: Array  # scratch space, a thread's own
 
     # Grids and trees
@@ -36,6 +40,14 @@ class Routing(NamedTuple):
     wraps: bool
     one_way: int  # 1 for up only, -1 for down only
     backwards: bool  # the last dimension first
+    global_links: int  # of each router of a dragonfly
+
+    # Routes of two legs
+    second_leg: int  # how far up the VCs of the second leg are; or 0
+    waypoints: int
+    waypoint_routers: int  # the first leg ends on entering the waypoint's block of so many
+    shortcut: bool  # or on meeting the destination
+    node_at: Array  # by router: one of its nodes
 
     # Any graph
     table: Array
@@ -44,6 +56,8 @@ class Routing(NamedTuple):
     label: Array
 
     # Adaptive routing
+    second_look: int
+    bias_flits: int  # against the second look
     adaptation: int
     adaptive_vcs: int
     distance: Array  # [destination, router], flattened

@@ -1,0 +1,31 @@
+"""Choosing once between two routes, by the flits that wait beyond their first ports."""
+
+from nocsim_kernels.buffer import kind_of
+from nocsim_kernels.jit import at, full_only, kernel, signed
+from nocsim_kernels.layout import Record, State
+from nocsim_kernels.routing.layout import ANOTHER_DRAW, ONE_LOOK, THE_DETOUR
+from nocsim_kernels.routing.legs import lengths
+from nocsim_kernels.routing.options import FRESH
+
+
+@full_only(otherwise=0)
+def looks_again(s: State, in_port: int) -> int:
+    look = s.routing.second_look
+    return bool(look == ANOTHER_DRAW or (look != ONE_LOOK and in_port == FRESH))
+
+
+@kernel
+def credits_in_use(s: State, port: int) -> int:
+    kind, used = kind_of(s, s.port[at(port)]), 0
+    for v in range(1 << s.vc_bits):
+        if kind.peer_vcs >> v & 1:
+            used += signed(kind.peer_depth) - signed(s.vc[at(port << s.vc_bits | v)].credits)
+    return used
+
+
+@full_only(otherwise=0)
+def is_better(s: State, port: int, rival: int, header: Record) -> int:
+    """Whether the second look's port beats the first's."""
+    direct, detour = lengths(s.routing, header) if s.routing.second_look == THE_DETOUR else (1, 1)
+    cost = detour * credits_in_use(s, port) + s.routing.bias_flits
+    return bool(cost < direct * credits_in_use(s, rival))

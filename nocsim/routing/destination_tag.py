@@ -1,0 +1,25 @@
+"""Through a butterfly."""
+
+from typing import Literal
+
+from nocsim.routing.base import Routes, Routing, vc_range
+from nocsim.topology import Butterfly, Topology
+from nocsim.topology.network import Network
+from nocsim_kernels.routing.layout import BUTTERFLY, TREE
+
+
+class DestinationTag(Routing):
+    """Each stage of a butterfly takes the output that a digit of the destination names."""
+
+    kind: Literal["destination_tag"] = "destination_tag"
+
+    def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        if not isinstance(topology, Butterfly):
+            raise self.unsuited(topology, "a butterfly")
+        return Routes(
+            # A crossbar is also a tree of one level, which the plain variant serves.
+            relation=BUTTERFLY if topology.stages > 1 else TREE,
+            most_hops=topology.stages - 1,
+            lower_vcs=vc_range(0, vcs),
+            axes=(topology.arity,) * topology.stages,
+        )
