@@ -209,7 +209,7 @@ def test_a_difference_or_a_trap_gets_one_warning(read, more, expected):
         ("num_vcs = 64;", "num_vcs = 64, but it should be a whole number from 1 to 32"),
         ("k = ;", "k = nothing, but"),
         ("k = 5000;", "k = 5000 and n = 2 make 25,000,000 routers"),
-        ("topology = cmesh;", "topology = cmesh, but that is not supported; choose from mesh,"),
+        ("topology = qtree;", "topology = qtree, but that is not supported; choose from mesh,"),
         ("topology = anynet;", "topology = anynet, but network_file is missing"),
         ("routing_function = nca;", "topology = mesh: routing_function = nca, but that is not"),
         ("topology = torus; num_vcs = 1;", "num_vcs = 1, but routing_function = dor with topology"),

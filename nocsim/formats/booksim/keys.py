@@ -42,16 +42,17 @@ _MESSAGES = ("read_request", "read_reply", "write_request", "write_reply")
 KEYS: dict[str, Key] = {
     # The network
     "topology": Mapped("torus", "topology.kind"),
-    "k": Mapped("8", "topology.shape or topology.arity"),
-    "n": Mapped("2", "topology.shape or topology.levels"),
-    "use_noc_latency": Mapped("1", "topology.link.latency_cycles"),
+    "k": Mapped("8", "topology.shape, arity or nodes_per_router"),
+    "n": Mapped("2", "topology.shape, levels or stages"),
+    "use_noc_latency": Mapped("1", "topology.link.latency_cycles or cycles_per_pitch"),
     "network_file": Mapped("", "topology.edges"),
     "routing_function": Mapped("", "routing.kind"),
     "subnets": Unsupported("1", "parallel subnetworks"),
     "link_failures": Unsupported("0", "random link failures"),
     "fail_seed": Ignored("it needs link_failures"),
-    **_each("c yr", Ignored("it describes concentrated topologies", "1")),
-    **_each("x y", Ignored("it describes concentrated topologies")),
+    **_each("c yr", Mapped("1", "topology.concentration")),
+    "x": Mapped("8", "topology.floor"),
+    "y": Ignored("it follows from the number of routers", "8"),
     **_each("channel_file in_ports out_ports", Ignored("BookSim never reads it")),
     # The router
     "num_vcs": Mapped("16", "router.vcs"),
@@ -96,7 +97,7 @@ KEYS: dict[str, Key] = {
     # The traffic
     "classes": Mapped("1", "traffic"),
     "traffic": Mapped("uniform", "traffic.kind"),
-    "xr": Mapped("1", "traffic.shape"),
+    "xr": Mapped("1", "topology.concentration and traffic.shape"),
     "perm_seed": Mapped("0", "traffic.seed"),
     "packet_size": Mapped("1", "traffic.packet_flits"),
     "injection_rate": Mapped("0.1", "traffic.load"),
@@ -145,7 +146,7 @@ KEYS: dict[str, Key] = {
     "fixed_lat_per_hop": Unsupported("0", "an ideal network"),
     "output_extra_latency": Unsupported("0", "extra output latency"),
     **_each("network_count physical_subnetworks", Unsupported("1", "parallel subnetworks")),
-    "limit": Unsupported("0", "using only some of the nodes"),
+    "limit": Mapped("0", "nothing; it must be 0 or the number of nodes"),
     **_each(
         "use_map memory_node_map input_buffer_size ejection_buffer_size boundary_buffer_size "
         "input_buf_size ejection_buf_size boundary_buf_size",

@@ -1,27 +1,31 @@
-"""A config's topology and routing."""
+"""A config's topology."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Any
 
 from nocsim.errors import InputError
 from nocsim.formats.booksim.config import Config
 from nocsim.formats.graph import read_wiring
 from nocsim.limits import MAX_PORTS, MAX_ROUTERS
 from nocsim.link import Link
-from nocsim.routing import (
-    XYYX,
-    DimensionOrder,
-    MinimalAdaptive,
-    NearestCommonAncestor,
-    Routing,
-    ShortestPath,
-)
 from nocsim.text.file import located
-from nocsim.topology import FatTree, Graph, Mesh, Topology, Torus
+from nocsim.topology import (
+    Butterfly,
+    ConcentratedMesh,
+    Dragonfly,
+    FatTree,
+    FlattenedButterfly,
+    Graph,
+    Mesh,
+    Topology,
+    Torus,
+)
 
 MAX_DIMENSIONS = 22
+DRAGONFLY_LOCAL_CYCLES, DRAGONFLY_GLOBAL_CYCLES = 10, 100
 
 
 def _shape(config: Config) -> tuple[int, ...]:
@@ -54,6 +58,70 @@ def _fat_tree(config: Config) -> FatTree:
     return FatTree(arity=k, levels=n)
 
 
+def _butterfly(config: Config) -> Butterfly:
+    n = config.integer("n", 1, MAX_DIMENSIONS)
+    k = config.integer("k", 2, MAX_PORTS if n == 1 else MAX_PORTS // 3)
+    _require_within_limit((n - 1) * k ** (n - 1), k, n)
+    return Butterfly(arity=k, stages=n)
+
+
+def _concentration(config: Config, router_ports: int) -> dict[str, Any]:
+    c, xr, yr = (config.integer(key, 1, MAX_PORTS) for key in ("c", "xr", "yr"))
+    if c != xr * yr:
+        raise config.refusal(
+            "c",
+            f"xr = {xr} and yr = {yr} make {xr * yr} nodes a router; set them so that they agree",
+        )
+    if (ports := c + router_ports) > MAX_PORTS:
+        raise config.refusal(
+            "c", f"with k and n a router has {ports:,} ports of at most {MAX_PORTS}"
+        )
+    return {"concentration": (xr, yr), "cycles_per_pitch": int(config.flag("use_noc_latency"))}
+
+
+def _concentrated_mesh(config: Config) -> ConcentratedMesh:
+    if len(shape := _shape(config)) != 2:
+        raise config.refusal("n", "a cmesh has two dimensions; set it to 2")
+    # Links that the routing never takes are left out.
+    express = shape[0] > 3 and not config.text("routing_function").lower().endswith("no_express")
+    if express and shape[0] % 2:
+        config.note(f"k = {shape[0]} is odd: nocsim pairs up express links, which BookSim miswires")
+    if express and shape[0] > 4 and config.text("routing_function").lower() == "xy_yx":
+        config.note(
+            f"routing_function = xy_yx with k = {shape[0]} takes an express link only where that "
+            "does not overshoot; BookSim's packets can go to and fro on one for ever"
+        )
+    return ConcentratedMesh(shape=shape, express=express, **_concentration(config, 4))
+
+
+def _flattened_butterfly(config: Config) -> FlattenedButterfly:
+    """The routers lie in rows of x, whatever k and n are."""
+    shape = _shape(config)
+    fields = _concentration(config, sum(shape) - len(shape))
+    routers = math.prod(shape)
+    x = config.integer("x", 1, MAX_ROUTERS)
+    if routers < x and fields["concentration"][1] == 1:
+        x = routers
+    if routers % x:
+        raise config.refusal("x", f"rows of that length do not hold {routers} routers; set it to k")
+    floor = (x, routers // x)
+    return FlattenedButterfly(shape=shape, floor=None if floor == shape else floor, **fields)
+
+
+def _dragonfly(config: Config) -> Dragonfly:
+    if config.integer("n", 1, MAX_DIMENSIONS) != 1:
+        raise config.refusal("n", "a dragonfly's groups have one dimension; set it to 1")
+    k = config.integer("k", 1, MAX_PORTS // 4)
+    _require_within_limit(2 * k * (2 * k * k + 1), k, 1)
+    return Dragonfly(
+        routers_per_group=2 * k,
+        nodes_per_router=k,
+        global_links=k,
+        link=Link(latency_cycles=DRAGONFLY_LOCAL_CYCLES),
+        global_link=Link(latency_cycles=DRAGONFLY_GLOBAL_CYCLES),
+    )
+
+
 def _anynet(config: Config) -> Graph:
     path = _network_file(config)
     with located("network_file"):
@@ -74,63 +142,20 @@ def _network_file(config: Config) -> Path:
     )
 
 
-class _Function(NamedTuple):
-    """A routing function."""
-
-    routing: Callable[[], Routing]
-    least_vcs: int = 1
-    halves_vcs: bool = False
-
-
-class _Family(NamedTuple):
-    build: Callable[[Config], Topology]
-    functions: dict[str, _Function]
-
-
-_FAMILIES = {
-    "mesh": _Family(
-        _mesh,
-        {
-            "dor": _Function(DimensionOrder),
-            "dim_order": _Function(DimensionOrder),
-            "xy_yx": _Function(XYYX, least_vcs=2, halves_vcs=True),
-            "min_adapt": _Function(MinimalAdaptive, least_vcs=2),
-        },
-    ),
-    "torus": _Family(
-        _torus,
-        {
-            "dim_order": _Function(DimensionOrder, least_vcs=2, halves_vcs=True),
-            "dor": _Function(DimensionOrder, least_vcs=2, halves_vcs=True),
-            "min_adapt": _Function(MinimalAdaptive, least_vcs=3),
-        },
-    ),
-    "fattree": _Family(_fat_tree, {"nca": _Function(NearestCommonAncestor)}),
-    "anynet": _Family(_anynet, {"min": _Function(ShortestPath)}),
+_TOPOLOGIES: dict[str, Callable[[Config], Topology]] = {
+    "mesh": _mesh,
+    "torus": _torus,
+    "cmesh": _concentrated_mesh,
+    "fattree": _fat_tree,
+    "fly": _butterfly,
+    "flatfly": _flattened_butterfly,
+    "dragonflynew": _dragonfly,
+    "anynet": _anynet,
 }
 
 
 def read_topology(config: Config) -> Topology:
-    return config.choice("topology", _FAMILIES).build(config)
-
-
-def read_routing(config: Config, vcs: int) -> Routing:
-    functions = config.choice("topology", _FAMILIES).functions
-    with located(config.quote("topology")):
-        if "routing_function" not in config:
-            raise InputError(f"routing_function is missing; choose from {', '.join(functions)}")
-        function = config.choice("routing_function", functions)
-    setting = f"{config.quote('routing_function')} with {config.quote('topology')}"
-    if vcs < function.least_vcs:
-        raise config.refusal("num_vcs", f"{setting} needs {function.least_vcs}")
-    if function.halves_vcs and vcs % 2:
-        config.note(
-            f"num_vcs = {vcs} is odd, and {setting} has two classes of VCs: nocsim gives the "
-            "middle VC to the lower class, where BookSim shares it and can deadlock"
-        )
-    if function.routing is MinimalAdaptive:
-        config.note(
-            "routing_function = min_adapt really adapts in nocsim, and takes an adaptive VC only "
-            "when it is empty or the whole packet fits, so results under load differ from BookSim's"
-        )
-    return function.routing()
+    topology = config.choice("topology", _TOPOLOGIES)(config)
+    if config.integer("limit", 0, 2**31) not in (0, nodes := topology.size().nodes):
+        raise config.refusal("limit", f"nocsim uses all {nodes} nodes; set it to 0")
+    return topology

@@ -1,8 +1,9 @@
 """A whole config as a scenario."""
 
 from nocsim.formats.booksim.config import Config
-from nocsim.formats.booksim.network import read_routing, read_topology
+from nocsim.formats.booksim.network import read_topology
 from nocsim.formats.booksim.router import read_router
+from nocsim.formats.booksim.routing import read_routing
 from nocsim.formats.booksim.traffic import read_traffic
 from nocsim.limits import MAX_CYCLES
 from nocsim.scenario import Run, Scenario
