@@ -78,6 +78,7 @@ class Dragonfly(Flat):
             self.link,
             self.node_link,
             node_routers=np.arange(size.nodes, dtype=np.int32) // self.nodes_per_router,
+            node_shape=(size.nodes // self.group_count, self.group_count),
         )
         return groups.with_edges([self._global_edges()], self.global_link or self.link)
 

@@ -220,7 +220,7 @@ def test_a_difference_or_a_trap_gets_one_warning(read, more, expected):
         ("packet_size = {{1,5}};", "packet_size = {{1,5}}, but nocsim does not support mixed"),
         ("injection_rate = 1.5;", "injection_rate = 1.5, but it should be a number from 0 to 1"),
         ("injection_rate = 0,1;", "injection_rate = 0,1, but"),
-        ("traffic = taper64;", "traffic = taper64, but that is not supported"),
+        ("traffic = zigzag;", "traffic = zigzag, but that is not supported"),
         ("k = 10; traffic = bitrev;", "traffic = bitrev, but bitrev needs a power of two"),
         ("traffic = hotspot(16);", "traffic = hotspot(16): node = 16, but"),
         ("traffic = tornado; xr = 2;", "traffic = tornado, but k = 4, n = 2 and xr = 2 do not"),

@@ -85,6 +85,10 @@ def test_topologies(write, text, expected):
         (config("flatfly", "num_vcs = 3;", "ugal_xyyx"), "num_vcs = 3, but routing_function ="),
         (config("flatfly", "", "ugal_pni"), "topology = flatfly: routing_function = ugal_pni, but"),
         (config("fly", "k = 200;"), "k = 200, but it should be a whole number from 2 to 170"),
+        (config("mesh", "traffic = taper64;"), "traffic = taper64, but taper64 needs 64 nodes"),
+        (config("mesh", "traffic = background;"), "traffic = background, but it should read"),
+        (config("mesh", "traffic = bad_dragon;"), "traffic = bad_dragon, but k = 4 makes groups"),
+        (config("mesh", "traffic = badperm_yarc(5);"), "traffic = badperm_yarc(5), but k = 5 and"),
         (config("dragonflynew", "n = 2;"), "n = 2, but a dragonfly's groups have one dimension"),
         (config("dragonflynew", "num_vcs = 2;", "ugal"), "num_vcs = 2, but routing_function ="),
     ],
@@ -104,3 +108,20 @@ def test_refusals(write, refusal, text, expected):
 def test_booksims_faults_are_named(write, text, note):
     with pytest.warns(ns.NocsimWarning, match=note):
         read_scenario(write("a.cfg", text))
+
+
+@pytest.mark.parametrize(
+    ("topology", "traffic", "pattern", "fields"),
+    [
+        ("mesh", "diagonal", ns.Diagonal, {}),
+        ("mesh", "asymmetric", ns.Asymmetric, {}),
+        ("mesh", "background({{0,5}})", ns.Background, {"excluded": (0, 5)}),
+        ("cmesh", "taper64", ns.Taper, {"row_nodes": 8}),
+        ("cmesh", "tornado", ns.Tornado, {"shape": (8, 8)}),
+        ("flatfly", "badperm_yarc", ns.RowToColumn, {"row_nodes": 8}),
+        ("dragonflynew", "bad_dragon", ns.NextGroup, {"row_nodes": 8}),
+    ],
+)
+def test_patterns(write, topology, traffic, pattern, fields):
+    (read,) = read_scenario(write("a.cfg", config(topology, f"traffic = {traffic};"))).traffic
+    assert read.to_dict() == pattern(load=0.05, packet_flits=1, **fields).to_dict()

@@ -9,7 +9,7 @@ from nocsim.formats.booksim.network import MAX_DIMENSIONS
 from nocsim.formats.booksim.syntax import call, is_list, items, stretched
 from nocsim.limits import MAX_CLASSES, MAX_ROUTERS
 from nocsim.text.file import located, whole_number
-from nocsim.topology import Graph, Topology
+from nocsim.topology import Butterfly, FatTree, Mesh, Topology, Torus
 from nocsim.workload import Traffic
 
 _KINDS = {
@@ -22,7 +22,15 @@ _KINDS = {
     "neighbor": "neighbor",
     "randperm": "random_permutation",
     "hotspot": "hotspot",
+    "background": "background",
+    "diagonal": "diagonal",
+    "asymmetric": "asymmetric",
+    "taper64": "taper",
+    "bad_dragon": "next_group",
+    "badperm_dragon": "next_group",
+    "badperm_yarc": "row_to_column",
 }
+_TAPER_SIDE = 8
 
 
 def read_traffic(config: Config, topology: Topology) -> tuple[Traffic, ...]:
@@ -49,8 +57,18 @@ def _pattern(config: Config, text: str, topology: Topology) -> dict[str, Any]:
             fields["seed"] = _permutation_seed(config, arguments)
         case "tornado" | "neighbor":
             fields["shape"] = _shift_shape(config, arguments, topology)
+        case "background":
+            fields["excluded"] = _excluded(config, arguments, nodes)
+        case "bad_dragon" | "badperm_dragon":
+            fields["row_nodes"] = _group_nodes(config, arguments, nodes)
+        case "badperm_yarc":
+            fields["row_nodes"] = _row_nodes(config, arguments, nodes)
         case _ if arguments:
             raise config.refusal("traffic", f"{name} takes no arguments; remove them")
+        case "taper64" if nodes != _TAPER_SIDE**2:
+            raise config.refusal("traffic", f"taper64 needs 64 nodes, not {nodes}; try uniform")
+        case "taper64":
+            fields["row_nodes"] = _TAPER_SIDE
         case "transpose" if math.isqrt(nodes) ** 2 != nodes:
             raise config.refusal(
                 "traffic", f"transpose needs a square number of nodes, not {nodes}; try randperm"
@@ -81,6 +99,35 @@ def _hotspots(config: Config, arguments: list[str], nodes: int) -> dict[str, Any
     return {"destinations": hot, "weights": shares}
 
 
+def _excluded(config: Config, arguments: list[str], nodes: int) -> list[int]:
+    if not arguments:
+        raise config.refusal("traffic", "it should read background({{a,b}}), to spare those nodes")
+    with located(config.quote("traffic")):
+        spared = [whole_number("node", node, 0, nodes - 1) for node in items(arguments[0])]
+    if len(arguments) > 1:
+        config.note(
+            f"{config.quote('traffic')} spares only what comes first, as in BookSim; "
+            "for two nodes write background({{a,b}})"
+        )
+    return spared
+
+
+def _group_nodes(config: Config, arguments: list[str], nodes: int) -> int:
+    k, _, _ = _digits(config, arguments)
+    if (group := 2 * k * k) > nodes:
+        raise config.refusal("traffic", f"k = {k} makes groups of {group} of only {nodes} nodes")
+    return group
+
+
+def _row_nodes(config: Config, arguments: list[str], nodes: int) -> int:
+    k, _, xr = _digits(config, arguments)
+    if (k * xr) ** 2 > nodes:
+        raise config.refusal(
+            "traffic", f"k = {k} and xr = {xr} make a square of more than the {nodes} nodes"
+        )
+    return k * xr
+
+
 def _permutation_seed(config: Config, arguments: list[str]) -> int:
     config.note("traffic = randperm draws another permutation than BookSim does from the same seed")
     if not arguments:
@@ -89,17 +136,24 @@ def _permutation_seed(config: Config, arguments: list[str]) -> int:
         return whole_number("seed", arguments[0], 0, 2**31 - 1)
 
 
-def _shift_shape(config: Config, arguments: list[str], topology: Topology) -> list[int] | None:
-    """BookSim reads a node's number as n digits in base k × xr, whatever the topology."""
+def _digits(config: Config, arguments: list[str]) -> tuple[int, int, int]:
+    """A pattern's own k, n and xr, or else the config's."""
     texts = arguments + [config.text(key) for key in ("k", "n", "xr")[len(arguments) :]]
     with located(config.quote("traffic")):
         k = whole_number("k", texts[0], 1, MAX_ROUTERS)
         n = whole_number("n", texts[1], 1, MAX_DIMENSIONS)
         xr = whole_number("xr", texts[2], 1, MAX_ROUTERS)
+    return k, n, xr
+
+
+def _shift_shape(config: Config, arguments: list[str], topology: Topology) -> list[int] | None:
+    """BookSim reads a node's number as n digits in base k × xr, whatever the topology."""
+    k, n, xr = _digits(config, arguments)
     if (k * xr) ** n != (nodes := topology.size().nodes):
         raise config.refusal(
             "traffic",
             f"k = {k}, n = {n} and xr = {xr} do not describe the {nodes} nodes; "
             "set them so that (k × xr)^n is that number",
         )
-    return [k * xr] * n if arguments or isinstance(topology, Graph) else None
+    has_that_shape = isinstance(topology, Mesh | Torus | FatTree | Butterfly) and not arguments
+    return None if has_that_shape else [k * xr] * n
