@@ -10,6 +10,7 @@ from nocsim_kernels.routing.options import FRESH
 from nocsim_kernels.routing.second_look import is_better, looks_again
 from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
 from nocsim_kernels.scheduling.reservation import real_vcs, routing_vc
+from nocsim_kernels.terminals import own_port
 
 
 @kernel
@@ -25,6 +26,7 @@ def route(s: State, vc: int, header: Record) -> None:
     head, router = s.vc[at(vc)], port_of(s, vc).router
     for look in range(1 + looks_again(s, in_port)):
         port, vcs = choose(s.routing, router, in_port, routing_vc(s, vc), header, look)
+        port = own_port(s, port, header.destination, header)
         if not look or is_better(s, port, head.target >> s.vc_bits, header):
             head.target, head.permitted = port << s.vc_bits, real_vcs(s, header, vcs)
 

@@ -166,3 +166,10 @@ def test_ugal_is_the_same_on_any_number_of_threads():
 def test_refusals(topology, routing, vcs, message):
     with pytest.raises(ns.InputError, match=message):
         ns.check(scenario(topology, routing, ns.Uniform(load=0.1), vcs))
+
+
+@pytest.mark.parametrize("topology", [BUTTERFLY, DRAGONFLY, FLATFLY], ids=lambda each: each.kind)
+def test_further_node_ports_leave_the_routes_alone(topology):
+    one = scenario(topology, ns.Auto(), ns.BitComplement(load=0.05))
+    two = one.replace(endpoint={"ports": 2})
+    assert ns.run(two).hops_mean == pytest.approx(ns.run(one).hops_mean, rel=0.01)

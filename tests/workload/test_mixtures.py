@@ -9,7 +9,7 @@ DRAGONFLY = ns.Dragonfly(routers_per_group=2, nodes_per_router=1, global_links=1
 
 
 def shares(traffic, source, topology=MESH, **more):
-    (pattern,) = plan(ns.Scenario(topology=topology, traffic=[traffic], **more)).patterns
+    pattern = plan(ns.Scenario(topology=topology, traffic=[traffic], **more)).classes[0].pattern
     own = pattern.sources == source
     return dict(zip(pattern.destinations[own].tolist(), np.array(pattern.rates)[own], strict=True))
 
