@@ -49,7 +49,8 @@ def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
 
 def by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """For what gives a function its body in kernels, from the types of the arguments."""
-    return cast(Callable[[Function], Function], overload(function, jit_options=_INLINED))
+    register = overload(function, jit_options=_INLINED, strict=False)
+    return cast(Callable[[Function], Function], register)
 
 
 def _only_with(field: str, otherwise: int | None = None) -> Callable[[Function], Function]:
