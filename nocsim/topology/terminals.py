@@ -35,5 +35,6 @@ def with_node_ports(network: Network, ports: int) -> Network:
         peer=peer,
         link=link,
         node_port=moved[network.node_port],
+        inputs_only=moved[network.inputs_only],
         further_ports=further.T.ravel(),
     )
