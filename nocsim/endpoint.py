@@ -19,6 +19,10 @@ class Endpoint(Model):
     port_choice: Literal["free", "random"] = "free"
     """With several ports, each that is free takes the next packet; or else a class sends one
     packet at a time, by a port drawn at random."""
+    interleaves: bool = True
+    """Classes take turns flit by flit; or else a node sends a packet at a time, replies first."""
+    outstanding: Integer | None = Field(default=None, ge=1, le=2**20)
+    """Requests of all classes together that a node may have unanswered."""
     engines: Integer = Field(default=1, ge=1, le=2**20)
     """Messages of each class that a node sends at once, in turns of a packet."""
     send_cycles: Integer = Field(default=0, ge=0, le=MAX_LATENCY_CYCLES)

@@ -102,6 +102,10 @@ class Model(BaseModel, metaclass=_PlainErrors):
         """A copy with some fields changed, checked like a new one."""
         return self.from_dict({key: getattr(self, key) for key in self.model_fields_set} | changes)
 
+    def changed(self, keys: Iterable[str]) -> list[str]:
+        """Those of these keys that are not at their defaults."""
+        return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
+
     @classmethod
     def _class_for(cls, fields: Mapping[str, Any]) -> type[Self]:
         return cls

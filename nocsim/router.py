@@ -13,16 +13,31 @@ from nocsim.limits import (
 )
 from nocsim.model import Integer, Model, Real
 
-Allocator = Literal["separable_input_first", "islip"]
+Allocator = Literal[
+    "separable_input_first", "islip", "separable_output_first", "wavefront", "maximum"
+]
+Switching = Literal["wormhole", "cut_through", "store_and_forward"]
+Favour = Literal["none", "class", "age", "network_age", "hops"]
+
+SPEEDUPS = ("internal_speedup", "input_speedup", "output_speedup")
+ARBITRATION = (*SPEEDUPS, "hold_switch", "priority", "vc_iterations", "switch_iterations")
+OPTIONS = (*ARBITRATION, "switching", "shared_flits")
+"""The keys that every router of a network has to agree on."""
+USUAL_ALLOCATORS = ("separable_input_first", "islip")
 
 
 class Router(Model):
-    """A wormhole router with virtual channels and credit flow control."""
+    """A router with virtual channels and credit flow control."""
 
     vcs: Integer = Field(default=4, ge=1, le=MAX_VCS)
     """Virtual channels on each port."""
     buffer_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
     """Depth of each virtual channel."""
+    shared_flits: Integer = Field(default=0, ge=0, le=MAX_FLITS)
+    """A pool on each port, which any of its VCs may use once its own `buffer_flits` are full."""
+    switching: Switching = "wormhole"
+    """With "cut_through" a head takes only a VC that has room for its whole packet. With
+    "store_and_forward" it also waits for its tail."""
     queueing: Literal["input", "output"] = "input"
     """Where packets wait. With "output", each output has a queue of whole packets."""
     queue_packets: Integer | None = Field(default=None, ge=1, le=MAX_QUEUE_PACKETS)
@@ -43,6 +58,21 @@ class Router(Model):
     """How input VCs are matched to output VCs."""
     switch_allocator: Allocator = "separable_input_first"
     """How input ports are matched to output ports."""
+    vc_iterations: Integer = Field(default=1, ge=1, le=64)
+    """Passes of a separable allocator or iSLIP, each among those that are still unmatched."""
+    switch_iterations: Integer = Field(default=1, ge=1, le=64)
+    """The same for the switch."""
+    priority: Favour = "none"
+    """Which packets the arbiters favour: those of the class with the lowest `priority`, the oldest
+    since creation or since injection, or those that have come furthest."""
+    hold_switch: bool = False
+    """A packet keeps its way through the switch while its flits and their credits keep coming."""
+    internal_speedup: Real = Field(default=1.0, ge=1, le=8)
+    """Steps of the pipeline in a cycle, to a thousandth. Flits then queue for their links."""
+    input_speedup: Integer = Field(default=1, ge=1, le=32)
+    """Ways into the switch from each input, among which its VCs are dealt out."""
+    output_speedup: Integer = Field(default=1, ge=1, le=32)
+    """Ways from the switch to each output, among which the inputs are dealt out."""
     wait_for_tail_credit: bool = False
     """Keep an output VC reserved until the credit for its packet's tail is back."""
     pj_per_flit: Real = Field(default=0.0, ge=0, le=1e12)
@@ -63,11 +93,27 @@ class Router(Model):
     def _settings_suit_the_queueing(self) -> Self:
         if self.queueing == "input" and self.queue_packets:
             raise ValueError("queue_packets needs queueing = 'output'; set that or remove it")
-        islip = "islip" in (self.vc_allocator, self.switch_allocator)
-        if self.queueing == "output" and (self.speculative or islip):
+        keys = self.changed(("speculative", "vc_allocator", "switch_allocator", *OPTIONS))
+        if self.queueing == "output" and keys:
+            raise ValueError(f"with queueing = 'output' there are no allocators; remove {keys[0]}")
+        return self
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        for part in ("vc", "switch"):
+            allocator = getattr(self, f"{part}_allocator")
+            if allocator in ("wavefront", "maximum") and self.changed([f"{part}_iterations"]):
+                raise ValueError(
+                    f"a {allocator} allocator leaves nothing to repeat; remove {part}_iterations"
+                )
+        if self.internal_speedup > 1 and not (
+            self.switch_allocation_cycles and self.traversal_cycles
+        ):
             raise ValueError(
-                "with queueing = 'output' there are no allocators; remove speculative and islip"
+                "internal_speedup needs switch_allocation_cycles and traversal_cycles of at least 1"
             )
+        if self.output_speedup > 1 and self.shared_flits:
+            raise ValueError("output_speedup cannot be combined with shared_flits; remove one")
         return self
 
     @property

@@ -51,7 +51,7 @@ def visit_second(bid: Record, arbiter: int, key: int) -> None:
 
 
 @kernel
-def match(s: State, bids: int) -> int:
+def match_once(s: State, bids: int) -> int:
     """Move the `vc` and `target` of the bids that win twice to the front, and count them."""
     for index in range(bids):
         bid = s.bid[at(index)]

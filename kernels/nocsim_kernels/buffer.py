@@ -3,6 +3,7 @@
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import GRANTED, IDLE, Record, State
 from nocsim_kernels.machine import prefetch
+from nocsim_kernels.options.sharing import credits_in_use, use_credits
 
 
 @kernel
@@ -69,8 +70,9 @@ def release(s: State, output_vc: int) -> None:
 @kernel
 def add_credit(s: State, output_vc: int) -> None:
     s.vc[at(output_vc)].credits += 1
+    use_credits(s, output_vc, -1)
     port, number = port_of(s, output_vc), at(output_vc >> s.vc_bits)
-    if len(s.releasing) and s.vc[at(output_vc)].credits == kind_of(s, port).peer_depth:
+    if len(s.releasing) and not credits_in_use(s, output_vc, kind_of(s, port)):
         released = s.releasing[number] & 1 << within_port(s, output_vc)
         s.releasing[number] &= ~released
         port.free_vcs |= released

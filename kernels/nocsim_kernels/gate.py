@@ -4,6 +4,7 @@ from nocsim_kernels.buffer import kind_of, port_of
 from nocsim_kernels.clock import last_edge, ticks
 from nocsim_kernels.jit import at, full_only, kernel
 from nocsim_kernels.layout import Record, State
+from nocsim_kernels.options.speedup import outruns_links
 
 
 @kernel
@@ -52,4 +53,6 @@ def occupy_input(s: State, vc: int, now: int) -> None:
 @kernel
 def gates_are_open(s: State, vc: int, now: int) -> bool:
     """On the way from an input VC through the switch."""
+    if outruns_links(s):
+        return True
     return input_is_open(s, vc, now) and output_is_open(s, s.vc[at(vc)].target, now)

@@ -6,9 +6,11 @@ from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.machine import SCAN, scan_at_most
+from nocsim_kernels.options.holding import holds_switch
+from nocsim_kernels.options.priority import class_level, class_levels
 from nocsim_kernels.scheduling.reservation import barred_vcs
 from nocsim_kernels.scheduling.source_queue import has_queued, note_injection, sent_by_rank
-from nocsim_kernels.supply import has_packet, next_packet, refill, take_packet
+from nocsim_kernels.supply import has_packet, next_packet, refill, sources_of, take_packet
 from nocsim_kernels.telemetry.packets import note_departure
 from nocsim_kernels.terminals import further_ports, port_turn
 from nocsim_kernels.transmit import send_flit
@@ -51,22 +53,19 @@ def try_to_send(s: State, endpoint: Record, index: int, port: int, now: int) -> 
 
 @kernel
 def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
-    """The node's classes take turns on its link, flit by flit."""
+    """The node's classes take turns on its link, flit by flit, within each level of priority."""
     if not output_is_open(s, port << s.vc_bits, now):
         return False
     place = endpoint.turn
-    for _ in range(endpoint.sources):
-        sent = try_to_send(s, endpoint, endpoint.first_source + place, port, now)
-        place = (place + 1) * (place + 1 < endpoint.sources)
-        if sent:
-            endpoint.turn = place
-            return True
+    for level in range(class_levels(s)):
+        for _ in range(endpoint.sources):
+            index, own = endpoint.first_source + place, place
+            place = (place + 1) * (place + 1 < endpoint.sources)
+            is_due = class_level(s, s.source[at(index)].traffic_class) == level
+            if is_due and try_to_send(s, endpoint, index, port, now):
+                endpoint.turn = own if holds_switch(s) and s.source[at(index)].flits_left else place
+                return True
     return False
-
-
-@kernel
-def sources_of(endpoint: Record) -> range:
-    return range(endpoint.first_source, endpoint.first_source + endpoint.sources)
 
 
 @kernel
@@ -85,10 +84,8 @@ def send(s: State, endpoint: Record, port: int, now: int) -> bool:
 @kernel
 def serve(s: State, number: int, port: int, now: int) -> int:
     """Create and send. Return the next cycle in which the node has anything to do."""
-    endpoint, due, busy = s.endpoint[at(number)], NEVER, False
-    if s.sources_open:
-        for index in sources_of(endpoint):
-            due = min(due, refill(s, index, endpoint.node, now))
+    endpoint, busy = s.endpoint[at(number)], False
+    due = refill(s, endpoint, now) if s.sources_open else NEVER
     ports, turn = 1 + further_ports(s), port_turn(s, endpoint.node)
     for place in range(turn, turn + ports):
         busy |= send(s, s.endpoint[at(number + place % ports)], port + place % ports, now)

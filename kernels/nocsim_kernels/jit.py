@@ -53,18 +53,21 @@ def by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
     return cast(Callable[[Function], Function], register)
 
 
-def _only_with(field: str, otherwise: int | None = None) -> Callable[[Function], Function]:
+def _only_with(field: str, otherwise: Any = None) -> Callable[[Function], Function]:
     """A kernel that some variants leave out, so that it costs them nothing to compile or to run.
 
-    Where this field of its first argument is None, a call is the constant `otherwise`.
+    Where this field of its first argument is None, a call is `otherwise`: a constant, or the
+    function to call instead.
     """
 
-    def absent(*arguments: Any) -> int | None:
+    def absent(*arguments: Any) -> Any:
         return otherwise
 
     def register(function: Function) -> Function:
         def choose(state: Any, *arguments: Any) -> Callable[..., Any]:
-            return absent if state[state.fields.index(field)] == numba.none else function
+            if state[state.fields.index(field)] != numba.none:
+                return function
+            return otherwise if callable(otherwise) else absent
 
         overload(function, jit_options=_INLINED, strict=False)(choose)
         return function
@@ -78,6 +81,8 @@ scheduled_only = partial(_only_with, "schedule")
 """For PIFOs, output queues and reserved VCs."""
 messages_only = partial(_only_with, "post")
 """For messages, replies, multicast and nodes with several ports."""
+options_only = partial(_only_with, "options")
+"""For speed-up, further allocators, priority, cut-through and shared buffers."""
 watched_only = partial(_only_with, "watch")
 """For telemetry."""
 

@@ -25,6 +25,8 @@ BATCHES = 32
 IDLE, STORING, COPYING, WAITING, GRANTED, SENDING = range(6)
 """An input VC is empty, fills an output queue, feeds the branches of a multicast, waits for an
 output VC, has one, or is using it."""
+INPUT_FIRST, ISLIP, OUTPUT_FIRST, WAVEFRONT, MAXIMUM = range(5)
+"""The allocators. Those after ISLIP need the variants with options."""
 FLITS, CREDITS = range(2)
 """The two kinds of signal on a link."""
 
@@ -80,8 +82,8 @@ PORT_KIND = record(
     hop="u1",  # 1 on a link between routers
     rounds="u1",  # flits that its input or its output can pass in a cycle
     speculative="?",
-    islip_vcs="?",
-    islip_switch="?",
+    vc_allocator="u1",
+    switch_allocator="u1",
     wait_for_tail_credit="?",
     retries="?",
     peer_vcs="u4",  # the set of VCs at the far end
@@ -190,6 +192,7 @@ class State(NamedTuple):
     full: bool | None  # None selects the plain variant of the kernels; see `full_only`
     schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
     post: Any  # a messages.layout.Post, likewise
+    options: Any  # an options.layout.Options, likewise
     watch: Any  # a telemetry.layout.Watch, likewise
     routing: Any  # a routing.layout.Routing
     vc: Array
@@ -251,5 +254,6 @@ class State(NamedTuple):
 THREADS_OWN = frozenset(
     {"arrivals", "heads", "tails", "contenders", "bid", "best", "tally", "routing.option"}
     | {"schedule.call", "schedule.errors", "post.progress", "watch.candidate"}
+    | {"options.moment", "options.standing", "options.partner", "options.trail"}
 )
 """The arrays that not even a GPU's threads share."""

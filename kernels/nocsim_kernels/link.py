@@ -10,6 +10,7 @@ from nocsim_kernels.clock import lateness
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.machine import SCAN, scan_nonzero
+from nocsim_kernels.options.speedup import queueing
 
 
 @kernel
@@ -25,7 +26,7 @@ def post(s: State, signal: int, vc: int, now: int) -> None:
     arrival = now + kind.delay[signal]
     if kind.by_lane[signal]:
         lane = s.lane[at(s.lane_of[at((vc >> s.vc_bits) * 2 + signal)])]
-        arrival += lateness(s, kind, signal, now)
+        arrival += lateness(s, kind, signal, now) + queueing(s, vc >> s.vc_bits, kind, signal, now)
         s.lane_slot[at(lane.first + lane.tail)] = arrival << 5 | within_port(s, vc)
         lane.tail = (lane.tail + 1) * (lane.tail + 1 < lane.size)
     else:

@@ -4,13 +4,14 @@ from nocsim_kernels.bits import count_ones
 from nocsim_kernels.buffer import front_slot, kind_of, port_of, with_credits
 from nocsim_kernels.jit import at, full_only, kernel, signed
 from nocsim_kernels.layout import Record, State
+from nocsim_kernels.options.sharing import pool_credits, pool_flits
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, toss
 from nocsim_kernels.routing.layout import BY_RELATION, OBLIVIOUS, Routing
 from nocsim_kernels.routing.options import FRESH
 from nocsim_kernels.routing.second_look import is_better, looks_again
 from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
 from nocsim_kernels.scheduling.reservation import real_vcs, routing_vc
-from nocsim_kernels.terminals import own_port
+from nocsim_kernels.terminals import own_port, plane_start
 
 
 @kernel
@@ -22,7 +23,7 @@ def is_bound(s: State, vc: int) -> bool:
 
 @kernel
 def route(s: State, vc: int, header: Record) -> None:
-    in_port = vc >> s.vc_bits if is_bound(s, vc) else FRESH
+    in_port = (vc >> s.vc_bits) - plane_start(s, header) if is_bound(s, vc) else FRESH
     head, router = s.vc[at(vc)], port_of(s, vc).router
     for look in range(1 + looks_again(s, in_port)):
         port, vcs = choose(s.routing, router, in_port, routing_vc(s, vc), header, look)
@@ -41,8 +42,9 @@ def credits_needed(s: State, vc: int, port: int, header: Record) -> int:
     """
     if s.routing.adaptation == BY_RELATION:
         return 1
-    depth = kind_of(s, s.port[at(port)]).peer_depth
-    return signed(header.flits if is_bound(s, vc) else min(header.flits, depth))
+    depth = kind_of(s, s.port[at(port)]).peer_depth - pool_flits(s)
+    flits = header.flits if is_bound(s, vc) else min(header.flits, depth)
+    return signed(flits + pool_credits(s, port))
 
 
 @kernel
@@ -67,20 +69,21 @@ def adapt(s: State, vc: int) -> None:
     head, header, router = s.vc[at(vc)], s.header[at(front_slot(s, vc))], port_of(s, vc).router
     route(s, vc, header)
     escape, escape_is_direct = head.target >> s.vc_bits, False
-    options, best = list_adaptive_options(r, router, vc >> s.vc_bits, header), 0
+    came_by = (vc >> s.vc_bits) - plane_start(s, header)
+    options, best = list_adaptive_options(r, router, came_by, header), 0
     first = 0 if r.in_order else toss(r, header, router, options)
     for place in range(first, first + options):
         option = r.option[at(place % options)]
-        escape_is_direct |= option.port == escape
-        vcs = real_vcs(s, header, option.vcs)
+        port, vcs = option.port + plane_start(s, header), real_vcs(s, header, option.vcs)
+        escape_is_direct |= port == escape
         if is_output_queued(s, vc):
-            room = free_slots(s, option.port)
+            room = free_slots(s, port)
         else:
-            vcs = with_credits(s, option.port, vcs, credits_needed(s, vc, option.port, header))
+            vcs = with_credits(s, port, vcs, credits_needed(s, vc, port, header))
             room = count_ones(vcs)
-        merit = 2 * room + 3 * goes_straight(r, vc >> s.vc_bits, router, option.port)
+        merit = 2 * room + 3 * goes_straight(r, came_by, router, option.port)
         if room and merit > best:
-            best, head.target, head.permitted = merit, option.port << s.vc_bits, vcs
+            best, head.target, head.permitted = merit, port << s.vc_bits, vcs
     if options and not (best or escape_is_direct) and is_patient(s, vc):
         head.permitted = 0
 

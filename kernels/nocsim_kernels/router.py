@@ -12,6 +12,8 @@ from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
 from nocsim_kernels.link import collect
 from nocsim_kernels.machine import prefetch
 from nocsim_kernels.messages.multicast import replicate, set_multicasts_aside
+from nocsim_kernels.options.priority import mark_packet
+from nocsim_kernels.options.speedup import begin_step, first_step
 from nocsim_kernels.route import renew_patience, route
 from nocsim_kernels.scheduling.allocation import allocate_by_rank, rank_heads
 from nocsim_kernels.scheduling.output_queue import cross_output_queues
@@ -33,9 +35,19 @@ def step(s: State, tile: Record, now: int) -> None:
     replay(s, tile, now)
     receive_credits(s, tile, now)
     route_heads(s, tile, receive_flits(s, tile, now), now)
-    exposed = replicate(s, tile, now)
+    for number in range(first_step(s, now), first_step(s, now + 1)):  # once, without speed-up
+        begin_step(s, now, number)
+        route_heads(s, tile, move_flits(s, tile, number == first_step(s, now), now), now + 1)
+    eject(s, tile, now)
+    inject(s, tile, now)
 
-    candidates = note_candidates(s, tile, now)
+
+@kernel
+def move_flits(s: State, tile: Record, is_watched: bool, now: int) -> int:
+    """Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them."""
+    exposed = replicate(s, tile, now)
+    candidates = note_candidates(s, tile, now) if is_watched else 0
+
     ready = ready_heads(s, tile, now)
     speculating = speculating_heads(s, ready)
     ready -= allocate_by_rank(s, tile, ready, now)
@@ -44,10 +56,7 @@ def step(s: State, tile: Record, now: int) -> None:
     exposed = cross_switch(s, tile, speculating, exposed, now)
     exposed += cross_output_queues(s, tile, exposed, now)
     count_stalls(s, candidates)
-    route_heads(s, tile, exposed, now + 1)
-
-    eject(s, tile, now)
-    inject(s, tile, now)
+    return exposed
 
 
 @kernel
@@ -83,6 +92,7 @@ def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
         head.stage, head.flits_left = WAITING, header.flits
         head.wait = kind_of(s, port_of(s, vc)).routed_wait
         route(s, vc, header)
+        mark_packet(s, vc, header)
         prefetch_port(s, head.target)
         prefetch(s.vc, head.target + (1 << s.vc_bits) - 1)
         renew_patience(s, vc)

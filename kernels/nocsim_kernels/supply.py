@@ -8,7 +8,7 @@ from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.messages.dependencies import outlet_of
 from nocsim_kernels.messages.engines import cut_packet, employ_engines, line_up, next_work
 from nocsim_kernels.messages.heap import first_due
-from nocsim_kernels.messages.layout import NONE, RANDOM, REQUESTS
+from nocsim_kernels.messages.layout import NONE, RANDOM, REPLIES, REQUESTS
 from nocsim_kernels.messages.requests import open_requests
 from nocsim_kernels.random import NODE_PORT, draw, mix
 from nocsim_kernels.source import choose_destination, create_packets, oldest_packet, packet_length
@@ -30,21 +30,33 @@ def queue_holder(s: State, endpoint: Record, index: int) -> int:
 
 
 @messages_only()
-def prepare_messages(s: State, index: int, node: int, now: int) -> None:
-    source = s.source[at(index)]
-    if feed_of(s, source) != RANDOM:
-        outlet = outlet_of(s.post, node, source.traffic_class)
-        if feed_of(s, source) == REQUESTS:
-            open_requests(s, outlet, index, node, now)
-        line_up(s, outlet, now)
-        employ_engines(s.post, outlet, now)
+def prepare_messages(s: State, endpoint: Record, now: int) -> None:
+    """Classes of requests take turns to be first, as they may share a limit."""
+    node, count = endpoint.node, signed(endpoint.sources)
+    backwards = s.post.host[at(node)].requests_made & 1
+    for place in range(count):
+        index = endpoint.first_source + (count - 1 - place if backwards else place)
+        source = s.source[at(index)]
+        if feed_of(s, source) != RANDOM:
+            outlet = outlet_of(s.post, node, source.traffic_class)
+            if feed_of(s, source) == REQUESTS:
+                open_requests(s, outlet, index, node, now)
+            line_up(s, outlet, now)
+            employ_engines(s, outlet, now)
 
 
 @kernel
-def refill(s: State, index: int, node: int, now: int) -> int:
-    """Queue what is due. Return the cycle of the random process's next event."""
-    due = create_packets(s, index, node, now)
-    prepare_messages(s, index, node, now)
+def sources_of(endpoint: Record) -> range:
+    return range(endpoint.first_source, endpoint.first_source + endpoint.sources)
+
+
+@kernel
+def refill(s: State, endpoint: Record, now: int) -> int:
+    """Queue what is due. Return the cycle of the next event of any random process."""
+    due = NEVER
+    for index in sources_of(endpoint):
+        due = min(due, create_packets(s, index, endpoint.node, now))
+    prepare_messages(s, endpoint, now)
     return due
 
 
@@ -67,24 +79,38 @@ def has_message(s: State, source: Record, node: int, now: int) -> bool:
     return first_due(s.post.message, outlet_of(s.post, node, source.traffic_class).sending) <= now
 
 
+@kernel
+def is_held_up(s: State, endpoint: Record, index: int, now: int) -> bool:
+    """By another packet of the node, or of the class, where only one may be under way."""
+    p, source, count = s.post, s.source[at(index)], signed(endpoint.sources)
+    first = endpoint.first_source - port_number(s, source) * count
+    for other in s.source[at(first) : at(first + (1 + p.further_ports) * count)]:
+        if other.flits_left and (other.traffic_class == source.traffic_class or not p.interleaves):
+            return True
+        replies = feed_of(s, other) == REPLIES and feed_of(s, source) != REPLIES
+        if replies and not p.interleaves and has_message(s, other, endpoint.node, now):
+            return True
+    return False
+
+
 @messages_only(otherwise=True)
-def is_its_turn(s: State, endpoint: Record, index: int) -> bool:
+def is_its_turn(s: State, endpoint: Record, index: int, now: int) -> bool:
     """Whether this port may take the class's next packet."""
-    source, holder = s.source[at(index)], queue_holder(s, endpoint, index)
-    if not s.post.draws_ports:
-        return True
-    for port in range(1 + s.post.further_ports):
-        if s.source[at(holder + port * signed(endpoint.sources))].flits_left:
-            return False
-    return bool(source.port == s.source[at(holder)].next_port)
+    p, source = s.post, s.source[at(index)]
+    port = signed(p.traffic_class[at(source.traffic_class)].port)
+    if port < 0 and p.draws_ports:
+        port = signed(s.source[at(queue_holder(s, endpoint, index))].next_port)
+    if 0 <= port != source.port:
+        return False
+    return (p.interleaves and not p.draws_ports) or not is_held_up(s, endpoint, index, now)
 
 
 @kernel
 def has_packet(s: State, endpoint: Record, index: int, now: int) -> bool:
     source = s.source[at(queue_holder(s, endpoint, index))]
-    if feed_of(s, source) != RANDOM:
-        return has_message(s, source, endpoint.node, now) and is_its_turn(s, endpoint, index)
-    return source.backlog > 0 and is_its_turn(s, endpoint, index)
+    is_random = feed_of(s, source) == RANDOM
+    has_one = source.backlog > 0 if is_random else has_message(s, source, endpoint.node, now)
+    return has_one and is_its_turn(s, endpoint, index, now)
 
 
 @messages_only(otherwise=0)

@@ -5,6 +5,7 @@ from nocsim_kernels.gate import occupy_input
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import CREDITS, GRANTED, SENDING, State
 from nocsim_kernels.link import post
+from nocsim_kernels.options.holding import hold
 from nocsim_kernels.scheduling.switching import note_flit, note_head
 from nocsim_kernels.telemetry.packets import note_departure
 from nocsim_kernels.transmit import send_flit
@@ -20,6 +21,7 @@ def move_flit(s: State, vc: int, now: int) -> None:
     post(s, CREDITS, vc, now)
     occupy_input(s, vc, now)
     note_flit(s, vc)
+    hold(s, vc)
 
 
 @kernel

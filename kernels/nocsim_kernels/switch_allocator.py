@@ -3,7 +3,6 @@
 from nocsim_kernels.arbiter import (
     distance,
     input_arbiter,
-    match,
     output_arbiter,
     visit_first,
     visit_second,
@@ -12,7 +11,12 @@ from nocsim_kernels.buffer import has_credit, kind_of, port_of, with_credits
 from nocsim_kernels.clock import ticks
 from nocsim_kernels.gate import gates_are_open
 from nocsim_kernels.jit import at, full_only, kernel
-from nocsim_kernels.layout import NEVER, Record, State
+from nocsim_kernels.layout import INPUT_FIRST, NEVER, OUTPUT_FIRST, Record, State
+from nocsim_kernels.options.holding import is_shut_out, keep_holding
+from nocsim_kernels.options.layout import LEVEL_BITS
+from nocsim_kernels.options.matching import diagonal, is_wave, match, moves_turns, ways
+from nocsim_kernels.options.priority import level_of
+from nocsim_kernels.options.speedup import turns_of, way_in, way_out
 from nocsim_kernels.scheduling.switching import find_favourites, is_outranked
 
 
@@ -57,20 +61,25 @@ def still_ready(s: State, first: int, stop: int, rounds_done: int) -> int:
 def bid_for_switch(s: State, bid: Record, vc: int, speculative: bool) -> None:
     """Arbiters rotate over ports. Between VCs that want the same one, the input's VC turn rules."""
     bid.vc, bid.target = vc, s.vc[at(vc)].target
-    source, target = vc >> s.vc_bits, bid.target >> s.vc_bits
-    port = s.port[at(source)]
-    among_outputs = distance(target, port.in_turn)
-    among_inputs = distance(source, s.port[at(target)].out_turn)
-    among_vcs = distance(vc, port.vc_turn)
-    hopeless = NEVER * is_outranked(s, vc)
-    if kind_of(s, port).islip_switch:
-        key = among_inputs << 17 | speculative << 16 | among_vcs
-        visit_first(s, bid, output_arbiter(s, target), max(key, hopeless))
-        visit_second(bid, input_arbiter(s, source), among_outputs)
-    else:
-        key = speculative << 32 | among_outputs << 16 | among_vcs
+    source, target = way_in(s, vc), way_out(s, vc, bid.target)
+    allocator, inlet = kind_of(s, port_of(s, vc)).switch_allocator, turns_of(s, source)
+    among_outputs = distance(target, inlet.in_turn)
+    among_inputs = distance(source, turns_of(s, target).out_turn)
+    among_vcs = distance(vc, inlet.vc_turn)
+    level, hopeless = speculative << LEVEL_BITS | level_of(s, vc), NEVER * is_outranked(s, vc)
+    if allocator == INPUT_FIRST:
+        key = level << 32 | among_outputs << 16 | among_vcs
         visit_first(s, bid, input_arbiter(s, source), max(key, hopeless))
-        visit_second(bid, output_arbiter(s, target), speculative << 16 | among_inputs)
+        visit_second(bid, output_arbiter(s, target), level << 16 | among_inputs)
+        return
+    key, second_key = among_inputs << 46 | level << 16 | among_vcs, among_outputs
+    if is_wave(s, allocator):
+        wave = diagonal(s, vc >> s.vc_bits, source, target, ways(s))
+        key = second_key = level << 32 | wave << 16 | among_vcs
+    elif allocator == OUTPUT_FIRST:
+        key, second_key = level << 32 | among_inputs << 16 | among_vcs, level << 16 | among_outputs
+    visit_first(s, bid, output_arbiter(s, target), max(key, hopeless))
+    visit_second(bid, input_arbiter(s, source), second_key)
 
 
 @kernel
@@ -84,16 +93,19 @@ def allocate_switch(s: State, contenders: int, speculating: int, now: int) -> in
     find_favourites(s, contenders, speculating, now)
     for index in range(contenders):
         vc = s.contenders[at(index)]
-        if gates_are_open(s, vc, now):
+        if not gates_are_open(s, vc, now):
+            keep_holding(s, vc)
+        elif not is_shut_out(s, vc):
             bid_for_switch(s, s.bid[at(bids)], vc, index < speculating)
             bids += 1
 
     moves = 0
-    for index in range(match(s, bids)):
+    for index in range(match(s, bids, False)):
         vc, target = s.bid[at(index)].vc, s.bid[at(index)].target
-        port = port_of(s, vc)
-        port.in_turn, port.vc_turn = (target >> s.vc_bits) + 1, vc + 1
-        port_of(s, target).out_turn = (vc >> s.vc_bits) + 1
+        source, target = way_in(s, vc), way_out(s, vc, target)
+        turns_of(s, source).vc_turn = vc + 1
+        if moves_turns(s, index):
+            turns_of(s, source).in_turn, turns_of(s, target).out_turn = target + 1, source + 1
         s.bid[at(moves)].vc = vc
         moves += speculating == 0 or has_credit(s, s.vc[at(vc)])
     return moves

@@ -1,6 +1,6 @@
 """Nodes with several ports. A packet arrives by the one of the same number as it left by."""
 
-from nocsim_kernels.jit import at, kernel, messages_only, signed
+from nocsim_kernels.jit import at, messages_only, signed
 from nocsim_kernels.layout import Record, State
 
 
@@ -15,14 +15,14 @@ def port_turn(s: State, node: int) -> int:
 
 
 @messages_only(otherwise=0)
-def _offset(s: State, port: int, destination: int, header: Record) -> int:
-    terminal = s.post.terminal
-    if header.port and destination >= 0 and port == terminal[0, at(destination)]:
-        return signed(terminal[at(header.port), at(destination)] - port)
-    return 0
+def plane_start(s: State, header: Record) -> int:
+    """Routing knows only the first plane. The ports of the packet's own are so much further on."""
+    return signed(s.post.plane_start[at(header.port)])
 
 
-@kernel
+@messages_only(otherwise=lambda s, port, destination, header: port)
 def own_port(s: State, port: int, destination: int, header: Record) -> int:
     """The port that a packet takes where the routing names this one."""
-    return port + _offset(s, port, destination, header)
+    if header.port and destination >= 0 and port == s.post.terminal[0, at(destination)]:
+        return signed(s.post.terminal[at(header.port), at(destination)])
+    return port + plane_start(s, header)

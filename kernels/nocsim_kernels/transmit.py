@@ -10,12 +10,14 @@ from nocsim_kernels.gate import occupy_output, wire_is_free
 from nocsim_kernels.jit import at, full_only, kernel
 from nocsim_kernels.layout import FLITS, NEVER, Record, State
 from nocsim_kernels.link import post
+from nocsim_kernels.options.sharing import use_credits
 from nocsim_kernels.random import BIT_ERROR, draw
 
 
 @kernel
 def send_flit(s: State, output_vc: int, now: int) -> None:
     s.vc[at(output_vc)].credits -= 1
+    use_credits(s, output_vc, 1)
     port_of(s, output_vc).flits_sent += 1
     if not taken_by_gate(s, output_vc, now):
         post(s, FLITS, output_vc, now)

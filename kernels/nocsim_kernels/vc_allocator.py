@@ -3,7 +3,6 @@
 from nocsim_kernels.arbiter import (
     distance,
     input_arbiter,
-    match,
     output_arbiter,
     visit_first,
     visit_second,
@@ -12,14 +11,17 @@ from nocsim_kernels.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.buffer import kind_of, port_of, prefetch_port, reserve, within_port
 from nocsim_kernels.clock import ticks
 from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import GRANTED, WAITING, Record, State
+from nocsim_kernels.layout import GRANTED, INPUT_FIRST, ISLIP, WAITING, Record, State
+from nocsim_kernels.options.matching import diagonal, is_wave, match, moves_turns, repeats_for_vcs
+from nocsim_kernels.options.priority import level_of
+from nocsim_kernels.options.switching import roomy_vcs
 from nocsim_kernels.route import adapt
 from nocsim_kernels.scheduling.queue import is_output_queued
 
 
 @kernel
 def free_vcs(s: State, head: Record) -> int:
-    return signed(port_of(s, head.target).free_vcs & head.permitted)
+    return signed(port_of(s, head.target).free_vcs & head.permitted) & roomy_vcs(s, head)
 
 
 @kernel
@@ -39,27 +41,38 @@ def ready_heads(s: State, tile: Record, now: int) -> int:
 
 
 @kernel
+def bid_for_vc(s: State, bid: Record, vc: int, target: int, allocator: int) -> None:
+    bid.vc, bid.target, level = vc, target, level_of(s, vc) * (allocator != ISLIP) << 16
+    at_input = distance(target, s.vc[at(vc)].in_turn)
+    at_output = level | distance(vc, s.vc[at(target)].out_turn)
+    if is_wave(s, allocator):
+        at_input = at_output = level | diagonal(s, vc >> s.vc_bits, vc, target, 1 << s.vc_bits)
+    if repeats_for_vcs(s) and allocator == INPUT_FIRST:
+        visit_first(s, bid, input_arbiter(s, vc), at_input)
+        visit_second(bid, output_arbiter(s, target), at_output)
+    else:
+        visit_first(s, bid, output_arbiter(s, target), at_output)
+        visit_second(bid, input_arbiter(s, vc), at_input)
+
+
+@kernel
 def bid_for_vcs(s: State, vc: int, bids: int) -> int:
-    """Under iSLIP a head asks every free VC. Input-first, its own arbiter picks one to ask."""
-    head = s.vc[at(vc)]
+    """A head asks every free VC. In one input-first pass, its own arbiter can pick one at once."""
+    head, allocator = s.vc[at(vc)], kind_of(s, port_of(s, vc)).vc_allocator
     asked = free_vcs(s, head)
-    if not kind_of(s, port_of(s, vc)).islip_vcs:
+    if allocator == INPUT_FIRST and not repeats_for_vcs(s):
         asked = 1 << first_from(asked, distance(head.in_turn, head.target))
     while asked:
-        target = head.target + trailing_zeros(asked)
-        asked = without_first(asked)
-        bid = s.bid[at(bids)]
-        bid.vc, bid.target = vc, target
-        visit_first(s, bid, output_arbiter(s, target), distance(vc, s.vc[at(target)].out_turn))
-        visit_second(bid, input_arbiter(s, vc), distance(target, head.in_turn))
-        bids += 1
+        bid_for_vc(s, s.bid[at(bids)], vc, head.target + trailing_zeros(asked), allocator)
+        asked, bids = without_first(asked), bids + 1
     return bids
 
 
 @kernel
-def grant(s: State, vc: int, target: int) -> None:
+def grant(s: State, vc: int, target: int, moves_turn: bool) -> None:
     head = s.vc[at(vc)]
-    head.in_turn, s.vc[at(target)].out_turn = target + 1, vc + 1
+    if moves_turn:
+        head.in_turn, s.vc[at(target)].out_turn = target + 1, vc + 1
     head.target, head.stage, head.wait = target, GRANTED, kind_of(s, port_of(s, vc)).granted_wait
     reserve(s, target)
     prefetch_port(s, port_of(s, target).peer << s.vc_bits | within_port(s, target))
@@ -71,10 +84,10 @@ def allocate_vcs(s: State, tile: Record, ready: int) -> None:
     bids = 0
     for index in range(ready):
         bids = bid_for_vcs(s, s.heads[at(index)], bids)
-    winners, end = match(s, bids), tile.switching_end
+    winners, end = match(s, bids, True), tile.switching_end
     for index in range(winners):
         bid = s.bid[at(index)]
-        grant(s, bid.vc, bid.target)
+        grant(s, bid.vc, bid.target, moves_turns(s, index))
         s.switching[at(end + index)] = bid.vc
     tile.switching_end = end + winners
 

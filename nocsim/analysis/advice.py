@@ -23,7 +23,7 @@ MESSAGE_COSTS = ("engines", "send_cycles", "receive_cycles")
 
 def cheap_warnings(plan: Plan) -> tuple[str, ...]:
     """Those of `check` that take no time to find."""
-    warnings = general_warnings(plan)
+    warnings, plan = general_warnings(plan), plan.one_plane
     if plan.routes.safe:
         return warnings
     if survey_steps(plan) > CHEAP_SURVEY_STEPS:
@@ -65,13 +65,14 @@ def _traffic_warnings(plan: Plan) -> Iterator[str]:
             yield "memory serves nothing, as there are no messages or replies; add a reply class"
     if plan.network.ports_per_node == 1 and scenario.endpoint.port_choice != "free":
         yield "endpoint.port_choice: no effect, as a node has one port"
+    if scenario.endpoint.outstanding and not scenario.requests_of:
+        yield "endpoint.outstanding: no effect, as there are no replies"
     if plan.has_multicast and plan.scheduling.schedulers:
         yield "where a router copies a multicast, the copies go first, whatever the scheduler says"
 
 
 def _changed(model: Model, name: str, keys: tuple[str, ...]) -> str:
-    fields = type(model).model_fields
-    return ", ".join(f"{name}.{key}" for key in keys if getattr(model, key) != fields[key].default)
+    return ", ".join(f"{name}.{key}" for key in model.changed(keys))
 
 
 def _link_warnings(plan: Plan) -> Iterator[str]:

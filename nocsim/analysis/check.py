@@ -68,12 +68,14 @@ def check(scenario: Scenario) -> Check:
     for rank in planned.scheduling.users_ranks:
         compile_rank(rank)
     plan_trees(planned)
+    whole, planned = planned, planned.one_plane
     routes, alone = planned.routes, zero_load(planned)
     found = None if routes.safe and survey_steps(planned) > MOST_SURVEY_STEPS else survey(planned)
     cycle = dependency_cycle(planned, found) if found else ()
     exact = found if found and found.exact else None
     bound, bottleneck = throughput_bound(planned, (exact or alone).load, exact is not None)
-    warnings = general_warnings(planned) + deadlock_warning(planned, cycle)
+    bound *= whole.network.routers // planned.network.routers
+    warnings = general_warnings(whole) + deadlock_warning(planned, cycle)
     pauses = any(isinstance(x, Reply) and x.when_full == "pause" for x in scenario.traffic)
     if planned.load > bound and not (pauses or all(scenario.finite_classes)):
         warnings += (f"the load of {planned.load:.4g} is over the bound, so a run will saturate",)
@@ -85,7 +87,7 @@ def check(scenario: Scenario) -> Check:
         zero_load_sampled=not alone.exact,
         throughput_bound=bound,
         bottleneck=bottleneck,
-        memory_bytes=planned.memory_bytes,
+        memory_bytes=whole.memory_bytes,
         warnings=warnings,
     )
 

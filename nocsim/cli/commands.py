@@ -24,6 +24,12 @@ ScenarioName = Annotated[
         help="A TOML file, a BookSim config, a result file to run again, or an example's name.",
     ),
 ]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="After a BookSim config: its own keys, as in k=4."
+    ),
+]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Settings = Annotated[
@@ -50,6 +56,7 @@ def nocsim_command(
 @app.command()
 def run(
     name: ScenarioName,
+    overrides: Overrides = None,
     output: Output = None,
     load: Annotated[float | None, typer.Option(help="Flits per node per cycle.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
@@ -83,7 +90,7 @@ def run(
     lengths = {"warmup_cycles": warmup, "measure_cycles": cycles, "precision": precision}
     changes = with_flags(settings, seed=seed, drain=False if no_drain else None, **lengths)
     interval = CHECKPOINT_SECONDS if checkpoint_seconds is None else checkpoint_seconds
-    scenario = find_scenario(name)
+    scenario = find_scenario(name, overrides)
     with blamed_on(name):
         scenario = scenario.with_settings(changes)
         if load is not None:
@@ -107,9 +114,14 @@ def run(
 
 
 @app.command()
-def check(name: ScenarioName, settings: Settings = None, as_json: Json = False) -> None:
+def check(
+    name: ScenarioName,
+    overrides: Overrides = None,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
     """Find deadlocks, limits and shallow buffers without simulating."""
-    scenario = find_scenario(name)
+    scenario = find_scenario(name, overrides)
     with blamed_on(name):
         found = nocsim.check(scenario.with_settings(parse_settings(settings or [])))
     print(json.dumps(found.to_dict()) if as_json else found)
@@ -120,9 +132,9 @@ app.command()(views.plot)
 
 
 @app.command()
-def convert(name: ScenarioName, output: Output = None) -> None:
+def convert(name: ScenarioName, overrides: Overrides = None, output: Output = None) -> None:
     """Write a BookSim config, or any other scenario, as TOML."""
-    text = nocsim.to_toml(find_scenario(name))
+    text = nocsim.to_toml(find_scenario(name, overrides))
     if output:
         require_output(output, name)
         write_whole(output, text.encode())

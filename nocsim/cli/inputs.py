@@ -11,6 +11,7 @@ from nocsim.files import require_writable
 from nocsim.formats import example, read_scenario
 from nocsim.formats.booksim.keys import KEYS, Mapped
 from nocsim.formats.examples import example_files
+from nocsim.formats.scenario_file import require_no_overrides
 from nocsim.model import suggestion
 from nocsim.results.hdf5_files import is_hdf5
 from nocsim.scenario import Scenario
@@ -25,16 +26,20 @@ def blamed_on(culprit: str) -> Iterator[None]:
         raise InputError(f"{culprit}: {error}") from None
 
 
-def find_scenario(name: str) -> Scenario:
+def find_scenario(name: str, overrides: Sequence[str] | None = None) -> Scenario:
     """A TOML file, a BookSim config, a result file or the name of an example."""
+    is_example = name.isidentifier() and not Path(name).is_file()
+    if is_example or is_hdf5(name):
+        with blamed_on(name):
+            require_no_overrides(overrides or ())
     if is_hdf5(name):
         return load(name).scenario
-    if name.isidentifier() and not Path(name).is_file():
+    if is_example:
         if name not in example_files():
             hint = suggestion(name, example_files())
             raise InputError(f"{name} is neither a file nor an example; {hint}")
         return example(name)
-    return read_scenario(name)
+    return read_scenario(name, *overrides or ())
 
 
 def parse_value(text: str) -> Any:
@@ -51,7 +56,10 @@ def split_key(option: str, flag: str, example: str) -> tuple[str, str]:
     if not equals or not (key := key.strip()):
         raise InputError(f"{flag} {option}: write key=value, as in {flag} {example}")
     if isinstance(mapped := KEYS.get(key), Mapped) and key not in Scenario.model_fields:
-        raise InputError(f"{flag} {option}: that is BookSim's key; here it is {mapped.target}")
+        raise InputError(
+            f"{flag} {option}: that is BookSim's key; here it is {mapped.target}. After a BookSim "
+            "config's name it works without --set"
+        )
     return key, value
 
 

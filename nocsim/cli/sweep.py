@@ -9,7 +9,7 @@ import typer
 
 import nocsim
 from nocsim.cli import DEADLOCKED, INTERRUPTED
-from nocsim.cli.commands import Json, Output, ScenarioName, Settings, app
+from nocsim.cli.commands import Json, Output, Overrides, ScenarioName, Settings, app
 from nocsim.cli.inputs import (
     blamed_on,
     find_scenario,
@@ -31,6 +31,7 @@ _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
 @app.command()
 def sweep(
     name: ScenarioName,
+    overrides: Overrides = None,
     output: Output = None,
     loads: Annotated[
         list[str] | None,
@@ -64,7 +65,7 @@ def sweep(
         settings, seed=seed, warmup_cycles=warmup, measure_cycles=cycles, precision=precision
     )
     axes = _parse_axes(vary or [])
-    scenario = find_scenario(name)
+    scenario = find_scenario(name, overrides)
     with blamed_on(name):
         scenario = scenario.with_settings(changes)
         if both := [key for key in changes if any(undoes(scenario, x, key) for x in axes)]:

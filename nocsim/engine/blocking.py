@@ -7,9 +7,12 @@ from nocsim.topology.network import Flags, Integers
 from nocsim_kernels.layout import State
 
 
-def find_deadlock(state: State, plan: Plan) -> tuple[str, ...]:
-    """Name a cycle of channels in which each waits for the next, even if the rest still moves."""
-    awaits = _stuck_vcs(state, plan.network.most_vcs)
+def find_deadlock(state: State, plan: Plan, frozen: bool = False) -> tuple[str, ...]:
+    """Name a cycle of channels in which each waits for the next, even if the rest still moves.
+
+    That goes by full buffers. Where nothing has moved for long, any wait is taken to be for good.
+    """
+    awaits = _stuck_vcs(state, plan.network.most_vcs, frozen)
     if not awaits:
         return ()
     path: dict[int, int] = {}
@@ -51,7 +54,7 @@ def _listed(state: State, entries: Integers, end: str) -> Integers:
     return np.asarray(entries[places])
 
 
-def _stuck_vcs(state: State, vcs: int) -> dict[int, int]:
+def _stuck_vcs(state: State, vcs: int, frozen: bool) -> dict[int, int]:
     """The largest set of input VCs that wait only for each other, with one that each waits for."""
     vc, port = state.vc, state.port
 
@@ -60,6 +63,7 @@ def _stuck_vcs(state: State, vcs: int) -> dict[int, int]:
     held = vc["target"][senders]
     depth = state.port_kind["peer_depth"][port["kind"][held >> state.vc_bits]]
     full = vc["flits"][_across(state, held)] == depth
+    full |= frozen
     senders, held = senders[full], held[full]
 
     # A head waits for every VC that it may take. One that is held by such a sender, or reserved
@@ -71,15 +75,35 @@ def _stuck_vcs(state: State, vcs: int) -> dict[int, int]:
     row, v = np.nonzero((vc["permitted"][heads] & existing)[:, None] >> np.arange(vcs) & 1)
     wanted = vc["target"][heads[row]] + v
     draining = _is_draining(state, wanted)
-    hopeful = heads[row][~(draining | np.isin(wanted, held))]
+    hopeful = heads[row][~(draining | np.isin(wanted, held) | frozen)]
 
     waiter = np.concatenate([senders, heads[row], shut_out[:, 0]])
     awaited = _across(state, np.concatenate([held, wanted, shut_out[:, 1]]))
+    if frozen:
+        copiers, fed = _copies_under_way(state)
+        waiter, awaited = np.append(waiter, copiers), np.append(awaited, _across(state, fed))
+        while not (leads_on := np.isin(awaited, waiter)).all():
+            waiter, awaited = waiter[leads_on], awaited[leads_on]
     stuck = np.setdiff1d(waiter, hopeful)
     while len(moving := np.intersect1d(stuck, waiter[~np.isin(awaited, stuck)])):
         stuck = np.setdiff1d(stuck, moving)
     kept = np.isin(waiter, stuck)
     return dict(sorted(zip(waiter[kept].tolist(), awaited[kept].tolist(), strict=True)))
+
+
+def _copies_under_way(state: State) -> tuple[Integers, Integers]:
+    """Input VCs that hold a multicast, each with an output VC that a branch has or wants."""
+    pairs = []
+    for vc in _listed(state, state.post.copying, "copying_end").tolist() if state.post else ():
+        first, count = state.post.fork[state.vc["target"][vc]].tolist()
+        for copy, branch in zip(
+            state.post.copy[vc], state.post.branch[first:][:count], strict=False
+        ):
+            wanted = np.flatnonzero(int(branch["vcs"]) >> np.arange(1 << state.vc_bits) & 1)
+            fed = [copy["vc"]] if copy["vc"] >= 0 else (branch["port"] << state.vc_bits) + wanted
+            pairs += [(vc, each) for each in fed if copy["flits_left"]]
+    copiers, outputs = np.array(pairs, np.int64).reshape(-1, 2).T
+    return copiers, outputs
 
 
 def _has_queue(state: State, heads: Integers) -> Flags:

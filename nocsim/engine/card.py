@@ -21,7 +21,14 @@ MOST_SCRATCH_BYTES = 2**31
 """A large network gets fewer threads than the card can hold, where they would need more."""
 READ_BY_HOST = (
     *("vc", "port", "releasing", "retry", "tile", "waiting", "switching"),
-    *("schedule.queue", "schedule.slot", "schedule.order", "watch.port"),
+    *(
+        "schedule.queue",
+        "schedule.slot",
+        "schedule.order",
+        "watch.port",
+        "post.copying",
+        "post.copy",
+    ),
 )
 """The shared arrays that change and that Python looks at."""
 

@@ -27,6 +27,7 @@ SHARED = (
     *(f"schedule.{name}" for name in ("slot", "order", "counter", "queued", "storing")),
     *(f"post.{name}" for name in ("message", "asked", "outbox", "counter", "host", "outlet")),
     *(f"post.{name}" for name in ("last_packet", "copy", "copying")),
+    *(f"options.{name}" for name in ("way", "pace", "mark", "in_use", "pool_in_use")),
 )
 """The arrays that change and that all threads share."""
 STATISTICS = (

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.plan import Plan
-from nocsim.plan.ports import Ports
+from nocsim.plan.ports import FROM_NODE, Ports
+from nocsim.router import SPEEDUPS
 from nocsim.topology.network import UNWIRED, Integers
 from nocsim_kernels.layout import CREDITS, FLITS, GATE, LANE, NEVER, REPLAY, RETRY, TIME_BITS, Array
 from nocsim_kernels.machine import SCAN
@@ -40,18 +41,24 @@ class Links:
 def plan_links(plan: Plan, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
     ports, kinds, cycle = plan.ports, plan.ports.kinds, 1 << TIME_BITS
     delay, width = kinds["delay"].astype(np.int64), np.array([p.widths for p in ports.classes])
-    lookahead = min(int(delay[delay > 0].min()), MOST_LOOKAHEAD)
+    # Under speed-up a router's signals may queue for long, and its flits may be a cycle early.
+    outrun = bool(plan.options and plan.options.changed(SPEEDUPS))
+    queues = np.array([[outrun and port.role != FROM_NODE] for port in ports.classes])
+    early = queues * [bool(plan.options and plan.options.internal_speedup > 1), 0]
+    lookahead = min(int((delay - early)[delay > 0].min()), MOST_LOOKAHEAD)
     off_beat = (kinds["period"][:, None] % cycle != 0) | (kinds["exact_delay"] % cycle != 0)
-    by_lane = ((delay + lookahead > longest_mailbox) | (width > 1) | off_beat) & (delay > 0)
+    by_lane = ((delay + lookahead > longest_mailbox) | (width > 1) | off_beat | queues) & (
+        delay > 0
+    )
     horizon = 1 << int(delay[~by_lane].max(initial=0) + lookahead - 1).bit_length()
 
     signal, receiver = np.nonzero(by_lane[ports.kind[ports.peer]].T & (ports.peer != UNWIRED))
     sender = ports.kind[ports.peer[receiver]]
-    credits = np.array([port.peer_depth * port.peer.settings.vcs for port in ports.classes])
+    credits = np.array([port.peer_flits for port in ports.classes])
     lane = np.zeros(len(receiver), LANE)
     lane["receiver"] = receiver
     lane["size"] = np.minimum(
-        ((delay + off_beat + lookahead) * width)[sender, signal],
+        np.where(queues, NEVER, (delay + off_beat + lookahead) * width)[sender, signal],
         credits[np.where(signal == FLITS, sender, ports.kind[receiver])],
     )
     lane["first"] = np.cumsum(lane["size"]) - lane["size"]
@@ -59,7 +66,7 @@ def plan_links(plan: Plan, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
         port.out.flits_per_cycle != 1 or port.own.period != 1 or port.out.retries
         for port in ports.wired
     )
-    longest = int(delay.max()) + 1
+    longest = int(delay.max()) + 1 + outrun * int(credits.max())
     return Links(lookahead, longest, horizon, by_lane, lane, signal, _retries(ports), gated)
 
 

@@ -39,6 +39,9 @@ class Position:
     """When the sources closed."""
     reached: int = -1
     """The last of the phases' own stops that has been dealt with."""
+    flits_moved: int = 0
+    moved_at: int = 0
+    """The last check for deadlock at which that count had grown."""
 
 
 class Phases:
@@ -101,7 +104,14 @@ class Phases:
 
     def _check(self) -> None:
         if not self.plan.routes.safe:
-            self._deadlock = find_deadlock(self.simulator.state, self.plan)
+            position, now = self.position, self.simulator.now
+            if (moved := int(self.simulator.state.port["flits_sent"].sum())) > position.flits_moved:
+                position.flits_moved, position.moved_at = moved, now
+            frozen = (
+                now - position.moved_at > 10 * self.plan.fill_cycles
+                and not self.plan.scheduling.schedulers
+            )
+            self._deadlock = find_deadlock(self.simulator.state, self.plan, frozen)
         if self._deadlock:
             raise Deadlocked
 

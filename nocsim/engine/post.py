@@ -37,6 +37,11 @@ def build_post(plan: Plan, shares: Array, cursors: int, entries: int) -> Post:
         outlet=_outlets(plan, classes, message),
         further_ports=network.ports_per_node - 1,
         draws_ports=endpoint.port_choice == "random",
+        interleaves=endpoint.interleaves,
+        most_open=endpoint.outstanding or -1,
+        plane_start=np.arange(network.ports_per_node)
+        // endpoint.ports
+        * plan.one_plane.network.ports,
         terminal=network.terminals.reshape(-1, network.nodes).astype(np.int32),
         send_cycles=endpoint.send_cycles,
         receive_cycles=endpoint.receive_cycles,
@@ -72,6 +77,7 @@ def _classes(plan: Plan) -> Array:
     classes = np.zeros(len(plan.classes), layout.MESSAGE_CLASS)
     for place, traffic in enumerate(plan.scenario.traffic):
         own = classes[place]
+        own["port"] = -1 if traffic.port is None else traffic.port
         if isinstance(traffic, MessageTraffic):
             own["feed"] = layout.HOSTED if isinstance(traffic, Host) else layout.GRAPH
             own["header_flits"] = traffic.header_flits

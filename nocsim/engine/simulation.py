@@ -1,6 +1,7 @@
 """Co-simulation: a host model drives the network."""
 
 import time
+from heapq import heappop, heappush
 from operator import index
 from typing import Any, NamedTuple, Self
 
@@ -72,10 +73,12 @@ class Simulation:
         self._live = frozenset(planned.network.live_nodes.tolist())
         self._most_steps = max(PORT_CYCLES_AT_ONCE // planned.network.ports, 1)
         self._free: list[int] = []
+        """A heap, so that the order of arrivals on several threads decides nothing."""
         self._on_the_way: dict[int, tuple[int, Any]] = {}
         self._arrived: list[tuple[int, int, Arrival]] = []
         self._injected = self._collected = 0
-        self._seconds, self._result = 0.0, None  # type: float, Result | None
+        self._seconds = 0.0
+        self._result: Result | None = None
         self._add_messages(FIRST_MESSAGES)
         self._counter = memoryview(self._simulator.state.post.counter)
         self._simulator.compile()
@@ -113,9 +116,9 @@ class Simulation:
         message = (number, *ends, _whole("flits", flits, 1, MOST_MESSAGE_FLITS))
         if not self._free:
             self._add_messages(len(self._on_the_way))
-        if not self._submit(self._view, self._free[-1], message, room, self._simulator.now):
+        if not self._submit(self._view, self._free[0], message, room, self._simulator.now):
             return False
-        self._on_the_way[self._free.pop()] = self._injected, tag
+        self._on_the_way[heappop(self._free)] = self._injected, tag
         self._injected += 1
         return True
 
@@ -195,9 +198,9 @@ class Simulation:
         for number, (*facts, kind) in zip(
             numbers, post.message[numbers][fields].tolist(), strict=True
         ):
+            heappush(self._free, number)
             order, tag = self._on_the_way.pop(number)
             self._arrived.append((facts[0], order, Arrival._make([*facts, self._names[kind], tag])))
-        self._free += numbers
         self._arrived.sort()
 
     def _due_arrivals(self) -> list[Arrival]:

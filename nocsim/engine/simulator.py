@@ -42,7 +42,7 @@ class Simulator(Counters):
         self.now = 0
         self.functions = compile_functions(plan)
         self.views = list(map(View, build_states(plan, links, self.functions, bounds, threads)))
-        self.tours = Tours(plan.network, bounds, links, threads, waves, self.state.post)
+        self.tours = Tours(self.state, links, threads, waves)
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
         self._run_tiles = run_tiles
 

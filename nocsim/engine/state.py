@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.engine.links import Links, link_state
+from nocsim.engine.options import build_options, own_scratch
 from nocsim.engine.post import build_post, own_progress
 from nocsim.engine.schedule import build_schedule, own_arrays
 from nocsim.engine.sources import flow_rows, source_state
@@ -14,10 +15,9 @@ from nocsim.engine.variant import choose_variant
 from nocsim.engine.watch import build_watch, port_counters, require_room_to_watch
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
-from nocsim.plan.ports import Ports
 from nocsim.plan.routing import kernel_routing
 from nocsim.scheduling.function import RankFunction
-from nocsim.topology.network import Integers, Network
+from nocsim.topology.network import Integers
 from nocsim_kernels import layout
 from nocsim_kernels.histogram import BUCKETS
 from nocsim_kernels.layout import State
@@ -37,7 +37,7 @@ def build_states(
     network, ports, vcs = plan.network, plan.ports, plan.network.most_vcs
     variant = choose_variant(plan, links)
     header = LONG_HEADER if variant.post else layout.HEADER
-    routing = kernel_routing(network, plan.routes, plan.seed, variant.full)
+    routing = kernel_routing(plan.one_plane.network, plan.routes, plan.seed, variant.full)
     tile = lay_tiles(network, ports, links, tile_bounds, vcs)
     entries, (start, stop) = network.ports * vcs + len(tile), plan.window
     sources, shares = source_state(plan)
@@ -45,7 +45,7 @@ def build_states(
         "full": variant.full or None,
         **sources,
         **link_state(ports, links),
-        **_buffer_state(network, ports, links, vcs),
+        **_buffer_state(plan, links, vcs),
         "header": np.zeros(ports.header_slots.sum(), header),
         "blocked": np.zeros(network.ports << vc_bits(vcs) if routing.patience else 0, np.uint16),
         "seed": plan.seed,
@@ -61,18 +61,24 @@ def build_states(
     )
     post = build_post(plan, shares, len(sources["cursor"]), entries) if variant.post else None
     watched_ports = port_counters(plan)
-    states = [
-        State(
+    options = build_options(plan) if variant.options else None
+    tile_ports = max(_ports_in(tile["flits"]), _ports_in(tile["node_flits"]))
+
+    def thread_state() -> State:
+        scratch = _thread_state(tile_ports, vcs, shared["rounds"], options.ways if options else 1)
+        own_options = own_scratch(len(scratch["bid"]), len(scratch["best"]))
+        return State(
             watch=build_watch(plan, watched_ports, schedule, tile_edges) if variant.watch else None,
             schedule=schedule._replace(**own_arrays()) if schedule else None,
             post=post._replace(**own_progress(plan)) if post else None,
+            options=options._replace(**own_options) if options else None,
             routing=routing._replace(option=_padded(routing.option)),
             **shared,
-            **_thread_state(int(np.diff(tile_edges).max()), vcs, shared["rounds"]),
+            **scratch,
             **_statistics(plan),
         )
-        for _ in range(threads)
-    ]
+
+    states = [thread_state() for _ in range(threads)]
     if states[0].watch:
         require_room_to_watch(plan, states[0].watch, threads)
     if plan.first_rows[0] < plan.first_rows[-1]:
@@ -80,7 +86,8 @@ def build_states(
     return states
 
 
-def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dict[str, Any]:
+def _buffer_state(plan: Plan, links: Links, vcs: int) -> dict[str, Any]:
+    network, ports = plan.network, plan.ports
     bits, kinds = vc_bits(vcs), ports.kinds.copy()
     kinds["by_lane"] = links.by_lane
     port = np.zeros(len(ports.peer), layout.PORT)
@@ -93,6 +100,7 @@ def _buffer_state(network: Network, ports: Ports, links: Links, vcs: int) -> dic
     first_port = network.first_port.astype(np.uint16)[port["router"]]
     port["in_turn"] = port["out_turn"] = first_port
     port["vc_turn"] = np.arange(len(port), dtype=np.uint32) << bits
+    port["router"] %= plan.one_plane.network.routers
     vc = np.zeros((len(port), 1 << bits), layout.VC)
     vc["in_turn"] = vc["out_turn"] = first_port[:, None] << bits
     vc["credits"][:, :vcs] = kinds["peer_depth"][ports.kind, None]
@@ -116,9 +124,13 @@ def _padded(scratch: layout.Array) -> layout.Array:
     return np.zeros(len(scratch) + 16, scratch.dtype)
 
 
-def _thread_state(tile_ports: int, vcs: int, rounds: int) -> dict[str, Any]:
-    entries = tile_ports * max(vcs, rounds) + 1
-    arbiters = 2 << (tile_ports << vc_bits(vcs)).bit_length()
+def _ports_in(inboxes: layout.Array) -> int:
+    return int((inboxes["stop_port"] - inboxes["first_port"]).max())
+
+
+def _thread_state(tile_ports: int, vcs: int, rounds: int, ways: int) -> dict[str, Any]:
+    entries = tile_ports * max(vcs, rounds * ways) + 1
+    arbiters = 2 << (tile_ports * max(1 << vc_bits(vcs), ways)).bit_length()
     return {
         "arrivals": np.zeros(entries, np.int32),
         "heads": np.zeros(entries, np.int32),

@@ -8,9 +8,10 @@ each a level behind the one before, and the later waves find the tiles still in 
 import numpy as np
 
 from nocsim.engine.links import Links
-from nocsim.topology.network import UNWIRED, Integers, Network
+from nocsim.topology.network import UNWIRED, Integers
 from nocsim_kernels.cpu import DELIVERED_THEN, PROGRESS_WORDS, VISIT, Tour
-from nocsim_kernels.messages.layout import FAR_CYCLES, Post
+from nocsim_kernels.layout import State
+from nocsim_kernels.messages.layout import FAR_CYCLES
 from nocsim_kernels.view import View
 
 FEWEST_WAVES, MOST_WAVES = 4, 16
@@ -24,26 +25,25 @@ class Tours:
 
     def __init__(
         self,
-        network: Network,
-        bounds: Integers,
+        state: State,
         links: Links,
         threads: int,
         waves: int | None,
-        post: Post | None,
     ) -> None:
-        self._edges, self._links = network.first_port[bounds], links
+        inboxes, post = state.tile["flits"], state.post
+        self._edges, self._links = np.append(inboxes["first_port"], inboxes["stop_port"][-1]), links
         self._threads = threads
-        self._waves = waves or min(max(len(bounds) // 4, FEWEST_WAVES), MOST_WAVES)
+        self._waves = waves or min(max(len(self._edges) // 4, FEWEST_WAVES), MOST_WAVES)
         if post and len(post.outbox):
             self._waves = min(self._waves, FAR_CYCLES // links.lookahead)
         # Random traffic keeps a network of several threads busy, so those have no need to meet.
         self._meets = threads == 1 or post is not None
         self._roll = np.zeros((threads, PROGRESS_WORDS), np.int64)
         self._roll[0, DELIVERED_THEN] = -1
-        self._pairs = _neighbours(network, self._edges)
-        self.progress = np.zeros((len(bounds) - 1, PROGRESS_WORDS), np.int64)
-        self._balanced_at, self._flits_then = 0, np.zeros(len(bounds) - 1, np.int64)
-        self._thread_of = np.arange(len(bounds) - 1) * threads // (len(bounds) - 1)
+        self._pairs = _neighbours(state)
+        self.progress = np.zeros((len(inboxes), PROGRESS_WORDS), np.int64)
+        self._balanced_at, self._flits_then = 0, np.zeros(len(inboxes), np.int64)
+        self._thread_of = np.arange(len(inboxes)) * threads // len(inboxes)
         self.by_thread = self._plan()
 
     def balance(self, flits_sent: Integers, now: int) -> None:
@@ -93,12 +93,14 @@ class Tours:
         return [tour(place, np.flatnonzero(thread_of == x)) for place, x in enumerate(threads)]
 
 
-def _neighbours(network: Network, edges: Integers) -> Integers:
+def _neighbours(state: State) -> Integers:
     """[2, pairs]: the tiles that a link joins, both ways round and sorted."""
-    tiles = len(edges) - 1
-    tile_of = np.repeat(np.arange(tiles, dtype=np.int32), np.diff(edges))
-    ports = np.flatnonzero((tile_of != tile_of[network.peer]) & (network.peer != UNWIRED))
-    pairs = tile_of[ports] * np.int64(tiles) + tile_of[network.peer[ports]]
+    tiles, peer = len(state.tile), state.port["peer"]
+    inboxes = np.concatenate([state.tile["flits"], state.tile["node_flits"]])
+    numbers = np.tile(np.arange(tiles, dtype=np.int32), 2)
+    tile_of = np.repeat(numbers, inboxes["stop_port"] - inboxes["first_port"])
+    ports = np.flatnonzero((tile_of != tile_of[peer]) & (peer != UNWIRED))
+    pairs = tile_of[ports] * np.int64(tiles) + tile_of[peer[ports]]
     return np.array(np.divmod(np.unique(pairs), tiles))
 
 

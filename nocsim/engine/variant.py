@@ -13,6 +13,7 @@ class Variant(NamedTuple):
     full: bool = False
     schedule: bool = False
     post: bool = False
+    options: bool = False
     watch: bool = False
 
 
@@ -22,6 +23,7 @@ VARIANTS = {
     "full": Variant(full=True),
     "messages": Variant(full=True, post=True),
     "watched": Variant(full=True, watch=True),
+    "options": Variant(full=True, post=True, options=True),
     "scheduled messages": Variant(full=True, schedule=True, post=True),
     "all": Variant(*[True] * len(Variant._fields)),
 }
@@ -33,6 +35,7 @@ def choose_variant(plan: Plan, links: Links) -> Variant:
         full=links.gated or needs_full_variant(plan.routes),
         schedule=bool(plan.scheduling.schedulers) or plan.vc_groups.reserved,
         post=plan.needs_messages,
+        options=plan.options is not None,
         watch=plan.scenario.telemetry.on,
     )
     return next(each for each in VARIANTS.values() if all(map(bool.__ge__, each, needs)))

@@ -7,7 +7,7 @@ from nocsim.plan.ports import PortClass
 
 def credit_limit(port: PortClass) -> float:
     """Flits a cycle, with every VC in use."""
-    return port.peer.settings.vcs * port.peer_depth / port.round_trip
+    return port.peer_flits / port.round_trip
 
 
 def retry_limit(port: PortClass) -> float:

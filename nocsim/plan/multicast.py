@@ -57,7 +57,7 @@ def _roots(
 
 def _require_room_for_packets(plan: Plan, place: int, placed: Placed, message_flits: int) -> None:
     flits = min(message_flits, placed.workload.packet_flits) + placed.workload.header_flits
-    depth = min(port.peer_depth for port in plan.ports.wired if port.role != TO_NODE)
+    depth = min(port.own_depth for port in plan.ports.wired if port.role != TO_NODE)
     if flits > depth:
         raise InputError(
             f"traffic[{place}] multicasts packets of {flits} flits, but some buffers hold {depth}; "
@@ -67,7 +67,7 @@ def _require_room_for_packets(plan: Plan, place: int, placed: Placed, message_fl
 
 def _grow(plan: Plan, sources: Integers, targets: list[Array]) -> tuple[Array, Array]:
     """All trees at once, a hop at a time. A branch that leads to one target goes on as unicast."""
-    network, sizes = plan.network, [len(each) for each in targets]
+    network, sizes = plan.one_plane.network, [len(each) for each in targets]
     routing = kernel_routing(network, plan.routes, plan.seed, full=True)
     fork, row = (
         np.repeat(np.arange(len(sizes)), sizes),

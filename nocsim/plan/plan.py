@@ -8,16 +8,19 @@ from itertools import accumulate
 import numpy as np
 
 from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES, require_memory
+from nocsim.limits import MAX_CYCLES, MAX_NODE_PORTS, require_memory
 from nocsim.plan import memory
 from nocsim.plan.capacity import retry_limit
 from nocsim.plan.classes import PlannedClass, plan_classes
+from nocsim.plan.options import require_options_to_fit, router_options
 from nocsim.plan.ports import Ports, describe_ports
 from nocsim.plan.scheduling import Scheduling, plan_scheduling
 from nocsim.plan.vc_groups import VcGroups, group_vcs
+from nocsim.router import Router
 from nocsim.routing.base import Routes, TooFewVcs, vc_range
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Network
+from nocsim.topology.planes import Planes, in_planes
 from nocsim.topology.terminals import with_node_ports
 from nocsim.topology.wiring import wire_up
 from nocsim.workload import RandomTraffic, Reply
@@ -32,6 +35,14 @@ class Plan:
     ports: Ports
     vc_groups: VcGroups
     scheduling: Scheduling
+    options: Router | None
+    """The routers' settings, if any option is on."""
+    plane: "Plan | None" = None
+
+    @property
+    def one_plane(self) -> "Plan":
+        """Routes are those of the first plane, where there are several."""
+        return self.plane or self
 
     @cached_property
     def seed(self) -> int:
@@ -63,7 +74,8 @@ class Plan:
     def needs_messages(self) -> bool:
         random = all(isinstance(each, RandomTraffic) for each in self.scenario.traffic)
         varies = any(each.pattern.shares is not None for each in self.classes)
-        return not random or varies or self.network.ports_per_node > 1
+        one_by_one = not self.scenario.endpoint.interleaves
+        return not random or varies or one_by_one or self.network.ports_per_node > 1
 
     @cached_property
     def has_multicast(self) -> bool:
@@ -123,17 +135,61 @@ def plan(scenario: Scenario) -> Plan:
     """Build the network, its routes and its traffic, or raise an InputError."""
     what = f"this scenario of {scenario.topology.size().routers:,} routers"
     require_memory(memory.least_bytes(scenario), what, at_least=True)
+    topology = scenario.topology
+    if isinstance(topology, Planes):
+        plane = _plan_network(scenario.replace(topology=topology.plane), what)
+        network = in_planes(plane.network, topology.count)
+        ports = _ports(scenario, network, plane.classes, what)
+        scheduling = plan_scheduling(scenario, network, ports)
+        planned = replace(
+            plane,
+            scenario=scenario,
+            network=network,
+            ports=ports,
+            scheduling=scheduling,
+            plane=plane,
+        )
+    else:
+        planned = _plan_network(scenario, what)
+    _require_node_ports(planned)
+    if planned.options:
+        longest = max(traffic.longest_packet for traffic in scenario.traffic)
+        require_options_to_fit(
+            planned.options, planned.ports, planned.scheduling, longest, planned.has_multicast
+        )
+    return planned
+
+
+def _plan_network(scenario: Scenario, what: str) -> Plan:
     blueprint = scenario.faults.apply(scenario.topology, scenario.seed)
     network = wire_up(blueprint, scenario.router, scenario.clock_ghz, scenario.flit_bytes)
     network = with_node_ports(network, scenario.endpoint.ports)
-    classes = plan_classes(scenario, network)
+    classes, options = plan_classes(scenario, network), router_options(network)
+    ports = _ports(scenario, network, classes, what)
+    groups, scheduling = group_vcs(scenario, network), plan_scheduling(scenario, network, ports)
+    routes = _routes(scenario, network, groups)
+    return Plan(scenario, network, routes, classes, ports, groups, scheduling, options)
+
+
+def _ports(
+    scenario: Scenario, network: Network, classes: tuple[PlannedClass, ...], what: str
+) -> Ports:
     ports = describe_ports(network, min(each.shortest_packet for each in classes))
     require_memory(memory.state_bytes(scenario, network, ports), what)
     memory.require_numbers_to_fit(network, ports)
-    groups, scheduling = group_vcs(scenario, network), plan_scheduling(scenario, network, ports)
-    return Plan(
-        scenario, network, _routes(scenario, network, groups), classes, ports, groups, scheduling
-    )
+    return ports
+
+
+def _require_node_ports(planned: Plan) -> None:
+    if (ports := planned.network.ports_per_node) > MAX_NODE_PORTS:
+        raise InputError(
+            f"a node has {ports} ports in all its planes, but the limit is {MAX_NODE_PORTS}"
+        )
+    for place, traffic in enumerate(planned.scenario.traffic):
+        if (traffic.port or 0) >= ports:
+            raise InputError(
+                f"traffic[{place}].port = {traffic.port}, but a node's ports are 0 to {ports - 1}"
+            )
 
 
 def _routes(scenario: Scenario, network: Network, groups: VcGroups) -> Routes:

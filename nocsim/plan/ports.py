@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from nocsim.errors import InputError
-from nocsim.limits import MAX_PORT_CLASSES
+from nocsim.limits import MAX_FLITS, MAX_PORT_CLASSES
 from nocsim.link import Wire
-from nocsim.router import Router
+from nocsim.router import Allocator, Router
 from nocsim.topology.network import UNWIRED, Integers, Network, RouterClass
 from nocsim_kernels.layout import CREDITS, FLITS, PORT_KIND, TIME_BITS, Array
 
@@ -32,8 +32,19 @@ class PortClass(NamedTuple):
         return PortClass(role, self.back, self.out, self.peer, self.own)
 
     @property
-    def peer_depth(self) -> int:
+    def own_depth(self) -> int:
+        """What each VC at the far end has to itself."""
         return self.out.buffer_flits or self.peer.settings.buffer_flits
+
+    @property
+    def peer_depth(self) -> int:
+        """The most that one of them can hold."""
+        return self.own_depth + self.peer.settings.shared_flits
+
+    @property
+    def peer_flits(self) -> int:
+        """What they hold together."""
+        return self.own_depth * self.peer.settings.vcs + self.peer.settings.shared_flits
 
     @property
     def flit_delay(self) -> float:
@@ -165,6 +176,11 @@ def describe_ports(network: Network, shortest_packet: int) -> Ports:
 
 
 def _set_link(kind: np.void, port: PortClass, shortest_packet: int) -> None:
+    if port.peer_depth > MAX_FLITS:
+        raise InputError(
+            f"buffer_flits and shared_flits come to {port.peer_depth:,}, "
+            f"but the limit is {MAX_FLITS:,}"
+        )
     cycle = 2**TIME_BITS
     kind["period"] = port.own.period * cycle
     for signal, delay in ((FLITS, port.flit_delay), (CREDITS, port.credit_delay)):
@@ -183,6 +199,6 @@ def _set_link(kind: np.void, port: PortClass, shortest_packet: int) -> None:
 def _set_router(kind: np.void, router: Router, waits: tuple[int, int, int]) -> None:
     kind["routed_wait"], kind["granted_wait"], kind["sent_wait"] = waits
     kind["speculative"] = router.speculative
-    kind["islip_vcs"] = router.vc_allocator == "islip"
-    kind["islip_switch"] = router.switch_allocator == "islip"
+    kind["vc_allocator"] = get_args(Allocator).index(router.vc_allocator)
+    kind["switch_allocator"] = get_args(Allocator).index(router.switch_allocator)
     kind["wait_for_tail_credit"] = router.wait_for_tail_credit

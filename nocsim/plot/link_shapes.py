@@ -6,7 +6,7 @@ import numpy as np
 
 from nocsim.results import Result
 from nocsim.results.tables import Column
-from nocsim.topology import Torus
+from nocsim.topology import Planes, Torus
 
 ROUTER_SIDE = 0.32
 POINTS = 13
@@ -68,6 +68,7 @@ def dead_links(result: Result) -> Column:
     faults = scenario.faults
     possible = faults.links or faults.link_fraction or getattr(faults.yield_model, "link_mm2", 0)
     repaired = scenario.topology.size().routers != len(alive)
+    repaired |= isinstance(scenario.topology, Planes)
     if repaired or not possible:
         return np.zeros((0, 2), int)
     edges = scenario.topology.blueprint().edges.astype(np.int64)

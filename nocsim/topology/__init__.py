@@ -9,6 +9,7 @@ from nocsim.topology.faults import Faults, YieldModel
 from nocsim.topology.graph import Edge, Graph
 from nocsim.topology.mesh import Mesh, Torus
 from nocsim.topology.package import Package
+from nocsim.topology.planes import Planes
 from nocsim.topology.wafer import Wafer
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Graph",
     "Mesh",
     "Package",
+    "Planes",
     "Topology",
     "Torus",
     "Wafer",

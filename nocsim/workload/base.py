@@ -81,7 +81,7 @@ class Traffic(Component):
     packet_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
     """Length of a packet. Messages are cut into packets of this length, and a shorter last one."""
     priority: Integer = Field(default=0, ge=-(2**31), lt=2**31)
-    """Under the rank "priority", the lowest goes first."""
+    """Under the rank "priority" or `router.priority = "class"`, the lowest goes first."""
     weight: Weight = 1.0
     """Under the rank "stfq", each source's share of a link that others want too."""
     deadline_cycles: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
@@ -96,6 +96,8 @@ class Traffic(Component):
     """VCs on every link that this class keeps to, and that no other may use."""
     vc_range: tuple[Vc, Vc] | None = None
     """The first and the last of the VCs that it keeps to. Other classes may use them too."""
+    port: Integer | None = Field(default=None, ge=0, le=255)
+    """Where a node has several ports, or is in several planes: the one that it keeps to."""
 
     @property
     def lengths(self) -> dict[int, float]:
@@ -173,7 +175,7 @@ class RandomTraffic(Traffic):
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
-        if self.packet_mix and self.packet_flits != Traffic.model_fields["packet_flits"].default:
+        if self.packet_mix and self.changed(["packet_flits"]):
             raise ValueError("packet_flits and packet_mix both give its lengths; keep one of them")
         if self.stop_cycle and self.stop_cycle <= self.start_cycle:
             raise ValueError("stop_cycle should come after start_cycle")

@@ -55,8 +55,8 @@ def test_it_gives_the_times_of_the_same_messages_as_a_trace(threads, stride):
 def test_other_traffic_runs_beside_the_host():
     sim = ns.Simulation(ns.Scenario(topology=MESH, traffic=ns.Uniform(load=0.2)))
     assert sim.inject(0, 1)
-    assert len(sim.step(5000)) == 1
-    assert sim.finish().classes["uniform"].accepted_flits_per_cycle == pytest.approx(3.2, rel=0.05)
+    assert len(sim.step(50_000)) == 1
+    assert sim.finish().classes["uniform"].accepted_flits_per_cycle == pytest.approx(3.2, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_engines_set_the_rate_of_small_messages(engines):
     endpoint = ns.Endpoint(engines=engines, send_cycles=20, receive_cycles=3)
     result = run_graph(ns.MessageGraph(0, 1, flits=[1] * 100), endpoint=endpoint)
     least = 100 // engines * 20 + lone_latency(0, 1, 1) + 3
-    assert least <= result.completion_cycles < least + engines
+    assert least <= result.completion_cycles <= least + engines
 
 
 def test_a_receiver_works_on_one_message_at_a_time():

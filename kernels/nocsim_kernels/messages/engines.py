@@ -21,28 +21,46 @@ def count_created(s: State, message: Record) -> None:
 
 
 @kernel
-def line_up(s: State, outlet: Record, now: int) -> None:
-    """Move the messages that have become ready from the timeline to the list."""
+def join_line(s: State, outlet: Record, number: int) -> None:
     message = s.post.message
-    while first_due(message, outlet.timeline) <= now:
-        number, outlet.timeline = outlet.timeline, without_top(message, outlet.timeline)
-        count_created(s, message[at(number)])
-        message[at(number)].left = NONE
-        if outlet.first_waiting == NONE:
-            outlet.first_waiting = number
-        else:
-            message[at(outlet.last_waiting)].left = number
-        outlet.last_waiting = number
+    count_created(s, message[at(number)])
+    message[at(number)].left = NONE
+    if outlet.first_waiting == NONE:
+        outlet.first_waiting = number
+    else:
+        message[at(outlet.last_waiting)].left = number
+    outlet.last_waiting = number
 
 
 @kernel
-def employ_engines(p: Post, outlet: Record, now: int) -> None:
+def line_up(s: State, outlet: Record, now: int) -> None:
+    """Move the messages that have become ready from the timeline to the list."""
+    while first_due(s.post.message, outlet.timeline) <= now:
+        number, outlet.timeline = outlet.timeline, without_top(s.post.message, outlet.timeline)
+        join_line(s, outlet, number)
+
+
+@kernel
+def next_payload(s: State, message: Record) -> int:
+    return signed(min(message.unsent, s.traffic_class[at(message.traffic_class)].packet_flits))
+
+
+@kernel
+def prepare_packet(s: State, outlet: Record, number: int, cycle: int) -> None:
+    """A memory first has to read it, unless it has done so for a reply."""
+    p, message = s.post, s.post.message[at(number)]
+    is_read = p.traffic_class[at(message.traffic_class)].feed == REPLIES
+    message.due = cycle if is_read else access(p, message.source, next_payload(s, message), cycle)
+    outlet.sending = push(p.message, outlet.sending, number)
+
+
+@kernel
+def employ_engines(s: State, outlet: Record, now: int) -> None:
     while outlet.idle_engines and outlet.first_waiting != NONE:
-        number = outlet.first_waiting
-        outlet.first_waiting = p.message[at(number)].left
+        number = signed(outlet.first_waiting)
+        outlet.first_waiting = s.post.message[at(number)].left
         outlet.idle_engines -= 1
-        p.message[at(number)].due = now + p.send_cycles
-        outlet.sending = push(p.message, outlet.sending, number)
+        prepare_packet(s, outlet, number, now + s.post.send_cycles)
 
 
 @kernel
@@ -55,18 +73,18 @@ def cut_packet(s: State, outlet: Record, header: Record, now: int) -> int:
     """Fill a header from the message whose turn it is. Return when that became ready."""
     p, number = s.post, signed(outlet.sending)
     message, outlet.sending = p.message[at(number)], without_top(p.message, number)
-    own, ready = p.traffic_class[at(message.traffic_class)], signed(message.ready)
-    flits = min(message.unsent, s.traffic_class[at(message.traffic_class)].packet_flits)
-    is_multicast = number < len(p.root) and p.root[at(number)]
+    is_multicast, flits = number < len(p.root) and p.root[at(number)], next_payload(s, message)
     header.destination = p.root[at(number)] if is_multicast else message.destination
-    header.flits, header.message = flits + own.header_flits, number
-    message.unsent -= flits
-    message.due = now if own.feed == REPLIES else access(p, message.source, flits, now)
+    header.flits = flits + p.traffic_class[at(message.traffic_class)].header_flits
+    header.message, message.unsent = number, message.unsent - flits
     if message.unsent:
-        outlet.sending = push(p.message, outlet.sending, number)
+        prepare_packet(s, outlet, number, now)
     else:
-        outlet.idle_engines += 1
-        outlet.held -= 1
-        announce(s, number, SENT, message.due)
-        employ_engines(p, outlet, message.due)
-    return ready
+        message.due, outlet.idle_engines, outlet.held = (
+            now,
+            outlet.idle_engines + 1,
+            outlet.held - 1,
+        )
+        announce(s, number, SENT, now)
+        employ_engines(s, outlet, now)
+    return signed(message.ready)

@@ -2,7 +2,8 @@
 
 from nocsim_kernels.jit import at, entry_point
 from nocsim_kernels.layout import State
-from nocsim_kernels.messages.dependencies import empty_outbox, outlet_of, release, satisfy, start
+from nocsim_kernels.messages.dependencies import empty_outbox, outlet_of, satisfy, start, wake
+from nocsim_kernels.messages.engines import join_line
 from nocsim_kernels.messages.layout import NONE
 
 
@@ -18,10 +19,12 @@ def begin_graphs(s: State, first: int, stop: int) -> None:
 def submit(s: State, number: int, message: tuple[int, int, int, int], room: int, now: int) -> bool:
     """A host's message, unless its source holds `room` already."""
     traffic_class, source, destination, flits = message
-    if outlet_of(s.post, source, traffic_class).held >= room:
+    outlet, new = outlet_of(s.post, source, traffic_class), s.post.message[at(number)]
+    if outlet.held >= room:
         return False
-    new = s.post.message[at(number)]
     new.traffic_class, new.source, new.destination = traffic_class, source, destination
-    new.flits, new.ready = flits, now
-    release(s, number, now)
+    new.flits = new.unsent = new.unarrived = flits
+    new.ready, outlet.held = now, outlet.held + 1
+    join_line(s, outlet, number)
+    wake(s, source, now)
     return True

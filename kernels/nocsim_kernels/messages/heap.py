@@ -1,18 +1,23 @@
 """Skew heaps of messages, linked through the messages themselves, so that none can overflow.
 
-The least `due` is on top, and between equals the lowest number. So the order in which messages
-come out does not depend on the order in which they went in.
+The least `due` is on top; between equals one that has not begun, and then the lowest number. So the
+order in which messages come out does not depend on the order in which they went in.
 """
 
 from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import NEVER, Array
+from nocsim_kernels.layout import NEVER, Array, Record
 from nocsim_kernels.messages.layout import NONE
+
+
+@kernel
+def key(message: Record) -> int:
+    return signed(message.due * 2 + (message.unsent < message.flits))
 
 
 @kernel
 def in_order(message: Array, one: int, other: int) -> tuple[int, int]:
     first = other == NONE or (
-        one != NONE and message[at(one)].due < message[at(other)].due + (one < other)
+        one != NONE and key(message[at(one)]) < key(message[at(other)]) + (one < other)
     )
     return (one, other) if first else (other, one)
 

@@ -48,6 +48,7 @@ MESSAGE_CLASS = record(
     place="i4",  # among a node's outlets
     header_flits="i4",
     partner="i4",  # the class of its replies, or of its requests
+    port="i4",  # of its node, if it keeps to one; or -1
     pauses="?",  # a request is not made at all while there are too many open
     service_cycles="i8",  # from a request's arrival until its reply is ready
 )
@@ -70,6 +71,8 @@ HOST = record(
     memory_cycles="i8",
     endpoint="i4",  # that of its first port
     port_turn="i4",
+    open_requests="i4",
+    requests_made="u1",  # modulo 256
 )
 """One for each node."""
 
@@ -104,6 +107,9 @@ class Post(NamedTuple):
     outlet: Array  # [node, place]
     further_ports: int
     draws_ports: bool  # a class sends one packet at a time, by a port drawn at random
+    interleaves: bool  # or else a node sends one packet at a time, and replies first
+    most_open: int  # requests of all a node's classes
+    plane_start: Array  # by port of a node: the first port of its plane
     terminal: Array  # [port of a node, node]: the router's port that leads to it
     send_cycles: int
     receive_cycles: int

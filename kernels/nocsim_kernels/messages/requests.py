@@ -17,11 +17,14 @@ from nocsim_kernels.source import choose_destination, oldest_packet, packet_leng
 def open_requests(s: State, outlet: Record, index: int, node: int, now: int) -> None:
     """Make requests of the packets that a random source has created."""
     p, source = s.post, s.source[at(index)]
-    pauses = p.traffic_class[at(source.traffic_class)].pauses
-    while source.backlog and (pauses or outlet.spare != NONE):
+    pauses, host = p.traffic_class[at(source.traffic_class)].pauses, p.host[at(node)]
+    while source.backlog:
+        is_full = outlet.spare == NONE or host.open_requests == p.most_open
+        if is_full and not pauses:
+            return
         created = oldest_packet(s, index, node)
         flits = packet_length(s, source, node, created)
-        if outlet.spare == NONE:
+        if is_full:
             s.tally[at(source.traffic_class)].packets_created -= 1
             s.tally[at(source.traffic_class)].flits_created -= flits
             continue
@@ -29,6 +32,8 @@ def open_requests(s: State, outlet: Record, index: int, node: int, now: int) -> 
         outlet.spare, request.ready, p.asked[at(number)] = request.left, created, created
         request.source, request.destination = node, choose_destination(s, source, node, created)
         request.flits, request.traffic_class = flits, source.traffic_class
+        host.open_requests += 1
+        host.requests_made += 1
         release(s, number, max(request.done, now))
 
 
@@ -52,6 +57,7 @@ def close_request(s: State, number: int, cycle: int, now: int) -> None:
     p, reply = s.post, s.post.message[at(number)]
     outlet = outlet_of(p, reply.destination, p.traffic_class[at(reply.traffic_class)].partner)
     reply.done, reply.left, outlet.spare = cycle, outlet.spare, number
+    p.host[at(reply.destination)].open_requests -= 1
     wake(s, reply.destination, now)
     if in_window(s, reply.ready):
         progress, round_trip = p.progress[at(reply.traffic_class)], cycle - p.asked[at(number)]

@@ -1,8 +1,9 @@
 """Choosing once between two routes, by the flits that wait beyond their first ports."""
 
 from nocsim_kernels.buffer import kind_of
-from nocsim_kernels.jit import at, full_only, kernel, signed
+from nocsim_kernels.jit import at, full_only, kernel
 from nocsim_kernels.layout import Record, State
+from nocsim_kernels.options.sharing import credits_in_use
 from nocsim_kernels.routing.layout import ANOTHER_DRAW, ONE_LOOK, THE_DETOUR
 from nocsim_kernels.routing.legs import lengths
 from nocsim_kernels.routing.options import FRESH
@@ -15,11 +16,11 @@ def looks_again(s: State, in_port: int) -> int:
 
 
 @kernel
-def credits_in_use(s: State, port: int) -> int:
+def queued_beyond(s: State, port: int) -> int:
     kind, used = kind_of(s, s.port[at(port)]), 0
     for v in range(1 << s.vc_bits):
         if kind.peer_vcs >> v & 1:
-            used += signed(kind.peer_depth) - signed(s.vc[at(port << s.vc_bits | v)].credits)
+            used += credits_in_use(s, port << s.vc_bits | v, kind)
     return used
 
 
@@ -27,5 +28,5 @@ def credits_in_use(s: State, port: int) -> int:
 def is_better(s: State, port: int, rival: int, header: Record) -> int:
     """Whether the second look's port beats the first's."""
     direct, detour = lengths(s.routing, header) if s.routing.second_look == THE_DETOUR else (1, 1)
-    cost = detour * credits_in_use(s, port) + s.routing.bias_flits
-    return bool(cost < direct * credits_in_use(s, rival))
+    cost = detour * queued_beyond(s, port) + s.routing.bias_flits
+    return bool(cost < direct * queued_beyond(s, rival))

@@ -117,7 +117,7 @@ def serve_favourites(s: State, tile: Record, rivals: int, now: int) -> int:
         if queue.capacity:
             admit(s, tile, vc)
         else:
-            grant(s, vc, roomiest_vc(s, s.vc[at(vc)]))
+            grant(s, vc, roomiest_vc(s, s.vc[at(vc)]), True)
             s.switching[at(tile.switching_end)] = vc
             tile.switching_end += 1
     rivals = 0

@@ -8,6 +8,7 @@ from nocsim_kernels.machine import add
 from nocsim_kernels.random import TRACE, draw_for_packet
 from nocsim_kernels.routing.options import ports_of
 from nocsim_kernels.telemetry.layout import HOPS, PACKETS
+from nocsim_kernels.terminals import plane_start
 
 
 @kernel
@@ -42,11 +43,11 @@ def flits_in_queue(s: State, port: int) -> int:
 
 
 @kernel
-def flits_wanting(s: State, port: int) -> int:
+def flits_wanting(s: State, port: int, plane_start: int) -> int:
     """In the router's output queue, and in those of its input VCs whose front packet goes there."""
     flits = flits_in_queue(s, port)
     for other in ports_of(s.routing, s.port[at(port)].router):
-        for vc in range(other << s.vc_bits, other + 1 << s.vc_bits):
+        for vc in range(plane_start + other << s.vc_bits, plane_start + other + 1 << s.vc_bits):
             holder = s.vc[at(vc)]
             if holder.stage >= WAITING and holder.target >> s.vc_bits == port:
                 flits += min(signed(holder.flits), signed(holder.flits_left))
@@ -63,7 +64,7 @@ def note_departure(s: State, output_vc: int, header: Record, now: int) -> None:
         entry = new_hop(s, header, port, now)
         entry.vc = within_port(s, output_vc)
         if not from_node:
-            entry.waiting_flits = flits_wanting(s, port)
+            entry.waiting_flits = flits_wanting(s, port, plane_start(s, header))
             entry.link_flits = port_of(s, output_vc).flits_sent
 
 

@@ -2,14 +2,14 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import TypeVar
 
 from nocsim.errors import InputError
 from nocsim.formats.booksim.keys import KEYS, Unsupported
 from nocsim.formats.booksim.syntax import Statement, is_list, items, statements, stretched
-from nocsim.text.file import TextFile, as_number, clipped, whole_number
+from nocsim.text.file import TextFile, as_number, clipped, located, opened, whole_number
 
 Choice = TypeVar("Choice")
 
@@ -17,12 +17,15 @@ Choice = TypeVar("Choice")
 class Config:
     """Every getter refuses a bad value by BookSim's name for it."""
 
-    def __init__(self, file: TextFile) -> None:
+    def __init__(self, file: TextFile, overrides: Sequence[str] = ()) -> None:
+        """Each override is `key=value` or a further config, and they apply from left to right."""
         self.file = file
         self._given: dict[str, str] = {}
         self._used: set[str] = set()
         for statement in statements(file.text):
-            self._assign(statement)
+            self._assign(statement, f"line {statement.line}: ")
+        for override in overrides:
+            self._override(override)
         if not self._given:
             raise InputError("it has no settings; add some, such as topology = mesh;")
 
@@ -38,6 +41,14 @@ class Config:
 
     def flag(self, key: str) -> bool:
         return bool(self.integer(key, 0, 1))
+
+    def real(self, key: str, least: float, most: float) -> float:
+        if (number := as_number(self.text(key))) is None or not least <= number <= most:
+            raise self.refusal(key, f"it should be a number from {least:g} to {most:g}")
+        return number
+
+    def subnets(self) -> int:
+        return max(self.integer(key, 1, 64) for key in ("subnets", "physical_subnetworks"))
 
     def seed(self, key: str) -> int:
         if self.text(key).lower() == "time":
@@ -73,7 +84,9 @@ class Config:
             key = KEYS[name]
             if not isinstance(key, Unsupported) or self._is_default(name):
                 continue
-            if key.only_with is None or self.flag(key.only_with):
+            if key.only_with is None or (
+                key.only_with in self and not self._is_default(key.only_with)
+            ):
                 raise self.refusal(
                     name, f"nocsim does not support {key.feature}; set it to {key.default}"
                 )
@@ -91,18 +104,28 @@ class Config:
         if whole:
             self.note(f"{', '.join(whole)}: read as real, where BookSim wants a decimal point")
 
-    def _assign(self, statement: Statement) -> None:
-        line, key, value = statement
+    def _override(self, text: str) -> None:
+        if "=" in text:
+            with located("an argument"):
+                for statement in statements(text):
+                    self._assign(statement, "")
+        else:
+            with opened(text, self.file) as file:
+                for statement in statements(file.text):
+                    self._assign(statement, f"line {statement.line}: ")
+
+    def _assign(self, statement: Statement, place: str) -> None:
+        _, key, value = statement
         if key not in KEYS:
             nearest = get_close_matches(key, KEYS, n=1)
             cure = f"did you mean {nearest[0]}?" if nearest else "remove it if it has no effect"
             raise InputError(
-                f"line {line}: {clipped(key)} = {clipped(value)}, "
+                f"{place}{clipped(key)} = {clipped(value)}, "
                 f"but that is not a known BookSim key; {cure}"
             )
         if is_list(self._given.get(key, "")) and as_number(value) is not None:
             self.note(
-                f"line {line}: {key} = {clipped(value)} is ignored, "
+                f"{place}{key} = {clipped(value)} is ignored, "
                 "since an earlier list beats a later number, as in BookSim"
             )
         else:

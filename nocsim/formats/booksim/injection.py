@@ -1,27 +1,45 @@
 """When a config's sources create packets: sizes, rates and bursts."""
 
+from collections import Counter
 from typing import Any
 
 from nocsim.errors import InputError
 from nocsim.formats.booksim.config import Config
-from nocsim.formats.booksim.syntax import call, items
+from nocsim.formats.booksim.requests import (
+    as_batch,
+    class_priorities,
+    is_batch,
+    message_sizes,
+    reads_and_writes,
+    with_replies,
+)
+from nocsim.formats.booksim.syntax import call, items, stretched
 from nocsim.limits import MAX_CYCLES, MAX_FLITS
 from nocsim.text.file import as_number, whole_number
-from nocsim.workload import Bursts
+from nocsim.workload import Bursts, Uniform
 
 _BURST_KEYS = ("burst_alpha", "burst_beta", "burst_r1")
+_RATE_KEYS = ("injection_rate", "injection_process")
 _ROUNDING = 1e-9
 
 
-def read_injection(config: Config, classes: int) -> list[dict[str, Any]]:
-    """For each class, the fields that every `Traffic` has."""
-    keys = ("packet_size", "injection_rate", "injection_process")
-    settings = zip(*(config.by_class(key, classes) for key in keys), strict=True)
-    return [_injection(config, size, rate, process) for size, rate, process in settings]
+def read_injection(config: Config, place: int, classes: int) -> list[dict[str, Any]]:
+    """The fields, other than the pattern's, of each class that stands for one of BookSim's."""
+    fields: dict[str, Any] = {"priority": class_priorities(config, classes)[place]}
+    if answered := reads_and_writes(config, classes)[place]:
+        flits: float = sum(message_sizes(config, place, classes).values()) // 2
+    else:
+        fields |= _lengths(config, place, classes)
+        flits = Uniform(load=0, **fields).mean_flits
+    if not is_batch(config):
+        rate, process = (config.by_class(key, classes)[place] for key in _RATE_KEYS)
+        fields |= _injection(config, flits, rate, process)
+    if answered:
+        return with_replies(config, fields, fields.get("load", 0) / flits, place, classes)
+    return [as_batch(config, fields, flits, classes) if is_batch(config) else fields]
 
 
-def _injection(config: Config, size: str, rate: str, process: str) -> dict[str, Any]:
-    flits = _packet_flits(config, size)
+def _injection(config: Config, flits: float, rate: str, process: str) -> dict[str, Any]:
     load = _load(config, rate, flits)
     bursts = _bursts(config, process, packet_rate=load / flits)
     if bursts and load / flits / bursts.duty > 1 + _ROUNDING:
@@ -31,25 +49,30 @@ def _injection(config: Config, size: str, rate: str, process: str) -> dict[str, 
             f"on_off sources that are on {bursts.duty:.1%} of the time reach at most {most:g} "
             "(BookSim silently offers less); lower it, or raise burst_alpha",
         )
-    return {"packet_flits": flits, "load": load, "bursts": bursts}
+    return {"load": load, "bursts": bursts}
 
 
-def _packet_flits(config: Config, size: str) -> int:
-    sizes = {whole_number("packet_size", item, 1, MAX_FLITS) for item in items(size)}
+def _lengths(config: Config, place: int, classes: int) -> dict[str, Any]:
+    sizes = items(config.by_class("packet_size", classes)[place])
+    weights = ["1"]
     if len(sizes) > 1:
-        raise config.refusal(
-            "packet_size", "nocsim does not support mixed sizes in a class; give each size a class"
-        )
-    return sizes.pop()
+        weights = stretched(items(config.by_class("packet_size_rate", classes)[place]), len(sizes))
+    mix = Counter[int]()
+    for size, weight in zip(sizes, weights, strict=True):
+        flits = whole_number("packet_size", size, 1, MAX_FLITS)
+        mix[flits] += whole_number("packet_size_rate", weight, 0, 2**31)
+    if not (mix := +mix):
+        raise config.refusal("packet_size_rate", "some size should have a rate above 0")
+    return {"packet_mix": dict(mix)} if len(mix) > 1 else {"packet_flits": min(mix)}
 
 
-def _load(config: Config, text: str, flits: int) -> float:
+def _load(config: Config, text: str, flits: float) -> float:
     in_flits = config.flag("injection_rate_uses_flits")
     rate, most = as_number(text), flits if in_flits else 1
     if rate is None or not 0 <= rate <= most:
         unit = "flits" if in_flits else "packets"
         raise config.refusal(
-            "injection_rate", f"it should be a number from 0 to {most}, in {unit} a cycle"
+            "injection_rate", f"it should be a number from 0 to {most:g}, in {unit} a cycle"
         )
     # Fifteen digits keep 0.07 × 3 from becoming 0.21000000000000002.
     return rate if in_flits else float(f"{rate * flits:.15g}")

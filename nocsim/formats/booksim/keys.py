@@ -26,7 +26,7 @@ class Unsupported:
     default: str
     feature: str
     only_with: str | None = None
-    """A flag without which the key has no effect, and is ignored."""
+    """While that key is at its default, this one has no effect, and is ignored."""
 
 
 Key = Mapped | Ignored | Unsupported
@@ -36,7 +36,7 @@ def _each(names: str, key: Key) -> dict[str, Key]:
     return dict.fromkeys(names.split(), key)
 
 
-_MESSAGES = ("read_request", "read_reply", "write_request", "write_reply")
+_FIRST_VCS = {"read_request": 0, "write_request": 2, "read_reply": 8, "write_reply": 10}
 
 # A default has a decimal point exactly where BookSim insists on one.
 KEYS: dict[str, Key] = {
@@ -47,7 +47,7 @@ KEYS: dict[str, Key] = {
     "use_noc_latency": Mapped("1", "topology.link.latency_cycles or cycles_per_pitch"),
     "network_file": Mapped("", "topology.edges"),
     "routing_function": Mapped("", "routing.kind"),
-    "subnets": Unsupported("1", "parallel subnetworks"),
+    "subnets": Mapped("1", "topology.count, of planes"),
     "link_failures": Unsupported("0", "random link failures"),
     "fail_seed": Ignored("it needs link_failures"),
     **_each("c yr", Mapped("1", "topology.concentration")),
@@ -57,7 +57,7 @@ KEYS: dict[str, Key] = {
     # The router
     "num_vcs": Mapped("16", "router.vcs"),
     "vc_buf_size": Mapped("8", "router.buffer_flits"),
-    "buf_size": Mapped("-1", "router.buffer_flits"),
+    "buf_size": Mapped("-1", "router.buffer_flits or router.shared_flits"),
     "routing_delay": Mapped("1", "router.routing_cycles"),
     "vc_alloc_delay": Mapped("1", "router.vc_allocation_cycles"),
     "sw_alloc_delay": Mapped("1", "router.switch_allocation_cycles"),
@@ -69,29 +69,34 @@ KEYS: dict[str, Key] = {
     "sw_allocator": Mapped("islip", "router.switch_allocator"),
     "wait_for_tail_credit": Mapped("0", "router.wait_for_tail_credit"),
     "router": Unsupported("iq", "routers other than the input-queued one"),
-    "alloc_iters": Unsupported("1", "several iterations of allocation"),
-    "input_speedup": Unsupported("1", "speed-up"),
-    "output_speedup": Unsupported("1", "speed-up"),
-    "internal_speedup": Unsupported("1.0", "speed-up"),
+    "alloc_iters": Mapped("1", "router.vc_iterations and router.switch_iterations"),
+    "input_speedup": Mapped("1", "router.input_speedup"),
+    "output_speedup": Mapped("1", "router.output_speedup"),
+    "internal_speedup": Mapped("1.0", "router.internal_speedup"),
     "output_buffer_size": Unsupported("-1", "bounded output buffers"),
-    "hold_switch_for_packet": Unsupported("0", "holding the switch for a packet"),
+    "hold_switch_for_packet": Mapped("0", "router.hold_switch"),
     "noq": Unsupported("0", "next-hop output queueing"),
-    "buffer_policy": Unsupported("private", "buffers shared among VCs"),
-    "vc_busy_when_full": Unsupported("0", "keeping full VCs from allocation"),
+    "buffer_policy": Mapped("private", "router.shared_flits"),
+    "vc_busy_when_full": Mapped("0", "router.switching, for packets of one flit"),
     "vc_prioritize_empty": Unsupported("0", "preferring empty VCs"),
     "vc_shuffle_requests": Unsupported("0", "reordering VC requests"),
     "spec_check_elig": Unsupported("1", "other rules of speculation", only_with="speculative"),
     "spec_check_cred": Unsupported("1", "other rules of speculation", only_with="speculative"),
     "spec_mask_by_reqs": Unsupported("0", "other rules of speculation", only_with="speculative"),
     "spec_sw_allocator": Unsupported("prio", "a second switch allocator", only_with="speculative"),
-    "priority": Unsupported("none", "priorities"),
-    **_each("class_priority vc_priority_donation", Ignored("it needs priority")),
+    "priority": Mapped("none", "router.priority"),
+    "class_priority": Mapped("0", "traffic.priority, negated"),
+    "vc_priority_donation": Unsupported("0", "lending priority within a VC", only_with="priority"),
+    "private_buf_size": Mapped("1", "router.buffer_flits"),
     **_each(
-        "private_bufs private_buf_size private_buf_start_vc private_buf_end_vc max_held_slots "
-        "feedback_aging_scale feedback_offset",
-        Ignored("it needs a shared buffer_policy"),
+        "private_bufs private_buf_start_vc private_buf_end_vc",
+        Unsupported("-1", "private buffers for groups of VCs", only_with="buffer_policy"),
     ),
-    "vct": Ignored("it needs router = event", "0"),
+    **_each(
+        "max_held_slots feedback_aging_scale feedback_offset",
+        Ignored("it needs a buffer_policy other than private or shared"),
+    ),
+    "vct": Ignored("BookSim's iq router never reads it; see router.switching", "0"),
     "output_delay": Ignored("it has no effect in BookSim", "0"),
     "arb_type": Ignored("it has no effect in BookSim", "round_robin"),
     # The traffic
@@ -106,18 +111,19 @@ KEYS: dict[str, Key] = {
     "burst_alpha": Mapped("0.5", "traffic.bursts.off_cycles"),
     "burst_beta": Mapped("0.5", "traffic.bursts.on_cycles"),
     "burst_r1": Mapped("-1.0", "traffic.bursts"),
-    "use_read_write": Unsupported("0", "requests with replies"),
-    "packet_size_rate": Ignored("it needs mixed packet sizes", "1"),
-    "write_fraction": Ignored("it needs use_read_write"),
-    **{
-        f"{message}_{setting}": Ignored("it needs use_read_write")
-        for message in _MESSAGES
-        for setting in ("size", "begin_vc", "end_vc", "subnet")
-    },
-    **_each("batch_size batch_count max_outstanding_requests", Ignored("it needs batch mode")),
+    "packet_size_rate": Mapped("1", "traffic.packet_mix"),
+    "use_read_write": Mapped("0", "traffic of kind reply, and endpoint.interleaves"),
+    "write_fraction": Mapped("0.5", "traffic.load"),
+    **{f"{name}_size": Mapped("1", "traffic.packet_flits") for name in _FIRST_VCS},
+    **{f"{name}_subnet": Mapped("0", "traffic.port") for name in _FIRST_VCS},
+    **{f"{k}_begin_vc": Mapped(str(vc), "traffic.vc_range") for k, vc in _FIRST_VCS.items()},
+    **{f"{k}_end_vc": Mapped(str(vc + 5), "traffic.vc_range") for k, vc in _FIRST_VCS.items()},
+    "batch_size": Mapped("1000", "traffic.stop_cycle"),
+    "batch_count": Mapped("1", "one batch; use seeds for several"),
+    "max_outstanding_requests": Mapped("0", "endpoint.outstanding, in a batch"),
     # The run
     "seed": Mapped("0", "seed"),
-    "sim_type": Mapped("latency", "run.drain"),
+    "sim_type": Mapped("latency", "run.drain, or traffic.stop_cycle for a batch"),
     "sample_period": Mapped("1000", "run.warmup_cycles and run.measure_cycles"),
     "warmup_periods": Mapped("3", "run.warmup_cycles"),
     "max_samples": Mapped("10", "run.measure_cycles"),
@@ -145,7 +151,8 @@ KEYS: dict[str, Key] = {
     "perfect_icnt": Unsupported("0", "an ideal network"),
     "fixed_lat_per_hop": Unsupported("0", "an ideal network"),
     "output_extra_latency": Unsupported("0", "extra output latency"),
-    **_each("network_count physical_subnetworks", Unsupported("1", "parallel subnetworks")),
+    "physical_subnetworks": Mapped("1", "topology.count, of planes"),
+    "network_count": Ignored("its host simulator builds that many networks, and nocsim one", "1"),
     "limit": Mapped("0", "nothing; it must be 0 or the number of nodes"),
     **_each(
         "use_map memory_node_map input_buffer_size ejection_buffer_size boundary_buffer_size "

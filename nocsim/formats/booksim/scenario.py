@@ -1,30 +1,36 @@
 """A whole config as a scenario."""
 
+from collections.abc import Sequence
+
 from nocsim.formats.booksim.config import Config
 from nocsim.formats.booksim.network import read_topology
+from nocsim.formats.booksim.requests import is_batch, read_endpoint
 from nocsim.formats.booksim.router import read_router
 from nocsim.formats.booksim.routing import read_routing
 from nocsim.formats.booksim.traffic import read_traffic
 from nocsim.limits import MAX_CYCLES
 from nocsim.scenario import Run, Scenario
 from nocsim.text.file import TextFile
+from nocsim.topology import Planes
 
 _AUTOMATIC_WARMUP_PERIODS = 3
 
 
-def read_booksim(file: TextFile) -> Scenario:
-    config = Config(file)
-    topology = read_topology(config)
+def read_booksim(file: TextFile, overrides: Sequence[str] = ()) -> Scenario:
+    config = Config(file, overrides)
+    topology, subnets = read_topology(config), config.subnets()
     config.refuse_unsupported()
-    router = read_router(config)
+    traffic = read_traffic(config, topology)
+    router = read_router(config, max(each.longest_packet for each in traffic))
     scenario = Scenario(
         seed=config.seed("seed"),
         flit_bytes=config.integer("flit_size", 1, 2**30),
-        topology=topology,
+        topology=Planes(plane=topology, count=subnets) if subnets > 1 else topology,
         router=router,
+        endpoint=read_endpoint(config),
         routing=read_routing(config, router.vcs),
-        traffic=read_traffic(config, topology),
-        run=_read_run(config),
+        traffic=traffic,
+        run=Run() if is_batch(config) else _read_run(config),
     )
     config.note_leftovers()
     return scenario

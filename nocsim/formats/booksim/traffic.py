@@ -6,6 +6,7 @@ from typing import Any
 from nocsim.formats.booksim.config import Config
 from nocsim.formats.booksim.injection import read_injection
 from nocsim.formats.booksim.network import MAX_DIMENSIONS
+from nocsim.formats.booksim.requests import is_batch
 from nocsim.formats.booksim.syntax import call, is_list, items, stretched
 from nocsim.limits import MAX_CLASSES, MAX_ROUTERS
 from nocsim.text.file import located, whole_number
@@ -34,13 +35,14 @@ _TAPER_SIDE = 8
 
 
 def read_traffic(config: Config, topology: Topology) -> tuple[Traffic, ...]:
-    if "traffic" not in config and "injection_rate" not in config:
+    if "traffic" not in config and "injection_rate" not in config and not is_batch(config):
         config.note("it sets no traffic, so BookSim's default runs: uniform, 0.1 injection_rate")
     classes = config.integer("classes", 1, MAX_CLASSES)
     patterns = [_pattern(config, text, topology) for text in config.by_class("traffic", classes)]
     return tuple(
-        Traffic.from_dict(pattern | injection)
-        for pattern, injection in zip(patterns, read_injection(config, classes), strict=True)
+        Traffic.from_dict(fields if "kind" in fields else pattern | fields)
+        for place, pattern in enumerate(patterns)
+        for fields in read_injection(config, place, classes)
     )
 
 

@@ -1,0 +1,95 @@
+"""A config's requests and replies, and its batches."""
+
+from typing import Any
+
+from nocsim.endpoint import Endpoint
+from nocsim.formats.booksim.config import Config
+from nocsim.formats.booksim.syntax import items
+from nocsim.limits import MAX_CLASSES, MAX_CYCLES, MAX_FLITS, MAX_VCS
+from nocsim.text.file import as_number, whole_number
+
+Fields = dict[str, Any]
+OPEN_REQUESTS = 256
+"""Stands for BookSim's lack of a limit. Only a saturated network has so many from one node."""
+MESSAGES = ("read_request", "read_reply", "write_request", "write_reply")
+
+
+def is_batch(config: Config) -> bool:
+    return config.choice("sim_type", {"latency": False, "throughput": False, "batch": True})
+
+
+def reads_and_writes(config: Config, classes: int) -> list[bool]:
+    flags = config.by_class("use_read_write", classes)
+    return [bool(whole_number("use_read_write", each, 0, 1)) for each in flags]
+
+
+def message_sizes(config: Config, place: int, classes: int) -> dict[str, int]:
+    texts = {name: config.by_class(f"{name}_size", classes)[place] for name in MESSAGES}
+    return {name: whole_number(f"{name}_size", text, 1, MAX_FLITS) for name, text in texts.items()}
+
+
+def read_endpoint(config: Config) -> Endpoint:
+    """BookSim's node has one queue for requests and replies, and draws a subnet for the rest."""
+    fields: Fields = {}
+    answered = any(reads_and_writes(config, config.integer("classes", 1, MAX_CLASSES)))
+    if config.subnets() > 1:
+        fields["port_choice"] = "random"
+    if answered:
+        fields["interleaves"] = False
+    if is_batch(config) and (most := config.integer("max_outstanding_requests", 0, 2**20)):
+        if not answered:
+            raise config.refusal(
+                "max_outstanding_requests",
+                "without replies a source cannot know of arrivals; "
+                "set use_read_write = 1, or this to 0",
+            )
+        fields["outstanding"] = most
+    return Endpoint(**fields)
+
+
+def as_batch(config: Config, traffic: Fields, flits: float, classes: int) -> Fields:
+    """A packet in every cycle, until the node's classes have made the batch between them."""
+    if config.integer("batch_count", 1, 2**31) > 1:
+        config.note(f"{config.quote('batch_count')}: one batch is run; use seeds for several")
+    packets = max(round(config.integer("batch_size", 1, MAX_CYCLES) / classes), 1)
+    return traffic | {"load": flits, "bursts": None, "stop_cycle": packets}
+
+
+def with_replies(
+    config: Config, traffic: Fields, rate: float, place: int, classes: int
+) -> list[Fields]:
+    """The four classes that stand for one of BookSim's, whose requests come at `rate` a cycle."""
+    sizes, suffix = message_sizes(config, place, classes), f"_{place}" * (classes > 1)
+    writes = (
+        0.5 if is_batch(config) else as_number(config.by_class("write_fraction", classes)[place])
+    )
+    if writes is None or not 0 <= writes <= 1:
+        raise config.refusal("write_fraction", "it should be from 0 to 1")
+    found = []
+    for request, reply, share in ((*MESSAGES[:2], 1 - writes), (*MESSAGES[2:], writes)):
+        load = float(f"{rate * share * sizes[request]:.15g}")
+        requests = traffic | _message(config, request, suffix, sizes) | {"load": load}
+        if is_batch(config):
+            config.note("batch_size counts a node's requests and replies together, as in BookSim")
+            requests = as_batch(config, requests, sizes[request], len(MESSAGES) * classes)
+        replies = {"kind": "reply", "to": request + suffix, "priority": traffic["priority"]}
+        replies |= {"outstanding": OPEN_REQUESTS, "when_full": "queue"}
+        found += [requests, replies | _message(config, reply, suffix, sizes)] * (share > 0)
+    return found
+
+
+def _message(config: Config, name: str, suffix: str, sizes: dict[str, int]) -> Fields:
+    vcs, subnets = config.integer("num_vcs", 1, MAX_VCS), config.subnets()
+    first = config.integer(f"{name}_begin_vc", 0, vcs - 1)
+    fields = {"name": name + suffix, "packet_flits": sizes[name]}
+    fields["vc_range"] = first, config.integer(f"{name}_end_vc", first, vcs - 1)
+    port = config.integer(f"{name}_subnet", 0, subnets - 1)
+    return fields | ({"port": port} if subnets > 1 else {})
+
+
+def class_priorities(config: Config, classes: int) -> list[int]:
+    """BookSim serves the highest first, and nocsim the lowest."""
+    if config.text("priority").lower() != "class":
+        return [0] * classes
+    values = (items(each)[0] for each in config.by_class("class_priority", classes))
+    return [-whole_number("class_priority", each, 0, 2**31 - 1) for each in values]
