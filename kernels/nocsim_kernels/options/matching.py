@@ -76,11 +76,9 @@ def search(s: State, bids: int) -> None:
     """Grow a tree from each unmatched input. An input's trail is its root; an output's, its bid."""
     o, growing = s.options, True
     for bid in s.bid[:bids]:
-        is_root = o.partner[at(bid.second)] == UNMATCHED
-        o.trail[at(bid.first)], o.trail[at(bid.second)] = (
-            UNMATCHED,
-            bid.second if is_root else UNMATCHED,
-        )
+        o.trail[at(bid.first)] = o.trail[at(bid.second)] = UNMATCHED
+        if o.partner[at(bid.second)] == UNMATCHED:
+            o.trail[at(bid.second)] = bid.second
     while growing:
         growing = False
         for bid in s.bid[:bids]:
@@ -90,7 +88,8 @@ def search(s: State, bids: int) -> None:
             bid = s.bid[at(index)]
             if wins(s, bid.first, bid.first_key):
                 o.trail[at(bid.first)], growing = index, True
-                if (taken := o.partner[at(bid.first)]) != UNMATCHED:
+                taken = o.partner[at(bid.first)]
+                if taken != UNMATCHED:
                     o.trail[at(s.bid[at(taken)].second)] = o.trail[at(bid.second)]
 
 
