@@ -35,7 +35,7 @@ def write_trace(path: Path, messages: int) -> None:
 def replay(path: Path) -> tuple[float, float, float]:
     """Seconds from the file to a saved result, those of them in the kernels, and the peak."""
     began = time.perf_counter()
-    scenario = ns.Scenario(topology=ns.Mesh(shape=(8, 8)), traffic=ns.Trace(file=str(path)))
+    scenario = ns.Scenario(topology=ns.Mesh(shape=(8, 8)), traffic=(ns.Trace(file=str(path)),))
     result = ns.run(scenario, progress=False)
     assert result.to_dict()["status"] == "completed"
     result.save(path.with_suffix(".h5"))
@@ -44,7 +44,7 @@ def replay(path: Path) -> tuple[float, float, float]:
 
 def gap_seconds(side: int, threads: int) -> float:
     graph = ns.MessageGraph([0, 1], [1, 0], flits=4, cycle=[0, 10**9])
-    scenario = ns.Scenario(topology=ns.Mesh(shape=(side, side)), traffic=ns.Messages(graph=graph))
+    scenario = ns.Scenario(topology=ns.Mesh(shape=(side, side)), traffic=(ns.Messages(graph=graph),))
     began = time.perf_counter()
     ns.run(scenario, threads=threads)
     return time.perf_counter() - began
@@ -52,7 +52,7 @@ def gap_seconds(side: int, threads: int) -> float:
 
 def step_nanoseconds() -> tuple[float, float]:
     """Of a step on an idle 4×4 mesh, and of an empty call, taken in turns."""
-    simulation = ns.Simulation(ns.Scenario(topology=ns.Mesh(shape=(4, 4)), traffic=ns.Host()))
+    simulation = ns.Simulation(ns.Scenario(topology=ns.Mesh(shape=(4, 4)), traffic=(ns.Host(),)))
     names = {"step": simulation.step, "empty": numba.njit(lambda array: None), "array": np.zeros(4)}
     turns = [
         [timeit.timeit(call, number=CALLS, globals=names) for call in ("step()", "empty(array)")]
@@ -75,7 +75,7 @@ def main() -> None:
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 whole, stepping, peak = process.submit(replay, path).result()
             print(
-                f"{messages:,} messages: {whole:.1f} s, {stepping:.1f} s stepping, {peak / 1e9:.2f} GB"
+                f"{messages:,} messages: {whole:.1f} s, {stepping:.1f} stepping, {peak / 1e9:.2f} GB"
             )
 
 
