@@ -44,6 +44,7 @@ Row = dict[str, str]
 class Case:
     binary: Path
     name: str
+    window: tuple[int, int] | None = None
 
     def run(self, load: float, window: tuple[int, int], drain: bool, seed: int = 0) -> str:
         settings = booksim.fixed_window(*window) | {
@@ -75,7 +76,7 @@ class Case:
         return outputs
 
     def row(self, role: str, load: float) -> Row:
-        window, steady = _window(role), role != "overload"
+        window, steady = self.window or _window(role), role != "overload"
         outputs = self.runs(load, window, booksim.LATENCY if steady else ACCEPTED)
 
         def mean(name: str) -> float:
@@ -129,13 +130,17 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", metavar="CASE")
     parser.add_argument("--roles", nargs="+", choices=ROLES, default=ROLES)
     parser.add_argument("--saturation", type=float, help="default: search for it")
+    parser.add_argument(
+        "--window", nargs=2, type=int, metavar=("WARMUP", "MEASURED"), help="default: by role"
+    )
     parser.add_argument("--table", type=Path, default=CASES / "reference.csv")
     options = parser.parse_args()
     for name in options.cases:
         if not (CASES / f"{name}.cfg").exists():
             parser.error(f"there is no case {name} in {CASES}")
     for name in options.cases:
-        for row in Case(options.binary, name).rows(options.roles, options.saturation):
+        case = Case(options.binary, name, options.window)
+        for row in case.rows(options.roles, options.saturation):
             print(",".join(row.values()), flush=True)
             store(options.table, row)
 
