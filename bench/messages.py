@@ -44,7 +44,9 @@ def replay(path: Path) -> tuple[float, float, float]:
 
 def gap_seconds(side: int, threads: int) -> float:
     graph = ns.MessageGraph([0, 1], [1, 0], flits=4, cycle=[0, 10**9])
-    scenario = ns.Scenario(topology=ns.Mesh(shape=(side, side)), traffic=(ns.Messages(graph=graph),))
+    scenario = ns.Scenario(
+        topology=ns.Mesh(shape=(side, side)), traffic=(ns.Messages(graph=graph),)
+    )
     began = time.perf_counter()
     ns.run(scenario, threads=threads)
     return time.perf_counter() - began

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from nocsim import Scenario
+from nocsim import MessageGraph, RandomTraffic, Scenario, Workload
 from nocsim.model import Component, Model
 
 PAGE = Path(__file__).with_name("scenarios.md")
@@ -23,10 +23,19 @@ Each heading is a Python class in `nocsim`, and its arguments are the keys of a 
 table can hold one of several classes, `kind` picks it. Units are in the names. An unknown key is
 refused.
 
-Files have three shorthands: a link's [`preset`](presets.md#ucie-links), a graph's
-[`file`](topologies.md#graphs-from-files), and a routing table's
-[`file`](routing.md#your-own-routing). Paths are relative to the scenario file."""
-SCALARS = {int: "integer", float: "number", bool: "boolean", str: "string"}
+Files have shorthands: a link's [`preset`](presets.md), and the `file` of a
+[graph](topologies.md#graphs-from-files), a [routing table](routing.md#your-own-routing), a
+[traffic matrix](workloads.md#traffic-matrices) or the sizes of [flows](collectives.md#poisson-flows).
+Paths are relative to the scenario file."""
+SCALARS = {
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    str: "string",
+    MessageGraph: "[graph](workloads.md#graphs-of-messages)",
+}
+GROUPS = (RandomTraffic, Workload)
+"""Kinds that share further keys."""
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 
@@ -86,30 +95,42 @@ def row(key: str, field: FieldInfo) -> str:
 def section(model: type[Model], family: type[Model] | None = None) -> Iterator[str]:
     """A member of a family lists only the keys that it adds."""
     yield f"{'###' if family else '##'} {model.__name__}"
-    if family:
-        yield f'`kind = "{model.model_fields["kind"].default}"`'
+    kind = model.model_fields.get("kind")
+    if family and not kind.is_required():
+        group = (
+            "" if family in Component.__subclasses__() else f", with the keys of {link_to(family)}"
+        )
+        yield f'`kind = "{kind.default}"`{group}'
     yield re.sub(r"(?<=\w)\*", r"\\*", inspect.cleandoc(model.__doc__ or ""))  # as in up*/down*
     if members(model):
         yield f"Its kinds are {', '.join(map(link_to, members(model)))}."
     shared = family.model_fields if family else ["kind"]
-    if rows := [row(key, field) for key, field in model.model_fields.items() if key not in shared]:
+    own = {k: x for k, x in model.model_fields.items() if k not in shared or differs(x, family, k)}
+    if rows := [row(key, field) for key, field in own.items() if key != "kind"]:
         if members(model):
             yield "Every kind takes these keys:"
         yield "\n".join(["| Key | Type | Default | Meaning |", "|---|---|---|---|", *rows])
 
 
+def differs(field: FieldInfo, family: type[Model] | None, key: str) -> bool:
+    return family is not None and field.description != family.model_fields[key].description
+
+
 def members(model: Any) -> list[type[Model]]:
-    """The package's own kinds of a family. A program may have added others."""
-    kinds = model.kinds if Component in model.__bases__ else {}
-    return [kinds[kind] for kind in sorted(kinds) if kinds[kind].__module__.startswith("nocsim.")]
+    """The package's own kinds of a family or group. A program may have added others."""
+    kinds = model.kinds if Component in model.__bases__ or model in GROUPS else {}
+    own = (kinds[kind] for kind in sorted(kinds) if kinds[kind].__module__.startswith("nocsim."))
+    return [each for each in own if issubclass(each, model)]
 
 
 def page() -> str:
     parts, models = [INTRODUCTION], [Scenario]
     for model in models:  # it grows as fields name further models
-        for each in (model, *members(model)):
+        groups = [each for each in GROUPS if issubclass(each, model)]
+        for each in (model, *groups, *members(model)):
             each.model_rebuild()
-            parts += section(each, family=None if each is model else model)
+            group = next((x for x in groups if issubclass(each, x) and x is not each), model)
+            parts += section(each, family=None if each is model else group)
             for field in each.model_fields.values():
                 models += [new for new in models_in(field.annotation) if new not in models]
     return "\n\n".join(parts) + "\n"

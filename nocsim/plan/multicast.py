@@ -9,7 +9,7 @@ from nocsim.plan.plan import Plan
 from nocsim.plan.ports import TO_NODE
 from nocsim.plan.routing import kernel_routing
 from nocsim.plan.workloads import Placed
-from nocsim.topology.network import Integers
+from nocsim.topology.network import UNWIRED, Integers
 from nocsim_kernels.layout import HEADER, Array
 from nocsim_kernels.messages.layout import BRANCH, FORK
 from nocsim_kernels.messages.trees import HOP, take_hops
@@ -82,7 +82,9 @@ def _grow(plan: Plan, sources: Integers, targets: list[Array]) -> tuple[Array, A
         take_hops(routing, hops, headers)
         ways = np.column_stack([fork, hops["port"], hops["vcs"]])
         ways, first, way, count = np.unique(ways, True, True, True, axis=0)
-        shared, following = count > 1, forks + np.cumsum(count > 1) - 1
+        # Left to itself on a route of two legs, a copy would draw another waypoint.
+        shared = (count > 1) | (network.peer[ways[:, 1]] != UNWIRED) & bool(plan.routes.second_leg)
+        following = forks + np.cumsum(shared) - 1
         branch = np.zeros(len(ways), BRANCH)
         branch["port"], branch["vcs"], branch["row"] = ways[:, 1], ways[:, 2], row[first] * ~shared
         branch["destination"] = np.where(shared, ~following, headers["destination"][first])

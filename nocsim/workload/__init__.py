@@ -1,5 +1,6 @@
 """Traffic: a class gives a `Pattern` of random sources and destinations, or a graph of messages."""
 
+from nocsim.workload.background import Background
 from nocsim.workload.base import Bursts, RandomTraffic, Shaper, Traffic
 from nocsim.workload.bit_permutations import BitComplement, BitReversal, Shuffle, Transpose
 from nocsim.workload.collective import Collective
@@ -12,6 +13,7 @@ from nocsim.workload.incast import Incast
 from nocsim.workload.matrix import Matrix, Pair
 from nocsim.workload.messages import Messages
 from nocsim.workload.mixture_of_experts import MixtureOfExperts
+from nocsim.workload.mixtures import Asymmetric, Diagonal, NextGroup, RowToColumn, Taper
 from nocsim.workload.multicast import Multicast
 from nocsim.workload.poisson_flows import PoissonFlows
 from nocsim.workload.random_permutation import RandomPermutation
@@ -21,10 +23,13 @@ from nocsim.workload.trace import Trace
 from nocsim.workload.uniform import Uniform
 
 __all__ = [
+    "Asymmetric",
+    "Background",
     "BitComplement",
     "BitReversal",
     "Bursts",
     "Collective",
+    "Diagonal",
     "Flow",
     "HaloExchange",
     "Host",
@@ -35,13 +40,16 @@ __all__ = [
     "MixtureOfExperts",
     "Multicast",
     "Neighbor",
+    "NextGroup",
     "Pair",
     "PoissonFlows",
     "RandomPermutation",
     "RandomTraffic",
     "Reply",
+    "RowToColumn",
     "Shaper",
     "Shuffle",
+    "Taper",
     "Tornado",
     "Trace",
     "Traffic",
