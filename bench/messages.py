@@ -77,7 +77,7 @@ def main() -> None:
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 whole, stepping, peak = process.submit(replay, path).result()
             print(
-                f"{messages:,} messages: {whole:.1f} s, {stepping:.1f} stepping, {peak / 1e9:.2f} GB"
+                f"{messages:,} messages: {whole:.1f} s, {stepping:.1f} in steps, {peak / 1e9:.2f} GB"
             )
 
 

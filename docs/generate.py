@@ -24,8 +24,10 @@ table can hold one of several classes, `kind` picks it. Units are in the names. 
 refused.
 
 Files have shorthands: a link's [`preset`](presets.md), and the `file` of a
-[graph](topologies.md#graphs-from-files), a [routing table](routing.md#your-own-routing), a
-[traffic matrix](workloads.md#traffic-matrices) or the sizes of [flows](collectives.md#poisson-flows).
+[graph](topologies.md#graphs-from-files),
+a [routing table](routing.md#your-own-routing), a
+[traffic matrix](workloads.md#traffic-matrices)
+or the sizes of [flows](collectives.md#poisson-flows).
 Paths are relative to the scenario file."""
 SCALARS = {
     int: "integer",

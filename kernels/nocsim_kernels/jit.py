@@ -11,6 +11,8 @@ import numba
 import numpy as np
 from numba.extending import overload, register_jitable
 
+from nocsim_kernels.linking import LinkOnly
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 at = np.uint64
@@ -22,12 +24,20 @@ unsigned = np.uint64
 
 # Kernels neither allocate nor raise, so they need no reference counts and no checks on division.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INLINED = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+_CALLED = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkOnly}
+_INLINED = _CALLED | {"forceinline": True}
+_SIDE_PACKAGES = tuple(
+    f"nocsim_kernels.{name}." for name in ("fabric", "messages", "options", "telemetry")
+)
 
 
 def kernel(function: Function) -> Function:
-    """A function that only other kernels call, on the CPU or on a GPU. It is always inlined."""
-    register_jitable(**_INLINED)(function)
+    """A function that only other kernels call, on the CPU or on a GPU.
+
+    The pipeline is inlined whole. Beside it LLVM decides, as one huge function takes it minutes.
+    """
+    is_aside = function.__module__.startswith(_SIDE_PACKAGES)
+    register_jitable(**_CALLED if is_aside else _INLINED)(function)
     return function
 
 
@@ -60,6 +70,8 @@ def _only_with(field: str, otherwise: Any = None) -> Callable[[Function], Functi
     function to call instead.
     """
 
+    options = _INLINED if field == "schedule" else _CALLED
+
     def absent(*arguments: Any) -> Any:
         return otherwise
 
@@ -69,7 +81,7 @@ def _only_with(field: str, otherwise: Any = None) -> Callable[[Function], Functi
                 return function
             return otherwise if callable(otherwise) else absent
 
-        overload(function, jit_options=_INLINED, strict=False)(choose)
+        overload(function, jit_options=options, strict=False)(choose)
         return function
 
     return register
