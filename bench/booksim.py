@@ -1,11 +1,14 @@
 """Running a BookSim 2 binary and reading what it prints."""
 
 import re
+import statistics
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
 LATENCY = "Packet latency average"
+ACCEPTED = "Accepted flit rate average"
+BATCH_CYCLES = "Average batch duration"
 
 
 def command(binary: Path, config: Path, settings: Mapping[str, object]) -> list[str]:
@@ -32,6 +35,19 @@ def figure(output: str, name: str) -> float:
     if not values:
         raise RuntimeError(f"BookSim printed no {name!r}; it ended with: {output[-300:]}")
     return float(values[-1])
+
+
+def overall(output: str, name: str, traffic_class: int | None = None) -> float:
+    """A figure of one class. Of all classes, the accepted load is a sum and the rest are means."""
+    classes = output.split("====== Traffic class")[1:]
+    if len(classes) < 2:
+        return figure(output, name)
+    values = [figure(each, name) for each in classes]
+    if traffic_class is not None:
+        return values[traffic_class]
+    if name == ACCEPTED:
+        return sum(values)
+    return statistics.fmean(values, [figure(x, "Accepted packet rate average") for x in classes])
 
 
 def run(binary: Path, config: Path, settings: Mapping[str, object]) -> str:

@@ -1,17 +1,21 @@
 """Measure configs in BookSim: `python -m bench.reference BOOKSIM CASE ...`.
 
-Each CASE names a config in bench/cases, and its rows in the reference table are replaced.
+Each CASE names a config in bench/cases, and its rows in the reference table are replaced. A load
+is the `injection_rate` of every class, in flits.
 """
 
 import argparse
 import csv
 import math
+import re
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench import booksim
+from bench.booksim import ACCEPTED, BATCH_CYCLES, LATENCY
 
 CASES = Path(__file__).parent / "cases"
 SHARE_OF_SATURATION = {"zero": 0.025, "low": 0.3, "mid": 0.6, "high": 0.8}
@@ -28,8 +32,9 @@ COLUMNS = (
     "routers_visited_mean",
     "warmup_cycles",
     "measured_cycles_per_seed",
+    "traffic_class",
+    "batch_cycles",
 )
-ACCEPTED = "Accepted flit rate average"
 FEWEST_SEEDS, MOST_SEEDS = 3, 12
 STANDARD_ERROR = 0.006
 """Seeds are added until the mean is known this well."""
@@ -46,6 +51,19 @@ class Case:
     name: str
     window: tuple[int, int] | None = None
 
+    @property
+    def config(self) -> Path:
+        return CASES / f"{self.name}.cfg"
+
+    def setting(self, key: str) -> str:
+        values = re.findall(rf"^{key} = (.*);", self.config.read_text(), re.MULTILINE)
+        return str(values[-1]) if values else ""
+
+    def classes(self) -> Sequence[int | None]:
+        """Priority moves delay between classes, so there each is compared by itself."""
+        by_class = self.setting("priority") == "class"
+        return range(int(self.setting("classes"))) if by_class else [None]
+
     def run(self, load: float, window: tuple[int, int], drain: bool, seed: int = 0) -> str:
         settings = booksim.fixed_window(*window) | {
             "injection_rate": f"{load:f}",
@@ -53,13 +71,13 @@ class Case:
             "sim_type": "latency" if drain else "throughput",
             "seed": seed,
         }
-        return booksim.run(self.binary, CASES / f"{self.name}.cfg", settings)
+        return booksim.run(self.binary, self.config, settings)
 
     def saturation(self) -> float:
         """Roughly, by halving the range of loads."""
 
         def latency(load: float) -> float:
-            return booksim.figure(self.run(load, (1000, 1000), drain=False), booksim.LATENCY)
+            return booksim.overall(self.run(load, (1000, 1000), drain=False), LATENCY)
 
         low, high, limit = LIGHTEST_LOAD, 1.0, SATURATED_LATENCY * latency(LIGHTEST_LOAD)
         for _ in range(6):
@@ -67,37 +85,55 @@ class Case:
             low, high = (middle, high) if latency(middle) < limit else (low, middle)
         return low
 
-    def runs(self, load: float, window: tuple[int, int], compared: str) -> list[str]:
+    def runs(self, run: Callable[[int], str], compared: str) -> list[str]:
         outputs: list[str] = []
         for seed in range(MOST_SEEDS):
-            outputs.append(self.run(load, window, compared == booksim.LATENCY, seed))
-            if len(outputs) >= FEWEST_SEEDS and _is_precise(_figures(outputs, compared)):
+            outputs.append(run(seed))
+            figures = (_figures(outputs, compared, each) for each in self.classes())
+            if len(outputs) >= FEWEST_SEEDS and all(map(_is_precise, figures)):
                 break
         return outputs
 
-    def row(self, role: str, load: float) -> Row:
+    def rows_at(self, role: str, load: float) -> Iterator[Row]:
         window, steady = self.window or _window(role), role != "overload"
-        outputs = self.runs(load, window, booksim.LATENCY if steady else ACCEPTED)
+        run = partial(self.run, load, window, steady)
+        outputs = self.runs(run, LATENCY if steady else ACCEPTED)
+        for each in self.classes():
+            latency, network, accepted, hops = (
+                statistics.mean(_figures(outputs, name, each))
+                for name in (LATENCY, "Network latency average", ACCEPTED, "Hops average")
+            )
+            latencies = (latency, statistics.stdev(_figures(outputs, LATENCY, each)), network)
+            values = (
+                *(self.name, load, role),
+                *(f"{value:.3f}" if steady else "" for value in latencies),
+                *(f"{accepted:.5g}", len(outputs), f"{hops:.3f}", *window),
+                *("" if each is None else each, ""),
+            )
+            yield dict(zip(COLUMNS, map(str, values), strict=True))
 
-        def mean(name: str) -> float:
-            return statistics.mean(_figures(outputs, name))
-
-        spread = statistics.stdev(_figures(outputs, booksim.LATENCY))
-        latencies = (mean(booksim.LATENCY), spread, mean("Network latency average"))
-        values = (
-            *(self.name, load, role),
-            *(f"{each:.3f}" if steady else "" for each in latencies),
-            *(f"{mean(ACCEPTED):.5g}", len(outputs), f"{mean('Hops average'):.3f}", *window),
+    def batch_row(self) -> Row:
+        outputs = self.runs(
+            lambda seed: booksim.run(self.binary, self.config, {"seed": seed}), BATCH_CYCLES
         )
-        return dict(zip(COLUMNS, map(str, values), strict=True))
+        return dict.fromkeys(COLUMNS, "") | {
+            "case": self.name,
+            "role": "batch",
+            "seeds": str(len(outputs)),
+            "batch_cycles": f"{statistics.mean(_figures(outputs, BATCH_CYCLES)):.1f}",
+        }
 
     def rows(self, roles: Iterable[str], saturation: float | None) -> Iterator[Row]:
+        if self.setting("sim_type") == "batch":
+            yield self.batch_row()
+            return
         for role in roles:
             if role == "overload":
-                yield self.row(role, 1.0)
+                yield from self.rows_at(role, 1.0)
             else:
                 saturation = saturation or self.saturation()
-                yield self.row(role, float(f"{SHARE_OF_SATURATION[role] * saturation:.3g}"))
+                load = float(f"{SHARE_OF_SATURATION[role] * saturation:.3g}")
+                yield from self.rows_at(role, load)
 
 
 def _window(role: str) -> tuple[int, int]:
@@ -105,8 +141,8 @@ def _window(role: str) -> tuple[int, int]:
     return {"zero": (1000, 15000), "low": (1000, 3000), "mid": (1000, 3000)}.get(role, (2000, 4000))
 
 
-def _figures(outputs: list[str], name: str) -> list[float]:
-    return [booksim.figure(output, name) for output in outputs]
+def _figures(outputs: list[str], name: str, traffic_class: int | None = None) -> list[float]:
+    return [booksim.overall(output, name, traffic_class) for output in outputs]
 
 
 def _is_precise(values: list[float]) -> bool:
@@ -115,9 +151,11 @@ def _is_precise(values: list[float]) -> bool:
 
 
 def store(table: Path, row: Row) -> None:
-    """In the place of the row for the same case and role, or else at the end."""
+    """In the place of the row for the same case, role and class, or else at the end."""
     old = csv.DictReader(table.read_text().splitlines() if table.exists() else [])
-    rows = {(each["case"], each["role"]): each for each in (*old, row)}
+    rows = {
+        (each["case"], each["role"], each.get("traffic_class", "")): each for each in (*old, row)
+    }
     with table.open("w", newline="") as file:
         writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
         writer.writeheader()
