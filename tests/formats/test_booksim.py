@@ -163,7 +163,7 @@ def test_a_network_file_is_no_scenario(write, refusal):
 def test_ignored_keys_share_one_warning_and_write_nothing(read):
     with pytest.warns(ns.NocsimWarning) as caught:
         scenario = read(
-            "stats_out = out.m; use_map = 0; flit_size = 40; boundary_buffer_size = 16;"
+            "traffic = uniform; stats_out = out.m; use_map = 0; flit_size = 40; boundary_buffer_size = 16;"
             "burst_alpha = 0.1; spec_check_cred = 0; sim_count = 1; input_speedup = 1;"
         )
     assert [str(warning.message) for warning in caught] == [
@@ -184,6 +184,8 @@ def test_ignored_keys_share_one_warning_and_write_nothing(read):
         ("routing_function = xy_yx; num_vcs = 5;", "middle VC"),
         ("routing_function = min_adapt;", "really adapts"),
         ("classes = 2; traffic = randperm;", "another permutation"),
+        ("alloc_iters = 2;", "alloc_iters = 2 works in nocsim"),
+        ("classes = 2; priority = age;", "classes still take turns"),
         ("injection_rate = 1;", "injection_rate = 1: read as real"),
         ("traffic = hotspot({3,4});", "node 3 alone"),
         ("packet_size = {1,5};", "classes = 1; the rest are ignored"),
@@ -213,11 +215,15 @@ def test_a_difference_or_a_trap_gets_one_warning(read, more, expected):
         ("topology = anynet;", "topology = anynet, but network_file is missing"),
         ("routing_function = nca;", "topology = mesh: routing_function = nca, but that is not"),
         ("topology = torus; num_vcs = 1;", "num_vcs = 1, but routing_function = dor with topology"),
-        ("routing_delay = 2; input_speedup = 2;", "input_speedup = 2, but nocsim does not support"),
-        ("use_read_write = {0,1};", "use_read_write = {0,1}, but nocsim does not support"),
-        ("sw_allocator = islip(3);", "sw_allocator = islip(3), but that is not supported"),
-        ("sim_type = batch;", "sim_type = batch, but that is not supported"),
-        ("packet_size = {{1,5}};", "packet_size = {{1,5}}, but nocsim does not support mixed"),
+        ("routing_delay = 2; noq = 1;", "noq = 1, but nocsim does not support"),
+        ("sw_allocator = pim;", "sw_allocator = pim, but that is not supported"),
+        ("sw_allocator = islip(0);", "sw_allocator = islip(0): iterations = 0, but"),
+        ("internal_speedup = 0.5;", "internal_speedup = 0.5, but it should be a number from 1"),
+        ("vc_busy_when_full = 1; packet_size = 2;", "vc_busy_when_full = 1, but nocsim has that"),
+        ("sim_type = batch; max_outstanding_requests = 2;", "max_outstanding_requests = 2, but"),
+        ("use_read_write = 1; read_reply_end_vc = 16;", "read_reply_end_vc = 16, but"),
+        ("use_read_write = 1; read_reply_subnet = 1;", "read_reply_subnet = 1, but"),
+        ("packet_size = {{1,5}}; packet_size_rate = 0;", "packet_size_rate = 0, but some size"),
         ("injection_rate = 1.5;", "injection_rate = 1.5, but it should be a number from 0 to 1"),
         ("injection_rate = 0,1;", "injection_rate = 0,1, but"),
         ("traffic = zigzag;", "traffic = zigzag, but that is not supported"),
@@ -236,7 +242,8 @@ def test_a_refusal_names_booksims_key(write, refusal, more, expected):
 @pytest.mark.parametrize("name", [name for name in KEYS if isinstance(KEYS[name], Unsupported)])
 def test_an_unsupported_key_is_accepted_only_when_off(write, read, refusal, name):
     assert read(f"{name} = {KEYS[name].default};") == read()
-    path = write("a.cfg", f"{MESH} speculative = 1; {name} = 7;")
+    features = "speculative = 1; priority = age; buffer_policy = shared;"
+    path = write("a.cfg", f"{MESH} {features} {name} = 7;")
     assert refusal(read_scenario, path).startswith(f"{name} = 7, but nocsim does not support")
 
 

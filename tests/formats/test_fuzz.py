@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
+from nocsim.formats.booksim.keys import KEYS, Mapped
 from nocsim.formats.noxim import read_noxim
 from nocsim.formats.traffic_matrix import read_traffic_matrix
 from nocsim.traces import read_trace, write_trace
@@ -22,6 +23,23 @@ NUMBERS = [*b"0 -1 0.5 1e9 1e400 nan 65536 2147483648 9223372036854775808".split
 CSV = b"cycle,source,destination,flits,id,after\n0,0,1,4,1,\n9,1,2 3,8,2,1\n5,2,0,1,3,1 2\n"
 WORDY_CSV = b'Title\nsrc;dst;bytes;delay;id;after_sent;note\n0;1;64;;a;;"x;y"\n1;;;3,0;b;a;\n'
 NETRACE = netrace([(0, 0, 1, 3, 4, [1]), (20, 1, 2, 4, 3, [2, 9]), (55, 2, 6, 3, 9, [])])
+VALUES = [
+    *"-1 0 0 1 1 1 2 2 3 4 16 33 0.0 0.5 1.0 1.001 1.7 8.0 1e-300 4294967296 nan x".split(),
+    *"{} {0,1} {1,0} {{1,8}} {{0,0}} {{},{2}}".split(),
+]
+WORDS = {
+    "sim_type": "batch throughput gpgpusim",
+    "priority": "class age network_age hop_count",
+    "buffer_policy": "shared",
+    "injection_process": "on_off",
+    "traffic": "transpose tornado randperm hotspot(1) {uniform,bitcomp}",
+    "vc_allocator": "islip(2) select(64) wavefront max_size(2) separable_output_first(matrix)",
+    "sw_allocator": "islip(2) select(0) wavefront max_size separable_input_first",
+    "use_read_write": "1",
+    "subnets": "2",
+    "classes": "2",
+}
+"""Values of BookSim's keys that turn its features on."""
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.errors.NocsimWarning")
 
@@ -118,3 +136,26 @@ def test_booksim_configs(tmp_path):
     shutil.copy(CASES / "chiplet2x2.net", tmp_path)
     seeds = [case.read_bytes() for case in sorted(CASES.glob("*.cfg"))]
     fuzz(ns.read_scenario, tmp_path / "case.cfg", seeds)
+
+
+def test_booksim_values_are_refused_or_checked():
+    cases = sorted(CASES.glob("*.cfg"))
+    keys = [name for name, key in KEYS.items() if isinstance(key, Mapped)]
+
+    def check(arguments):
+        scenario = ns.read_scenario(*arguments)
+        if scenario.topology.size().ports <= 500:
+            ns.check(scenario)
+
+    for number in range(ROUNDS):
+        chance = random.Random(number)
+        features = chance.sample(list(WORDS), chance.randint(0, 3))
+        arguments = [
+            chance.choice(cases),
+            *(f"{key}={chance.choice(WORDS[key].split())}" for key in features),
+            *(
+                f"{key}={chance.choice(VALUES)}"
+                for key in chance.sample(keys, chance.randint(0, 2))
+            ),
+        ]
+        assert len(complaint(check, arguments).splitlines()) <= 1, f"round {number}"

@@ -1,7 +1,8 @@
 """BookSim 2 configs.
 
 `syntax` reads the statements, `keys` says what becomes of each key, and `config` joins the two.
-`network`, `router`, `traffic`, `injection` and `scenario` each map their part to the models.
+`network`, `router`, `routing`, `traffic`, `injection`, `requests` and `scenario` each map their
+part to the models.
 """
 
 from nocsim.formats.booksim.scenario import read_booksim

@@ -32,6 +32,11 @@ class Config:
     def __contains__(self, key: str) -> bool:
         return key in self._given
 
+    def assume(self, key: str, value: str) -> None:
+        """For a key without which BookSim would not run."""
+        self._given[key] = value
+        self.note(f"it sets no {key}, so {value} is used")
+
     def text(self, key: str) -> str:
         self._used.add(key)
         return self._given.get(key, KEYS[key].default or "")

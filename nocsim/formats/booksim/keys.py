@@ -36,6 +36,7 @@ def _each(names: str, key: Key) -> dict[str, Key]:
     return dict.fromkeys(names.split(), key)
 
 
+OF_A_HOST = Ignored("it describes the interface to a host simulator")
 _FIRST_VCS = {"read_request": 0, "write_request": 2, "read_reply": 8, "write_reply": 10}
 
 # A default has a decimal point exactly where BookSim insists on one.
@@ -104,7 +105,7 @@ KEYS: dict[str, Key] = {
     "traffic": Mapped("uniform", "traffic.kind"),
     "xr": Mapped("1", "topology.concentration and traffic.shape"),
     "perm_seed": Mapped("0", "traffic.seed"),
-    "packet_size": Mapped("1", "traffic.packet_flits"),
+    "packet_size": Mapped("1", "traffic.packet_flits or traffic.packet_mix"),
     "injection_rate": Mapped("0.1", "traffic.load"),
     "injection_rate_uses_flits": Mapped("0", "traffic.load"),
     "injection_process": Mapped("bernoulli", "traffic.bursts"),
@@ -119,7 +120,7 @@ KEYS: dict[str, Key] = {
     **{f"{k}_begin_vc": Mapped(str(vc), "traffic.vc_range") for k, vc in _FIRST_VCS.items()},
     **{f"{k}_end_vc": Mapped(str(vc + 5), "traffic.vc_range") for k, vc in _FIRST_VCS.items()},
     "batch_size": Mapped("1000", "traffic.stop_cycle"),
-    "batch_count": Mapped("1", "one batch; use seeds for several"),
+    "batch_count": Mapped("1", "nothing: one batch is run"),
     "max_outstanding_requests": Mapped("0", "endpoint.outstanding, in a batch"),
     # The run
     "seed": Mapped("0", "seed"),
@@ -153,11 +154,11 @@ KEYS: dict[str, Key] = {
     "output_extra_latency": Unsupported("0", "extra output latency"),
     "physical_subnetworks": Mapped("1", "topology.count, of planes"),
     "network_count": Ignored("its host simulator builds that many networks, and nocsim one", "1"),
-    "limit": Mapped("0", "nothing; it must be 0 or the number of nodes"),
+    "limit": Mapped("0", "nothing: it must be 0 or the number of nodes"),
     **_each(
         "use_map memory_node_map input_buffer_size ejection_buffer_size boundary_buffer_size "
         "input_buf_size ejection_buf_size boundary_buf_size",
-        Ignored("it describes the interface to a host simulator"),
+        OF_A_HOST,
     ),
     **_each(
         "enable_link_stats matlab_output display_lat_dist display_hop_dist display_pair_latency",

@@ -11,11 +11,15 @@ from nocsim.text.file import as_number, whole_number
 Fields = dict[str, Any]
 OPEN_REQUESTS = 256
 """Stands for BookSim's lack of a limit. Only a saturated network has so many from one node."""
+SIM_TYPES = {"latency": "drain", "throughput": "stop", "batch": "batch", "gpgpusim": "drain"}
+"""How each ends."""
 MESSAGES = ("read_request", "read_reply", "write_request", "write_reply")
+_RANGE_KEYS = [f"{name}_{end}_vc" for name in MESSAGES for end in ("begin", "end")]
+_VCS_OF_DEFAULT_RANGES = 16
 
 
 def is_batch(config: Config) -> bool:
-    return config.choice("sim_type", {"latency": False, "throughput": False, "batch": True})
+    return config.choice("sim_type", SIM_TYPES) == "batch"
 
 
 def reads_and_writes(config: Config, classes: int) -> list[bool]:
@@ -67,6 +71,8 @@ def with_replies(
         raise config.refusal("write_fraction", "it should be from 0 to 1")
     found = []
     for request, reply, share in ((*MESSAGES[:2], 1 - writes), (*MESSAGES[2:], writes)):
+        if share == 0:
+            continue
         load = float(f"{rate * share * sizes[request]:.15g}")
         requests = traffic | _message(config, request, suffix, sizes) | {"load": load}
         if is_batch(config):
@@ -74,22 +80,39 @@ def with_replies(
             requests = as_batch(config, requests, sizes[request], len(MESSAGES) * classes)
         replies = {"kind": "reply", "to": request + suffix, "priority": traffic["priority"]}
         replies |= {"outstanding": OPEN_REQUESTS, "when_full": "queue"}
-        found += [requests, replies | _message(config, reply, suffix, sizes)] * (share > 0)
+        found += [requests, replies | _message(config, reply, suffix, sizes)]
     return found
 
 
 def _message(config: Config, name: str, suffix: str, sizes: dict[str, int]) -> Fields:
-    vcs, subnets = config.integer("num_vcs", 1, MAX_VCS), config.subnets()
-    first = config.integer(f"{name}_begin_vc", 0, vcs - 1)
-    fields = {"name": name + suffix, "packet_flits": sizes[name]}
-    fields["vc_range"] = first, config.integer(f"{name}_end_vc", first, vcs - 1)
+    subnets = config.subnets()
     port = config.integer(f"{name}_subnet", 0, subnets - 1)
+    fields = {"name": name + suffix, "packet_flits": sizes[name], "vc_range": _vcs(config, name)}
     return fields | ({"port": port} if subnets > 1 else {})
+
+
+def _vcs(config: Config, name: str) -> tuple[int, int]:
+    """At -1, requests have the lower half and replies the upper."""
+    vcs = config.integer("num_vcs", 1, MAX_VCS)
+    half = (vcs // 2, vcs - 1) if name.endswith("reply") else (0, max(vcs // 2 - 1, 0))
+    begin, end = f"{name}_begin_vc", f"{name}_end_vc"
+    if vcs < _VCS_OF_DEFAULT_RANGES and not any(key in config for key in _RANGE_KEYS):
+        config.note(
+            f"BookSim's default VC ranges need num_vcs = {_VCS_OF_DEFAULT_RANGES}, so requests "
+            f"take the lower half of the {vcs} and replies the upper"
+        )
+        return half
+    first = half[0] if config.text(begin) == "-1" else config.integer(begin, 0, vcs - 1)
+    if config.text(end) == "-1" and first <= half[1]:
+        return first, half[1]
+    return first, config.integer(end, first, vcs - 1)
 
 
 def class_priorities(config: Config, classes: int) -> list[int]:
     """BookSim serves the highest first, and nocsim the lowest."""
-    if config.text("priority").lower() != "class":
+    if (priority := config.text("priority").lower()) == "age" and classes > 1:
+        config.note("priority = age acts in routers; a node's classes still take turns on its link")
+    if priority != "class":
         return [0] * classes
     values = (items(each)[0] for each in config.by_class("class_priority", classes))
     return [-whole_number("class_priority", each, 0, 2**31 - 1) for each in values]

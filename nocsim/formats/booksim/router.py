@@ -8,7 +8,7 @@ from nocsim.limits import MAX_FLITS, MAX_LATENCY_CYCLES, MAX_STAGE_CYCLES, MAX_V
 from nocsim.router import Allocator, Favour, Router, Switching
 from nocsim.text.file import located, whole_number
 
-_ALLOCATORS: dict[str, Allocator] = {
+ALLOCATORS: dict[str, Allocator] = {
     "islip": "islip",
     "separable_input_first": "separable_input_first",
     "separable_output_first": "separable_output_first",
@@ -16,7 +16,7 @@ _ALLOCATORS: dict[str, Allocator] = {
     "wavefront": "wavefront",
     "max_size": "maximum",
 }
-_PRIORITIES: dict[str, Favour] = {
+PRIORITIES: dict[str, Favour] = {
     "none": "none",
     "class": "class",
     "age": "age",
@@ -45,7 +45,7 @@ def read_router(config: Config, longest_packet: int) -> Router:
         speculative=speculative,
         **_allocator(config, "vc_allocator", "vc"),
         **_allocator(config, "sw_allocator", "switch"),
-        priority=config.choice("priority", _PRIORITIES),
+        priority=config.choice("priority", PRIORITIES),
         hold_switch=config.flag("hold_switch_for_packet"),
         internal_speedup=config.real("internal_speedup", 1, 8),
         input_speedup=config.integer("input_speedup", 1, 32),
@@ -82,8 +82,8 @@ def _switching(config: Config, longest_packet: int) -> Switching:
 
 def _allocator(config: Config, key: str, part: str) -> dict[str, Any]:
     name, arguments = call(config.text(key))
-    if name not in _ALLOCATORS:
-        raise config.refusal(key, f"that is not supported; choose from {', '.join(_ALLOCATORS)}")
+    if name not in ALLOCATORS:
+        raise config.refusal(key, f"that is not supported; choose from {', '.join(ALLOCATORS)}")
     iterations = 1
     if name in ("islip", "select") and arguments:
         with located(config.quote(key)):
@@ -94,7 +94,7 @@ def _allocator(config: Config, key: str, part: str) -> dict[str, Any]:
         iterations = config.integer("alloc_iters", 1, 64)
     if iterations > 1 and not arguments:
         config.note(f"alloc_iters = {iterations} works in nocsim; BookSim ignores it, and makes 1")
-    return {f"{part}_allocator": _ALLOCATORS[name], f"{part}_iterations": iterations}
+    return {f"{part}_allocator": ALLOCATORS[name], f"{part}_iterations": iterations}
 
 
 def _note_long_stages(config: Config, router: Router) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from nocsim.errors import InputError
 from nocsim.formats.booksim.config import Config
 from nocsim.routing import (
     XYYX,
@@ -82,14 +81,14 @@ FUNCTIONS = {
     },
     "anynet": {"min": _Function(ShortestPath)},
 }
-"""By topology and name."""
+"""By topology and name. A topology's first serves a config that names none."""
 
 
 def read_routing(config: Config, vcs: int) -> Routing:
     functions = config.choice("topology", FUNCTIONS)
     with located(config.quote("topology")):
         if "routing_function" not in config:
-            raise InputError(f"routing_function is missing; choose from {', '.join(functions)}")
+            config.assume("routing_function", next(iter(functions)))
         function = config.choice("routing_function", functions)
     setting = f"{config.quote('routing_function')} with {config.quote('topology')}"
     if vcs < function.least_vcs:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nocsim.formats.booksim.config import Config
 from nocsim.formats.booksim.network import read_topology
-from nocsim.formats.booksim.requests import is_batch, read_endpoint
+from nocsim.formats.booksim.requests import SIM_TYPES, is_batch, read_endpoint
 from nocsim.formats.booksim.router import read_router
 from nocsim.formats.booksim.routing import read_routing
 from nocsim.formats.booksim.traffic import read_traffic
@@ -50,5 +50,5 @@ def _read_run(config: Config) -> Run:
     return Run(
         warmup_cycles=warmup * period,
         measure_cycles=samples * period,
-        drain=config.choice("sim_type", {"latency": True, "throughput": False}),
+        drain=config.choice("sim_type", SIM_TYPES) == "drain",
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from nocsim.formats.booksim.config import Config
 from nocsim.formats.booksim.injection import read_injection
+from nocsim.formats.booksim.keys import KEYS, OF_A_HOST
 from nocsim.formats.booksim.network import MAX_DIMENSIONS
 from nocsim.formats.booksim.requests import is_batch
 from nocsim.formats.booksim.syntax import call, is_list, items, stretched
@@ -13,7 +14,7 @@ from nocsim.text.file import located, whole_number
 from nocsim.topology import Butterfly, FatTree, Mesh, Topology, Torus
 from nocsim.workload import Traffic
 
-_KINDS = {
+PATTERNS = {
     "uniform": "uniform",
     "transpose": "transpose",
     "bitcomp": "bit_complement",
@@ -35,8 +36,7 @@ _TAPER_SIDE = 8
 
 
 def read_traffic(config: Config, topology: Topology) -> tuple[Traffic, ...]:
-    if "traffic" not in config and "injection_rate" not in config and not is_batch(config):
-        config.note("it sets no traffic, so BookSim's default runs: uniform, 0.1 injection_rate")
+    _note_missing_traffic(config)
     classes = config.integer("classes", 1, MAX_CLASSES)
     patterns = [_pattern(config, text, topology) for text in config.by_class("traffic", classes)]
     return tuple(
@@ -46,12 +46,23 @@ def read_traffic(config: Config, topology: Topology) -> tuple[Traffic, ...]:
     )
 
 
+def _note_missing_traffic(config: Config) -> None:
+    if is_batch(config):
+        return
+    hosted = any(name in config for name, key in KEYS.items() if key == OF_A_HOST)
+    instead = f"{config.text('traffic')} traffic runs, at {config.quote('injection_rate')}"
+    if config.text("sim_type").lower() == "gpgpusim":
+        config.note(f"{config.quote('sim_type')} takes its traffic from a GPU; here {instead}")
+    elif "traffic" not in config and (hosted or "injection_rate" not in config):
+        config.note(f"it sets no traffic, so {instead}")
+
+
 def _pattern(config: Config, text: str, topology: Topology) -> dict[str, Any]:
     name, arguments = call(text)
-    if name not in _KINDS:
-        raise config.refusal("traffic", f"that is not supported; choose from {', '.join(_KINDS)}")
+    if name not in PATTERNS:
+        raise config.refusal("traffic", f"that is not supported; choose from {', '.join(PATTERNS)}")
     nodes = topology.size().nodes
-    fields: dict[str, Any] = {"kind": _KINDS[name]}
+    fields: dict[str, Any] = {"kind": PATTERNS[name]}
     match name:
         case "hotspot":
             fields |= _hotspots(config, arguments, nodes)
