@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, field_serializer, model_validator
 
@@ -11,7 +11,7 @@ from nocsim.link import Link
 from nocsim.model import Component, Real
 from nocsim.router import Router
 from nocsim.topology.blueprint import Blueprint
-from nocsim.topology.network import Flags, Network
+from nocsim.topology.network import Flags, Integers, Network
 from nocsim.topology.wiring import wire_up
 
 
@@ -20,6 +20,18 @@ class Size(NamedTuple):
     ports: int
     """Close enough to estimate memory."""
     nodes: int
+
+
+class Tiers(NamedTuple):
+    """Which way is up, for routes that climb and then descend."""
+
+    tier: Integers
+    """[routers]: the higher, the further from the nodes."""
+    domain: Integers
+    """[routers]: the domain that its traffic should keep to, or SCALE_OUT."""
+
+
+SCALE_OUT = -1
 
 
 def require_ports(ports: int, keys: str) -> None:
@@ -31,6 +43,9 @@ def require_ports(ports: int, keys: str) -> None:
 
 class Topology(Component):
     """Routers, the links between them, and the nodes that send and receive."""
+
+    symmetric: ClassVar[bool] = False
+    """Whether the network looks the same from every node."""
 
     link: Link = Link()
     """The links between routers; in a package, those between dies."""
@@ -60,6 +75,10 @@ class Topology(Component):
         kept = ~(dead_edges | dead_routers[blueprint.edges].any(axis=1))
         edges, edge_links = blueprint.edges[kept], blueprint.edge_links[kept]
         return replace(blueprint, edges=edges, edge_links=edge_links, alive=~dead_routers)
+
+    def tiers(self) -> Tiers | None:
+        """None unless it is built of tiers of switches."""
+        return None
 
     def idle_settings(self) -> tuple[str, ...]:
         """A warning for each key that is set and has nothing to act on, beginning with the key."""

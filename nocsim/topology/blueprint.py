@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,15 @@ from numpy.typing import NDArray
 from nocsim.link import Link
 from nocsim.topology.network import Flags, Grid, Integers
 
+Cable = Literal["copper", "optical"]
+Medium = Literal["on_die", "circuit"] | Cable
+"""Links within a package count as on a die. A circuit is optical, through a circuit switch."""
+
 
 class LinkSettings(NamedTuple):
     link: Link
     clock_ghz: float | None = None
+    medium: Medium = "on_die"
 
 
 class DieSettings(NamedTuple):
@@ -42,6 +47,8 @@ class Blueprint:
     border: Flags
     """[routers]: may take a link to another die, if its cell is on that side."""
     alive: Flags
+    switch: Flags
+    """[routers]: a switch chip, rather than a part of a die or of an accelerator."""
     grid: Grid | None = None
     node_shape: tuple[int, ...] | None = None
     """Default: the box, if there is one with a node in each cell; or else one ring."""
@@ -69,6 +76,7 @@ class Blueprint:
             "die": np.zeros(routers, np.int32),
             "border": np.ones(routers, np.bool_),
             "alive": np.ones(routers, np.bool_),
+            "switch": np.zeros(routers, np.bool_),
         }
         return cls(edges.astype(np.int32), position=position.astype(np.float32), **(usual | more))
 
@@ -90,11 +98,21 @@ class Blueprint:
         """With these settings wherever no die within has its own."""
         return replace(
             self,
-            links=tuple(LinkSettings(link, own or clock_ghz) for link, own in self.links),
+            links=tuple(x._replace(clock_ghz=x.clock_ghz or clock_ghz) for x in self.links),
             router_classes=tuple(
                 DieSettings({**router, **keys}, own or clock_ghz)
                 for keys, own in self.router_classes
             ),
+        )
+
+    def made_of(self, links: Medium, node_links: Medium, switch: Flags | bool) -> Blueprint:
+        """With its parts named for the inventory. Nodes' links must have classes of their own."""
+        of_nodes = np.isin(np.arange(len(self.links)), self.node_links)
+        classes = zip(self.links, of_nodes, strict=True)
+        return replace(
+            self,
+            links=tuple(x._replace(medium=node_links if own else links) for x, own in classes),
+            switch=np.full(self.routers, switch),
         )
 
     def side(self, dimension: int, upper: bool) -> Integers:
@@ -105,7 +123,9 @@ class Blueprint:
         coordinate = self.cell[border, dimension]
         return np.asarray(border[coordinate == (coordinate.max() if upper else coordinate.min())])
 
-    def with_edges(self, edges: Sequence[Integers], link: Link) -> Blueprint:
+    def with_edges(
+        self, edges: Sequence[Integers], link: Link, medium: Medium = "on_die"
+    ) -> Blueprint:
         added = np.concatenate([np.zeros((0, 2), np.int32), *edges]).astype(np.int32)
         if not len(added):
             return self
@@ -113,7 +133,7 @@ class Blueprint:
             self,
             edges=np.concatenate([self.edges, added]),
             edge_links=np.concatenate([self.edge_links, np.full_like(added, len(self.links))]),
-            links=(*self.links, LinkSettings(link)),
+            links=(*self.links, LinkSettings(link, medium=medium)),
         )
 
     def renumbered(self, order: Integers, node_order: Integers) -> Blueprint:
@@ -129,7 +149,7 @@ class Blueprint:
         )
 
 
-_BY_ROUTER = ("router_class", "position", "cell", "die", "border", "alive")
+_BY_ROUTER = ("router_class", "position", "cell", "die", "border", "alive", "switch")
 
 
 def cells(shape: Sequence[int]) -> Integers:
@@ -159,7 +179,7 @@ def side_by_side(parts: Sequence[tuple[Blueprint, int]]) -> Blueprint:
         add("router_class", part.router_class, copies, len(classes))
         add("die", part.die, copies, dies, own_dies)
         add("cell", np.pad(part.cell, [(0, 0), (0, dimensions - part.cell.shape[1])]), copies)
-        for name in ("position", "border", "alive"):
+        for name in ("position", "border", "alive", "switch"):
             add(name, getattr(part, name), copies)
         links, classes = links + part.links, classes + part.router_classes
         routers, dies = routers + copies * part.routers, dies + copies * own_dies

@@ -19,6 +19,8 @@ class Butterfly(Flat):
     of each row make one router. They share no buffer, link or arbiter.
     """
 
+    symmetric = True
+
     kind: Literal["butterfly"] = "butterfly"
     arity: Integer = Field(ge=2, le=MAX_PORTS)
     """Inputs of each switch, and outputs."""
@@ -58,7 +60,7 @@ class Butterfly(Flat):
             node_routers=np.arange(size.nodes, dtype=np.int32) // self.arity,
             node_shape=(self.arity,) * self.stages,
             directed=self.stages > 1,
-        )
+        ).made_of("copper", "copper", switch=True)
 
     def idle_settings(self) -> tuple[str, ...]:
         if self.stages == 1 and self.link != Link():

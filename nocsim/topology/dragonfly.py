@@ -79,8 +79,8 @@ class Dragonfly(Flat):
             self.node_link,
             node_routers=np.arange(size.nodes, dtype=np.int32) // self.nodes_per_router,
             node_shape=(size.nodes // self.group_count, self.group_count),
-        )
-        return groups.with_edges([self._global_edges()], self.global_link or self.link)
+        ).made_of("copper", "copper", switch=True)
+        return groups.with_edges([self._global_edges()], self.global_link or self.link, "optical")
 
     def _global_edges(self) -> Integers:
         """A group's global ports, router by router, go to the other groups in turn."""

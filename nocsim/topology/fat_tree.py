@@ -18,6 +18,8 @@ class FatTree(Flat):
     In a package, the top level links to other dies.
     """
 
+    symmetric = True
+
     kind: Literal["fat_tree"] = "fat_tree"
     arity: Integer = Field(ge=2, le=MAX_PORTS)
     """Down ports of each router, and up ports of each router below the top."""
@@ -49,7 +51,7 @@ class FatTree(Flat):
             node_routers=np.arange(size.nodes, dtype=np.int32) // self.arity,
             node_shape=(self.arity,) * self.levels,
             border=level == self.levels - 1,
-        )
+        ).made_of("copper", "copper", switch=True)
 
     def router_name(self, router: int) -> str:
         level, place = divmod(router, self.routers_per_level)

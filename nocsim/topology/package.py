@@ -113,6 +113,7 @@ class Package(Topology):
         package = linked.renumbered(order, _row_by_row(slots, placed, placed.node_routers))
         meshes = all(die.grid and not die.grid.wraps for die in slots.dies)
         box = package.box if meshes and _are_steps(package) else None
+        package = package.made_of("on_die", "on_die", switch=False)
         return replace(package, grid=Grid(box) if box else None)
 
     def _placed(self) -> tuple[Slots, Blueprint]:

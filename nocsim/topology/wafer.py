@@ -69,7 +69,7 @@ class Wafer(Flat):
         lower, upper = mesh.edges.T
         bypassed = abs((row - mesh.cell[:, 1])[upper] - (row - mesh.cell[:, 1])[lower])
         spans = bypassed.max(initial=0) + 1 if self.bypass_cycles else 1
-        links = [self._longer(link, rows) for rows in range(spans) for link, _ in mesh.links]
+        links = [self._longer(x.link, rows) for rows in range(spans) for x in mesh.links]
         edge_links = mesh.edge_links + np.minimum(bypassed, spans - 1)[:, None] * len(mesh.links)
         mesh = replace(mesh, edge_links=edge_links, links=tuple(map(LinkSettings, links)))
         return mesh.inheriting(*blueprint.router_classes[0])

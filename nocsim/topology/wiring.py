@@ -18,7 +18,7 @@ def wire_up(blueprint: Blueprint, router: Router, clock_ghz: float, flit_bytes: 
     peer = np.full(first_port[-1], UNWIRED, np.int32)
     peer[ends] = ends[:, ::-1]
 
-    wires = [link.wire(own_ghz, clock_ghz, flit_bytes) for link, own_ghz in blueprint.links]
+    wires = [link.wire(own_ghz, clock_ghz, flit_bytes) for link, own_ghz, _ in blueprint.links]
     distinct = {wire: index for index, wire in enumerate(dict.fromkeys(wires))}
     index = np.array([distinct[wire] for wire in wires], np.int32)
     link = np.zeros(len(peer), np.int32)
