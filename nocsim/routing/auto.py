@@ -11,8 +11,10 @@ from nocsim.routing.dimension_order import DimensionOrder
 from nocsim.routing.hierarchical import Hierarchical
 from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
 from nocsim.routing.paths import hops_from, longest
+from nocsim.routing.tiers import hops_by_domains, longest_route
 from nocsim.routing.up_down import UpDown
-from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology
+from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology, TwoTiers
+from nocsim.topology.base import Tiers
 from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.layout import BY_DETOURS, BY_DISTANCE
@@ -31,7 +33,8 @@ class Auto(Routing):
     """Free of deadlock on every connected network, and minimal where it can be.
 
     It is dimension order on a whole grid, and their own routing on a whole fat tree, butterfly or
-    dragonfly. Elsewhere packets adapt among the shortest ways, and VC 0 is an up*/down* escape.
+    dragonfly. Tiers of switches are climbed and then descended, by any of the shortest ways.
+    Elsewhere packets adapt among the shortest ways, and VC 0 is an up*/down* escape.
     """
 
     kind: Literal["auto"] = "auto"
@@ -39,6 +42,8 @@ class Auto(Routing):
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         if own := _own_routing(topology, network, vcs):
             return own.routes(topology, network, vcs)
+        if tiers := topology.tiers():
+            return _in_tiers(topology, tiers, network, vcs)
         is_tree = len(network.channels()[0]) == 2 * (network.alive.sum() - 1)
         if is_tree:
             return UpDown().routes(topology, network, vcs)
@@ -61,14 +66,32 @@ def _own_routing(topology: Topology, network: Network, vcs: int) -> Routing | No
     return None
 
 
-def _adaptive(escape: Routes, network: Network, vcs: int) -> Routes:
-    routes = replace(
+def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> Routes:
+    """Oblivious, unless the domains have no tiers of their own to spread their traffic over."""
+    routes = UpDown().routes(topology, network, vcs)
+    adapts = isinstance(topology, TwoTiers) and topology.adapters and vcs > 1
+    if not adapts or routes.warnings or network.routers > MOST_FOR_DISTANCES:
+        return routes
+    # A packet may turn to the escape at any router, and a fault can leave a spine without one.
+    if (most_hops := longest_route(routes.table, network, np.flatnonzero(network.alive))) is None:
+        return routes
+    escape = replace(routes, lower_vcs=vc_range(0, 1), most_hops=most_hops)
+    distance = hops_by_domains(tiers, network).ravel()
+    return replace(_with_escape(escape, network, vcs), adaptation=BY_DISTANCE, distance=distance)
+
+
+def _with_escape(escape: Routes, network: Network, vcs: int) -> Routes:
+    return replace(
         escape,
         adaptive_vcs=vc_range(1, vcs),
         in_order=bool(network.box),
         patience=PATIENCE_CYCLES,
         hop_budget=2 * escape.most_hops + 16,
     )
+
+
+def _adaptive(escape: Routes, network: Network, vcs: int) -> Routes:
+    routes = _with_escape(escape, network, vcs)
     if network.box and network.routers > MOST_FOR_DISTANCES_ON_A_GRID:
         step = _steps(network, network.box)
         warnings = (STEERS_BLINDLY,) if _has_walls(network, network.box, step) else ()

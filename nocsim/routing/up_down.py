@@ -1,11 +1,14 @@
 """Up*/down* routing, which is safe on any connected graph."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from nocsim.routing.base import Routes, Routing, vc_range
-from nocsim.routing.paths import hops_from, longest
+from nocsim.routing.legal_hops import legal_hops
+from nocsim.routing.paths import longest
+from nocsim.routing.tiers import fits_a_table, tiered_routes
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.layout import Array
@@ -15,28 +18,40 @@ MOST_FOR_A_TABLE = 2048
 
 
 class UpDown(Routing):
-    """Never go up after going down, where up is towards a central root.
+    """Never go up after going down, where up is towards the top tier of switches or a central root.
 
-    Up to 2,048 routers, a packet takes any of the shortest such routes. A larger network keeps
-    no table: a packet climbs until it is beside the spanning tree's branch to its destination.
+    With tiers, or up to 2,048 routers, a packet takes any of the shortest such routes. Otherwise
+    there is no table: it climbs until it is beside the spanning tree's branch to its destination.
     """
 
     kind: Literal["up_down"] = "up_down"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         self.require_two_way(topology, network)
-        label, height = _spanning_tree(network)
-        grid: dict[str, Any] = {
-            "axes": network.box or (),
-            "wraps": bool(network.grid and network.grid.wraps),
-        }
-        if network.routers > MOST_FOR_A_TABLE:
-            return Routes(UP_DOWN_TREE, 2 * height, vc_range(0, vcs), label=label, **grid)
-        table = _legal_hops(network, label["rank"])
-        most_hops = longest(table[..., 0])
-        return Routes(
-            UP_DOWN, most_hops, vc_range(0, vcs), table=table.ravel(), label=label, **grid
+        if not (tiers := topology.tiers()):
+            return _from_a_root(network, vcs)
+        fits = fits_a_table(network)
+        if fits and (routes := tiered_routes(tiers, network, vcs)):
+            return routes
+        why = "faults leave some nodes no route up and then down" if fits else "it is too large"
+        warning = (
+            f"routing does not follow the tiers of this {topology.kind}, because {why}; "
+            "it is up*/down* from one root, which is not always minimal"
         )
+        return replace(_from_a_root(network, vcs), warnings=(warning,))
+
+
+def _from_a_root(network: Network, vcs: int) -> Routes:
+    label, height = _spanning_tree(network)
+    grid: dict[str, Any] = {
+        "axes": network.box or (),
+        "wraps": bool(network.grid and network.grid.wraps),
+    }
+    if network.routers > MOST_FOR_A_TABLE:
+        return Routes(UP_DOWN_TREE, 2 * height, vc_range(0, vcs), label=label, **grid)
+    table = legal_hops(network, label["rank"], network.routers)
+    most_hops = longest(table[..., 0])
+    return Routes(UP_DOWN, most_hops, vc_range(0, vcs), table=table.ravel(), label=label, **grid)
 
 
 def _centre(network: Network, matrix: Any) -> int:
@@ -76,19 +91,3 @@ def _spanning_tree(network: Network) -> tuple[Array, int]:
     label["first"][order] = preorder(numbers)
     label["stop"][order] = count + depth - preorder(numbers[::-1])
     return label, int(depth.max())
-
-
-def _legal_hops(network: Network, rank: Integers) -> Integers:
-    """[goal, router, 2]: the hops left while still free to climb, and once descending.
-
-    A legal route is legal backwards too, so one search from the goal gives both.
-    """
-    from scipy.sparse import csr_array
-
-    _, start, end = network.channels()
-    down = rank[end] > rank[start]
-    before = np.concatenate([2 * start, 2 * start[down] + 1])
-    after = np.concatenate([2 * end + down, 2 * end[down] + 1])
-    moves = csr_array((np.ones(len(before)), (before, after)), shape=(2 * network.routers,) * 2)
-    hops = hops_from(moves, 2 * np.arange(network.routers)).reshape(network.routers, -1, 2)
-    return np.stack([hops.min(axis=2), hops[..., 0]], axis=2)

@@ -1,0 +1,103 @@
+"""Up*/down* routes in which up is towards a topology's higher tiers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nocsim.routing.base import Routes, vc_range
+from nocsim.routing.legal_hops import ENTRY_HOPS, legal_hops
+from nocsim.routing.paths import UNREACHABLE, in_chunks
+from nocsim.topology.base import SCALE_OUT, Tiers
+from nocsim.topology.network import Integers, Network
+from nocsim_kernels.routing.layout import LABEL, UP_DOWN
+
+MOST_PAIRS = 2**28
+"""Of a goal and a router, at 4 bytes each."""
+
+
+def fits_a_table(network: Network) -> bool:
+    return _goals(network) * network.routers <= MOST_PAIRS
+
+
+def tiered_routes(tiers: Tiers, network: Network, vcs: int) -> Routes | None:
+    """None if some two nodes are connected, but by no route that climbs and then descends.
+
+    The table's rows end with that of the last router that has a node.
+    """
+    ends = np.unique(network.node_router[network.live_nodes])
+    for tier in _arrangements(tiers, network):
+        label = np.zeros(network.routers, LABEL)
+        label["rank"] = _ranks(tier, network)
+        table = legal_hops(network, label["rank"], _goals(network), tiers.domain == SCALE_OUT)
+        if (most_hops := longest_route(table, network, ends)) is not None:
+            return Routes(UP_DOWN, most_hops, vc_range(0, vcs), table=table.ravel(), label=label)
+    return None
+
+
+def longest_route(table: Integers, network: Network, starts: Integers) -> int | None:
+    """In hops, from these routers to the nodes connected to them; or None if a route is missing."""
+    from scipy.sparse.csgraph import connected_components
+
+    table, most = table.reshape(-1, network.routers, 2), 0
+    part = connected_components(network.matrix(), directed=False)[1]
+    for goals in in_chunks(np.unique(network.node_router[network.live_nodes]), network.routers):
+        hops = table[goals, :, 0][:, starts][part[goals, None] == part[starts]]
+        if (hops == UNREACHABLE).any():
+            return None
+        most = max(most, int((hops % ENTRY_HOPS).max(initial=0)))
+    return most
+
+
+def hops_by_domains(tiers: Tiers, network: Network) -> Integers:
+    """[goal, router]: the fewest hops by any route, with ENTRY_HOPS for each domain entered."""
+    from scipy.sparse.csgraph import dijkstra
+
+    _, start, end = network.channels()
+    outside = tiers.domain == SCALE_OUT
+    backwards = network.matrix(1.0 + ENTRY_HOPS * (outside[end] & ~outside[start]))
+    hops = np.empty((_goals(network), network.routers), np.uint16)
+    for goals in in_chunks(np.arange(len(hops)), network.routers):
+        hops[goals] = np.minimum(dijkstra(backwards, indices=goals), UNREACHABLE)
+    return hops
+
+
+def _goals(network: Network) -> int:
+    return int(network.node_router.max()) + 1
+
+
+def _arrangements(tiers: Tiers, network: Network) -> Iterator[Integers]:
+    """The tiers as they are; then without those of domains where a node has no link out."""
+    yield tiers.tier
+    _, start, end = network.channels()
+    linked = start[tiers.domain[end] == SCALE_OUT]
+    stranded = np.setdiff1d(network.node_router[network.live_nodes], linked)
+    flattened = np.where(np.isin(tiers.domain, tiers.domain[stranded]), 0, tiers.tier)
+    if len(linked) and (flattened != tiers.tier).any():
+        yield flattened
+
+
+def _ranks(tier: Integers, network: Network) -> Integers:
+    """By tier from the top. Routers that are linked within a tier go by distance from a root."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import dijkstra
+
+    _, start, end = network.channels()
+    level, shape = tier[start] == tier[end], (network.routers,) * 2
+    within = csr_array((np.ones(level.sum()), (start[level], end[level])), shape=shape)
+    roots = _roots(within, start[tier[end] > tier[start]], network)
+    depth = dijkstra(within, indices=roots, unweighted=True, min_only=True)
+    return np.asarray(np.lexsort((depth, -tier)).argsort())
+
+
+def _roots(within: Any, climbers: Integers, network: Network) -> Integers:
+    """Of each connected part, the router nearest its middle among those with a link up."""
+    from scipy.sparse.csgraph import connected_components
+
+    part = connected_components(within, directed=False)[1]
+    off_centre = sum(
+        (x - (np.bincount(part, x) / np.bincount(part))[part]) ** 2 for x in network.position.T
+    )
+    stuck = ~np.isin(np.arange(network.routers), climbers)
+    order = np.lexsort((np.round(off_centre, 3), stuck))
+    return np.asarray(order[np.unique(part[order], return_index=True)[1]])
