@@ -6,7 +6,7 @@ Describe a `Scenario`, `run` it, and read, plot or save its `Result`.
 import importlib
 from typing import TYPE_CHECKING
 
-from nocsim.analysis import Check, check
+from nocsim.analysis import Check, Inventory, check, inventory
 from nocsim.collectives import collective
 from nocsim.endpoint import Endpoint, Memory
 from nocsim.engine.run import run, run_many
@@ -15,6 +15,7 @@ from nocsim.errors import InputError, NocsimWarning
 from nocsim.formats import example, read_flow_sizes, read_graph, read_pairs, read_scenario, to_toml
 from nocsim.link import Link
 from nocsim.messages import MessageBuilder, MessageGraph
+from nocsim.prices import Prices
 from nocsim.results import Result
 from nocsim.router import Router
 from nocsim.routing import (
@@ -49,19 +50,26 @@ from nocsim.stored import load
 from nocsim.sweeps import Sweep, sweep
 from nocsim.telemetry import Telemetry
 from nocsim.topology import (
+    BalancedSparseTree,
     Butterfly,
+    Clos,
     ConcentratedMesh,
+    Cubes,
     Dragonfly,
     Edge,
     FatTree,
     Faults,
     FlattenedButterfly,
     Graph,
+    KHopRing,
+    LeafSpine,
     Mesh,
     Package,
     Planes,
+    SwitchedDomain,
     Topology,
     Torus,
+    TwoTiers,
     Wafer,
     YieldModel,
 )
@@ -109,13 +117,16 @@ __all__ = [
     "Asymmetric",
     "Auto",
     "Background",
+    "BalancedSparseTree",
     "BitComplement",
     "BitReversal",
     "Bursts",
     "Butterfly",
     "Check",
+    "Clos",
     "Collective",
     "ConcentratedMesh",
+    "Cubes",
     "DestinationTag",
     "Diagonal",
     "DimensionOrder",
@@ -134,6 +145,9 @@ __all__ = [
     "Incast",
     "InputError",
     "InterleavedPifo",
+    "Inventory",
+    "KHopRing",
+    "LeafSpine",
     "Link",
     "Matrix",
     "Memory",
@@ -154,6 +168,7 @@ __all__ = [
     "Pifo",
     "Planes",
     "PoissonFlows",
+    "Prices",
     "RandomPermutation",
     "RandomTraffic",
     "Reply",
@@ -173,6 +188,7 @@ __all__ = [
     "SpPifo",
     "SpreadPifo",
     "Sweep",
+    "SwitchedDomain",
     "Table",
     "Taper",
     "Telemetry",
@@ -183,6 +199,7 @@ __all__ = [
     "Trace",
     "Traffic",
     "Transpose",
+    "TwoTiers",
     "Ugal",
     "Uniform",
     "UpDown",
@@ -195,6 +212,7 @@ __all__ = [
     "check",
     "collective",
     "example",
+    "inventory",
     "load",
     "read_flow_sizes",
     "read_graph",

@@ -12,6 +12,7 @@ from nocsim.errors import InputError
 from nocsim.limits import MAX_CLASSES, MAX_CYCLES
 from nocsim.messages import MessageGraph
 from nocsim.model import Component, Integer, Model, Real, suggestion
+from nocsim.prices import Prices
 from nocsim.router import Router
 from nocsim.routing import Auto, Routing
 from nocsim.scheduling import RoundRobin, Scheduler
@@ -80,6 +81,8 @@ class Scenario(Model):
     """Warm-up, window and drain."""
     telemetry: Telemetry = Telemetry()
     """What else to record."""
+    prices: Prices | None = None
+    """For the cost that `check` reports. Default: our illustrative ones."""
 
     @field_validator("traffic", "memory", mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """What can be known of a scenario without simulating it."""
 
 from nocsim.analysis.check import Check, check
+from nocsim.analysis.inventory import Inventory, inventory
 
-__all__ = ["Check", "check"]
+__all__ = ["Check", "Inventory", "check", "inventory"]

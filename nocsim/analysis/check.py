@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from nocsim.analysis.advice import deadlock_warning, general_warnings
+from nocsim.analysis.inventory import Inventory, inventory
 from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
 from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
@@ -33,9 +34,11 @@ class Check:
     """The link that sets that bound."""
     memory_bytes: int
     warnings: tuple[str, ...]
+    inventory: Inventory
 
     def to_dict(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        fields = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return fields | {"inventory": self.inventory.to_dict()}
 
     def rows(self) -> list[tuple[str, str]]:
         """Its figures in words, each with a label."""
@@ -44,6 +47,7 @@ class Check:
             ("zero-load latency", f"{self.zero_load_latency:,.2f} cycles{sampled}"),
             ("throughput bound", f"a load of {self.throughput_bound:.4g}, at {self.bottleneck}"),
             ("memory", f"about {self.memory_bytes / 1e9:,.2f} GB"),
+            *self.inventory.rows(),
         ]
 
     def __str__(self) -> str:
@@ -89,6 +93,7 @@ def check(scenario: Scenario) -> Check:
         bottleneck=bottleneck,
         memory_bytes=whole.memory_bytes,
         warnings=warnings,
+        inventory=inventory(scenario),
     )
 
 

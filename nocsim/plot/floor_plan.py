@@ -14,7 +14,7 @@ from nocsim.plot.landmarks import draw_landmarks
 from nocsim.plot.link_shapes import ROUTER_SIDE, arrows, link_paths
 from nocsim.results import Result
 from nocsim.results.tables import Column
-from nocsim.topology import Torus
+from nocsim.topology import Cubes, Torus
 
 MOST_ARROWS = 5000
 MOST_PITCHES = 64
@@ -65,7 +65,7 @@ class FloorPlan:
         )
         _frame(axes, numbered and bool(routers.coordinates.any()), size)
         draw_landmarks(result, axes, as_pixels, with_nodes)
-        stubs = isinstance(result.scenario.topology, Torus)
+        stubs = isinstance(result.scenario.topology, Torus | Cubes)
         low = routers.position.min(axis=0)
         margin = 0.5 if as_pixels else (0.75 if stubs else 0.55) + size.max() / 200
         axes.set_xlim(low[0] - margin, low[0] + size[0] - 1 + margin)

@@ -12,7 +12,8 @@ from nocsim.plot.canvas import legend, width_points
 from nocsim.plot.link_shapes import dead_links, link_paths
 from nocsim.results import Result
 from nocsim.results.tables import Column
-from nocsim.topology import FatTree, Graph, Package
+from nocsim.topology import FatTree, Graph, KHopRing, Package, TwoTiers
+from nocsim.topology.switched import Switched
 
 MOST_DIES = 2500
 MOST_LABELS, MOST_NAMES = 16, 48
@@ -74,7 +75,7 @@ def _planes(result: Result, axes: Axes) -> None:
 def _routers(result: Result, axes: Axes) -> None:
     """Enough names to find any router of a graph or a tree."""
     topology, position = result.scenario.topology, result.tables.routers.position
-    if isinstance(topology, Graph) and len(position) > 1:
+    if isinstance(topology, Graph | KHopRing) and len(position) > 1:
         outwards = position - position.mean(axis=0)
         outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
         for router in range(0, len(position), -(-len(position) // MOST_NAMES)):
@@ -84,6 +85,17 @@ def _routers(result: Result, axes: Axes) -> None:
         for router in range(0, len(position), topology.routers_per_level):
             x, y = position[router]
             _label(axes, topology.router_name(router), (x - 0.25, y), (-1, 0))
+    if isinstance(topology, Switched | TwoTiers):
+        for router in _first_in_each_row(topology, position):
+            x, y = position[router]
+            _label(axes, topology.router_name(router), (x - 0.25, y), (-1, 0))
+
+
+def _first_in_each_row(topology: Switched | TwoTiers, position: Column) -> Column:
+    """A domain that has no tiers counts as one row."""
+    tier = topology.tiers().tier
+    first = np.sort(np.unique(tier, return_index=True)[1])
+    return np.asarray(first[np.unique(position[first, 1], return_index=True)[1]])
 
 
 def _label(axes: Axes, name: str, place: tuple[float, float], side: tuple[float, float]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nocsim.results import Result
 from nocsim.results.tables import Column
-from nocsim.topology import Planes, Torus
+from nocsim.topology import Cubes, Planes, Torus
 
 ROUTER_SIDE = 0.32
 POINTS = 13
@@ -29,7 +29,7 @@ def link_paths(result: Result, source: Column, destination: Column) -> Paths:
     One that goes to another plane of a grid or stack is a diagonal stub at its source. One that
     wraps round a torus is two stubs, out at one side and in at the other.
     """
-    routers, torus = result.tables.routers, isinstance(result.scenario.topology, Torus)
+    routers, torus = result.tables.routers, isinstance(result.scenario.topology, Torus | Cubes)
     start, end = (routers.position[each].astype(float) for each in (source, destination))
     step = routers.coordinates[destination] - routers.coordinates[source]
     dimension, distance = abs(step).argmax(axis=1), step.sum(axis=1)
