@@ -14,7 +14,7 @@ SAMPLES = 4
 
 
 def diameter(topology: Topology, blueprint: Blueprint) -> tuple[int, bool]:
-    """The hops, and whether they are only the most in a sample. The network must be connected."""
+    """The hops, and whether they are only the most in a sample. Unconnected pairs count as 0."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 

@@ -10,7 +10,7 @@ from nocsim.analysis.diameter import diameter
 from nocsim.errors import InputError
 from nocsim.prices import Prices
 from nocsim.scenario import Scenario
-from nocsim.topology import Faults, Planes, Topology
+from nocsim.topology import Planes, Topology
 from nocsim.topology.blueprint import Blueprint
 from nocsim.topology.network import Integers
 
@@ -104,7 +104,7 @@ def inventory(subject: Topology | Scenario, prices: Prices | None = None) -> Inv
     topology, planes = (
         (topology.plane, topology.count) if isinstance(topology, Planes) else (topology, 1)
     )
-    blueprint, node_ports = Faults().apply(topology, 0), scenario.endpoint.ports if scenario else 1
+    blueprint, node_ports = _without_faults(topology), scenario.endpoint.ports if scenario else 1
 
     links = _by_medium(blueprint, blueprint.edge_links[:, 0], planes)
     cables = _by_medium(blueprint, blueprint.node_links, planes * node_ports)
@@ -131,6 +131,12 @@ def inventory(subject: Topology | Scenario, prices: Prices | None = None) -> Inv
         node_gbytes_per_s=planes * _node_gbytes_per_s(blueprint, scenario) if scenario else None,
         **{key: count for key, (count, _) in priced.items()},
     )
+
+
+def _without_faults(topology: Topology) -> Blueprint:
+    """Less any spares. It may be in parts, of which a scenario's faults leave one."""
+    whole = topology.blueprint()
+    return topology.repaired(whole, ~whole.alive, np.zeros(len(whole.edges), np.bool_))
 
 
 def _by_medium(blueprint: Blueprint, classes: Integers, copies: int) -> Counter[str]:

@@ -27,6 +27,10 @@ STEERS_BLINDLY = (
     "not minimal where dies have few links between them; raise topology.links_per_edge, or "
     "compare hops_mean with that of routing.kind = 'shortest_path' at a light load"
 )
+OFF_THE_TIERS = (
+    "routing does not follow the tiers of this {}, because faults leave some nodes no route up and "
+    "then down; packets adapt among the shortest ways, and VC 0 is an escape"
+)
 
 
 class Auto(Routing):
@@ -67,17 +71,22 @@ def _own_routing(topology: Topology, network: Network, vcs: int) -> Routing | No
 
 
 def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> Routes:
-    """Oblivious, unless the domains have no tiers of their own to spread their traffic over."""
+    """Oblivious, unless domains have no tiers of their own, or faults have spoilt the tiers."""
     routes = UpDown().routes(topology, network, vcs)
-    adapts = isinstance(topology, TwoTiers) and topology.adapters and vcs > 1
-    if not adapts or routes.warnings or network.routers > MOST_FOR_DISTANCES:
+    if vcs == 1 or network.routers > MOST_FOR_DISTANCES:
         return routes
-    # A packet may turn to the escape at any router, and a fault can leave a spine without one.
-    if (most_hops := longest_route(routes.table, network, np.flatnonzero(network.alive))) is None:
+    if routes.warnings:
+        escape = replace(routes, warnings=(OFF_THE_TIERS.format(topology.kind),))
+    elif isinstance(topology, TwoTiers) and topology.adapters:
+        # A packet may turn to the escape at any router, and a fault can leave a spine without one.
+        most_hops = longest_route(routes.table, network, np.flatnonzero(network.alive))
+        if most_hops is None:
+            return routes
+        escape = replace(routes, most_hops=most_hops)
+    else:
         return routes
-    escape = replace(routes, lower_vcs=vc_range(0, 1), most_hops=most_hops)
-    distance = hops_by_domains(tiers, network).ravel()
-    return replace(_with_escape(escape, network, vcs), adaptation=BY_DISTANCE, distance=distance)
+    routes = _with_escape(replace(escape, lower_vcs=vc_range(0, 1)), network, vcs)
+    return replace(routes, adaptation=BY_DISTANCE, distance=hops_by_domains(tiers, network).ravel())
 
 
 def _with_escape(escape: Routes, network: Network, vcs: int) -> Routes:

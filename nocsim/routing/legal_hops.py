@@ -23,6 +23,7 @@ def legal_hops(
     above = [each[rank[each] < own] for each, own in zip(neighbours, rank, strict=True)]
     below = [each[rank[each] > own] for each, own in zip(neighbours, rank, strict=True)]
     outside = np.zeros(network.routers, np.bool_) if outside is None else outside
+    gates = [x for x in np.flatnonzero(~outside) if len(above[x]) and outside[above[x]].all()]
 
     table = np.empty((goals, network.routers, 2), np.uint16)
     for first in range(0, goals, GOALS_AT_ONCE):
@@ -36,6 +37,9 @@ def legal_hops(
                 ways = ways[outside[ways]]
             _improve(hops, router, ways, 1)
         rows[..., 1] = hops.T
+        for router in gates:  # ENTRY_HOPS would make every way in look like a step closer
+            detour = hops[router].astype(int) + 1 + ENTRY_HOPS > hops[above[router]].max(axis=0)
+            rows[detour, router, 1] = UNREACHABLE
         for router in order:
             _improve(hops, router, above[router], 1)
         rows[..., 0] = hops.T
