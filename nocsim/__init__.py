@@ -7,14 +7,16 @@ import importlib
 from typing import TYPE_CHECKING
 
 from nocsim.analysis import Check, Inventory, check, inventory
+from nocsim.changes import Change, Failure, Reconfiguration
 from nocsim.collectives import collective
 from nocsim.endpoint import Endpoint, Memory
 from nocsim.engine.run import run, run_many
 from nocsim.engine.simulation import Arrival, Simulation
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.formats import example, read_flow_sizes, read_graph, read_pairs, read_scenario, to_toml
-from nocsim.link import Link
+from nocsim.link import Link, Pfc
 from nocsim.messages import MessageBuilder, MessageGraph
+from nocsim.pacing import CreditGuided, Dcqcn, GoBackN, Grants, Hpcc, Pacing, Stride, Window
 from nocsim.prices import Prices
 from nocsim.results import Result
 from nocsim.router import Router
@@ -83,6 +85,7 @@ from nocsim.workload import (
     Bursts,
     Collective,
     Diagonal,
+    Feedback,
     Flow,
     HaloExchange,
     Host,
@@ -122,26 +125,34 @@ __all__ = [
     "BitReversal",
     "Bursts",
     "Butterfly",
+    "Change",
     "Check",
     "Clos",
     "Collective",
     "ConcentratedMesh",
+    "CreditGuided",
     "Cubes",
+    "Dcqcn",
     "DestinationTag",
     "Diagonal",
     "DimensionOrder",
     "Dragonfly",
     "Edge",
     "Endpoint",
+    "Failure",
     "FatTree",
     "Faults",
+    "Feedback",
     "FlattenedButterfly",
     "Flow",
+    "GoBackN",
+    "Grants",
     "Graph",
     "HaloExchange",
     "Hierarchical",
     "Host",
     "Hotspot",
+    "Hpcc",
     "Incast",
     "InputError",
     "InterleavedPifo",
@@ -163,14 +174,17 @@ __all__ = [
     "NextGroup",
     "NocsimWarning",
     "OddEven",
+    "Pacing",
     "Package",
     "Pair",
+    "Pfc",
     "Pifo",
     "Planes",
     "PoissonFlows",
     "Prices",
     "RandomPermutation",
     "RandomTraffic",
+    "Reconfiguration",
     "Reply",
     "Result",
     "Romm",
@@ -187,6 +201,7 @@ __all__ = [
     "Simulation",
     "SpPifo",
     "SpreadPifo",
+    "Stride",
     "Sweep",
     "SwitchedDomain",
     "Table",
@@ -206,6 +221,7 @@ __all__ = [
     "Valiant",
     "Wafer",
     "WestFirst",
+    "Window",
     "Workload",
     "YieldModel",
     "__version__",

@@ -24,6 +24,26 @@ PHYSICAL_TWIN = {"latency_cycles": "latency_ns", "flits_per_cycle": "gbytes_per_
 MOST_ERRORS_PER_FLIT = 0.9
 
 
+class Pfc(Model):
+    """Priority flow control: instead of returning credits, a switch pauses and resumes each VC."""
+
+    pause_flits: Integer | None = Field(default=None, ge=1, le=2**24)
+    """It pauses a VC of which it holds so many. Default: two packets above `resume_flits`."""
+    resume_flits: Integer | None = Field(default=None, ge=0, le=2**24)
+    """It resumes at so many. Default: two packets below `pause_flits` if that is given, or else
+    what the link carries in a round trip."""
+    headroom_flits: Integer | None = Field(default=None, ge=0, le=2**24)
+    """Room for what still arrives. A packet that does not fit is lost. Default: enough."""
+    response_ns: Real = Field(default=0.0, ge=0, le=1e6)
+    """The sender's time to act on a pause or on its end."""
+
+    @model_validator(mode="after")
+    def _thresholds_in_order(self) -> Self:
+        if self.pause_flits and (self.resume_flits or 0) >= self.pause_flits:
+            raise ValueError("resume_flits should be below pause_flits")
+        return self
+
+
 @dataclass(frozen=True)
 class Wire:
     """One way of a link, in the scenario's cycles and flits."""
@@ -37,6 +57,8 @@ class Wire:
     replay_flits: int | None
     pj_per_flit: float
     scheduler: Scheduler | None
+    pfc: Pfc | None = None
+    response_cycles: int = 0
 
     @property
     def retries(self) -> bool:
@@ -70,10 +92,12 @@ class Link(Model):
     """Energy for each bit on the wire, framing and repeats included."""
     scheduler: SerializeAsAny[Scheduler] | None = None
     """Decides among the packets that want this link. Default: the scenario's."""
+    pfc: Pfc | None = None
+    """Pauses instead of credits, between shared-buffer switches and to their nodes."""
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """A published link, such as "ucie_standard" or "ucie_advanced"."""
+        """A published link, such as "ucie_advanced", "ualink" or "scale_up_ethernet"."""
         return cls.from_dict({"preset": name, **changes})
 
     @classmethod
@@ -91,6 +115,12 @@ class Link(Model):
         for key, twin in PHYSICAL_TWIN.items():
             if key in self.model_fields_set and getattr(self, twin) is not None:
                 raise ValueError(f"{key} and {twin} say the same thing; keep one of them")
+        return self
+
+    @model_validator(mode="after")
+    def _one_flow_control(self) -> Self:
+        if self.pfc and self.buffer_flits:
+            raise ValueError("buffer_flits is for credits; under pfc, set pfc.pause_flits")
         return self
 
     @model_serializer(mode="wrap")
@@ -115,6 +145,10 @@ class Link(Model):
             replay_flits=self.replay_flits,
             pj_per_flit=bits * self.pj_per_bit,
             scheduler=self.scheduler,
+            pfc=self.pfc,
+            response_cycles=math.ceil(round(self.pfc.response_ns * clock_ghz, 6))
+            if self.pfc
+            else 0,
         )
         self._require_within_limits(wire)
         return wire

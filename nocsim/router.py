@@ -38,8 +38,14 @@ class Router(Model):
     switching: Switching = "wormhole"
     """With "cut_through" a head takes only a VC that has room for its whole packet. With
     "store_and_forward" it also waits for its tail."""
-    queueing: Literal["input", "output"] = "input"
-    """Where packets wait. With "output", each output has a queue of whole packets."""
+    queueing: Literal["input", "output", "shared"] = "input"
+    """Where packets wait. With "output", each output has a queue of whole packets. With "shared"
+    it is a switch with one memory: each VC of each output has a queue, and flits count against the
+    input that they came by."""
+    pool_flits: Integer = Field(default=0, ge=0, le=2**24)
+    """Of a shared buffer: what inputs under PFC may fill together, beyond their `pause_flits`."""
+    pool_share: Real = Field(default=1.0, gt=0, le=64)
+    """An input VC's thresholds rise by this share of the free part of that pool."""
     queue_packets: Integer | None = Field(default=None, ge=1, le=MAX_QUEUE_PACKETS)
     """The capacity of each output queue. Default: 16."""
     routing_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
@@ -91,11 +97,21 @@ class Router(Model):
 
     @model_validator(mode="after")
     def _settings_suit_the_queueing(self) -> Self:
-        if self.queueing == "input" and self.queue_packets:
+        if self.queueing != "output" and self.queue_packets:
             raise ValueError("queue_packets needs queueing = 'output'; set that or remove it")
+        if self.queueing != "shared" and self.pool_flits:
+            raise ValueError("pool_flits needs queueing = 'shared'; set that or remove it")
+        if self.pool_share != 1 and not self.pool_flits:
+            raise ValueError("pool_share needs pool_flits; set that or remove it")
         keys = self.changed(("speculative", "vc_allocator", "switch_allocator", *OPTIONS))
-        if self.queueing == "output" and keys:
-            raise ValueError(f"with queueing = 'output' there are no allocators; remove {keys[0]}")
+        if self.queueing == "shared":
+            keys = [key for key in keys if key != "switching"]
+            keys += self.changed(["wait_for_tail_credit"])
+            keys += ["switch_allocation_cycles"] * (self.switch_allocation_cycles > 1)
+        if self.queueing != "input" and keys:
+            raise ValueError(
+                f"with queueing = {self.queueing!r} there are no allocators; remove {keys[0]}"
+            )
         return self
 
     @model_validator(mode="after")

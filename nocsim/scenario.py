@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
+from nocsim.changes import Change
 from nocsim.endpoint import Endpoint, Memory
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CLASSES, MAX_CYCLES
@@ -65,6 +66,8 @@ class Scenario(Model):
     """Routers, links and nodes."""
     faults: Faults = Faults()
     """Routers and links that are dead."""
+    changes: tuple[SerializeAsAny[Change], ...] = ()
+    """Failures and reconfigurations during the run."""
     router: Router = Router()
     """The routers' buffers, pipeline and allocators."""
     endpoint: Endpoint = Endpoint()
@@ -84,7 +87,7 @@ class Scenario(Model):
     prices: Prices | None = None
     """For the cost that `check` reports. Default: our illustrative ones."""
 
-    @field_validator("traffic", "memory", mode="before")
+    @field_validator("traffic", "memory", "changes", mode="before")
     @classmethod
     def _one_needs_no_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, Model | Mapping) else value
@@ -197,7 +200,9 @@ def _class_path(scenario: Scenario, key: str, word: str) -> list[str]:
         return [str(scenario.class_names.index(word))]
     if word.isdecimal():
         return [word]
-    if len(scenario.traffic) == 1 and (word == "bursts" or key.count(".") == 1):
+    if len(scenario.traffic) == 1 and (
+        word in ("bursts", "pacing", "recovery") or key.count(".") == 1
+    ):
         return ["0", word]
     raise InputError(f"{key} names no class; the classes are {', '.join(scenario.class_names)}")
 

@@ -1,5 +1,6 @@
 """Input buffers, and the sender's view of them: credits and the right to a VC."""
 
+from nocsim_kernels.fabric.lanes import stays_paused
 from nocsim_kernels.jit import at, kernel, signed
 from nocsim_kernels.layout import GRANTED, IDLE, Record, State
 from nocsim_kernels.machine import prefetch
@@ -63,7 +64,7 @@ def release(s: State, output_vc: int) -> None:
     port = port_of(s, output_vc)
     if len(s.releasing) and kind_of(s, port).wait_for_tail_credit:
         s.releasing[at(output_vc >> s.vc_bits)] |= 1 << within_port(s, output_vc)
-    else:
+    elif not stays_paused(s, output_vc):
         port.free_vcs |= 1 << within_port(s, output_vc)
 
 

@@ -133,7 +133,7 @@ def meet(s: State, tour: Tour, now: int, stop: int) -> int:
     own[INJECTED] = own[DELIVERED] = 0
     for tally in s.tally:
         own[INJECTED] += tally.flits_injected
-        own[DELIVERED] += tally.flits_delivered
+        own[DELIVERED] += tally.flits_delivered + tally.flits_lost
     if tour.thread == 0:
         chair(s, tour, now, stop)
     publish(tour.roll, tour.thread, now)

@@ -2,6 +2,7 @@
 
 from nocsim_kernels.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.buffer import claim_slot, release, reserve, with_credits
+from nocsim_kernels.fabric.lanes import own_lane
 from nocsim_kernels.gate import output_is_open
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import NEVER, Record, State
@@ -34,7 +35,8 @@ def try_to_send(s: State, endpoint: Record, index: int, port: int, now: int) -> 
     if source.flits_left == 0:
         if not (s.sources_open and has_packet(s, endpoint, index, now)):
             return False
-        vcs = with_credits(s, port, ~barred_vcs(s, source.traffic_class), 1)
+        vcs = own_lane(s, source.traffic_class, port, ~barred_vcs(s, source.traffic_class))
+        vcs = with_credits(s, port, vcs, 1)
         if not vcs:
             return False
         source.vc = first_from(vcs, source.turn)
@@ -85,7 +87,7 @@ def send(s: State, endpoint: Record, port: int, now: int) -> bool:
 def serve(s: State, number: int, port: int, now: int) -> int:
     """Create and send. Return the next cycle in which the node has anything to do."""
     endpoint, busy = s.endpoint[at(number)], False
-    due = refill(s, endpoint, now) if s.sources_open else NEVER
+    due = refill(s, endpoint, port, now) if s.sources_open else NEVER
     ports, turn = 1 + further_ports(s), port_turn(s, endpoint.node)
     for place in range(turn, turn + ports):
         busy |= send(s, s.endpoint[at(number + place % ports)], port + place % ports, now)

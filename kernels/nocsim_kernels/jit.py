@@ -95,6 +95,8 @@ messages_only = partial(_only_with, "post")
 """For messages, replies, multicast and nodes with several ports."""
 options_only = partial(_only_with, "options")
 """For speed-up, further allocators, priority, cut-through and shared buffers."""
+fabric_only = partial(_only_with, "fabric")
+"""For shared-buffer switches, pauses, pacing, recovery and timed changes."""
 watched_only = partial(_only_with, "watch")
 """For telemetry."""
 

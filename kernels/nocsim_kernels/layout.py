@@ -22,9 +22,9 @@ TIME_BITS = 20
 BATCHES = 32
 """Latency is also summed by the part of the measured window in which a packet was created."""
 
-IDLE, STORING, COPYING, WAITING, GRANTED, SENDING = range(6)
-"""An input VC is empty, fills an output queue, feeds the branches of a multicast, waits for an
-output VC, has one, or is using it."""
+IDLE, STORING, COPYING, DISCARDING, WAITING, GRANTED, SENDING = range(7)
+"""An input VC is empty, fills an output queue, feeds the branches of a multicast, drops a lost
+packet, waits for an output VC, has one, or is using it."""
 INPUT_FIRST, ISLIP, OUTPUT_FIRST, WAVEFRONT, MAXIMUM = range(5)
 """The allocators. Those after ISLIP need the variants with options."""
 FLITS, CREDITS = range(2)
@@ -154,6 +154,7 @@ TILE = record(
     switching_end="i8",
     storing_end="i8",
     copying_end="i8",
+    discarding_end="i8",
 )
 
 BID = record(vc="i4", target="i4", first="i4", second="i4", first_key="i8", second_key="i8")
@@ -166,6 +167,11 @@ TALLY = record(
     packets_injected="i8",
     packets_delivered="i8",
     arrival_max="i8",  # the cycle of the last one
+    flits_lost="i8",
+    packets_lost="i8",
+    lost_at_max="i8",
+    packets_resent="i8",
+    packets_reordered="i8",
     hops="i8",  # this and the rest: of packets created in the measured window
     late_packets="i8",
     latency_max="i8",
@@ -193,6 +199,7 @@ class State(NamedTuple):
     schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
     post: Any  # a messages.layout.Post, likewise
     options: Any  # an options.layout.Options, likewise
+    fabric: Any  # a fabric.layout.Fabric, likewise
     watch: Any  # a telemetry.layout.Watch, likewise
     routing: Any  # a routing.layout.Routing
     vc: Array

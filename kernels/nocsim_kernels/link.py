@@ -7,6 +7,7 @@ one uses a lane, a ring of stamped signals sized by its delay and width. Either 
 from nocsim_kernels.bits import trailing_zeros, without_first
 from nocsim_kernels.buffer import kind_of, port_of, within_port
 from nocsim_kernels.clock import lateness
+from nocsim_kernels.fabric.lanes import credit_queueing
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.machine import SCAN, scan_nonzero
@@ -27,6 +28,7 @@ def post(s: State, signal: int, vc: int, now: int) -> None:
     if kind.by_lane[signal]:
         lane = s.lane[at(s.lane_of[at((vc >> s.vc_bits) * 2 + signal)])]
         arrival += lateness(s, kind, signal, now) + queueing(s, vc >> s.vc_bits, kind, signal, now)
+        arrival += credit_queueing(s, vc >> s.vc_bits, kind, signal, now)
         s.lane_slot[at(lane.first + lane.tail)] = arrival << 5 | within_port(s, vc)
         lane.tail = (lane.tail + 1) * (lane.tail + 1 < lane.size)
     else:

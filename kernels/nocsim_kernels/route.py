@@ -2,6 +2,7 @@
 
 from nocsim_kernels.bits import count_ones
 from nocsim_kernels.buffer import front_slot, kind_of, port_of, with_credits
+from nocsim_kernels.fabric.lanes import own_lane
 from nocsim_kernels.jit import at, full_only, kernel, signed
 from nocsim_kernels.layout import Record, State
 from nocsim_kernels.options.sharing import pool_credits, pool_flits
@@ -22,14 +23,17 @@ def is_bound(s: State, vc: int) -> bool:
 
 
 @kernel
-def route(s: State, vc: int, header: Record) -> None:
+def route(s: State, vc: int, header: Record) -> int:
+    """Return how many options the routing has listed."""
     in_port = (vc >> s.vc_bits) - plane_start(s, header) if is_bound(s, vc) else FRESH
-    head, router = s.vc[at(vc)], port_of(s, vc).router
+    head, router, options = s.vc[at(vc)], port_of(s, vc).router, 0
     for look in range(1 + looks_again(s, in_port)):
-        port, vcs = choose(s.routing, router, in_port, routing_vc(s, vc), header, look)
+        port, vcs, options = choose(s.routing, router, in_port, routing_vc(s, vc), header, look)
         port = own_port(s, port, header.destination, header)
         if not look or is_better(s, port, head.target >> s.vc_bits, header):
-            head.target, head.permitted = port << s.vc_bits, real_vcs(s, header, vcs)
+            head.target = port << s.vc_bits
+            head.permitted = own_lane(s, header.traffic_class, port, real_vcs(s, header, vcs))
+    return options
 
 
 @kernel

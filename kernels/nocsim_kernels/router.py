@@ -6,6 +6,10 @@ not predict a branch there.
 """
 
 from nocsim_kernels.buffer import add_credit, front_slot, kind_of, port_of, prefetch_port
+from nocsim_kernels.fabric.egress import send_from_switches
+from nocsim_kernels.fabric.ingress import store_in_switches
+from nocsim_kernels.fabric.lanes import heeds_pauses, toggle_pause
+from nocsim_kernels.fabric.losses import discard, set_lost_aside
 from nocsim_kernels.injection import inject
 from nocsim_kernels.jit import at, kernel
 from nocsim_kernels.layout import GRANTED, IDLE, WAITING, Record, State
@@ -38,6 +42,7 @@ def step(s: State, tile: Record, now: int) -> None:
     for number in range(first_step(s, now), first_step(s, now + 1)):  # once, without speed-up
         begin_step(s, now, number)
         route_heads(s, tile, move_flits(s, tile, number == first_step(s, now), now), now + 1)
+    send_from_switches(s, tile, now)
     eject(s, tile, now)
     inject(s, tile, now)
 
@@ -55,6 +60,7 @@ def move_flits(s: State, tile: Record, is_watched: bool, now: int) -> int:
 
     exposed = cross_switch(s, tile, speculating, exposed, now)
     exposed += cross_output_queues(s, tile, exposed, now)
+    exposed += discard(s, tile, exposed, now)
     count_stalls(s, candidates)
     return exposed
 
@@ -63,14 +69,18 @@ def move_flits(s: State, tile: Record, is_watched: bool, now: int) -> int:
 def receive_credits(s: State, tile: Record, now: int) -> None:
     for inbox in (tile.credits, tile.node_credits):
         for index in range(collect(s, inbox, now)):
-            add_credit(s, s.arrivals[at(index)])
+            vc = s.arrivals[at(index)]
+            if heeds_pauses(s, vc):
+                toggle_pause(s, vc, now)
+            else:
+                add_credit(s, vc)
 
 
 @kernel
 def receive_flits(s: State, tile: Record, now: int) -> int:
     """Buffer what arrives. Leave in `arrivals` the VCs with a head to route, and count them."""
-    heads, end = 0, tile.switching_end
-    for index in range(collect(s, tile.flits, now)):
+    heads, end, arrived = 0, tile.switching_end, collect(s, tile.flits, now)
+    for index in range(arrived - store_in_switches(s, arrived, now)):
         vc = s.arrivals[at(heads)] = s.switching[at(end)] = s.arrivals[at(index)]
         receiver = s.vc[at(vc)]
         was_empty = receiver.flits == 0
@@ -85,6 +95,7 @@ def receive_flits(s: State, tile: Record, now: int) -> int:
 def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
     """Route the first `heads` of `arrivals`. Each then sits out its delay on the waiting list."""
     heads -= set_multicasts_aside(s, tile, heads)
+    heads -= set_lost_aside(s, tile, heads)
     end = tile.waiting_end
     for index in range(heads):
         vc = s.waiting[at(end + index)] = s.arrivals[at(index)]

@@ -3,10 +3,18 @@
 Each port of a node has a source for each class. Those of the first port hold the queues.
 """
 
-from nocsim_kernels.jit import at, kernel, messages_only, signed
+from nocsim_kernels.fabric.sender import open_flows
+from nocsim_kernels.fabric.strides import held_until, keep_stride, may_begin, watch_credits
+from nocsim_kernels.fabric.transport import (
+    choose_path,
+    is_transported,
+    take_from_transport,
+    transport_due,
+)
+from nocsim_kernels.jit import at, fabric_only, kernel, messages_only, signed
 from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.messages.dependencies import outlet_of
-from nocsim_kernels.messages.engines import cut_packet, employ_engines, line_up, next_work
+from nocsim_kernels.messages.engines import cut_packet, employ_engines, line_up
 from nocsim_kernels.messages.heap import first_due
 from nocsim_kernels.messages.layout import NONE, RANDOM, REPLIES, REQUESTS
 from nocsim_kernels.messages.requests import open_requests
@@ -43,6 +51,7 @@ def prepare_messages(s: State, endpoint: Record, now: int) -> None:
                 open_requests(s, outlet, index, node, now)
             line_up(s, outlet, now)
             employ_engines(s, outlet, now)
+            open_flows(s, node, source.traffic_class)
 
 
 @kernel
@@ -51,18 +60,33 @@ def sources_of(endpoint: Record) -> range:
 
 
 @kernel
-def refill(s: State, endpoint: Record, now: int) -> int:
+def refill(s: State, endpoint: Record, port: int, now: int) -> int:
     """Queue what is due. Return the cycle of the next event of any random process."""
     due = NEVER
     for index in sources_of(endpoint):
         due = min(due, create_packets(s, index, endpoint.node, now))
     prepare_messages(s, endpoint, now)
+    adjust_strides(s, endpoint, port, now)
     return due
+
+
+@fabric_only()
+def adjust_strides(s: State, endpoint: Record, port: int, now: int) -> None:
+    for index in sources_of(endpoint):
+        if len(s.fabric.pace) and is_offering(s, s.source[at(index)], endpoint.node, now):
+            watch_credits(s, index, port, now)
+
+
+@kernel
+def sending_due(s: State, source: Record, node: int) -> int:
+    due = first_due(s.post.message, outlet_of(s.post, node, source.traffic_class).sending)
+    return min(due, transport_due(s, node, source.traffic_class))
 
 
 @messages_only(otherwise=NEVER)
 def next_message_work(s: State, source: Record, node: int) -> int:
-    return next_work(s.post, outlet_of(s.post, node, source.traffic_class))
+    ready = first_due(s.post.message, outlet_of(s.post, node, source.traffic_class).timeline)
+    return min(ready, max(sending_due(s, source, node), held_until(s)))
 
 
 @kernel
@@ -71,12 +95,18 @@ def next_packet(s: State, index: int, node: int) -> int:
     source = s.source[at(index)]
     if feed_of(s, source) != RANDOM:
         return next_message_work(s, source, node)
-    return 0 if source.backlog else NEVER
+    return held_until(s) if source.backlog else NEVER
 
 
 @messages_only(otherwise=False)
 def has_message(s: State, source: Record, node: int, now: int) -> bool:
-    return first_due(s.post.message, outlet_of(s.post, node, source.traffic_class).sending) <= now
+    return sending_due(s, source, node) <= now
+
+
+@kernel
+def is_offering(s: State, source: Record, node: int, now: int) -> bool:
+    is_random = feed_of(s, source) == RANDOM
+    return bool(source.backlog > 0) if is_random else has_message(s, source, node, now)
 
 
 @kernel
@@ -107,14 +137,15 @@ def is_its_turn(s: State, endpoint: Record, index: int, now: int) -> bool:
 
 @kernel
 def has_packet(s: State, endpoint: Record, index: int, now: int) -> bool:
-    source = s.source[at(queue_holder(s, endpoint, index))]
-    is_random = feed_of(s, source) == RANDOM
-    has_one = source.backlog > 0 if is_random else has_message(s, source, endpoint.node, now)
+    holder = queue_holder(s, endpoint, index)
+    has_one = is_offering(s, s.source[at(holder)], endpoint.node, now) and may_begin(s, holder, now)
     return has_one and is_its_turn(s, endpoint, index, now)
 
 
 @messages_only(otherwise=0)
 def take_from_message(s: State, source: Record, node: int, header: Record, now: int) -> int:
+    if is_transported(s, source.traffic_class):
+        return take_from_transport(s, node, source.traffic_class, header, now)
     return cut_packet(s, outlet_of(s.post, node, source.traffic_class), header, now)
 
 
@@ -127,6 +158,7 @@ def label(s: State, endpoint: Record, index: int, header: Record, now: int) -> N
         header.message = NONE
     else:
         header.entropy = mix(now << 32 | s.post.message[at(header.message)].unsent)
+    choose_path(s, header, now)
     s.post.host[at(endpoint.node)].port_turn = (source.port + 1) % ports
     if s.post.draws_ports:
         random = draw(s.seed, endpoint.node, source.traffic_class, now, NODE_PORT)
@@ -147,4 +179,5 @@ def take_packet(s: State, endpoint: Record, index: int, header: Record, now: int
     header.source, header.traffic_class = node, source.traffic_class
     header.created, header.hops = created, 0
     label(s, endpoint, index, header, now)
+    keep_stride(s, holder, header.flits, now)
     return created

@@ -112,7 +112,7 @@ def walk(r: Routing, w: Walk, header: Record) -> int:
             option = r.option[at(0 if r.in_order else toss(r, header, router, options))]
             out_port, vcs = option.port, option.vcs
         else:
-            out_port, vcs = choose(r, router, in_port, vc, header, 0)
+            out_port, vcs, _ = choose(r, router, in_port, vc, header, 0)
         w.path[at(length)], port, vc = out_port, signed(w.peer[at(out_port)]), trailing_zeros(vcs)
         in_port, header.hops, length = (
             FRESH if r.adaptive_vcs >> vc & 1 else port,

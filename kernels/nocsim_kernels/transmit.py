@@ -6,6 +6,7 @@ that are taken are signalled. Credits and acknowledgements are never corrupted.
 """
 
 from nocsim_kernels.buffer import kind_of, port_of
+from nocsim_kernels.fabric.lanes import heeds_pauses
 from nocsim_kernels.gate import occupy_output, wire_is_free
 from nocsim_kernels.jit import at, full_only, kernel
 from nocsim_kernels.layout import FLITS, NEVER, Record, State
@@ -16,7 +17,7 @@ from nocsim_kernels.random import BIT_ERROR, draw
 
 @kernel
 def send_flit(s: State, output_vc: int, now: int) -> None:
-    s.vc[at(output_vc)].credits -= 1
+    s.vc[at(output_vc)].credits -= not heeds_pauses(s, output_vc)
     use_credits(s, output_vc, 1)
     port_of(s, output_vc).flits_sent += 1
     if not taken_by_gate(s, output_vc, now):

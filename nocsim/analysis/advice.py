@@ -9,8 +9,10 @@ from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
 from nocsim.model import Model
 from nocsim.plan import Plan
 from nocsim.plan.capacity import credit_limit, flits_to_fill
+from nocsim.plan.fabric import has_flows
+from nocsim.plan.pauses import headroom_needed, lacks_headroom
 from nocsim.plan.ports import NOWHERE, PortClass
-from nocsim.workload import RandomTraffic
+from nocsim.workload import Feedback, RandomTraffic
 
 ENOUGH_FOR_ONE_VC = 0.75
 """A lone VC that can use this share of its link passes. The default router gives it 4 in 5."""
@@ -67,6 +69,10 @@ def _traffic_warnings(plan: Plan) -> Iterator[str]:
         yield "endpoint.port_choice: no effect, as a node has one port"
     if scenario.endpoint.outstanding and not scenario.requests_of:
         yield "endpoint.outstanding: no effect, as there are no replies"
+    if any(isinstance(x, Feedback) for x in scenario.traffic) > any(
+        map(has_flows, scenario.traffic)
+    ):
+        yield "the class of feedback stays empty, as no pacing or recovery needs it"
     if plan.has_multicast and plan.scheduling.schedulers:
         yield "where a router copies a multicast, the copies go first, whatever the scheduler says"
 
@@ -79,7 +85,7 @@ def _link_warnings(plan: Plan) -> Iterator[str]:
     """One for each complaint, with an example of the links that it is about."""
     kinds: dict[str, list[int]] = {}
     for kind, port in enumerate(plan.ports.classes):
-        for complaint in _complaints(port) if port.role != NOWHERE else ():
+        for complaint in _complaints(port, plan.longest_packet) if port.role != NOWHERE else ():
             kinds.setdefault(complaint, []).append(kind)
     for complaint, alike in kinds.items():
         ports = np.flatnonzero(np.isin(plan.ports.kind, alike))
@@ -87,10 +93,20 @@ def _link_warnings(plan: Plan) -> Iterator[str]:
         yield f"on the link {plan.port_name(ports[0])}{others}, {complaint}"
 
 
-def _complaints(port: PortClass) -> Iterator[str]:
+def _complaints(port: PortClass, longest_packet: int) -> Iterator[str]:
+    if lacks_headroom(port.turned(), longest_packet):
+        needed = headroom_needed(port, longest_packet)
+        yield f"packets can be lost; to lose none it needs pfc.headroom_flits = {needed}"
     rate, needed = port.out.flits_per_cycle, flits_to_fill(port)
     one_vc, all_vcs = port.peer_depth / port.round_trip / rate, credit_limit(port) / rate
-    if one_vc < ENOUGH_FOR_ONE_VC or round(all_vcs, 6) < 1:
+    if port.is_switch or port.turned().is_switch:  # a class keeps to one VC
+        needed += (longest_packet - 1) * port.is_switch
+        if port.peer_depth < needed and not port.out.pfc:
+            yield (
+                f"buffers of {port.peer_depth} flits cannot keep it full over a credit round trip "
+                f"of {math.ceil(port.round_trip)} cycles; it needs buffer_flits = {needed}"
+            )
+    elif one_vc < ENOUGH_FOR_ONE_VC or round(all_vcs, 6) < 1:
         together = f", and all together to {all_vcs:.0%}" if one_vc < all_vcs < 1 else ""
         yield (
             f"buffers of {port.peer_depth} flits are too shallow for a credit round trip of "

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nocsim.engine.switches import stuck_inlets
 from nocsim.plan import Plan
 from nocsim.topology.network import Flags, Integers
 from nocsim_kernels.layout import State
@@ -13,6 +14,8 @@ def find_deadlock(state: State, plan: Plan, frozen: bool = False) -> tuple[str, 
     That goes by full buffers. Where nothing has moved for long, any wait is taken to be for good.
     """
     awaits = _stuck_vcs(state, plan.network.most_vcs, frozen)
+    if plan.has_switches:
+        awaits = awaits or stuck_inlets(state)
     if not awaits:
         return ()
     path: dict[int, int] = {}

@@ -29,6 +29,7 @@ READ_BY_HOST = (
         "post.copying",
         "post.copy",
     ),
+    *(f"fabric.{name}" for name in ("port", "inlet", "queue", "slot", "header")),
 )
 """The shared arrays that change and that Python looks at."""
 
@@ -46,6 +47,8 @@ def cuda_driver() -> ModuleType:
 
 
 def require_fit_for_card(plan: Plan) -> None:
+    if plan.scenario.changes:
+        raise InputError("the cuda back end cannot make timed changes; use the cpu back end")
     if plan.scheduling.users_ranks:
         raise InputError(
             "scheduler.rank is your own function, which the cuda back end cannot run; "
@@ -88,7 +91,10 @@ class CardRun(Counters):
         """Between launches, once the network has been empty for as long as a credit takes."""
         injected = int(self.tally("flits_injected").sum())
         if injected != self._empty_since[0]:
-            self._empty_since = int(self.tally("flits_delivered").sum()), self.now
+            self._empty_since = (
+                int(self.tally("flits_delivered").sum() + self.tally("flits_lost").sum()),
+                self.now,
+            )
         elif self.now - self._empty_since[1] >= self._settling_cycles:
             due = self.parts("due")[0][: len(self.host_state.endpoint)]
             self.now = max(self.now, int(due.min(initial=stop)))

@@ -28,6 +28,9 @@ SHARED = (
     *(f"post.{name}" for name in ("message", "asked", "outbox", "counter", "host", "outlet")),
     *(f"post.{name}" for name in ("last_packet", "copy", "copying")),
     *(f"options.{name}" for name in ("way", "pace", "mark", "in_use", "pool_in_use")),
+    *(f"fabric.{name}" for name in ("latest", "port", "inlet", "queue", "switch", "slot")),
+    *(f"fabric.{name}" for name in ("header", "discarding", "control", "pace", "flow")),
+    *(f"fabric.{name}" for name in ("receipt", "station")),
 )
 """The arrays that change and that all threads share."""
 STATISTICS = (

@@ -10,7 +10,7 @@ from nocsim.engine.stepper import Stops
 from nocsim.limits import MAX_CYCLES
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import Status
-from nocsim.workload import RandomTraffic
+from nocsim.workload import Feedback, RandomTraffic
 
 FEWEST_CYCLES_BETWEEN_LOOKS = 16
 STARVATION_CYCLES = 1_000_000
@@ -21,9 +21,11 @@ class Completion(Phases):
     def __init__(self, simulator: Counters) -> None:
         super().__init__(simulator)
         self._finite = np.array(self.plan.scenario.finite_classes)
+        self._feedback = np.array([isinstance(x, Feedback) for x in self.plan.scenario.traffic])
+        self._is_alone = bool((self._finite | self._feedback).all())
         self._rows = np.diff(self.plan.first_rows)
         # Other traffic goes on until the end is noticed, so that has to be soon.
-        self._looks_per_doubling = 8 if self._finite.all() else 128
+        self._looks_per_doubling = 8 if self._is_alone else 128
 
     def stops(self) -> Stops:
         position = self.position
@@ -39,8 +41,9 @@ class Completion(Phases):
                 step = position.reached // self._looks_per_doubling
                 step = max(step, FEWEST_CYCLES_BETWEEN_LOOKS)
                 yield from self._run_to(position.reached + step, "running")
-            if self._finite.all() and (end := self.completion_cycles()) is not None:
-                self.recorder.end_at(end + 1)
+            if self._is_alone and (end := self.completion_cycles()) is not None:
+                last = (self.simulator.tally(x).max() for x in ("arrival_max", "lost_at_max"))
+                self.recorder.end_at(int(max(end, *last)) + 1)
             elif self.plan.scenario.run.drain and not self._is_starved():
                 yield from self._empty_out(position.closed_at)
             self._check()
@@ -52,12 +55,17 @@ class Completion(Phases):
                 return None
             last = int(simulator.combined("post.progress", "done_max").max())
         created, delivered = map(simulator.tally, ("packets_created", "packets_delivered"))
+        delivered += simulator.tally("packets_lost")
         for replies, requests in scenario.requests_of.items():
             created[replies] = created[requests]
         stops = (x.stop_cycle or 0 for x in scenario.traffic if isinstance(x, RandomTraffic))
-        if (created > delivered)[self._finite].any() or simulator.now < max(stops, default=0):
+        if (created > delivered)[
+            self._finite | self._feedback & self._is_alone
+        ].any() or simulator.now < max(stops, default=0):
             return None
-        last = int(simulator.tally("arrival_max")[self._finite].max(initial=last))
+        last = int(
+            simulator.tally("arrival_max")[self._finite & (self._rows == 0)].max(initial=last)
+        )
         return last if last < simulator.now else None
 
     def _is_over(self) -> bool:
@@ -66,6 +74,8 @@ class Completion(Phases):
 
     def _is_starved(self) -> bool:
         patience = STARVATION_CYCLES + 100 * self.plan.fill_cycles
+        for change in self.plan.timeline.moments if self.plan.scenario.changes else ():
+            patience = max(patience, change.cycle + change.dead_cycles + STARVATION_CYCLES)
         if self.simulator.now <= patience:
             return False
         series = self.recorder.series()
@@ -81,7 +91,7 @@ class Completion(Phases):
             return "completed", f"{names} ended at cycle {end:,}{beside}"
         if self.simulator.now > MAX_CYCLES:
             return "inconclusive", f"{names} had not ended by cycle {MAX_CYCLES:,}, the limit"
-        why = "they are stuck" if self._finite.all() else "other traffic starves them"
+        why = "they are stuck" if self._is_alone else "other traffic starves them"
         return (
             "saturated",
             f"no flit of {names} has arrived for {STARVATION_CYCLES:,} cycles: {why}",

@@ -47,6 +47,12 @@ class Counters(ABC):
         """[classes, ...]: one field of the statistics, over all threads."""
         return self.combined("tally", field)
 
+    def packets_in_flight(self) -> int:
+        injected, delivered, lost = (
+            self.tally(f"packets_{x}").sum() for x in ("injected", "delivered", "lost")
+        )
+        return int(injected - delivered - lost)
+
     def histogram(self) -> Array:
         return self.combined("histogram")
 

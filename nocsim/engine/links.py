@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nocsim.engine.fabric import queues_credits
 from nocsim.plan import Plan
 from nocsim.plan.ports import FROM_NODE, Ports
 from nocsim.router import SPEEDUPS
@@ -45,6 +46,7 @@ def plan_links(plan: Plan, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
     outrun = bool(plan.options and plan.options.changed(SPEEDUPS))
     queues = np.array([[outrun and port.role != FROM_NODE] for port in ports.classes])
     early = queues * [bool(plan.options and plan.options.internal_speedup > 1), 0]
+    queues = queues | np.outer(queues_credits(plan), np.arange(2) == CREDITS)
     lookahead = min(int((delay - early)[delay > 0].min()), MOST_LOOKAHEAD)
     off_beat = (kinds["period"][:, None] % cycle != 0) | (kinds["exact_delay"] % cycle != 0)
     by_lane = ((delay + lookahead > longest_mailbox) | (width > 1) | off_beat | queues) & (
@@ -61,12 +63,14 @@ def plan_links(plan: Plan, longest_mailbox: int = LONGEST_MAILBOX) -> Links:
         np.where(queues, NEVER, (delay + off_beat + lookahead) * width)[sender, signal],
         credits[np.where(signal == FLITS, sender, ports.kind[receiver])],
     )
+    pauses = np.array([port.back.pfc is not None for port in ports.classes])
+    lane["size"] *= 1 + (pauses[sender] & (signal == CREDITS))  # a flit may start and end a pause
     lane["first"] = np.cumsum(lane["size"]) - lane["size"]
     gated = plan.has_multicast or any(
         port.out.flits_per_cycle != 1 or port.own.period != 1 or port.out.retries
         for port in ports.wired
     )
-    longest = int(delay.max()) + 1 + outrun * int(credits.max())
+    longest = int(delay.max()) + 1 + int(queues.any()) * int(credits.max())
     return Links(lookahead, longest, horizon, by_lane, lane, signal, _retries(ports), gated)
 
 

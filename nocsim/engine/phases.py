@@ -8,6 +8,7 @@ import numpy as np
 
 from nocsim.engine.blocking import find_deadlock
 from nocsim.engine.counters import Counters
+from nocsim.engine.director import Director
 from nocsim.engine.observer import Observer
 from nocsim.engine.recorder import Recorder
 from nocsim.engine.stepper import Stops
@@ -50,6 +51,7 @@ class Phases:
     def __init__(self, simulator: Counters) -> None:
         self.simulator, self.plan = simulator, simulator.plan
         self.recorder, self.observer = Recorder(simulator), Observer(simulator)
+        self.director = Director(simulator)
         self.position = Position(NEVER if self.plan.routes.safe else FEWEST_CYCLES_BETWEEN_CHECKS)
         self._deadlock: tuple[str, ...] = ()
 
@@ -94,7 +96,8 @@ class Phases:
         if cycle <= position.reached:
             return
         while simulator.now < cycle:
-            yield min(cycle, position.next_check, self.observer.next_stop()), phase
+            due = min(position.next_check, self.observer.next_stop(), self.director.direct())
+            yield min(cycle, due), phase
             self.observer.look()
             if simulator.now == position.next_check:
                 position.next_check += max(FEWEST_CYCLES_BETWEEN_CHECKS, simulator.now // 8)
@@ -144,8 +147,7 @@ class Phases:
 
     def _empty_out(self, closed_at: int) -> Stops:
         def is_empty() -> bool:
-            tally = self.simulator.tally
-            return bool(tally("packets_injected").sum() == tally("packets_delivered").sum())
+            return not self.simulator.packets_in_flight()
 
         self.simulator.close_sources()
         patience = self._patience(self.recorder.window[1])

@@ -11,7 +11,7 @@ from nocsim.limits import MAX_MESSAGES, require_memory
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
 from nocsim.plan.multicast import plan_trees
-from nocsim.workload import Host, Reply
+from nocsim.workload import Feedback, Host, Reply
 from nocsim.workload.base import MessageTraffic
 from nocsim_kernels.histogram import BUCKETS
 from nocsim_kernels.layout import TIME_BITS, Array
@@ -81,6 +81,8 @@ def _classes(plan: Plan) -> Array:
         if isinstance(traffic, MessageTraffic):
             own["feed"] = layout.HOSTED if isinstance(traffic, Host) else layout.GRAPH
             own["header_flits"] = traffic.header_flits
+        elif isinstance(traffic, Feedback):
+            own["feed"] = layout.FEEDBACK
         elif isinstance(traffic, Reply):
             own["feed"], own["partner"] = layout.REPLIES, plan.scenario.requests_of[place]
             requests = classes[own["partner"]]

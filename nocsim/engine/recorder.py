@@ -7,6 +7,7 @@ import numpy as np
 from nocsim.engine.blocking import credit_starved_ports
 from nocsim.engine.counters import Counters
 from nocsim.engine.message_tables import message_table, round_trip_table, workload_table
+from nocsim.engine.switches import port_table
 from nocsim.engine.tallies import class_table, flow_table, queue_table
 from nocsim.plan.capacity import flits_to_fill, retry_limit
 from nocsim.results.tables import (
@@ -22,6 +23,7 @@ SAMPLED = (
     "flits_created",
     "flits_injected",
     "flits_delivered",
+    "flits_lost",
     "packets_created",
     "packets_delivered",
 )
@@ -126,6 +128,9 @@ class Recorder:
             workloads=workload_table(self.simulator.plan),
             round_trips=round_trip_table(self.simulator),
             links=self._links(window),
+            ports=port_table(
+                self.simulator.state, self.simulator.plan, int(self.series().cycle[-1])
+            ),
             nodes=self._nodes(window),
             routers=self._routers(window, stop - start),
         )

@@ -18,6 +18,7 @@ from nocsim.plan import Plan
 from nocsim.topology.network import Integers
 from nocsim_kernels.cpu import run_tiles
 from nocsim_kernels.layout import NEVER, Array, State
+from nocsim_kernels.routing.layout import Routing
 from nocsim_kernels.view import View
 
 
@@ -114,6 +115,12 @@ class Simulator(Counters):
     def change_post(self, **fields: Any) -> None:
         states = (view.state for view in self.views)
         self.views = [View(each._replace(post=each.post._replace(**fields))) for each in states]
+
+    def reroute(self, routing: Routing) -> None:
+        states = (view.state for view in self.views)
+        self.views = [
+            View(x._replace(routing=routing._replace(option=x.routing.option))) for x in states
+        ]
 
     def parts(self, array: str) -> Sequence[Array]:
         return [attrgetter(array)(view.state) for view in self.views]

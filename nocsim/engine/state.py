@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nocsim.engine.fabric import build_fabric
 from nocsim.engine.links import Links, link_state
 from nocsim.engine.options import build_options, own_scratch
 from nocsim.engine.post import build_post, own_progress
@@ -19,6 +20,7 @@ from nocsim.plan.routing import kernel_routing
 from nocsim.scheduling.function import RankFunction
 from nocsim.topology.network import Integers
 from nocsim_kernels import layout
+from nocsim_kernels.fabric.layout import FABRIC_HEADER
 from nocsim_kernels.histogram import BUCKETS
 from nocsim_kernels.layout import State
 from nocsim_kernels.messages.entry import begin_graphs
@@ -36,18 +38,19 @@ def build_states(
     """One for each thread."""
     network, ports, vcs = plan.network, plan.ports, plan.network.most_vcs
     variant = choose_variant(plan, links)
-    header = LONG_HEADER if variant.post else layout.HEADER
+    header = FABRIC_HEADER if variant.fabric else LONG_HEADER if variant.post else layout.HEADER
     routing = kernel_routing(plan.one_plane.network, plan.routes, plan.seed, variant.full)
     tile = lay_tiles(network, ports, links, tile_bounds, vcs)
     entries, (start, stop) = network.ports * vcs + len(tile), plan.window
     sources, shares = source_state(plan)
+    may_wait = routing.patience or plan.scenario.changes
     shared = {
         "full": variant.full or None,
         **sources,
         **link_state(ports, links),
         **_buffer_state(plan, links, vcs),
         "header": np.zeros(ports.header_slots.sum(), header),
-        "blocked": np.zeros(network.ports << vc_bits(vcs) if routing.patience else 0, np.uint16),
+        "blocked": np.zeros(network.ports << vc_bits(vcs) if may_wait else 0, np.uint16),
         "seed": plan.seed,
         "window_start": start,
         "window_cycles": stop - start,
@@ -60,6 +63,9 @@ def build_states(
         build_schedule(plan, functions, counts, entries, header) if variant.schedule else None
     )
     post = build_post(plan, shares, len(sources["cursor"]), entries) if variant.post else None
+    fabric = (
+        build_fabric(plan, post, sources["source"], entries) if post and variant.fabric else None
+    )
     watched_ports = port_counters(plan)
     options = build_options(plan) if variant.options else None
     tile_ports = max(_ports_in(tile["flits"]), _ports_in(tile["node_flits"]))
@@ -72,6 +78,7 @@ def build_states(
             schedule=schedule._replace(**own_arrays()) if schedule else None,
             post=post._replace(**own_progress(plan)) if post else None,
             options=options._replace(**own_options) if options else None,
+            fabric=fabric,
             routing=routing._replace(option=_padded(routing.option)),
             **shared,
             **scratch,

@@ -14,10 +14,15 @@ def _used_buckets(histogram: Column) -> int:
 def class_table(simulator: Counters) -> ClassTable:
     histogram, tally = simulator.histogram(), simulator.tally
     buckets = _used_buckets(histogram)
+    fabric = simulator.state.fabric
+    counts_order = fabric.traffic_class["counts_order"] if fabric else False
     return ClassTable(
         sources=np.array([len(each.senders) for each in simulator.plan.classes]),
         packets_injected=tally("packets_injected"),
         packets_delivered=tally("packets_delivered"),
+        packets_lost=tally("packets_lost"),
+        packets_resent=tally("packets_resent"),
+        packets_reordered=np.where(counts_order, tally("packets_reordered"), -1),
         hops=tally("hops"),
         late_packets=tally("late_packets"),
         latency_max=tally("latency_max"),

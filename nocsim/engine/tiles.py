@@ -49,6 +49,7 @@ def lay_tiles(network: Network, ports: Ports, links: Links, bounds: Integers, vc
         inbox["first_retry"], inbox["stop_retry"] = retries[:-1], retries[1:]
     # A filter writes one entry beyond those that it keeps, so each tile has one to spare.
     first_entry = router_ports[:-1] * vcs + np.arange(len(tile))
-    for field in ("first_entry", "waiting_end", "switching_end", "storing_end", "copying_end"):
-        tile[field] = first_entry
+    for field in TILE.names or ():
+        if field == "first_entry" or field.endswith("_end"):
+            tile[field] = first_entry
     return tile

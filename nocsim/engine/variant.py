@@ -14,6 +14,7 @@ class Variant(NamedTuple):
     schedule: bool = False
     post: bool = False
     options: bool = False
+    fabric: bool = False
     watch: bool = False
 
 
@@ -24,6 +25,7 @@ VARIANTS = {
     "messages": Variant(full=True, post=True),
     "watched": Variant(full=True, watch=True),
     "options": Variant(full=True, post=True, options=True),
+    "fabric": Variant(full=True, post=True, fabric=True),
     "scheduled messages": Variant(full=True, schedule=True, post=True),
     "all": Variant(*[True] * len(Variant._fields)),
 }
@@ -36,6 +38,7 @@ def choose_variant(plan: Plan, links: Links) -> Variant:
         schedule=bool(plan.scheduling.schedulers) or plan.vc_groups.reserved,
         post=plan.needs_messages,
         options=plan.options is not None,
+        fabric=plan.needs_fabric,
         watch=plan.scenario.telemetry.on,
     )
     return next(each for each in VARIANTS.values() if all(map(bool.__ge__, each, needs)))

@@ -8,7 +8,7 @@ from nocsim.errors import InputError
 from nocsim.plan.workloads import Placed, place_workload
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Flags, Integers, Network
-from nocsim.workload import RandomTraffic, Reply, Traffic, Workload
+from nocsim.workload import Feedback, RandomTraffic, Reply, Traffic, Workload
 from nocsim.workload.base import MessageTraffic, Pattern, require_node
 
 
@@ -50,12 +50,16 @@ def plan_classes(scenario: Scenario, network: Network) -> tuple[PlannedClass, ..
     memories, planned = memory_nodes(scenario, network), dict[int, PlannedClass]()
     for place, traffic in enumerate(scenario.traffic):
         try:
-            if not isinstance(traffic, Reply):
+            if not isinstance(traffic, Reply | Feedback):
                 planned[place] = _plan_class(scenario, network, memories, place)
         except InputError as error:
             raise InputError(f"traffic[{place}].{error}") from None
     for replies, requests in scenario.requests_of.items():
         planned[replies] = _replies(scenario.traffic[replies], planned[requests])
+    for place, traffic in enumerate(scenario.traffic):
+        if isinstance(traffic, Feedback):
+            nodes = network.live_nodes
+            planned[place] = PlannedClass(traffic, Pattern(nodes, nodes), nodes)
     return tuple(planned[place] for place in sorted(planned))
 
 

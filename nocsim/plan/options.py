@@ -11,7 +11,11 @@ ALLOCATORS = ("vc_allocator", "switch_allocator")
 
 def router_options(network: Network) -> Router | None:
     """The settings of any router, if some option is on."""
-    first, *others = (each.settings for each in network.router_classes)
+    routers = (each.settings for each in network.router_classes)
+    # A shared-buffer switch does its own switching.
+    first, *others = (
+        x.replace(switching="wormhole") if x.queueing == "shared" else x for x in routers
+    )
     unusual = [
         k for k in ALLOCATORS for x in (first, *others) if getattr(x, k) not in USUAL_ALLOCATORS
     ]

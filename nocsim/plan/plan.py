@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 
 import numpy as np
@@ -11,19 +11,22 @@ from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES, MAX_NODE_PORTS, require_memory
 from nocsim.plan import memory
 from nocsim.plan.capacity import retry_limit
+from nocsim.plan.changes import Layout, Timeline, plan_changes
 from nocsim.plan.classes import PlannedClass, plan_classes
+from nocsim.plan.fabric import has_flows, require_fabric_to_fit, with_feedback, with_recovery
 from nocsim.plan.options import require_options_to_fit, router_options
-from nocsim.plan.ports import Ports, describe_ports
+from nocsim.plan.ports import FROM_NODE, TO_NODE, TO_ROUTER, Ports, describe_ports
+from nocsim.plan.routing import plan_routes
 from nocsim.plan.scheduling import Scheduling, plan_scheduling
 from nocsim.plan.vc_groups import VcGroups, group_vcs
 from nocsim.router import Router
-from nocsim.routing.base import Routes, TooFewVcs, vc_range
+from nocsim.routing.base import Routes
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Network
 from nocsim.topology.planes import Planes, in_planes
 from nocsim.topology.terminals import with_node_ports
 from nocsim.topology.wiring import wire_up
-from nocsim.workload import RandomTraffic, Reply
+from nocsim.workload import Feedback, RandomTraffic, Reply
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,7 @@ class Plan:
         """Nodes that send traffic of any class."""
         sends = np.zeros(self.network.nodes, np.bool_)
         for each in self.classes:
-            sends[each.senders] = True
+            sends[each.senders] |= not isinstance(each.traffic, Feedback)
         return max(int(sends.sum()), 1)
 
     @property
@@ -76,6 +79,31 @@ class Plan:
         varies = any(each.pattern.shares is not None for each in self.classes)
         one_by_one = not self.scenario.endpoint.interleaves
         return not random or varies or one_by_one or self.network.ports_per_node > 1
+
+    @property
+    def has_switches(self) -> bool:
+        """With a shared buffer."""
+        return any(port.is_switch for port in self.ports.wired)
+
+    @property
+    def needs_fabric(self) -> bool:
+        scenario = self.scenario
+        paced = any(each.pacing or has_flows(each) for each in scenario.traffic)
+        return bool(self.has_switches or paced or scenario.changes or scenario.routing.paths)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        route = partial(plan_routes, self.scenario, self.vc_groups)
+        return plan_changes(self.scenario.changes, Layout(self.network, self.routes), route)
+
+    @property
+    def most_hops(self) -> int:
+        layouts = self.timeline.layouts if self.scenario.changes else ()
+        return max([self.routes.most_hops, *(each.routes.most_hops for each in layouts)])
+
+    @cached_property
+    def longest_packet(self) -> int:
+        return max(traffic.longest_packet for traffic in self.scenario.traffic)
 
     @cached_property
     def has_multicast(self) -> bool:
@@ -113,7 +141,24 @@ class Plan:
         )
         busy = (x for x in self.classes if x.load or not isinstance(x.traffic, RandomTraffic))
         flits = max((each.traffic.longest_packet for each in busy), default=1)
-        return math.ceil((self.routes.most_hops + 2) * hop + flits * flit)
+        return math.ceil((self.most_hops + 2) * hop + flits * flit)
+
+    @property
+    def round_trip_cycles(self) -> int:
+        """Of the longest packet and a flit back, on the longest route of an empty network."""
+
+        def cycles(role: int) -> float:
+            ports = [port for port in self.ports.wired if port.role == role]
+            return max((port.head_wait + port.flit_delay for port in ports), default=0)
+
+        one_way = cycles(FROM_NODE) + self.most_hops * cycles(TO_ROUTER) + cycles(TO_NODE)
+        stores = any(
+            x.settings.switching == "store_and_forward" for x in self.network.router_classes
+        )
+        slowest = min(port.out.flits_per_cycle for port in self.ports.wired)
+        return math.ceil(
+            2 * one_way + (1 + stores * (self.most_hops + 1)) * self.longest_packet / slowest
+        )
 
     def port_name(self, port: int) -> str:
         """The link that leaves by a port."""
@@ -133,6 +178,7 @@ class Plan:
 
 def plan(scenario: Scenario) -> Plan:
     """Build the network, its routes and its traffic, or raise an InputError."""
+    scenario = with_feedback(scenario)
     what = f"this scenario of {scenario.topology.size().routers:,} routers"
     require_memory(memory.least_bytes(scenario), what, at_least=True)
     topology = scenario.topology
@@ -153,11 +199,12 @@ def plan(scenario: Scenario) -> Plan:
         planned = _plan_network(scenario, what)
     _require_node_ports(planned)
     if planned.options:
-        longest = max(traffic.longest_packet for traffic in scenario.traffic)
+        longest = planned.longest_packet
         require_options_to_fit(
             planned.options, planned.ports, planned.scheduling, longest, planned.has_multicast
         )
-    return planned
+    require_fabric_to_fit(planned)
+    return plan(recovering) if (recovering := with_recovery(planned)) else planned
 
 
 def _plan_network(scenario: Scenario, what: str) -> Plan:
@@ -167,7 +214,7 @@ def _plan_network(scenario: Scenario, what: str) -> Plan:
     classes, options = plan_classes(scenario, network), router_options(network)
     ports = _ports(scenario, network, classes, what)
     groups, scheduling = group_vcs(scenario, network), plan_scheduling(scenario, network, ports)
-    routes = _routes(scenario, network, groups)
+    routes = plan_routes(scenario, groups, network)
     return Plan(scenario, network, routes, classes, ports, groups, scheduling, options)
 
 
@@ -190,22 +237,3 @@ def _require_node_ports(planned: Plan) -> None:
             raise InputError(
                 f"traffic[{place}].port = {traffic.port}, but a node's ports are 0 to {ports - 1}"
             )
-
-
-def _routes(scenario: Scenario, network: Network, groups: VcGroups) -> Routes:
-    """They are laid out for the fewest VCs that any class has at any router."""
-    try:
-        routes = scenario.routing.routes(scenario.topology, network, groups.routing_vcs)
-    except TooFewVcs as error:
-        if not groups.reserved:
-            raise
-        raise InputError(
-            f"{groups.cause} leaves some class {groups.routing_vcs} of the {network.fewest_vcs} "
-            f"VCs, but {error.need} for each"
-        ) from None
-    further_vcs = 0 if groups.reserved else vc_range(network.fewest_vcs, network.most_vcs)
-    if routes.adaptive_vcs:
-        return replace(routes, adaptive_vcs=routes.adaptive_vcs | further_vcs)
-    return (
-        routes if routes.second_leg else replace(routes, lower_vcs=routes.lower_vcs | further_vcs)
-    )

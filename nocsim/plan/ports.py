@@ -15,6 +15,8 @@ from nocsim.topology.network import UNWIRED, Integers, Network, RouterClass
 from nocsim_kernels.layout import CREDITS, FLITS, PORT_KIND, TIME_BITS, Array
 
 TO_ROUTER, TO_NODE, FROM_NODE, NOWHERE = range(4)
+CYCLES_APART = 8
+"""By which a sender may be stepped ahead of its receiver, with some to spare."""
 
 
 class PortClass(NamedTuple):
@@ -32,8 +34,16 @@ class PortClass(NamedTuple):
         return PortClass(role, self.back, self.out, self.peer, self.own)
 
     @property
+    def is_switch(self) -> bool:
+        """Whether it belongs to a switch with a shared buffer."""
+        return self.role in (TO_ROUTER, TO_NODE) and self.own.settings.queueing == "shared"
+
+    @property
     def own_depth(self) -> int:
-        """What each VC at the far end has to itself."""
+        """What each VC at the far end has to itself. Under PFC, all that can be on its way."""
+        if self.out.pfc:
+            sent = (self.round_trip + CYCLES_APART) * self.out.flits_per_cycle + self.widths[0]
+            return math.ceil(sent) + self.replay_flits * self.out.retries
         return self.out.buffer_flits or self.peer.settings.buffer_flits
 
     @property
@@ -56,7 +66,8 @@ class PortClass(NamedTuple):
         """A credit is for a flit that came by `back`, and takes as long on the wire."""
         processing = 0 if self.role == TO_NODE else self.peer.settings.credit_cycles
         sending = self._allocation * self.own.period
-        return sending + self.back.latency_cycles + processing * self.peer.period
+        wire = self.back.latency_cycles + self.back.response_cycles
+        return sending + wire + processing * self.peer.period
 
     @property
     def _allocation(self) -> int:

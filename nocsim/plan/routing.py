@@ -1,12 +1,39 @@
-"""Routes as the kernels take them."""
+"""A scenario's routes, and their form for the kernels."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from nocsim.routing.base import Routes, vc_range
+from nocsim.errors import InputError
+from nocsim.plan.vc_groups import VcGroups
+from nocsim.routing import Auto, UpDown
+from nocsim.routing.base import Routes, TooFewVcs, vc_range
+from nocsim.scenario import Scenario
 from nocsim.topology.network import UNWIRED, Integers, Network
 from nocsim_kernels.routing import layout
+
+
+def plan_routes(scenario: Scenario, groups: VcGroups, network: Network) -> Routes:
+    """They are laid out for the fewest VCs that any class has at any router."""
+    try:
+        routes = scenario.routing.routes(scenario.topology, network, groups.routing_vcs)
+    except TooFewVcs as error:
+        if not groups.reserved:
+            raise
+        raise InputError(
+            f"{groups.cause} leaves some class {groups.routing_vcs} of the {network.fewest_vcs} "
+            f"VCs, but {error.need} for each"
+        ) from None
+    has_switches = any(each.settings.queueing == "shared" for each in network.router_classes)
+    if has_switches and routes.adaptation and isinstance(scenario.routing, Auto):
+        routes = UpDown().routes(scenario.topology, network, groups.routing_vcs)
+    further_vcs = 0 if groups.reserved else vc_range(network.fewest_vcs, network.most_vcs)
+    if routes.adaptive_vcs:
+        return replace(routes, adaptive_vcs=routes.adaptive_vcs | further_vcs)
+    return (
+        routes if routes.second_leg else replace(routes, lower_vcs=routes.lower_vcs | further_vcs)
+    )
 
 
 def needs_full_variant(routes: Routes) -> bool:

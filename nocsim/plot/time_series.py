@@ -90,7 +90,7 @@ def _lines(
     windows = result.telemetry.windows
     if show == "backlog" and windows is None:
         series = result.tables.series
-        return [(series.cycle, (series.created - series.delivered)[:, row])]
+        return [(series.cycle, (series.created - series.delivered - series.lost)[:, row])]
     windows = recorded(windows, "window_cycles = 100, or another length")
     edges = np.append(windows.start, result.cycles)
     low, high = np.searchsorted(edges, first, "right") - 1, np.searchsorted(edges, stop)

@@ -103,6 +103,14 @@ def _links(result: Result) -> Columns:
     return first | vars(result.tables.links) | _stalls(result.telemetry.link_stalls)
 
 
+def _ports(result: Result) -> Columns:
+    table, name = result.tables.ports, result.scenario.topology.router_name
+    ends = zip(table.source.tolist(), table.destination.tolist(), strict=True)
+    names = [" -> ".join(name(x) if x >= 0 else f"node {~x}" for x in pair) for pair in ends]
+    cycles = max(result.window[1] - result.window[0], 1)
+    return {"name": names, "queue_mean": table.queue_sum / cycles} | vars(table)
+
+
 def _nodes(result: Result) -> Columns:
     nodes = result.tables.nodes
     first = {"router_name": _router_names(result, nodes.router)}
@@ -183,6 +191,7 @@ TABLES: dict[str, Callable[[Result], Columns]] = {
     "flows": _flows,
     "messages": _messages,
     "links": _links,
+    "ports": _ports,
     "nodes": _nodes,
     "routers": _routers,
     "series": _series,

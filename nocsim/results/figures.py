@@ -26,10 +26,11 @@ class Totals(Figures):
 
     injected: int
     delivered: int
+    lost: int = 0
 
     @property
     def in_flight(self) -> int:
-        return self.injected - self.delivered
+        return self.injected - self.delivered - self.lost
 
     def to_dict(self) -> dict[str, int]:
         return super().to_dict() | {"in_flight": self.in_flight}
@@ -116,6 +117,20 @@ class Energy(Figures):
     total_pj: float
     pj_per_bit: float | None
     """For each bit that was delivered."""
+
+
+@dataclass(frozen=True)
+class Congestion(Figures):
+    """Of a fabric. Queues are those of the window; the rest is of the whole run."""
+
+    packets_resent: int
+    packets_reordered: int | None
+    """Those that a later packet of their flow overtook. None unless all classes were counted."""
+    pauses: int
+    paused_cycles: int
+    queue_mean_flits: float
+    """At the output of a shared-buffer switch where that is highest."""
+    queue_max_flits: int
 
 
 @dataclass(frozen=True)

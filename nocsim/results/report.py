@@ -37,6 +37,22 @@ def _scheduling_rows(result: Result) -> list[tuple[str, str]]:
     return rows
 
 
+def _congestion_rows(result: Result) -> list[tuple[str, str]]:
+    if not (own := result.congestion):
+        return []
+    rows = (
+        (
+            "longest queue",
+            own.queue_max_flits,
+            f"flits, and {own.queue_mean_flits:,.1f} on average",
+        ),
+        ("pauses", own.pauses, f"for {own.paused_cycles:,} cycles together"),
+        ("resent", own.packets_resent, "packets"),
+        ("reordered", own.packets_reordered, "packets"),
+    )
+    return [(label, f"{count:,} {words}") for label, count, words in rows if count]
+
+
 def _spread(spread: Spread, digits: int) -> str:
     return ", ".join(f"{name} {value:,.{digits}f}" for name, value in vars(spread).items())
 
@@ -100,7 +116,7 @@ def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:
             rows.append((f"class {name}", f"{rate} flits a cycle ({each.share:.1%}); {state}"))
     if in_full and (hidden := len(result.classes) - MOST_CLASSES) > 0:
         rows.append(("", f"and {hidden:,} more classes"))
-    rows += _scheduling_rows(result)
+    rows += _scheduling_rows(result) + _congestion_rows(result)
     if busy := [link for link in result.hot_links(3) if link.flits]:
         rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
     if in_full and result.limit:
@@ -116,7 +132,8 @@ def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:
         (
             "packets",
             f"{packets.injected:,} injected, {packets.delivered:,} delivered, "
-            f"{packets.in_flight:,} in flight",
+            + (f"{packets.lost:,} lost, " if packets.lost else "")
+            + f"{packets.in_flight:,} in flight",
         ),
         (
             "cycles",

@@ -15,9 +15,11 @@ from nocsim.frames import dataframe
 from nocsim.results import hdf5
 from nocsim.results.columns import flat_columns
 from nocsim.results.completion import completion, round_trip
+from nocsim.results.congestion import congestion
 from nocsim.results.fairness import flow_results, jain_index, rank_error
 from nocsim.results.figures import (
     ClassResult,
+    Congestion,
     Energy,
     FlowResult,
     LinkUse,
@@ -111,12 +113,18 @@ class Result:
     @property
     def packets(self) -> Totals:
         classes = self.tables.classes
-        return Totals(int(classes.packets_injected.sum()), int(classes.packets_delivered.sum()))
+        counts = classes.packets_injected, classes.packets_delivered, classes.packets_lost
+        return Totals(*(int(each.sum()) for each in counts))
 
     @property
     def flits(self) -> Totals:
         series = self.tables.series
-        return Totals(int(series.injected[-1].sum()), int(series.delivered[-1].sum()))
+        return Totals(*(int(x[-1].sum()) for x in (series.injected, series.delivered, series.lost)))
+
+    @cached_property
+    def congestion(self) -> Congestion | None:
+        """None without shared-buffer switches, pacing, timed changes or `routing.paths`."""
+        return congestion(self.scenario, self.tables, self.window[1] - self.window[0])
 
     @cached_property
     def classes(self) -> dict[str, ClassResult]:
@@ -219,8 +227,8 @@ class Result:
         return {key: plain(getattr(self, key)) for key in _SUMMARY}
 
     def to_dataframe(self, table: str = "classes") -> DataFrame:
-        """A table for pandas: classes, flows, messages, links, nodes, routers or series; or from
-        telemetry, windows, link_windows, matrix, packets or hops."""
+        """A table for pandas: classes, flows, messages, links, ports, nodes, routers or series;
+        or from telemetry, windows, link_windows, matrix, packets or hops."""
         return dataframe(flat_columns(self, table))
 
     def save(self, path: PathLike) -> None:
@@ -287,7 +295,7 @@ _SUMMARY = (
         "accepted_load",
     ),
     *("latency", "network_latency", "hops_mean", "flit_hops", "packets", "flits", "classes"),
-    *("jain_index", "rank_error", "energy", "limit", "stalls"),
+    *("jain_index", "rank_error", "congestion", "energy", "limit", "stalls"),
     *("deadlock", "warnings", "simulation_seconds", "digest"),
 )
 

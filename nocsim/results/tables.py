@@ -19,6 +19,11 @@ class ClassTable:
     sources: Annotated[Column, "nodes", "nodes that send"]
     packets_injected: Annotated[Column, "packets", "over the whole run"]
     packets_delivered: Annotated[Column, "packets", "over the whole run"]
+    packets_lost: Annotated[Column, "packets", "over the whole run"]
+    packets_resent: Annotated[Column, "packets", "of those injected, the repeats"]
+    packets_reordered: Annotated[
+        Column, "packets", "overtaken within their flow; -1 if not counted"
+    ]
     hops: Annotated[Column, "hops", "sum over the measured packets that arrived"]
     late_packets: Annotated[Column, "packets", "those of them that missed their deadline"]
     latency_max: Annotated[Column, "cycles", "of those packets"]
@@ -63,6 +68,7 @@ class SeriesTable:
     created: Annotated[Column, "flits", "created, whether injected or still queued"]
     injected: Annotated[Column, "flits", "sent into the network"]
     delivered: Annotated[Column, "flits", "arrived"]
+    lost: Annotated[Column, "flits", "dropped on the way"]
     packets_created: Annotated[Column, "packets", "whether injected or still queued"]
     packets_delivered: Annotated[Column, "packets", "whose tail has arrived"]
 
@@ -125,6 +131,20 @@ class LinkTable:
 
 
 @dataclass(frozen=True, eq=False)
+class PortTable:
+    """A row for each direction of each link, those of nodes too. It is empty unless there are
+    shared-buffer switches or timed changes."""
+
+    source: Annotated[Column, "router", "where the flits come from; node n is -1 - n"]
+    destination: Annotated[Column, "router", "where they go, likewise"]
+    queue_sum: Annotated[Column, "flit cycles", "waiting for it in a switch, over the window"]
+    queue_max: Annotated[Column, "flits", "the most that waited in the window"]
+    pauses: Annotated[Column, "pauses", "of its VCs, over the whole run"]
+    paused_cycles: Annotated[Column, "cycles", "their lengths together"]
+    packets_lost: Annotated[Column, "packets", "dropped at its far end, over the whole run"]
+
+
+@dataclass(frozen=True, eq=False)
 class NodeTable:
     """A row for each node, with its links taken together."""
 
@@ -166,6 +186,7 @@ class Tables:
     workloads: WorkloadTable
     round_trips: RoundTripTable
     links: LinkTable
+    ports: PortTable
     nodes: NodeTable
     routers: RouterTable
 

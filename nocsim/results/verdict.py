@@ -9,6 +9,7 @@ from nocsim.results.latency import Batches
 from nocsim.results.tables import Column, SeriesTable, Tables
 from nocsim.scenario import Scenario
 from nocsim.workload.base import MessageTraffic, RandomTraffic, Traffic
+from nocsim.workload.feedback import Feedback
 
 Status = Literal["converged", "inconclusive", "saturated", "completed", "deadlocked", "interrupted"]
 
@@ -30,12 +31,15 @@ def saturated_classes(
     """
     start, traffic = min(scenario.run.warmup_cycles, loaded_until // 2), scenario.traffic
     ends = np.array(scenario.finite_classes) & scenario.is_finite
-    steady = ~ends & [not isinstance(each, MessageTraffic) for each in traffic]
+    steady = ~ends & [not isinstance(each, MessageTraffic | Feedback) for each in traffic]
     usual = np.array([_usual_queue(*each) for each in zip(traffic, sources, strict=True)])
 
     def piles_up(classes: Column) -> bool:
         created = series.created[:, classes].sum(axis=1)
-        for passed, since in ((series.injected, start), (series.delivered, fill_cycles)):
+        for passed, since in (
+            (series.injected, start),
+            (series.delivered + series.lost, fill_cycles),
+        ):
             span = (series.cycle >= max(start, since)) & (series.cycle <= loaded_until)
             pile = (created - passed[:, classes].sum(axis=1))[span]
             if _grows(pile, created[span], series.cycle[span]) and pile[-1] > usual[classes].sum():
@@ -89,6 +93,7 @@ def _doubt(scenario: Scenario, tables: Tables, classes: slice) -> str | None:
         int(batches.packets.sum()),
         measured_packets(series, run.window())[classes].sum(),
     )
+    created -= tables.classes.packets_lost[classes].sum()
     if arrived < (1 - SHORTFALL) * created:
         cure = "lower the load" if run.drain else f"let the run drain, or {longer}"
         return (

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -62,6 +63,10 @@ class Routes:
 
 class Routing(Component):
     """How packets choose their ports and virtual channels."""
+
+    paths: Literal["spray", "ecmp", "adaptive"] | None = None
+    """Among equal ways: each packet draws one, each flow is hashed onto one, or a shared-buffer
+    switch takes the shortest queue. Default: as "spray", but reordering is not counted."""
 
     @abstractmethod
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:

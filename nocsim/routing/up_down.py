@@ -66,12 +66,26 @@ def _centre(network: Network, matrix: Any) -> int:
     return int(live[np.square(distances[1:]).sum(axis=0).argmin()])
 
 
+def _in_one_part(network: Network) -> Any:
+    """Its matrix, with a made-up link to each further part, so that one tree spans them all."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    matrix, live = network.matrix().astype(float), np.flatnonzero(network.alive)
+    part = connected_components(matrix, directed=False)[1]
+    first, *others = live[np.unique(part[live], return_index=True)[1]]
+    if not others:
+        return matrix
+    bridges = csr_array((np.ones(len(others)), ([first] * len(others), others)), shape=matrix.shape)
+    return matrix + bridges + bridges.T
+
+
 def _spanning_tree(network: Network) -> tuple[Array, int]:
     """Label a breadth-first tree. Return its height too."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import breadth_first_order, depth_first_order, dijkstra
 
-    matrix = network.matrix().astype(float)
+    matrix = _in_one_part(network)
     root = _centre(network, matrix)
     order, parent = breadth_first_order(matrix, root)
     label, count = np.zeros(network.routers, LABEL), len(order)

@@ -4,6 +4,7 @@ from nocsim.workload.background import Background
 from nocsim.workload.base import Bursts, RandomTraffic, Shaper, Traffic
 from nocsim.workload.bit_permutations import BitComplement, BitReversal, Shuffle, Transpose
 from nocsim.workload.collective import Collective
+from nocsim.workload.feedback import Feedback
 from nocsim.workload.finite import Workload
 from nocsim.workload.flow import Flow
 from nocsim.workload.halo_exchange import HaloExchange
@@ -30,6 +31,7 @@ __all__ = [
     "Bursts",
     "Collective",
     "Diagonal",
+    "Feedback",
     "Flow",
     "HaloExchange",
     "Host",

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES, MAX_FLITS, MAX_VCS
 from nocsim.model import Component, Integer, Model, Real
+from nocsim.pacing import Pacing
 from nocsim.scheduling.pifo import Weight
 from nocsim.topology.network import Flags, Integers, Network
 from nocsim_kernels.layout import Array
@@ -81,7 +82,8 @@ class Traffic(Component):
     packet_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
     """Length of a packet. Messages are cut into packets of this length, and a shorter last one."""
     priority: Integer = Field(default=0, ge=-(2**31), lt=2**31)
-    """Under the rank "priority" or `router.priority = "class"`, the lowest goes first."""
+    """Under the rank "priority" or `router.priority = "class"`, and in shared-buffer switches,
+    the lowest goes first."""
     weight: Weight = 1.0
     """Under the rank "stfq", each source's share of a link that others want too."""
     deadline_cycles: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
@@ -98,6 +100,8 @@ class Traffic(Component):
     """The first and the last of the VCs that it keeps to. Other classes may use them too."""
     port: Integer | None = Field(default=None, ge=0, le=255)
     """Where a node has several ports, or is in several planes: the one that it keeps to."""
+    pacing: SerializeAsAny[Pacing] | None = None
+    """Congestion control. Default: a source sends as fast as its link lets it."""
 
     @property
     def lengths(self) -> dict[int, float]:

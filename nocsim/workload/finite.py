@@ -10,6 +10,7 @@ from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 from nocsim.limits import MAX_CYCLES
 from nocsim.messages import MessageGraph
 from nocsim.model import Index, Integer
+from nocsim.pacing import GoBackN
 from nocsim.workload.base import MessageTraffic
 
 
@@ -55,6 +56,8 @@ class Workload(MessageTraffic):
     listed."""
     start_cycle: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
     """When it begins. The cycles of its messages count from here."""
+    recovery: GoBackN | None = None
+    """Of lost packets. Default: on where links fail or PFC has too little headroom."""
 
     @abstractmethod
     def messages(self, job: Job) -> MessageGraph:

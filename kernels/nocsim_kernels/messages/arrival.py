@@ -1,5 +1,6 @@
 """What becomes of a message as its packets arrive."""
 
+from nocsim_kernels.fabric.transport import passes_transport
 from nocsim_kernels.jit import at, messages_only, signed
 from nocsim_kernels.layout import Record, State
 from nocsim_kernels.machine import claim
@@ -12,7 +13,7 @@ from nocsim_kernels.messages.requests import answer, close_request, reply_flits
 @messages_only()
 def receive_packet(s: State, header: Record, now: int) -> None:
     p, number = s.post, signed(header.message)
-    if number == NONE:
+    if not passes_transport(s, header, now) or number == NONE:
         return
     message, own = p.message[at(number)], p.traffic_class[at(header.traffic_class)]
     message.unarrived -= header.flits - own.header_flits

@@ -8,7 +8,7 @@ from nocsim_kernels.layout import Record, State
 from nocsim_kernels.messages.costs import access
 from nocsim_kernels.messages.dependencies import announce
 from nocsim_kernels.messages.heap import first_due, push, without_top
-from nocsim_kernels.messages.layout import NONE, REPLIES, REQUESTS, SENT, Post
+from nocsim_kernels.messages.layout import NONE, REPLIES, REQUESTS, SENT
 
 
 @kernel
@@ -64,8 +64,12 @@ def employ_engines(s: State, outlet: Record, now: int) -> None:
 
 
 @kernel
-def next_work(p: Post, outlet: Record) -> int:
-    return min(first_due(p.message, outlet.timeline), first_due(p.message, outlet.sending))
+def end_sending(s: State, outlet: Record, number: int, now: int) -> None:
+    s.post.message[at(number)].due = now
+    outlet.idle_engines += 1
+    outlet.held -= 1
+    announce(s, number, SENT, now)
+    employ_engines(s, outlet, now)
 
 
 @kernel
@@ -80,11 +84,5 @@ def cut_packet(s: State, outlet: Record, header: Record, now: int) -> int:
     if message.unsent:
         prepare_packet(s, outlet, number, now)
     else:
-        message.due, outlet.idle_engines, outlet.held = (
-            now,
-            outlet.idle_engines + 1,
-            outlet.held - 1,
-        )
-        announce(s, number, SENT, now)
-        employ_engines(s, outlet, now)
+        end_sending(s, outlet, number, now)
     return signed(message.ready)

@@ -11,7 +11,7 @@ DELAY = -1
 FAR_CYCLES = 4
 """What happens at one node releases a message of another so much later."""
 
-RANDOM, GRAPH, HOSTED, REQUESTS, REPLIES = range(5)
+RANDOM, GRAPH, HOSTED, REQUESTS, REPLIES, FEEDBACK = range(6)
 """Where a class gets its packets from."""
 COMPLETE, SENT, FAR = 0, 1, 2
 """An edge is its waiter * 4, plus the event that it waits for, plus FAR if that is elsewhere."""

@@ -13,4 +13,4 @@ def take_hops(r: Routing, hops: Array, headers: Array) -> None:
     """Fill in each packet's port and VCs. If it could adapt, they are its escape."""
     for index in range(len(hops)):
         hop = hops[index]
-        hop.port, hop.vcs = choose(r, hop.router, hop.in_port, hop.in_vc, headers[index], 0)
+        hop.port, hop.vcs, _ = choose(r, hop.router, hop.in_port, hop.in_vc, headers[index], 0)

@@ -79,9 +79,10 @@ def places_further(r: Routing, header: Record, router: int, options: int) -> int
 @kernel
 def choose(
     r: Routing, router: int, in_port: int, in_vc: int, header: Record, look: int
-) -> tuple[int, int]:
-    """A port and its permitted VCs, whatever the congestion. If the head adapts, its escape.
+) -> tuple[int, int, int]:
+    """A port, its permitted VCs and the number of options, whatever the congestion.
 
+    For a head that adapts, this is its escape.
     `look` is 1 for the alternative that `second_look` names, and otherwise 0.
     """
     destination, shift, via = signed(header.destination), 0, waypoint(r, header)
@@ -100,4 +101,4 @@ def choose(
     port, vcs = r.option[at(place)].port, r.option[at(place)].vcs
     if via >= 0 and not shift and vcs >> r.second_leg:  # a first leg with one class of VCs
         vcs = r.lower_vcs
-    return port, vcs if vcs == ANY_VC else vcs << shift
+    return port, vcs if vcs == ANY_VC else vcs << shift, options

@@ -2,7 +2,7 @@
 
 from nocsim_kernels.buffer import port_of, within_port
 from nocsim_kernels.clock import age, in_window
-from nocsim_kernels.jit import at, kernel, scheduled_only, signed, watched_only
+from nocsim_kernels.jit import at, fabric_only, kernel, scheduled_only, signed, watched_only
 from nocsim_kernels.layout import WAITING, Array, Record, State
 from nocsim_kernels.machine import add
 from nocsim_kernels.random import TRACE, draw_for_packet
@@ -42,10 +42,15 @@ def flits_in_queue(s: State, port: int) -> int:
     return flits
 
 
+@fabric_only(otherwise=0)
+def flits_in_switch(s: State, port: int) -> int:
+    return signed(s.fabric.port[at(port)].queued) if len(s.fabric.switch) else 0
+
+
 @kernel
 def flits_wanting(s: State, port: int, plane_start: int) -> int:
     """In the router's output queue, and in those of its input VCs whose front packet goes there."""
-    flits = flits_in_queue(s, port)
+    flits = flits_in_queue(s, port) + flits_in_switch(s, port)
     for other in ports_of(s.routing, s.port[at(port)].router):
         for vc in range(plane_start + other << s.vc_bits, plane_start + other + 1 << s.vc_bits):
             holder = s.vc[at(vc)]

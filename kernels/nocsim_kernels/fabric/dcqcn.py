@@ -1,0 +1,65 @@
+"""DCQCN: switches mark packets by their queue, and each notice of a mark cuts the sender's rate.
+
+Timers need no events: they are brought up to date whenever the rate matters.
+"""
+
+from nocsim_kernels.fabric.layout import CONGESTED, FRACTION_BITS, ONE
+from nocsim_kernels.jit import kernel, signed
+from nocsim_kernels.layout import Record
+from nocsim_kernels.random import MARK, draw
+
+
+@kernel
+def marking_chance(own: Record, queue_flits: int) -> int:
+    if queue_flits > own.mark_all_from:
+        return ONE
+    over = max(queue_flits - own.mark_from, 0)
+    return signed(own.mark_chance * over // max(own.mark_all_from - own.mark_from, 1))
+
+
+@kernel
+def mark(seed: int, own: Record, header: Record, port: int, queue_flits: int, now: int) -> None:
+    random = draw(seed, port, header.traffic_class, now << 24 ^ header.sequence, MARK)
+    if random >> 63 - FRACTION_BITS < marking_chance(own, queue_flits):
+        header.signals |= CONGESTED
+
+
+@kernel
+def cut_rate(own: Record, flow: Record, now: int) -> None:
+    flow.target_rate = flow.rate
+    flow.level += (ONE - flow.level) * own.gain >> FRACTION_BITS
+    flow.rate = max(flow.rate - (flow.rate * flow.level >> FRACTION_BITS + 1), own.least_rate)
+    flow.timer_stage = flow.count_stage = flow.counted_flits = 0
+    flow.alpha_at, flow.increase_at = now + own.alpha_cycles, now + own.increase_cycles
+
+
+@kernel
+def raise_rate(own: Record, flow: Record, line_rate: int) -> None:
+    fewer, more = min(flow.timer_stage, flow.count_stage), max(flow.timer_stage, flow.count_stage)
+    if fewer >= own.stages:
+        flow.target_rate += own.hyper_increase * (fewer - own.stages + 1)
+    elif more >= own.stages:
+        flow.target_rate += own.increase
+    flow.target_rate = min(flow.target_rate, line_rate)
+    flow.rate = flow.rate + flow.target_rate + 1 >> 1
+
+
+@kernel
+def run_timers(own: Record, flow: Record, line_rate: int, now: int) -> None:
+    """They start at the first notice."""
+    while flow.alpha_at <= now:
+        flow.level -= flow.level * own.gain >> FRACTION_BITS
+        flow.alpha_at += own.alpha_cycles
+    while flow.increase_at <= now:
+        flow.timer_stage += 1
+        flow.increase_at += own.increase_cycles
+        raise_rate(own, flow, line_rate)
+
+
+@kernel
+def count_flits(own: Record, flow: Record, line_rate: int, flits: int) -> None:
+    flow.counted_flits += flits
+    while flow.counted_flits >= own.increase_flits:
+        flow.counted_flits -= own.increase_flits
+        flow.count_stage += 1
+        raise_rate(own, flow, line_rate)

@@ -1,0 +1,197 @@
+"""The records and arrays of fabrics."""
+
+from typing import NamedTuple
+
+from nocsim_kernels.layout import Array, record
+from nocsim_kernels.messages.layout import LONG_HEADER
+
+FRACTION_BITS = 24
+ONE = 1 << FRACTION_BITS
+"""Shares, and rates in flits a cycle, count in units of 1 / ONE."""
+MOST_STAMPS = 5
+UNLIMITED = 2**31 - 1
+
+UNPACED, STRIDE, CREDIT_GUIDED, WINDOW, GRANTS, DCQCN, HPCC = range(7)
+"""The schemes of pacing. Those from WINDOW on need feedback."""
+ACKNOWLEDGES, CONGESTED, GO_BACK = 1, 2, 4
+"""A header's signals. On data, CONGESTED is a switch's mark."""
+
+STAMPS = {
+    "stamps": "u1",  # one from each switch so far
+    "hop_kind": ("u2", MOST_STAMPS),  # of the output port
+    "hop_cycle": ("u4", MOST_STAMPS),
+    "hop_flits": ("u4", MOST_STAMPS),  # that it has sent
+    "hop_queue": ("u4", MOST_STAMPS),
+}
+"""In-band telemetry. Counts are modulo 2 ** 32."""
+
+FABRIC_HEADER = record(
+    **{name: LONG_HEADER[name] for name in LONG_HEADER.names or ()},
+    signals="u1",
+    sequence="i4",  # its message's flits before it; in feedback, those received
+    allowed="i4",  # in feedback, those granted
+    **STAMPS,
+)
+
+FABRIC_KIND = record(
+    pause_flits="i4",  # this and the next two: of each input VC; 0 where it returns credits
+    resume_flits="i4",
+    headroom_flits="i4",
+    pool_flits="i4",  # of its switch
+    pool_share="i8",
+    heeds_pauses="?",  # its output, instead of counting credits
+    stores="?",  # whole packets, before it forwards them
+    one_lane="?",
+    queues_credits="?",
+)
+
+FABRIC_PORT = record(
+    switch="i4",  # or NONE
+    queued="i4",  # flits that its output has yet to send
+    queue_sum="i8",  # over the cycles of the window
+    queue_max="i8",
+    pauses="i8",
+    paused_cycles="i8",
+    packets_lost="i8",  # at its input
+    credits_free="i8",  # in turns, of which a cycle has one for each flit of the port's width
+    dead="?",
+)
+
+INLET = record(
+    held="i4",  # flits that are in the switch
+    limit="i4",  # while it pauses its sender
+    slot="i4",  # of the packet that is coming in, or NONE if that is lost
+    flits_left="i4",
+    traffic_class="u2",
+    pausing="?",
+)
+QUEUE = record(paused_at="i8", first="i4", last="i4", paused="?", taken="?")
+"""The input and the output half of a VC."""
+
+SWITCH = record(fresh="i4", spare="i4", pooled="i4")
+"""Its first slot that was never used, a list of those that are free again, and its pool's flits."""
+SLOT = record(
+    ready="i8",
+    next="i4",
+    inlet="i4",
+    target="i4",
+    flits="i4",  # present
+    flits_left="i4",  # to send, present or not
+    cuts_through="?",
+)
+
+CONTROL = record(held_until="i8", next_look="i8", events="i8", routes="i8", wanted="i8", dark="i8")
+"""Kernels heed only the first: no packet begins before then. The rest is for timed changes."""
+
+FABRIC_CLASS = record(
+    scheme="i8",
+    lane="i8",
+    first_flow="i8",  # added to a message's number
+    first_order="i8",  # likewise; or where its pairs of nodes begin
+    counts_order="?",
+    has_flows="?",
+    acknowledges="?",
+    timeout_cycles="i8",  # 0 without recovery
+    # Strides
+    stride_time="i8",
+    sample_cycles="i8",
+    phase_gap_cycles="i8",
+    most_delay_cycles="i8",
+    few_credits="i8",
+    many_credits="i8",
+    steep_fall="i8",
+    starved_often="i8",
+    starved_seldom="i8",
+    # Windows and grants
+    window_flits="i8",
+    overcommit="i8",
+    # Rates
+    least_rate="i8",
+    increase="i8",
+    stages="i8",
+    hyper_increase="i8",
+    gain="i8",
+    notify_cycles="i8",
+    alpha_cycles="i8",
+    increase_cycles="i8",
+    increase_flits="i8",
+    mark_from="i8",
+    mark_all_from="i8",
+    mark_chance="i8",
+    target_use="i8",
+    round_trip_cycles="i8",
+)
+
+PACE = record(
+    next_time="i8",
+    stride_time="i8",
+    delay_cycles="i8",
+    busy_at="i8",
+    sample_at="i8",
+    credits="i8",  # the share at the last sample
+    samples="i8",
+    starved="i8",
+)
+"""One for each source."""
+
+FLOW = record(
+    next_time="i8",
+    timeout_at="i8",
+    rate="i8",
+    target_rate="i8",  # under HPCC, the rate as last committed
+    level="i8",  # DCQCN's alpha, or HPCC's use of the fullest link
+    alpha_at="i8",
+    increase_at="i8",
+    next="i4",
+    sent="i4",  # this and the next three count the message's flits
+    acknowledged="i4",
+    allowed="i4",
+    commit_after="i4",
+    counted_flits="i4",
+    timer_stage="i4",
+    count_stage="i4",
+    timeouts="u1",  # in a row
+    **STAMPS,
+)
+RECEIPT = record(
+    notify_at="i8",
+    received="i4",
+    granted="i4",
+    next_owed="i4",
+    next_incoming="i4",
+    owed="u1",  # signals
+    begun="?",
+    complained="?",
+    **STAMPS,
+)
+"""A message that has feedback, as its source and as its destination know it."""
+
+STATION = record(due="i8", chosen="i4", first="i4", last="i4", first_incoming="i4")
+"""Beside each outlet: a list of its open flows, or of those that it owes feedback."""
+
+
+class Fabric(NamedTuple):
+    traffic_class: Array
+    hashes_flows: bool
+    adapts: bool
+    latest: Array  # by flow: 1 + the last cycle of injection among its packets that have arrived
+
+    # Switches and timed changes; or empty
+    kind: Array
+    port: Array
+    inlet: Array  # by VC
+    queue: Array
+    switch: Array
+    slot: Array
+    header: Array  # by slot
+    part: Array  # by router: the part of the network that routes take it to be in, or NONE
+    discarding: Array  # a work list
+    control: Array
+
+    # Pacing and recovery; or empty
+    pace: Array
+    flow: Array
+    receipt: Array
+    station: Array  # [node, place]
+    line_rate: Array  # by node
+    feedback_class: int

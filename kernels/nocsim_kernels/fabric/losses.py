@@ -1,0 +1,67 @@
+"""Packets that are lost whole: they came by a dead link, or have no way to their destination."""
+
+from nocsim_kernels.buffer import end_packet, front_slot, port_of
+from nocsim_kernels.fabric.lanes import returns_credits
+from nocsim_kernels.jit import at, fabric_only, kernel
+from nocsim_kernels.layout import CREDITS, DISCARDING, Record, State
+from nocsim_kernels.link import post
+from nocsim_kernels.messages.layout import NONE
+
+
+@kernel
+def is_cut_off(s: State, vc: int, header: Record) -> bool:
+    f = s.fabric
+    if not len(f.part):
+        return False
+    here = f.part[at(port_of(s, vc).router)]
+    there = f.part[at(s.routing.node[at(header.destination)].router)]
+    return bool(f.port[at(vc >> s.vc_bits)].dead or here == NONE or here != there)
+
+
+@kernel
+def lose_flit(s: State, vc: int, traffic_class: int, is_tail: bool, now: int) -> None:
+    tally = s.tally[at(traffic_class)]
+    tally.flits_lost += 1
+    tally.packets_lost += is_tail
+    tally.lost_at_max = max(tally.lost_at_max, now)
+    s.fabric.port[at(vc >> s.vc_bits)].packets_lost += is_tail
+    if returns_credits(s, vc):
+        post(s, CREDITS, vc, now)
+
+
+@fabric_only(otherwise=0)
+def set_lost_aside(s: State, tile: Record, heads: int) -> int:
+    """Take them out of the first `heads` of `arrivals`, and count them."""
+    if not len(s.fabric.part):
+        return 0
+    kept = 0
+    for index in range(heads):
+        vc = s.arrivals[at(kept)] = s.arrivals[at(index)]
+        header = s.header[at(front_slot(s, vc))]
+        if is_cut_off(s, vc, header):
+            s.vc[at(vc)].stage, s.vc[at(vc)].flits_left = DISCARDING, header.flits
+            s.fabric.discarding[at(tile.discarding_end)] = vc
+            tile.discarding_end += 1
+        else:
+            kept += 1
+    return heads - kept
+
+
+@fabric_only(otherwise=0)
+def discard(s: State, tile: Record, exposed: int, now: int) -> int:
+    """Drop their flits as they come. Count the heads that this adds to `arrivals`."""
+    end, uncovered = tile.first_entry, 0
+    for entry in range(tile.first_entry, tile.discarding_end):
+        vc = s.fabric.discarding[at(end)] = s.fabric.discarding[at(entry)]
+        holder, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
+        while holder.flits and holder.flits_left:
+            holder.flits -= 1
+            holder.flits_left -= 1
+            lose_flit(s, vc, header.traffic_class, holder.flits_left == 0, now)
+        if holder.flits_left:
+            end += 1
+        else:
+            s.arrivals[at(exposed + uncovered)] = vc
+            uncovered += end_packet(s, vc)
+    tile.discarding_end = end
+    return uncovered

@@ -1,0 +1,60 @@
+"""Carrying out timed changes between two cycles.
+
+Packets under old and new routes could deadlock each other, so the network is emptied first.
+All that it has to remember is in the state, and so in a checkpoint.
+"""
+
+from nocsim.engine.counters import Counters
+from nocsim.engine.simulator import Simulator
+from nocsim.plan.routing import kernel_routing
+from nocsim_kernels.layout import NEVER
+
+CYCLES_BETWEEN_LOOKS = 16
+
+
+class Director:
+    def __init__(self, simulator: Counters) -> None:
+        self._simulator, self._installed = simulator, 0
+
+    def direct(self) -> int:
+        """Do what is due. Return the cycle by which it must be called again."""
+        simulator = self._simulator
+        if not (simulator.plan.scenario.changes and isinstance(simulator, Simulator)):
+            return NEVER
+        control = simulator.state.fabric.control[0]
+        if simulator.now == control["next_look"]:
+            self._look(simulator)
+        if self._installed != control["routes"]:
+            self._installed = int(control["routes"])
+            layout = simulator.plan.timeline.layouts[self._installed]
+            simulator.state.fabric.part[:] = layout.part
+            simulator.reroute(
+                kernel_routing(layout.network, layout.routes, simulator.plan.seed, True)
+            )
+        return int(control["next_look"])
+
+    @staticmethod
+    def _look(simulator: Simulator) -> None:
+        fabric, moments, now = (
+            simulator.state.fabric,
+            simulator.plan.timeline.moments,
+            simulator.now,
+        )
+        control, look_at = fabric.control[0], NEVER
+        if control["events"] < len(moments) and (moment := moments[control["events"]]).cycle == now:
+            fabric.port["dead"] = False
+            fabric.port["dead"][moment.dead_ports] = True
+            control["events"] += 1
+            control["wanted"], control["dark"] = (
+                moment.layout,
+                max(control["dark"], moment.dead_cycles),
+            )
+        if control["wanted"] != control["routes"] or control["dark"]:
+            if simulator.packets_in_flight():
+                control["held_until"] = look_at = now + CYCLES_BETWEEN_LOOKS
+            else:
+                control["held_until"] = max(control["held_until"], now + control["dark"])
+                control["routes"], control["dark"] = control["wanted"], 0
+        if control["events"] < len(moments):
+            look_at = min(look_at, moments[control["events"]].cycle)
+        control["next_look"] = look_at

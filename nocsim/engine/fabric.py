@@ -1,0 +1,101 @@
+"""The arrays behind shared-buffer switches and timed changes."""
+
+from typing import Any
+
+import numpy as np
+
+from nocsim.engine.pacing import pacing_state
+from nocsim.limits import require_memory
+from nocsim.plan import Plan
+from nocsim.plan.memory import vc_bits
+from nocsim.plan.pauses import thresholds
+from nocsim.plan.ports import NOWHERE, TO_NODE, TO_ROUTER
+from nocsim_kernels.fabric import layout
+from nocsim_kernels.layout import Array
+from nocsim_kernels.messages.layout import NONE, Post
+
+
+def build_fabric(plan: Plan, post: Post, sources: Array, entries: int) -> layout.Fabric:
+    """`entries` is the length of a work list."""
+    changes, paths = bool(plan.scenario.changes), plan.scenario.routing.paths
+    return layout.Fabric(
+        hashes_flows=paths == "ecmp",
+        adapts=paths == "adaptive",
+        kind=_kinds(plan),
+        part=plan.timeline.layouts[0].part if changes else np.zeros(0, np.int32),
+        discarding=np.zeros(entries * changes, np.int32),
+        control=np.zeros(1, layout.CONTROL),
+        **_switches(plan),
+        **pacing_state(plan, post, sources),
+    )
+
+
+def queues_credits(plan: Plan) -> list[bool]:
+    """By kind of port: whether its input may free more flits in a cycle than it takes."""
+    discards = bool(plan.scenario.changes)
+    return [
+        x.is_switch or (discards and x.role in (TO_ROUTER, TO_NODE)) for x in plan.ports.classes
+    ]
+
+
+def _kinds(plan: Plan) -> Array:
+    kinds = np.zeros(len(plan.ports.classes), layout.FABRIC_KIND)
+    kinds["queues_credits"] = queues_credits(plan)
+    for kind, port in zip(kinds, plan.ports.classes, strict=True):
+        if port.role == NOWHERE:
+            continue
+        router = port.own.settings
+        if own := thresholds(port, plan.longest_packet):
+            kind["pause_flits"], kind["resume_flits"], kind["headroom_flits"] = own
+        kind["pool_flits"], kind["pool_share"] = (
+            router.pool_flits,
+            round(router.pool_share * layout.ONE),
+        )
+        kind["heeds_pauses"] = port.out.pfc is not None
+        kind["stores"] = router.switching == "store_and_forward"
+        kind["one_lane"] = port.is_switch or port.turned().is_switch
+    return kinds
+
+
+def _slots(plan: Plan) -> Array:
+    """By router, the most packets that it can hold. Each VC may have one half in and one half out."""
+    network, ports, longest = plan.network, plan.ports, plan.longest_packet
+    by_kind = np.zeros(len(ports.classes), np.int64)
+    for kind, port in enumerate(ports.classes):
+        if port.is_switch:
+            own = thresholds(port, longest)
+            flits = (
+                own.pause_flits + own.headroom_flits + longest if own else port.turned().peer_depth
+            )
+            by_kind[kind] = port.own.settings.vcs * (flits // ports.shortest_packet + 3)
+    pools = np.array([each.settings.pool_flits for each in network.router_classes])
+    slots = np.bincount(network.router_of, by_kind[ports.kind[: network.ports]], network.routers)
+    return np.asarray(slots.astype(np.int64) + pools[network.router_class] // ports.shortest_packet)
+
+
+def _switches(plan: Plan) -> dict[str, Any]:
+    network, ports = plan.network, plan.ports
+    port = np.zeros(
+        len(ports.peer) if plan.has_switches or plan.scenario.changes else 0, layout.FABRIC_PORT
+    )
+    port["switch"] = NONE
+    slots = _slots(plan) if plan.has_switches else np.zeros(0, np.int64)
+    each = layout.SLOT.itemsize + layout.FABRIC_HEADER.itemsize
+    require_memory(
+        plan.memory_bytes + int(slots.sum()) * each, "this scenario, with its shared buffers,"
+    )
+    switch = np.zeros(len(slots), layout.SWITCH)
+    switch["fresh"], switch["spare"] = slots.cumsum() - slots, NONE
+    own = np.flatnonzero(np.array([kind.is_switch for kind in ports.classes])[ports.kind])
+    port["switch"][own] = network.router_of[own]
+    vcs = len(ports.peer) * plan.has_switches << vc_bits(network.most_vcs)
+    queue = np.zeros(vcs, layout.QUEUE)
+    queue["first"] = NONE
+    return {
+        "port": port,
+        "inlet": np.zeros(vcs, layout.INLET),
+        "queue": queue,
+        "switch": switch,
+        "slot": np.zeros(slots.sum(), layout.SLOT),
+        "header": np.zeros(slots.sum(), layout.FABRIC_HEADER),
+    }
