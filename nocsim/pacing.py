@@ -73,7 +73,7 @@ class Grants(Pacing):
     window_flits: Flits | None = None
     """What each may have under way. Default: what its link sends in the longest round trip."""
     overcommit: Integer = Field(default=1, ge=1, le=64)
-    """Messages to which a destination grants at the same time."""
+    """Messages of the class to which a destination grants at the same time."""
 
 
 class Dcqcn(Pacing):

@@ -58,7 +58,7 @@ def _kinds(plan: Plan) -> Array:
 
 
 def _slots(plan: Plan) -> Array:
-    """By router, the most packets that it can hold. Each VC may have one half in and one half out."""
+    """By router, the most packets that it can hold, with those that are half in or half out."""
     network, ports, longest = plan.network, plan.ports, plan.longest_packet
     by_kind = np.zeros(len(ports.classes), np.int64)
     for kind, port in enumerate(ports.classes):

@@ -113,7 +113,7 @@ def _pacing(plan: Plan) -> Refusals:
     for place, each in enumerate(traffic):
         placed, pacing = plan.classes[place].placed, each.pacing
         if has_flows(each) and placed and placed.graph.copy.any():
-            yield f"traffic[{place}] has multicasts, which get no feedback; remove its pacing and recovery"
+            yield f"traffic[{place}] has multicasts, which get no feedback for pacing or recovery"
         if not pacing:
             continue
         named = f"traffic[{place}].pacing.kind = {pacing.kind!r}"
@@ -158,4 +158,4 @@ def _changes(plan: Plan) -> Refusals:
             yield f"changes cannot be combined with {what}; remove one"
     for layout in plan.timeline.layouts:
         if layout.routes.second_leg and layout.part.max() > layout.part[layout.part >= 0].min():
-            yield "changes split the network, which cuts packets off from their waypoints; use routing.kind = 'auto'"
+            yield "changes cut packets off from their waypoints; use routing.kind = 'auto'"

@@ -25,14 +25,14 @@ def owe(s: State, node: int, number: int, signals: int, now: int) -> None:
 
 @kernel
 def send_feedback(s: State, node: int, header: Record, now: int) -> int:
-    traffic_class = at(s.fabric.feedback_class)
-    station, tally = station_of(s, node, traffic_class), s.tally[traffic_class]
+    traffic_class = s.fabric.feedback_class
+    station, tally = station_of(s, node, traffic_class), s.tally[at(traffic_class)]
     number, receipt = signed(station.first), receipt_of(s, station.first)
     station.first, station.due = receipt.next_owed, NEVER if receipt.next_owed == NONE else now
     header.message, header.destination = number, s.post.message[at(number)].source
     header.signals, receipt.owed = receipt.owed, 0
     header.sequence, header.allowed = receipt.received, receipt.granted
-    header.flits = s.traffic_class[traffic_class].packet_flits
+    header.flits = s.traffic_class[at(traffic_class)].packet_flits
     copy_stamps(receipt, header)
     tally.packets_created += 1
     tally.flits_created += header.flits

@@ -1,0 +1,91 @@
+"""Failures and reconfigurations during a run."""
+
+import numpy as np
+import pytest
+
+import nocsim as ns
+from tests.support.fabrics import SWITCH, assert_accounted_for, leaves, messages, paused, run
+
+MESH, ROUTER = ns.Mesh(shape=(4, 4)), ns.Router()
+STEADY = ns.Flow(source=0, destination=3, load=0.5, packet_flits=1)
+
+
+def flits_between(result, source, destination):
+    links = result.tables.links
+    return links.flits[(links.source == source) & (links.destination == destination)].sum()
+
+
+@pytest.mark.parametrize("router", [ROUTER, SWITCH], ids=["input", "shared"])
+def test_a_dead_link_loses_what_is_sent_into_it_until_routes_follow(router):
+    failure = ns.Failure(cycle=3000, until_cycle=6000, links=[(1, 2)], reroute_cycles=1000)
+    result = run(MESH, STEADY, router, changes=failure)
+    assert result.packets.lost == pytest.approx(0.5 * 1000, rel=0.12)
+    assert flits_between(result, 1, 2) == pytest.approx(0.5 * (result.cycles - 3000), rel=0.05)
+    assert result.hops_mean == pytest.approx(3 + 2 * 3000 / 9000, rel=0.03)
+    assert_accounted_for(result)
+
+
+def test_a_dead_router_loses_the_traffic_from_and_to_its_node():
+    failure = ns.Failure(cycle=1000, until_cycle=9000, routers=[5])
+    result = run(MESH, ns.Uniform(load=0.1, packet_flits=2), ROUTER, changes=failure)
+    assert result.flits.lost == pytest.approx(0.1 * 8000 * (1 + 15 / 16), rel=0.1)
+    assert_accounted_for(result)
+
+
+def test_parts_that_are_cut_apart_carry_on():
+    line, cut = ns.Mesh(shape=(4,)), ns.Failure(cycle=0, links=[(1, 2)])
+    result = run(line, ns.Uniform(load=0.2), ROUTER, changes=cut)
+    assert result.packets.lost == pytest.approx(result.packets.injected / 2, rel=0.06)
+    assert_accounted_for(result)
+
+
+@pytest.mark.parametrize(
+    ("topology", "router", "routers"),
+    [
+        (MESH, ROUTER, [5]),
+        (leaves(4, 4, 2, paused(5)), SWITCH, [4]),
+        (leaves(4, 4, 2), SWITCH, [0]),
+    ],
+)
+def test_a_collective_outlives_a_failure(topology, router, routers):
+    traffic = ns.Collective(operation="all_to_all", bytes=32 * 1600)
+    failure = ns.Failure(cycle=300, until_cycle=2000, routers=routers, reroute_cycles=100)
+    result = run(topology, traffic, router, changes=failure, routing=ns.Auto(paths="ecmp"))
+    assert result.status == "completed"
+    assert result.congestion.packets_resent > 0 < result.packets.lost
+    assert_accounted_for(result)
+
+
+def test_a_message_to_a_node_that_never_returns_is_reported():
+    result = run(MESH, messages(0, 5, 400), ROUTER, changes=ns.Failure(cycle=50, routers=[5]))
+    assert "stuck" in result.reason
+    assert result.completion_cycles is None
+
+
+def test_circuits_are_switched_without_loss():
+    ring, chords = [(0, 1), (1, 2), (2, 3), (3, 0)], [(0, 2), (1, 3)]
+    changes = [
+        ns.Reconfiguration(cycle=0, links=ring),
+        ns.Reconfiguration(cycle=1000, links=chords, dead_cycles=10**9),
+    ]
+    traffic = messages([0, 0], 2, [4, 4], cycle=[500, 1500])
+    result = run(ns.Graph(edges=ring + chords), traffic, ROUTER, changes=changes)
+    two_hops, one_hop = 5 * 3 + 5, 5 * 2 + 5
+    assert result.messages.done.tolist() == [500 + two_hops, 1000 + 10**9 + one_hop]
+    assert result.packets.lost == 0
+
+
+def test_a_run_resumes_in_the_middle_of_its_changes(tmp_path):
+    changes = [
+        ns.Failure(cycle=x, until_cycle=x + 900, routers=[x // 500]) for x in (500, 1000, 3000)
+    ]
+    scenario = ns.Scenario(
+        topology=MESH,
+        traffic=ns.Uniform(load=0.2),
+        changes=changes,
+        run=ns.Run(measure_cycles=2500),
+    )
+    path = tmp_path / "run.h5"
+    whole = ns.run(scenario, checkpoint=path, checkpoint_seconds=0, progress=False)
+    assert ns.run(scenario, checkpoint=path, progress=False).digest == whole.digest
+    assert np.any(whole.tables.series.lost)

@@ -1,0 +1,45 @@
+"""Random fabrics finish their work, account for every flit, and give one digest."""
+
+import os
+
+import pytest
+
+import nocsim as ns
+from nocsim.plan import plan
+from tests.support.message_runs import assert_in_order, quietly
+from tests.support.random_fabrics import random_fabric
+
+
+def runnable(seeds):
+    for seed in seeds:
+        try:
+            plan(scenario := random_fabric(seed))
+        except ns.InputError:
+            continue
+        yield pytest.param(scenario, id=str(seed))
+
+
+@pytest.mark.parametrize("scenario", list(runnable(range(int(os.environ.get("SEEDS", 40))))))
+def test_a_random_fabric(scenario):
+    result = quietly(scenario, threads=1)
+    assert result.status == "completed", result.reason
+    assert result.packets.in_flight == result.flits.in_flight == 0
+    assert result.tables.ports.packets_lost.sum() == result.packets.lost
+    graph = scenario.traffic[0].graph
+    own = {key: column[: len(graph)] for key, column in vars(result.messages).items()}
+    assert_in_order(graph, type(result.messages)(**own))
+    if not os.environ.get(
+        "NUMBA_BOUNDSCHECK"
+    ):  # a thread that raised would leave the others waiting
+        assert quietly(scenario, threads=2).digest == result.digest
+
+
+def test_its_result_is_saved_and_shown(tmp_path):
+    result = quietly(ns.example("incast").with_settings({"traffic.bytes": 100_000}))
+    result.save(tmp_path / "incast.h5")
+    loaded = ns.load(tmp_path / "incast.h5")
+    assert loaded.congestion == result.congestion
+    assert quietly(loaded.scenario).digest == result.digest
+    assert "longest queue" in str(loaded)
+    ports = loaded.to_dataframe("ports")
+    assert ports["name"][ports["queue_max"].idxmax()].endswith("-> node 0")

@@ -1,0 +1,63 @@
+"""What each scheme of pacing does to a network."""
+
+import numpy as np
+import pytest
+
+import nocsim as ns
+from tests.support.fabrics import jain, messages, paused, run, star
+from tests.support.message_runs import quietly
+
+MESH = ns.Mesh(shape=(4, 4))
+
+
+@pytest.mark.parametrize("cycles", [1.5, 4])
+def test_a_stride_sets_the_rate(cycles):
+    pacing = ns.Stride(cycles=cycles)
+    random = run(MESH, ns.Flow(source=0, destination=5, load=1, pacing=pacing), ns.Router())
+    assert random.accepted_load == pytest.approx(1 / cycles, rel=0.01)
+    message = run(MESH, messages(0, 5, 4000, pacing=pacing), ns.Router())
+    assert message.completion_cycles == pytest.approx(4000 * cycles, rel=0.01)
+
+
+@pytest.mark.parametrize("window", [4, 40, 400])
+def test_a_window_passes_once_in_a_round_trip(window):
+    result = run(star(2, paused(50)), messages(0, 1, 20_000, pacing=ns.Window(flits=window)))
+    one_way = 1 + 50 + 4 + 50
+    rate = min(window / (2 * one_way + 3), 1)
+    assert result.completion_cycles == pytest.approx(20_000 / rate, rel=0.01)
+    assert result.classes["feedback"].latency.packets == 20_000 / 4
+
+
+def test_grants_serve_the_shortest_first_and_keep_the_link_full():
+    sizes = np.array([9000, 3000, 12_000, 6000])
+    result = run(star(5, paused()), messages(1 + np.arange(4), 0, sizes, pacing=ns.Grants()))
+    in_turn = np.sort(sizes).cumsum()[sizes.argsort().argsort()]
+    assert result.messages.done == pytest.approx(in_turn, abs=400)
+
+
+def converged(pacing):
+    """Sixteen senders start one after the other. Their rates in the second half of the run."""
+    classes = [messages(1 + x, 0, 200_000, 10_000 * x, pacing=pacing) for x in range(16)]
+    result = quietly(ns.example("incast").replace(traffic=classes))
+    series = result.tables.series
+    last = np.searchsorted(series.cycle, result.messages.done.min()) - 1
+    span = series.cycle[[np.searchsorted(series.cycle, series.cycle[last] / 2), last]]
+    return series.between(series.delivered, *span)[:16] / np.ptp(span), result
+
+
+def test_dcqcn_and_hpcc_share_fairly_and_hpcc_keeps_the_shorter_queue():
+    queues = []
+    for pacing in (ns.Hpcc(), ns.Dcqcn(), None):
+        rates, result = converged(pacing)
+        assert jain(rates) >= 0.95
+        assert rates.sum() >= 0.9
+        queues.append(result.congestion.queue_mean_flits)
+    assert 10 * queues[0] < queues[1] < queues[2] / 10
+
+
+def test_credits_guide_only_a_congested_source():
+    router, guided = ns.Router(vcs=1, buffer_flits=32), ns.CreditGuided(steep_fall=0.25)
+    alone = [run(MESH, messages(0, 3, 2000, pacing=x), router) for x in (None, guided)]
+    assert alone[0].completion_cycles == alone[1].completion_cycles
+    bare, paced = (run(MESH, ns.Incast(bytes=6400, pacing=x), router) for x in (None, guided))
+    assert paced.network_latency.mean < bare.network_latency.mean
