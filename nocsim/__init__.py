@@ -6,7 +6,7 @@ Describe a `Scenario`, `run` it, and read, plot or save its `Result`.
 import importlib
 from typing import TYPE_CHECKING
 
-from nocsim.analysis import Check, Inventory, check, inventory
+from nocsim.analysis import Check, Inventory, check, inventory, islands
 from nocsim.collectives import collective
 from nocsim.endpoint import Endpoint, Memory
 from nocsim.engine.run import run, run_many
@@ -213,6 +213,7 @@ __all__ = [
     "collective",
     "example",
     "inventory",
+    "islands",
     "load",
     "read_flow_sizes",
     "read_graph",

@@ -2,5 +2,6 @@
 
 from nocsim.analysis.check import Check, check
 from nocsim.analysis.inventory import Inventory, inventory
+from nocsim.analysis.islands import islands
 
-__all__ = ["Check", "Inventory", "check", "inventory"]
+__all__ = ["Check", "Inventory", "check", "inventory", "islands"]

@@ -10,7 +10,7 @@ from nocsim.topology.network import Flags, Integers
 NAMED = 4
 
 
-def _parts(blueprint: Blueprint) -> tuple[Integers, Integers]:
+def parts(blueprint: Blueprint) -> tuple[Integers, Integers]:
     """The part of each router, and the live routers in each part."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
@@ -22,14 +22,14 @@ def _parts(blueprint: Blueprint) -> tuple[Integers, Integers]:
 
 
 def largest_part(blueprint: Blueprint) -> Flags:
-    part, sizes = _parts(blueprint)
+    part, sizes = parts(blueprint)
     return np.asarray(part == sizes.argmax())
 
 
 def require_connected(topology: Topology, blueprint: Blueprint) -> None:
     if not blueprint.alive[blueprint.node_routers].any():
         raise InputError("faults: they leave no node alive; remove some")
-    part, sizes = _parts(blueprint)
+    part, sizes = parts(blueprint)
     if (count := np.count_nonzero(sizes)) == 1:
         return
 

@@ -1,0 +1,43 @@
+"""Which nodes can still reach each other when routers die."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.topology import Planes, Topology
+from nocsim.topology.connectivity import parts
+from nocsim.topology.network import Integers
+
+
+def islands(topology: Topology, dead_routers: Iterable[int] = ()) -> list[Integers]:
+    """The live nodes of each connected part, in order of their numbers, the largest part first.
+
+    Unlike a scenario's faults, these may cut the network apart, or leave nothing of it.
+    """
+    if not isinstance(topology, Topology):
+        raise InputError(f"a {type(topology).__name__} has no islands; give a Topology")
+    topology = topology.plane if isinstance(topology, Planes) else topology
+    whole = topology.blueprint()
+    dead = np.zeros(whole.routers, np.bool_)
+    dead[_numbers(dead_routers, whole.routers)] = True
+    left = topology.repaired(whole, dead, np.zeros(len(whole.edges), np.bool_))
+    nodes = np.flatnonzero(left.alive[left.node_routers])
+    part = parts(left)[0][left.node_routers[nodes]]
+    sizes = np.unique(part, return_counts=True)[1]
+    found = np.split(nodes[np.argsort(part, kind="stable")], np.cumsum(sizes))[:-1]
+    return sorted(found, key=lambda island: (-len(island), island[0]))
+
+
+def _numbers(dead_routers: Iterable[int], routers: int) -> list[int]:
+    if not isinstance(dead_routers, Iterable):
+        raise InputError(f"dead_routers = {dead_routers!r}, but it should be a list of routers")
+    numbers = list(dead_routers)
+    for place, router in enumerate(numbers):
+        is_whole = isinstance(router, int | np.integer) and not isinstance(router, bool)
+        if not is_whole or not 0 <= router < routers:
+            raise InputError(
+                f"dead_routers[{place}] = {router}, but the routers are numbers from 0 to "
+                f"{routers - 1}"
+            )
+    return numbers
