@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from nocsim.routing.base import Routes, Routing, is_whole, vc_range, whole_grid
+from nocsim.routing.base import Routes, Routing, is_whole, whole_grid
 from nocsim.routing.destination_tag import DestinationTag
 from nocsim.routing.dimension_order import DimensionOrder
+from nocsim.routing.escape import MOST_FOR_DISTANCES, adaptive_in_tiers, tiered_escape, with_escape
 from nocsim.routing.hierarchical import Hierarchical
 from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
 from nocsim.routing.paths import hops_from, longest
-from nocsim.routing.tiers import hops_by_domains, longest_route
 from nocsim.routing.up_down import UpDown
 from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology, TwoTiers
 from nocsim.topology.base import Tiers
@@ -20,8 +20,6 @@ from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.layout import BY_DETOURS, BY_DISTANCE
 
 MOST_FOR_DISTANCES_ON_A_GRID = 4096
-MOST_FOR_DISTANCES = 16_384
-PATIENCE_CYCLES = 32
 STEERS_BLINDLY = (
     f"a grid of over {MOST_FOR_DISTANCES_ON_A_GRID:,} routers is routed by coordinates, which is "
     "not minimal where dies have few links between them; raise topology.links_per_edge, or "
@@ -76,31 +74,16 @@ def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> R
     if vcs == 1 or network.routers > MOST_FOR_DISTANCES:
         return routes
     if routes.warnings:
-        escape = replace(routes, warnings=(OFF_THE_TIERS.format(topology.kind),))
-    elif isinstance(topology, TwoTiers) and topology.adapters:
-        # A packet may turn to the escape at any router, and a fault can leave a spine without one.
-        most_hops = longest_route(routes.table, network, np.flatnonzero(network.alive))
-        if most_hops is None:
-            return routes
-        escape = replace(routes, most_hops=most_hops)
-    else:
-        return routes
-    routes = _with_escape(replace(escape, lower_vcs=vc_range(0, 1)), network, vcs)
-    return replace(routes, adaptation=BY_DISTANCE, distance=hops_by_domains(tiers, network).ravel())
-
-
-def _with_escape(escape: Routes, network: Network, vcs: int) -> Routes:
-    return replace(
-        escape,
-        adaptive_vcs=vc_range(1, vcs),
-        in_order=bool(network.box),
-        patience=PATIENCE_CYCLES,
-        hop_budget=2 * escape.most_hops + 16,
-    )
+        off_the_tiers = replace(routes, warnings=(OFF_THE_TIERS.format(topology.kind),))
+        return adaptive_in_tiers(off_the_tiers, tiers, network, vcs)
+    has_adapters = isinstance(topology, TwoTiers) and topology.adapters
+    if has_adapters and (escape := tiered_escape(routes, network)):
+        return adaptive_in_tiers(escape, tiers, network, vcs)
+    return routes
 
 
 def _adaptive(escape: Routes, network: Network, vcs: int) -> Routes:
-    routes = _with_escape(escape, network, vcs)
+    routes = with_escape(escape, network, vcs)
     if network.box and network.routers > MOST_FOR_DISTANCES_ON_A_GRID:
         step = _steps(network, network.box)
         warnings = (STEERS_BLINDLY,) if _has_walls(network, network.box, step) else ()

@@ -1,11 +1,16 @@
-"""Minimal adaptive routing over a dimension-order escape."""
+"""Minimal adaptive routing over an escape."""
 
 from dataclasses import replace
 from typing import Literal
 
+from nocsim.errors import InputError
 from nocsim.routing.base import Routes, Routing, require_vcs, vc_range
 from nocsim.routing.dimension_order import DimensionOrder
+from nocsim.routing.escape import MOST_FOR_DISTANCES, adaptive_in_tiers, tiered_escape
+from nocsim.routing.tiers import tiered_routes
+from nocsim.routing.up_down import from_a_root
 from nocsim.topology import Topology
+from nocsim.topology.base import Tiers
 from nocsim.topology.network import Network
 from nocsim_kernels.routing.layout import BY_COORDINATES
 
@@ -13,13 +18,29 @@ from nocsim_kernels.routing.layout import BY_COORDINATES
 class MinimalAdaptive(Routing):
     """Take the minimal port with the most room, or else escape in dimension order for good.
 
-    The escape is VC 0 on a mesh, and VCs 0 and 1 on a torus.
+    The escape is VC 0 on a mesh, and VCs 0 and 1 on a torus. Among tiers of switches it is
+    up*/down* on VC 0, which a packet may leave again.
     """
 
     kind: Literal["minimal_adaptive"] = "minimal_adaptive"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        if tiers := topology.tiers():
+            require_vcs(vcs, 2, f"minimal adaptive routing on a {topology.kind}")
+            return _in_tiers(topology, tiers, network, vcs)
         escape_vcs = 2 if self.require_grid(topology, network).wraps else 1
         require_vcs(vcs, escape_vcs + 1, f"minimal adaptive routing on a {topology.kind}")
         escape = DimensionOrder().routes(topology, network, escape_vcs)
         return replace(escape, adaptation=BY_COORDINATES, adaptive_vcs=vc_range(escape_vcs, vcs))
+
+
+def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> Routes:
+    """Where the tiers leave some router without a route, the escape has one root instead."""
+    if network.routers > MOST_FOR_DISTANCES:
+        raise InputError(
+            f"routing.kind = 'minimal_adaptive' takes a {topology.kind} of up to "
+            f"{MOST_FOR_DISTANCES:,} routers, but this has {network.routers:,}; use 'auto'"
+        )
+    routes = tiered_routes(tiers, network, vcs)
+    escape = (routes and tiered_escape(routes, network)) or from_a_root(network, vcs)
+    return adaptive_in_tiers(escape, tiers, network, vcs)

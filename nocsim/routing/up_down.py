@@ -29,7 +29,7 @@ class UpDown(Routing):
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         self.require_two_way(topology, network)
         if not (tiers := topology.tiers()):
-            return _from_a_root(network, vcs)
+            return from_a_root(network, vcs)
         fits = fits_a_table(network)
         if fits and (routes := tiered_routes(tiers, network, vcs)):
             return routes
@@ -38,10 +38,10 @@ class UpDown(Routing):
             f"routing does not follow the tiers of this {topology.kind}, because {why}; "
             "it is up*/down* from one root, which is not always minimal"
         )
-        return replace(_from_a_root(network, vcs), warnings=(warning,))
+        return replace(from_a_root(network, vcs), warnings=(warning,))
 
 
-def _from_a_root(network: Network, vcs: int) -> Routes:
+def from_a_root(network: Network, vcs: int) -> Routes:
     label, height = _spanning_tree(network)
     grid: dict[str, Any] = {
         "axes": network.box or (),
