@@ -30,7 +30,8 @@ class SwitchedDomain(Switched):
     parallel_links: Ports = 1
     """Links between each accelerator and each plane."""
     node_link: Link | None = None
-    """Between an accelerator's node and its router. Default: as wide as its links together."""
+    """Between an accelerator's node and its router. Default: as wide as its links together, up to
+    64 flits a cycle."""
     medium: Cable = "copper"
     """What the links to the planes are priced as."""
 
