@@ -10,7 +10,7 @@ from nocsim.routing.escape import MOST_FOR_DISTANCES, adaptive_in_tiers, tiered_
 from nocsim.routing.tiers import tiered_routes
 from nocsim.routing.up_down import from_a_root
 from nocsim.topology import Topology
-from nocsim.topology.base import Tiers
+from nocsim.topology.base import SCALE_OUT, Tiers
 from nocsim.topology.network import Network
 from nocsim_kernels.routing.layout import BY_COORDINATES
 
@@ -35,12 +35,23 @@ class MinimalAdaptive(Routing):
 
 
 def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> Routes:
-    """Where the tiers leave some router without a route, the escape has one root instead."""
     if network.routers > MOST_FOR_DISTANCES:
         raise InputError(
             f"routing.kind = 'minimal_adaptive' takes a {topology.kind} of up to "
             f"{MOST_FOR_DISTANCES:,} routers, but this has {network.routers:,}; use 'auto'"
         )
-    routes = tiered_routes(tiers, network, vcs)
-    escape = (routes and tiered_escape(routes, network)) or from_a_root(network, vcs)
-    return adaptive_in_tiers(escape, tiers, network, vcs)
+    return adaptive_in_tiers(_escape(tiers, network, vcs), tiers, network, vcs)
+
+
+def _escape(tiers: Tiers, network: Network, vcs: int) -> Routes:
+    """It needs a route from every router, and a domain's top tier has none to another domain.
+
+    So the later choices ignore the tiers within domains, then those of the scale-out network too,
+    and at last even the difference between the two.
+    """
+    outside = (tiers.domain == SCALE_OUT).astype(int)
+    for tier in (tiers.tier, tiers.tier * outside, outside):
+        routes = tiered_routes(tiers._replace(tier=tier), network, vcs)
+        if routes and (escape := tiered_escape(routes, network)):
+            return escape
+    return from_a_root(network, vcs)

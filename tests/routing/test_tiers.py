@@ -19,6 +19,10 @@ TIERED = {
 }
 TWO_TIERS = {
     "rails": ns.TwoTiers(domain=DOMAIN, domains=4, scale_out=LEAF_SPINE),
+    "one switch": ns.TwoTiers(domain=DOMAIN.replace(planes=1), domains=4),
+    "sparse": ns.TwoTiers(
+        domain=DOMAIN.replace(planes=1), domains=3, scale_out=TIERED["sparse tree"]
+    ),
     "few rails": ns.TwoTiers(domain=DOMAIN, domains=3, every=2),
     "one plane": ns.TwoTiers(domain=DOMAIN.replace(planes=1), domains=3, every=2),
     "packages": ns.TwoTiers(domain=PACKAGE, domains=3, every=2, scale_out=LEAF_SPINE),
@@ -107,6 +111,17 @@ def test_a_domain_keeps_its_own_traffic_off_the_scale_out_network(topology, rout
     used = carriers(run(topology, traffic, routing=routing))
     assert used
     assert all(name.startswith("domain 1:") and "adapter" not in name for name in used)
+
+
+@ROUTINGS
+@each(TWO_TIERS)
+def test_a_blocked_packet_does_not_escape_from_its_domain(topology, routing):
+    for domain, (target, *senders) in enumerate(topology.node_groups()):
+        count = len(senders)
+        graph = ns.MessageGraph(source=senders, destination=[target] * count, flits=[400] * count)
+        incast = ns.Messages(graph=graph, packet_flits=16)
+        used = carriers(run(topology, incast, routing=routing, router=ns.Router(vcs=2)))
+        assert {name.partition(":")[0] for name in used} == {f"domain {domain}"}
 
 
 def test_a_rail_needs_one_leaf_and_no_plane():
