@@ -40,7 +40,7 @@ def test_a_sparse_tree_gives_full_bandwidth_in_a_group_and_a_third_between_two()
     tree = ns.BalancedSparseTree(radix=6, order=2)
     first, second = tree.node_groups()[:2]
     within = cycles(tree, shifted(first, np.roll(first, 3), 2000), routing=ns.MinimalAdaptive())
-    between = cycles(tree, shifted(first, second, 2000), routing=ns.MinimalAdaptive())
+    between = cycles(tree, shifted(first, second, 2000))
     assert 2000 < within < 1.1 * 2000
     assert 3 * 2000 < between < 1.05 * 3 * 2000
 

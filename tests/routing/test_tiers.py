@@ -116,9 +116,11 @@ def test_a_domain_keeps_its_own_traffic_off_the_scale_out_network(topology, rout
 @ROUTINGS
 @each(TWO_TIERS)
 def test_a_blocked_packet_does_not_escape_from_its_domain(topology, routing):
+    slow = topology.domain.replace(link=ns.Link(flits_per_cycle=0.25))
+    topology = topology.replace(domain=slow)
     for domain, (target, *senders) in enumerate(topology.node_groups()):
         count = len(senders)
-        graph = ns.MessageGraph(source=senders, destination=[target] * count, flits=[400] * count)
+        graph = ns.MessageGraph(source=senders, destination=[target] * count, flits=[160] * count)
         incast = ns.Messages(graph=graph, packet_flits=16)
         used = carriers(run(topology, incast, routing=routing, router=ns.Router(vcs=2)))
         assert {name.partition(":")[0] for name in used} == {f"domain {domain}"}
