@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
@@ -14,10 +14,11 @@ from nocsim.results import Result
 from nocsim.results.report import flows_as_text
 from nocsim.sweeps import Sweep
 
-Kind = Literal[
-    "overview", "heat_map", "tail", "time_series", "stalls", "matrix", "animation", "latency_curve"
-]
-OVERLAID = ("tail", "time_series", "latency_curve")
+RunKind = Literal["overview", "heat_map", "tail", "time_series", "stalls", "matrix", "animation"]
+SweepKind = Literal["latency_curve", "completion_times"]
+Kind = Literal[RunKind, SweepKind]
+OF_SWEEPS = get_args(SweepKind)
+OVERLAID = ("tail", "time_series", *OF_SWEEPS)
 FLAG_KINDS = {
     "show": ("heat_map", "time_series", "stalls", "matrix"),
     "cycles": ("time_series",),
@@ -71,7 +72,7 @@ def plot(
         Path | None, typer.Option("--output", "-o", help="A PNG, PDF or SVG file, or a GIF.")
     ] = None,
     kind: Annotated[
-        Kind | None, typer.Option(help="Default: overview, tail for several, or latency_curve.")
+        Kind | None, typer.Option(help="Default: overview; tail for several; for a sweep, its own.")
     ] = None,
     show: Annotated[
         str | None, typer.Option(help="The quantity, such as stalls on a heat_map.")
@@ -108,13 +109,15 @@ def _kind(asked: Kind | None, files: list[Path], stored: list[Result | Sweep]) -
     sweeps = [file for file, each in zip(files, stored, strict=True) if isinstance(each, Sweep)]
     if sweeps and len(sweeps) < len(files):
         raise InputError(f"{sweeps[0]} holds a sweep, and another file one run; draw them apart")
-    if sweeps and asked not in (None, "latency_curve"):
+    if sweeps and asked not in (None, *OF_SWEEPS):
         raise InputError(f"{sweeps[0]} holds a sweep, and {asked} draws one run; leave --kind out")
-    if not sweeps and asked == "latency_curve":
-        raise InputError(f"{files[0]} holds one run; a latency_curve needs nocsim sweep -o FILE")
+    if not sweeps and asked in OF_SWEEPS:
+        raise InputError(f"{files[0]} holds one run; {asked} needs nocsim sweep -o FILE")
     if len(files) > 1 and asked not in (None, *OVERLAID):
         raise InputError(f"{asked} draws one result; give one file, or --kind tail or time_series")
-    return asked or ("latency_curve" if sweeps else "tail" if len(files) > 1 else "overview")
+    if isinstance(first := stored[0], Sweep):
+        return asked or ("completion_times" if first.is_finite else "latency_curve")
+    return asked or ("tail" if len(files) > 1 else "overview")
 
 
 def _labels(files: list[Path], given: list[str] | None) -> list[str]:

@@ -41,7 +41,8 @@ def save_page(subject: Result | Sweep, path: PathLike) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not the name of a page; end it in .html")
     if isinstance(subject, Sweep):
-        title, body = "Latency against load", _sweep(subject)
+        title = "Completion times" if subject.is_finite else "Latency against load"
+        body = _sweep(subject, title)
     else:
         title, body = headline(subject), "\n".join(map(as_html, _result(subject)))
     write_whole(path, _page(title, body, subject.scenario).encode())
@@ -68,9 +69,9 @@ def _page(title: str, body: str, scenario: Scenario) -> str:
     )
 
 
-def _sweep(sweep: Sweep) -> str:
+def _sweep(sweep: Sweep, title: str) -> str:
     parts = [note("doubtful", "Warning", warning) for warning in sweep.warnings]
-    parts += [_plots(("Latency against load", sweep.plot())), tag("h2", "Figures")]
+    parts += [_plots((title, sweep.plot())), tag("h2", "Figures")]
     return "\n".join([*map(as_html, parts), sweep._repr_html_()])
 
 

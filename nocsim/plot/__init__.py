@@ -5,6 +5,7 @@ Each draws on the Matplotlib Axes that it is given, or on a new one, and returns
 
 from nocsim.plot.animation import Animation, animation
 from nocsim.plot.canvas import save
+from nocsim.plot.completion import completion_times
 from nocsim.plot.curve import latency_curve
 from nocsim.plot.figures import overview
 from nocsim.plot.heat_map import heat_map
@@ -16,6 +17,7 @@ from nocsim.plot.time_series import time_series
 __all__ = [
     "Animation",
     "animation",
+    "completion_times",
     "heat_map",
     "latency_curve",
     "matrix",

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from nocsim.errors import InputError
-from nocsim.plot.canvas import axes_or_new, clipped, legend, line_style, say_instead
+from nocsim.plot.canvas import axes_or_new, legend, line_style, say_instead
+from nocsim.plot.inputs import labelled_curves
 
 if TYPE_CHECKING:
     from nocsim.sweeps import Curve, Sweep
@@ -34,7 +35,11 @@ def latency_curve(
 
     The keys of a mapping are the sweeps' labels. A load without a steady latency has no point.
     """
-    curves = _labelled(sweeps)
+    curves = labelled_curves(sweeps)
+    if curves and all(curve.is_finite for _, curve in curves):
+        raise InputError(
+            "a finite workload has no latency curve; draw its completion_times instead"
+        )
     axes = axes_or_new(axes, *figure_size(len(curves)))
     axes.set(xlabel="Offered load (flits per node per cycle)", ylabel="Mean latency (cycles)")
     if not curves:
@@ -60,21 +65,6 @@ def latency_curve(
 def figure_size(curves: int) -> tuple[float, float]:
     """In inches, with room for the legend."""
     return 9 if curves > 1 else 6.4, 4.2
-
-
-def _labelled(sweeps: Any) -> list[tuple[str, Curve]]:
-    if not isinstance(sweeps, Mapping):
-        listed = sweeps if isinstance(sweeps, list | tuple) else [sweeps]
-        names = [f"sweep {k + 1}" for k in range(len(listed))] if len(listed) > 1 else [""]
-        sweeps = dict(zip(names, listed, strict=False))
-    if not sweeps or not all(hasattr(each, "curves") for each in sweeps.values()):
-        raise InputError("a latency curve needs sweeps; give it what sweep or load returned")
-    return [
-        (", ".join(clipped(part) for part in (str(name), curve.label) if part), curve)
-        for name, sweep in sweeps.items()
-        for curve in sweep.curves
-        if curve.levels
-    ]
 
 
 def _draw(axes: Axes, label: str, curve: Curve, place: int, top: float) -> tuple[Artist, str]:

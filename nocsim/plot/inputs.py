@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nocsim.errors import InputError
 from nocsim.files import PathLike
 from nocsim.model import suggestion
 from nocsim.plot.canvas import clipped
 from nocsim.results import Result, load
+
+if TYPE_CHECKING:
+    from nocsim.sweeps import Curve
 
 Source = Result | PathLike
 Sources = Source | Sequence[Source] | Mapping[Any, Source]
@@ -45,6 +48,22 @@ def labelled(sources: Sources) -> dict[str, Result]:
         if len(set(labels)) == len(results):
             return dict(zip(labels, results, strict=True))
     return {f"result {place + 1}": each for place, each in enumerate(results)}
+
+
+def labelled_curves(sweeps: Any) -> list[tuple[str, "Curve"]]:
+    """Those that have a result, of one sweep or several."""
+    if not isinstance(sweeps, Mapping):
+        listed = sweeps if isinstance(sweeps, list | tuple) else [sweeps]
+        names = [f"sweep {k + 1}" for k in range(len(listed))] if len(listed) > 1 else [""]
+        sweeps = dict(zip(names, listed, strict=False))
+    if not sweeps or not all(hasattr(each, "curves") for each in sweeps.values()):
+        raise InputError("this plot needs sweeps; give it what sweep or load returned")
+    return [
+        (", ".join(clipped(part) for part in (str(name), curve.label) if part), curve)
+        for name, sweep in sweeps.items()
+        for curve in sweep.curves
+        if curve.levels
+    ]
 
 
 def class_lines(results: Mapping[str, Result]) -> Iterator[tuple[str, Result, int]]:

@@ -134,6 +134,19 @@ class Curve:
         )
 
     @property
+    def is_finite(self) -> bool:
+        """Whether it is one level of runs that last as long as their traffic, with no knee."""
+        results = (point.result for point in self.points if point.result)
+        return len(self.levels) == 1 and next(results).scenario.is_finite
+
+    @property
+    def completion_range(self) -> tuple[int, int]:
+        """The least and the most `completion_cycles` of the runs that ended, or zeros."""
+        results = (point.result for point in self.points if point.result)
+        ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
+        return min(ends, default=0), max(ends, default=0)
+
+    @property
     def bracket(self) -> tuple[float | None, float | None]:
         """The highest load that was carried, and the next that was tried. Either may be missing.
 
@@ -148,7 +161,8 @@ class Curve:
     def saturation_load(self) -> float | None:
         """The highest load that was carried. None if the knee may lie anywhere above or below."""
         low, high = self.bracket
-        return low if low and (high or low >= (self.throughput_bound or math.inf)) else None
+        found = low and (high or low >= (self.throughput_bound or math.inf))
+        return low if found and not self.is_finite else None
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -13,11 +13,20 @@ if TYPE_CHECKING:
 HEADINGS = ("load", "accepted", "latency", "± 95%", "p99", "runs", "status")
 
 
+def _completion(curve: Curve) -> str:
+    (level,), (least, most) = curve.levels, curve.completion_range
+    if level.completion_cycles is None:
+        worst = next(point for point in curve.points if point.status == level.status)
+        return f"{worst.status}: {worst.reason}"
+    spread = f" (the mean of {level.runs:,} seeds, from {least:,} to {most:,})"
+    return f"completed in {level.completion_cycles:,.0f} cycles" + spread * (level.runs > 1)
+
+
 def _verdict(curve: Curve) -> str:
     if not curve.levels:
         return f"failed: {curve.points[0].reason}" if curve.points else "no point was finished"
-    if (cycles := curve.levels[0].completion_cycles) is not None:
-        return f"completed in {cycles:,.0f} cycles"
+    if curve.is_finite:
+        return _completion(curve)
     low, high = curve.bracket
     if curve.saturation_load:
         knee = f"saturation load {low:.4g}" + (f" (the next tried was {high:.4g})" if high else "")
@@ -53,6 +62,11 @@ def _cells(level: Level) -> tuple[str, ...]:
     )
 
 
+def _rows(curve: Curve) -> list[tuple[str, ...]]:
+    """The heading says all of a finite workload."""
+    return [] if curve.is_finite else [_cells(level) for level in curve.levels]
+
+
 def _failures(curve: Curve) -> list[str]:
     """Those that the heading does not give."""
     failed = [point for point in curve.points if point.error and curve.levels]
@@ -69,7 +83,7 @@ def as_text(sweep: Sweep) -> str:
     lines = []
     for curve in sweep.curves:
         lines.append(_heading(curve))
-        table = [HEADINGS, *map(_cells, curve.levels)] if curve.levels else []
+        table = [HEADINGS, *rows] if (rows := _rows(curve)) else []
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         for *figures, status in table:
             lines.append("  ".join(["", *map(str.rjust, figures, widths), status]))
@@ -84,7 +98,7 @@ def as_html(sweep: Sweep) -> str:
     parts = []
     for curve in sweep.curves:
         parts.append(f"<p><strong>{escape(_heading(curve))}</strong></p>")
-        if body := "".join(row("td", _cells(level)) for level in curve.levels):
+        if body := "".join(row("td", cells) for cells in _rows(curve)):
             head = f"<thead>{row('th', HEADINGS)}</thead>"
             parts.append(f'<table style="text-align: right">{head}<tbody>{body}</tbody></table>')
         parts += [f"<p>{escape(failure)}</p>" for failure in _failures(curve)]

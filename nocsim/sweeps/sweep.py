@@ -42,6 +42,11 @@ class Sweep:
         """That of the only curve. Where there are several, each has its own."""
         return self.curves[0].saturation_load if len(self.curves) == 1 else None
 
+    @property
+    def is_finite(self) -> bool:
+        """Whether its curves are completion times, rather than latency against load."""
+        return {curve.is_finite for curve in self.curves if curve.levels} == {True}
+
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Those of the runs, each once, and what is missing from the sweep."""
@@ -100,11 +105,15 @@ class Sweep:
         save_page(self, path)
 
     def plot(self, path: PathLike | None = None) -> Figure:
-        """Draw latency against load, and save that if given a path."""
-        from nocsim.plot import canvas, curve
+        """Draw latency against load, or completion times, and save that if given a path."""
+        from nocsim.plot import canvas, completion, curve
 
-        figure = canvas.new_figure(*curve.figure_size(len(self.curves)))
-        curve.latency_curve(self, figure.add_subplot())
+        if self.is_finite:
+            figure = canvas.new_figure(*completion.figure_size(len(self.curves)))
+            completion.completion_times(self, figure.add_subplot())
+        else:
+            figure = canvas.new_figure(*curve.figure_size(len(self.curves)))
+            curve.latency_curve(self, figure.add_subplot())
         if path is not None:
             canvas.save(figure, path)
         return figure
@@ -113,6 +122,8 @@ class Sweep:
         return as_text(self)
 
     def __repr__(self) -> str:
+        if self.is_finite:
+            return f"<Sweep of {len(self.points):,} points of a finite workload>"
         loads = ", ".join(str(curve.saturation_load) for curve in self.curves[:8])
         more = ", ..." * (len(self.curves) > 8)
         return f"<Sweep of {len(self.points):,} points: saturation load {loads}{more}>"

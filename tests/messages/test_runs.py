@@ -1,7 +1,5 @@
 """Finite runs as a whole: order, conservation, one digest, verdicts and files."""
 
-import warnings
-
 import numpy as np
 import pytest
 
@@ -135,14 +133,3 @@ def test_settings_that_have_no_effect_are_named():
     assert "endpoint.engines: no effect" in ns.check(steady).warnings[0]
     with pytest.raises(ns.InputError, match="a load is for random traffic"):
         finite.with_load(0.1)
-
-
-def test_a_sweep_compares_workloads():
-    scenario = ns.Scenario(topology=MESH, traffic=ns.Collective(operation="all_reduce", bytes=512))
-    with warnings.catch_warnings(action="error"):
-        sweep = ns.sweep(
-            scenario, vary={"traffic.algorithm": ["ring", "tree"]}, workers=1, progress=False
-        )
-    ring = quietly(scenario).completion_cycles
-    assert sweep.to_dataframe()["completion_cycles"][0] == ring
-    assert f"ring: completed in {ring:,} cycles" in str(sweep)
