@@ -115,6 +115,11 @@ class Scenario(Model):
         return {place: self.class_names.index(name) for place, name in replies}
 
     @property
+    def pauses_requests(self) -> bool:
+        """Whether a node with too many requests open creates none, and so offers less load."""
+        return any(isinstance(x, Reply) and x.when_full == "pause" for x in self.traffic)
+
+    @property
     def finite_classes(self) -> tuple[bool, ...]:
         """Whether each comes to an end."""
         ends = [

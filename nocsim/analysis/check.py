@@ -11,7 +11,6 @@ from nocsim.plan import Plan, plan
 from nocsim.plan.multicast import plan_trees
 from nocsim.scenario import Scenario, require_scenario
 from nocsim.scheduling.function import compile_rank
-from nocsim.workload import Reply
 
 MOST_SURVEY_STEPS = 100_000_000
 
@@ -76,8 +75,7 @@ def check(scenario: Scenario) -> Check:
     bound, bottleneck = throughput_bound(planned, (exact or alone).load, exact is not None)
     bound *= whole.network.routers // planned.network.routers
     warnings = general_warnings(whole) + deadlock_warning(planned, cycle)
-    pauses = any(isinstance(x, Reply) and x.when_full == "pause" for x in scenario.traffic)
-    if planned.load > bound and not (pauses or all(scenario.finite_classes)):
+    if planned.load > bound and not (scenario.pauses_requests or all(scenario.finite_classes)):
         warnings += (f"the load of {planned.load:.4g} is over the bound, so a run will saturate",)
     return Check(
         deadlock_free=not cycle,

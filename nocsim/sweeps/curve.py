@@ -13,6 +13,8 @@ from nocsim.results import Result
 from nocsim.results.figures import Figures
 from nocsim.results.verdict import SHORTFALL
 
+HELD_BACK = 0.9
+"""Requests that pause never saturate, so they are past the knee once less than this is accepted."""
 _WORST_FIRST = ("deadlocked", "saturated", "inconclusive", "converged", "completed")
 _FIGURES_OF_A_RUN = (
     *(
@@ -60,6 +62,7 @@ class Level(Figures):
     status: str
     """The worst of theirs."""
     offered_load: float
+    """Where requests pause, those that were never made count too: it is the load asked for."""
     accepted_load: float
     latency: float | None
     """The mean of their means, in cycles. None unless every run has one."""
@@ -83,7 +86,9 @@ class Level(Figures):
             load=load,
             runs=len(results),
             status=min((each.status for each in results), key=_WORST_FIRST.index),
-            offered_load=fmean(each.offered_load for each in results),
+            offered_load=fmean(
+                x.load if x.scenario.pauses_requests else x.offered_load for x in results
+            ),
             accepted_load=fmean(each.accepted_load for each in results),
             latency=mean,
             ci95=ci95,
@@ -155,7 +160,9 @@ class Curve:
         low = max((each.load for each in self.levels if each.carried and each.load), default=None)
         above = [each for each in self.levels if each.load > (low or 0)]
         closed = any(not x.stable or x.load > (self.throughput_bound or math.inf) for x in above)
-        return low, above[0].load if closed else None
+        held_back = any(x.accepted_load < HELD_BACK * x.offered_load for x in above)
+        pauses = any(x.result.scenario.pauses_requests for x in self.points if x.result)
+        return low, above[0].load if closed or (pauses and held_back) else None
 
     @property
     def saturation_load(self) -> float | None:

@@ -31,6 +31,16 @@ def test_requests_that_queue_at_the_limit_saturate():
     )
 
 
+def test_a_sweep_finds_the_knee_of_requests_that_pause():
+    """By Erlang's loss formula, 8 open requests turn away 2% when 3.63 are wanted on average."""
+    scenario = reads(outstanding=8, packet_flits=1, service_cycles=126)
+    sweep = ns.sweep(
+        scenario.replace(run=ns.Run(measure_cycles=4 * 10**5)), workers=1, progress=False
+    )
+    round_trip = 2 * lone_latency(0, 15, 1) + 126
+    assert sweep.saturation_load == pytest.approx(3.63 / round_trip, rel=0.15)
+
+
 def test_memories_limit_reads_to_their_bandwidth_and_make_none_themselves():
     hot = ns.Hotspot(name="reads", destinations=[0, 15], load=1, packet_flits=1)
     memory = ns.Memory(nodes=[0, 15], flits_per_cycle=0.25, latency_cycles=60)
