@@ -58,6 +58,8 @@ def _traffic_warnings(plan: Plan) -> Iterator[str]:
         yield from (f"traffic {name}: {warning}" for warning in traffic.warnings())
     if scenario.is_finite and (keys := _changed(scenario.run, "run", RUN_LENGTHS)):
         yield f"{keys}: no effect, as this run lasts as long as its traffic, and is measured whole"
+    if all(scenario.finite_classes) and not scenario.run.drain:
+        yield "run.drain: no effect, as this run lasts until all its traffic has arrived"
     if all(isinstance(each, RandomTraffic) for each in scenario.traffic):
         if keys := _changed(scenario.endpoint, "endpoint", MESSAGE_COSTS):
             yield f"{keys}: no effect, as there are no messages or replies"

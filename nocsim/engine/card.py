@@ -90,8 +90,7 @@ class CardRun(Counters):
         if injected != self._empty_since[0]:
             self._empty_since = int(self.tally("flits_delivered").sum()), self.now
         elif self.now - self._empty_since[1] >= self._settling_cycles:
-            due = self.parts("due")[0][: len(self.host_state.endpoint)]
-            self.now = max(self.now, int(due.min(initial=stop)))
+            self.now = max(self.now, min(self.next_due(), stop))
 
     def discard_buffers(self) -> None:
         """They belong to the whole arena."""

@@ -47,6 +47,10 @@ class Counters(ABC):
         """[classes, ...]: one field of the statistics, over all threads."""
         return self.combined("tally", field)
 
+    def next_due(self) -> int:
+        """The first cycle in which some node has anything to do."""
+        return int(self.parts("due")[0][: len(self.plan.ports.nodes)].min())
+
     def histogram(self) -> Array:
         return self.combined("histogram")
 

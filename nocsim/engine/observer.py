@@ -44,10 +44,13 @@ class Observer:
         if telemetry.traced_fraction:
             self.spools["hops"] = Spool(self._hops(np.zeros(0, HOP_ENTRY)))
 
-    def next_stop(self) -> int:
-        """By when it must `look` again."""
-        now, window = self.simulator.now, self.telemetry.window_cycles or NEVER
-        return min(now + self._log_cycles, (now // window + 1) * window)
+    def next_stop(self, hosted: bool = False) -> int:
+        """By when it must `look` again. Unless a host may inject, an idle network logs nothing."""
+        simulator, window = self.simulator, self.telemetry.window_cycles or NEVER
+        now = logs_from = simulator.now
+        if self._log_cycles < NEVER and not hosted and self._is_empty():
+            logs_from = max(now, simulator.next_due())
+        return min(logs_from + self._log_cycles, (now // window + 1) * window)
 
     def look(self, last: bool = False) -> None:
         if "packets" in self.spools:
@@ -80,6 +83,10 @@ class Observer:
     def close(self) -> None:
         for spool in self.spools.values():
             spool.close()
+
+    def _is_empty(self) -> bool:
+        tally = self.simulator.tally
+        return bool(tally("flits_injected").sum() == tally("flits_delivered").sum())
 
     def _read_totals(self) -> Columns:
         simulator, ports = self.simulator, self._link_ports

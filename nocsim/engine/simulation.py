@@ -233,7 +233,7 @@ class _Driven(Phases):
         if now == self._next_sample:
             self.recorder.sample()
             self._next_sample += max(now // 8, 256)
-        self.next_look = min(self._next_sample, self.observer.next_stop())
+        self.next_look = min(self._next_sample, self.observer.next_stop(hosted=True))
 
     def close(self, deadlock: tuple[str, ...], pending: int) -> None:
         self._deadlock, self._pending = deadlock, pending

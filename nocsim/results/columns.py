@@ -9,6 +9,7 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.model import suggestion
+from nocsim.results.fairness import why_no_flows
 from nocsim.results.figures import ClassResult, FlowResult
 from nocsim.results.observations import AT_DESTINATION, AT_SOURCE
 from nocsim.results.tables import Column
@@ -84,7 +85,7 @@ def _classes(result: Result) -> Columns:
 
 def _flows(result: Result) -> Columns:
     if not result.flows:
-        raise InputError("there were too many flows to record; raise run.most_flows")
+        raise InputError(why_no_flows(result))
     return _figures(result.flows)
 
 

@@ -20,6 +20,12 @@ def jain_index(rates: Column) -> float | None:
     return float(rates.sum() ** 2 / (len(rates) * (rates @ rates))) if rates.any() else None
 
 
+def why_no_flows(result: Result) -> str:
+    if not result.tables.classes.sources.any():
+        return "there are no flows, as no node sends anything"
+    return "there were too many flows to record; raise run.most_flows"
+
+
 def flow_results(result: Result) -> list[FlowResult]:
     flows, scenario, (start, stop) = result.tables.flows, result.scenario, result.window
     names, edges = scenario.class_names, result.tables.classes.bucket_edges

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from nocsim.results.fairness import why_no_flows
 from nocsim.results.figures import Spread
 from nocsim.results.latency import Latency
 from nocsim.results.limit import describe_stalls
@@ -50,7 +51,8 @@ def _workload_rows(result: Result) -> list[tuple[str, str]]:
             continue
         words = f"{end.arrived:,} of {end.messages:,} messages have arrived"
         if end.cycles is not None:
-            words = f"{end.messages:,} messages in {end.cycles:,} cycles, {end.ns:,.1f} ns"
+            count = f"{end.messages:,} message{'s' * (end.messages != 1)}"
+            words = f"{count} in {end.cycles:,} cycles, {end.ns:,.1f} ns"
         if end.algorithm_gbytes_per_s:
             words += f"; algorithm bandwidth {end.algorithm_gbytes_per_s:,.4g} GB/s"
             words += f", bus bandwidth {end.bus_gbytes_per_s:,.4g} GB/s"
@@ -147,4 +149,4 @@ def flows_as_text(result: Result) -> str:
             f"{flow.traffic_class} from node {flow.source}: {flow.accepted_flits_per_cycle:.4g} "
             f"flits a cycle ({flow.share:.1%}); latency {_latency(flow.latency)}{late}"
         )
-    return "\n".join(lines) or "there were too many flows to record; raise run.most_flows"
+    return "\n".join(lines) or why_no_flows(result)

@@ -58,6 +58,25 @@ def test_threads_skip_a_gap_of_a_trillion_cycles():
     assert quietly(scenario, threads=2).completion_cycles == 10**12 + 40
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_so_does_a_run_that_records_every_packet(threads):
+    """Each burst is longer than the kernels' log."""
+    graph = ns.MessageGraph([0, 15], [15, 0], flits=70_000, cycle=[0, 10**12], after=[(1, 0)])
+    scenario = ns.Scenario(
+        topology=MESH,
+        traffic=ns.Messages(graph=graph, packet_flits=1),
+        telemetry=ns.Telemetry(packets=True),
+    )
+    packets = quietly(scenario, threads=threads).telemetry.packets
+    assert packets.source[:].tolist() == [0] * 70_000 + [15] * 70_000
+    assert len(np.unique(packets.injected[:])) == 140_000
+
+
+def test_a_run_in_which_nothing_is_sent_has_no_flows():
+    with pytest.raises(ns.InputError, match="no node sends"):
+        run_graph(ns.MessageGraph(0, -1, delay_cycles=5)).to_dataframe("flows")
+
+
 def test_random_traffic_is_the_same_beside_an_idle_graph():
     random = ns.Uniform(load=0.3, stop_cycle=1500)
     scenario = ns.Scenario(
@@ -127,6 +146,7 @@ def test_settings_that_have_no_effect_are_named():
     barrier = ns.Collective(operation="barrier", bytes=1)
     finite = ns.Scenario(topology=MESH, traffic=barrier, run=ns.Run(measure_cycles=5))
     assert "run.measure_cycles: no effect" in ns.check(finite).warnings[0]
+    assert "run.drain: no effect" in ns.check(finite.replace(run=ns.Run(drain=False))).warnings[0]
     steady = ns.Scenario(
         topology=MESH, traffic=ns.Uniform(load=0.1), endpoint=ns.Endpoint(engines=2)
     )
