@@ -17,6 +17,16 @@ from tests.support.short_runs import scenario
 MESH = scenario(ns.Mesh(shape=(3, 2)), ns.Uniform(load=0.4), cycles=64, warmup=16)
 RING = ns.Graph(edges=[(router, (router + 1) % 6) for router in range(6)])
 LOSSY = ns.Link(latency_cycles=3, flits_per_cycle=0.5, bit_error_rate=1e-3, buffer_flits=8)
+GRAPH = ns.MessageGraph(
+    source=[0, 0, 2, 3, 5],
+    destination=[2, 4, -1, 1, 4],
+    flits=[6, 6, 0, 2, 1],
+    delay_cycles=[0, 0, 5, 0, 0],
+    copy=[0, 1, 0, 0, 0],
+    after=[(2, 0), (3, 2)],
+    after_sent=[(4, 0)],
+)
+"""A multicast, a delay that waits on its own node, and two messages that wait for other nodes."""
 SCENARIOS = {
     "mesh": MESH,
     "one block": MESH.replace(topology=ns.Mesh(shape=(2, 2))),
@@ -30,6 +40,22 @@ SCENARIOS = {
         routing=ns.ShortestPath(),
         warmup=0,
         cycles=300,
+    ),
+    "messages": ns.Scenario(
+        topology=MESH.topology,
+        endpoint=ns.Endpoint(engines=2, send_cycles=3, receive_cycles=2),
+        memory=ns.Memory(nodes=[4], flits_per_cycle=0.7, latency_cycles=9),
+        traffic=[
+            ns.Messages(graph=GRAPH),
+            ns.Uniform(name="reads", load=0.05, packet_flits=1),
+            ns.Reply(to="reads", packet_flits=2, outstanding=2, separate_vcs=False),
+        ],
+    ),
+    "idle gap": ns.Scenario(
+        topology=ns.Mesh(shape=(2, 2)),
+        traffic=ns.Messages(
+            graph=ns.MessageGraph([0, 1], [3, 2], flits=6, cycle=[0, 10**9], after=[(1, 0)])
+        ),
     ),
     "everything": MESH.replace(
         topology=ns.Package(die=ns.Mesh(shape=(1, 3)), grid=(2, 1), link=LOSSY),
@@ -78,11 +104,12 @@ class TestOnCard:
     def test_a_batch_of_unlike_runs_has_them_too(self, monkeypatch):
         batches, compile_batch = [], card.Card.compile
         monkeypatch.setattr(card.Card, "compile", lambda c: compile_batch(batches.append(c) or c))
-        others = [SCENARIOS[name] for name in ("one block", "deadlock", "everything")]
+        names = ("one block", "deadlock", "everything", "messages", "idle gap")
+        others = [SCENARIOS[name] for name in names]
         scenarios = [MESH, MESH.replace(seed=2), MESH.with_load(0.1), *others]
         results = ns.run_many(scenarios, backend="cuda")
         assert [outcome(each) for each in results] == [outcome(ns.run(x)) for x in scenarios]
-        assert [len(batch.runs) for batch in batches] == [5, 1]
+        assert [len(batch.runs) for batch in batches] == [5, 1, 2]
 
     def test_a_users_function_is_refused_by_name(self):
         own = MESH.replace(scheduler=ns.Pifo(rank=lambda packet, now, state: now))
