@@ -11,6 +11,7 @@ from nocsim.sweeps.search import next_loads
 from tests.support.short_runs import flow, scenario, two_dies
 
 CASES = Path(__file__).parents[2] / "bench" / "cases"
+ENDLESS = ns.example("mesh")
 
 
 def search(knee, overload_share=1.0, most_load=4.0):
@@ -20,7 +21,12 @@ def search(knee, overload_share=1.0, most_load=4.0):
         accepted = load if load <= knee else min(overload_share * knee, 0.97 * load)
         status = "converged" if load <= knee else "saturated"
         result = SimpleNamespace(
-            status=status, offered_load=load, accepted_load=accepted, latency=None
+            status=status,
+            offered_load=load,
+            accepted_load=accepted,
+            latency=None,
+            completion_cycles=None,
+            scenario=ENDLESS,
         )
         return Point(load, 1, result)
 
