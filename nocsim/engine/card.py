@@ -96,8 +96,7 @@ class CardRun(Counters):
                 self.now,
             )
         elif self.now - self._empty_since[1] >= self._settling_cycles:
-            due = self.parts("due")[0][: len(self.host_state.endpoint)]
-            self.now = max(self.now, int(due.min(initial=stop)))
+            self.now = max(self.now, min(self.next_due(), stop))
 
     def discard_buffers(self) -> None:
         """They belong to the whole arena."""

@@ -53,6 +53,10 @@ class Counters(ABC):
         )
         return int(injected - delivered - lost)
 
+    def next_due(self) -> int:
+        """The first cycle in which some node has anything to do."""
+        return int(self.parts("due")[0][: len(self.plan.ports.nodes)].min())
+
     def histogram(self) -> Array:
         return self.combined("histogram")
 
