@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nocsim.analysis.demand import Rates, demands
+from nocsim.analysis.timing import lone_timing
 from nocsim.plan import Plan
-from nocsim.plan.ports import NOWHERE
 from nocsim.plan.routing import kernel_routing
-from nocsim_kernels.layout import HEADER, Array
+from nocsim_kernels.layout import HEADER
 from nocsim_kernels.routing.layout import THE_DETOUR
-from nocsim_kernels.survey import TIMING, Walk, time_packets
+from nocsim_kernels.survey import Walk, time_packets
 
 MOST_PACKETS = 300_000
 MOST_FLIT_HOPS = 200_000_000
@@ -49,7 +49,7 @@ def zero_load(plan: Plan) -> ZeroLoad:
 
 
 def lone_walk(plan: Plan, flits: int, load: Rates) -> Walk:
-    timing, routes = _timing(plan), plan.routes
+    timing, routes = lone_timing(plan, flits), plan.routes
     length = routes.most_hops + 2 * routes.hop_budget + 4
     remembered = max(timing["peer_depth"].max(), timing["replay_flits"].max())
     return Walk(
@@ -61,17 +61,3 @@ def lone_walk(plan: Plan, flits: int, load: Rates) -> Walk:
         time=np.zeros((min(flits, remembered) + 1, length + 1)),
         load=load,
     )
-
-
-def _timing(plan: Plan) -> Array:
-    timing = np.zeros(len(plan.ports.classes), TIMING)
-    for row, port in zip(timing, plan.ports.classes, strict=True):
-        if port.role != NOWHERE:
-            one_at_a_time = port.body_wait + port.own.period if port.body_wait else 0
-            row["head_wait"], row["body_wait"] = port.head_wait, port.body_wait
-            row["input_gap"] = max(one_at_a_time, port.own.period / port.widths[1])
-            row["credit_delay"], row["flit_delay"] = port.credit_delay, port.flit_delay
-            row["output_gap"], row["peer_depth"] = 1 / port.out.flits_per_cycle, port.peer_depth
-            if port.out.retries:
-                row["replay_flits"], row["retry_cycles"] = port.replay_flits, port.retry_cycles
-    return timing

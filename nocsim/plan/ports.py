@@ -87,9 +87,18 @@ class PortClass(NamedTuple):
         return self.waits[2] * self.own.period
 
     @property
+    def speedup(self) -> float:
+        return 1 if self.role == FROM_NODE else self.own.settings.internal_speedup
+
+    @property
     def round_trip(self) -> float:
-        """From spending a credit on this output until it can be spent again."""
-        return self.flit_delay + self.turned().body_wait + self.turned().credit_delay
+        """From spending a credit on this output until it can be spent again, at the soonest.
+
+        With speed-up, a flit can cross the switch in the cycle in which it wins it.
+        """
+        far = self.turned()
+        wait = far.body_wait // math.ceil(far.speedup) if far.speedup > 1 else far.body_wait
+        return self.flit_delay - (self.speedup > 1) + wait + far.credit_delay
 
     @property
     def widths(self) -> tuple[int, int]:

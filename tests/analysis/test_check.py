@@ -69,6 +69,23 @@ def test_zero_load_latency_is_that_of_a_lone_packet_that_stalls(link, flits):
     assert ns.check(quiet).zero_load_latency == pytest.approx(latency, abs=0.99, rel=1 / 128)
 
 
+@pytest.mark.parametrize("width", [1, 0.5])
+@pytest.mark.parametrize("switching", ["cut_through", "store_and_forward"])
+@pytest.mark.parametrize(("speedup", "within"), [(1, 0), (1.7, 1.5), (2, 0), (3, 0)])
+def test_zero_load_latency_follows_speed_up_and_switching(speedup, within, switching, width):
+    line = ns.Mesh(shape=(5,), link=ns.Link(flits_per_cycle=width))
+    router = ns.Router(internal_speedup=speedup, switching=switching, buffer_flits=8)
+    quiet = scenario(line, flow(0.003, 6, destination=4), 40_000, router=router)
+    assert ns.check(quiet).zero_load_latency == pytest.approx(ns.run(quiet).latency.p50, abs=within)
+
+
+def test_speed_up_shortens_the_round_trip_of_a_credit():
+    router = ns.Router(vcs=1, buffer_flits=2, internal_speedup=2)
+    starved = scenario(ns.Mesh(shape=(2,)), flow(10, 1000), 10_000, router=router)
+    assert ns.check(starved).throughput_bound == 2 / (round_trip(1) - 1)
+    assert ns.run(starved).accepted_load == pytest.approx(2 / (round_trip(1) - 1), rel=0.01)
+
+
 @every_scenario
 def test_zero_load_latency_is_near_that_of_a_quiet_run(drawn):
     """It leaves out bit errors, and the wait for the edges of slower clocks."""
