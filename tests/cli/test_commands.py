@@ -22,7 +22,8 @@ def test_every_example_runs_to_a_file_and_a_plot(nocsim, name):
     assert name in nocsim("examples").out
     Path("mine.toml").write_text(nocsim(f"examples {name}").out, encoding="utf-8")
     assert ns.read_scenario("mine.toml") == ns.example(name)
-    assert nocsim(f"run {name} -o out.h5").out.startswith("converged")
+    status = "completed" if ns.example(name).is_finite else "converged"
+    assert nocsim(f"run {name} -o out.h5").out.startswith(status)
     assert nocsim("plot out.h5").status == 0
     assert Path("out.png").stat().st_size > 10_000
 

@@ -95,8 +95,10 @@ def test_class_priority_serves_the_first_class_in_full():
 
 
 def test_age_priority_is_fair_to_far_sources_where_round_robin_is_not():
+    """Of single flits. Between longer packets, younger ones take the VCs that come free."""
+
     def fairness(priority):
-        line, hot = ns.Mesh(shape=(6,)), ns.Hotspot(destinations=[0], load=0.4)
+        line, hot = ns.Mesh(shape=(6,)), ns.Hotspot(destinations=[0], load=0.4, packet_flits=1)
         return quietly(
             ns.Scenario(topology=line, router=ns.Router(priority=priority), traffic=hot)
         ).jain_index

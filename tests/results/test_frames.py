@@ -4,15 +4,21 @@ import pytest
 
 import nocsim as ns
 from nocsim.results.columns import TABLES
+from tests.support.message_runs import run_graph
 from tests.support.watched_runs import NAME, mesh, package
+
+
+def one_message():
+    return run_graph(ns.MessageGraph(0, 15, flits=4))
 
 
 @pytest.mark.parametrize("table", TABLES)
 def test_every_table_has_rows_also_from_a_file(table, tmp_path):
-    package().save(tmp_path / "run.h5")
+    result = one_message() if table == "messages" else package()
+    result.save(tmp_path / "run.h5")
     frame = ns.load(tmp_path / "run.h5").to_dataframe(table)
     assert len(frame)
-    assert frame.equals(package().to_dataframe(table))
+    assert frame.equals(result.to_dataframe(table))
 
 
 def test_rows_have_names_and_the_results_figures():

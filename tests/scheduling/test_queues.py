@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim_kernels.scheduling.layout import SLOT
+from nocsim_kernels.scheduling.layout import TICKET
 from nocsim_kernels.scheduling.pifo import next_free, push, remove
 from tests.support import reference_queues as models
 
 CYCLES = 1500
+SLOT = np.dtype([("ticket", TICKET)])
 
 
 @pytest.mark.parametrize(("capacity", "spread"), [(1, 5), (7, 1), (40, 3), (40, 2**60)])

@@ -20,7 +20,11 @@ def search(knee, overload_share=1.0, most_load=4.0):
         accepted = load if load <= knee else min(overload_share * knee, 0.97 * load)
         status = "converged" if load <= knee else "saturated"
         result = SimpleNamespace(
-            status=status, offered_load=load, accepted_load=accepted, latency=None
+            status=status,
+            offered_load=load,
+            accepted_load=accepted,
+            latency=None,
+            completion_cycles=None,
         )
         return Point(load, 1, result)
 

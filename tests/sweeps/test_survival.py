@@ -126,7 +126,7 @@ from typing import Literal
 import nocsim as ns
 from nocsim.workload.base import Pattern
 
-class Gather(ns.Traffic):
+class Gather(ns.RandomTraffic):
     kind: Literal["gather"] = "gather"
     sinks: int = 1
 
