@@ -48,7 +48,7 @@ class Observer:
         """By when it must `look` again. Unless a host may inject, an idle network logs nothing."""
         simulator, window = self.simulator, self.telemetry.window_cycles or NEVER
         now = logs_from = simulator.now
-        if self._log_cycles < NEVER and not hosted and self._is_empty():
+        if self._log_cycles < NEVER and not hosted and not simulator.packets_in_flight():
             logs_from = max(now, simulator.next_due())
         return min(logs_from + self._log_cycles, (now // window + 1) * window)
 
@@ -83,10 +83,6 @@ class Observer:
     def close(self) -> None:
         for spool in self.spools.values():
             spool.close()
-
-    def _is_empty(self) -> bool:
-        tally = self.simulator.tally
-        return bool(tally("flits_injected").sum() == tally("flits_delivered").sum())
 
     def _read_totals(self) -> Columns:
         simulator, ports = self.simulator, self._link_ports

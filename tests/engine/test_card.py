@@ -17,6 +17,7 @@ from tests.support.short_runs import scenario
 MESH = scenario(ns.Mesh(shape=(3, 2)), ns.Uniform(load=0.4), cycles=64, warmup=16)
 RING = ns.Graph(edges=[(router, (router + 1) % 6) for router in range(6)])
 LOSSY = ns.Link(latency_cycles=3, flits_per_cycle=0.5, bit_error_rate=1e-3, buffer_flits=8)
+SHORT_OF_HEADROOM = ns.Link(latency_cycles=3, pfc=ns.Pfc(pause_flits=2, headroom_flits=2))
 GRAPH = ns.MessageGraph(
     source=[0, 0, 2, 3, 5],
     destination=[2, 4, -1, 1, 4],
@@ -56,6 +57,11 @@ SCENARIOS = {
         traffic=ns.Messages(
             graph=ns.MessageGraph([0, 1], [3, 2], flits=6, cycle=[0, 10**9], after=[(1, 0)])
         ),
+    ),
+    "fabric": ns.Scenario(
+        topology=ns.LeafSpine(leaves=2, nodes_per_leaf=2, spines=1, link=SHORT_OF_HEADROOM),
+        router=ns.Router(queueing="shared", buffer_flits=8),
+        traffic=ns.Incast(bytes=1024, pacing=ns.Hpcc(), recovery=ns.GoBackN(timeout_cycles=80)),
     ),
     "everything": MESH.replace(
         topology=ns.Package(die=ns.Mesh(shape=(1, 3)), grid=(2, 1), link=LOSSY),

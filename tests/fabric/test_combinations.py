@@ -19,7 +19,7 @@ def runnable(seeds):
         yield pytest.param(scenario, id=str(seed))
 
 
-@pytest.mark.parametrize("scenario", list(runnable(range(int(os.environ.get("SEEDS", 40))))))
+@pytest.mark.parametrize("scenario", list(runnable(range(40))))
 def test_a_random_fabric(scenario):
     result = quietly(scenario, threads=1)
     assert result.status == "completed", result.reason

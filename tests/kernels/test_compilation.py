@@ -20,19 +20,18 @@ pytestmark = pytest.mark.slow
 
 
 MESH = ns.Scenario(topology=ns.Mesh(shape=(2, 2)), traffic=ns.Uniform(load=1))
-FULL, SCHEDULED = {"routing": ns.MinimalAdaptive()}, {"scheduler": ns.Pifo(rank="stfq")}
-VARIANTS = {"plain": {}, "full": FULL, "scheduled": SCHEDULED, "both": FULL | SCHEDULED}
-WATCHED = {"telemetry": ns.Telemetry(stalls=True)}
-VARIANTS |= {"watched": WATCHED, "all": SCHEDULED | WATCHED}
+PORTS = {"endpoint": ns.Endpoint(ports=2)}
+VARIANTS = {"plain": {}, "all": PORTS | {"telemetry": ns.Telemetry(stalls=True)}}
+"""Every other variant is a part of the second."""
 
 
-@pytest.fixture(scope="module", params=["plain", "all"])
+@pytest.fixture(scope="module", params=VARIANTS)
 def llvm(request):
     """The CPU driver with everything that it calls. Code from the disk cache has no LLVM."""
     sim = Simulator(plan(MESH.replace(**VARIANTS[request.param])))
     options = {key: value for key, value in run_tiles.targetoptions.items() if key != "nopython"}
     fresh = numba.njit(**options)(run_tiles.py_func)
-    fresh(sim.views[0], sim.tours.by_thread[0], 0, 0)
+    fresh(sim.views[0], sim.tours.by_thread[0], 0, 0, 0)
     (text,) = fresh.inspect_llvm().values()
     assert "llvm.cttz" in text, "the router step is missing"
     return text
@@ -88,6 +87,7 @@ def test_no_index_is_out_of_bounds():
         f"{here / 'test_determinism.py'}::test_short_rings_of_headers_agree_with_long_ones",
         f"{here.parent / 'scheduling' / 'test_safety.py'}::test_a_random_network_drains",
         here.parent / "telemetry" / "test_stalls.py",
+        f"{here.parent / 'fabric' / 'test_combinations.py'}::test_a_random_fabric",
     ]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *tests],

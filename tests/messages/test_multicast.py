@@ -45,6 +45,16 @@ def test_all_nodes_broadcasting_at_once_do_not_deadlock(settings):
     assert result.flits.in_flight == 0
 
 
+@pytest.mark.parametrize("vcs", [1, 4])
+def test_a_multicast_gets_through_links_that_lack_credits(vcs):
+    traffic = [
+        ns.Multicast(source=0, destinations=[15, 3], start_cycle=1000),
+        ns.Hotspot(destinations=[15], load=0.5),
+    ]
+    result = quietly(ns.Scenario(topology=MESH, router=ns.Router(vcs=vcs), traffic=traffic))
+    assert (result.status, result.saturated[1]) == ("completed", True)
+
+
 def test_a_packet_longer_than_a_buffer_is_refused():
     scenario = ns.Scenario(topology=MESH, traffic=ns.Multicast(source=0, packet_flits=5))
     for call in (ns.run, ns.check):

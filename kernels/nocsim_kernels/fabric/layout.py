@@ -123,7 +123,8 @@ FABRIC_CLASS = record(
 )
 
 PACE = record(
-    next_time="i8",
+    began="i8",  # this and the next: of its last packet
+    flits="i8",
     stride_time="i8",
     delay_cycles="i8",
     busy_at="i8",

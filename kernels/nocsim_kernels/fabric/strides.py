@@ -13,9 +13,14 @@ def held_until(s: State) -> int:
     return signed(s.fabric.control[0].held_until)
 
 
+@kernel
+def next_time(pace: Record) -> int:
+    return signed(pace.began + pace.flits * (pace.stride_time + (pace.delay_cycles << TIME_BITS)))
+
+
 @fabric_only(otherwise=True)
 def may_begin(s: State, source: int, now: int) -> bool:
-    is_early = len(s.fabric.pace) and s.fabric.pace[at(source)].next_time >> TIME_BITS > now
+    is_early = len(s.fabric.pace) > 0 and next_time(s.fabric.pace[at(source)]) >> TIME_BITS > now
     return now >= held_until(s) and not is_early
 
 
@@ -23,8 +28,7 @@ def may_begin(s: State, source: int, now: int) -> bool:
 def keep_stride(s: State, source: int, flits: int, now: int) -> None:
     if len(s.fabric.pace):
         pace = s.fabric.pace[at(source)]
-        flit_time = pace.stride_time + (pace.delay_cycles << TIME_BITS)
-        pace.next_time = max(pace.next_time, now << TIME_BITS) + signed(flits) * flit_time
+        pace.began, pace.flits = max(next_time(pace), now << TIME_BITS), flits
 
 
 @kernel

@@ -65,23 +65,31 @@ def set_multicasts_aside(s: State, tile: Record, heads: int) -> int:
 
 
 @kernel
-def send_head(s: State, vc: int, branch: Record, now: int) -> int:
-    """Pass the header on, if the branch has a VC with a credit. Return that VC, or -1."""
+def take_vc(s: State, vc: int, branch: Record) -> int:
+    """Reserve a free output VC for a branch, and return it or -1.
+
+    One without credits will do, since other heads would take it before a credit came.
+    """
     header = s.header[at(front_slot(s, vc))]
     port = own_port(s, signed(branch.port), branch.destination, header)
-    vcs = with_credits(s, port, real_vcs(s, header, signed(branch.vcs)), 1)
-    if not (vcs and output_is_open(s, port << s.vc_bits, now)):
+    permitted = real_vcs(s, header, signed(branch.vcs))
+    vcs = with_credits(s, port, permitted, 1) or with_credits(s, port, permitted, 0)
+    if not vcs:
         return -1
     target = port << s.vc_bits | trailing_zeros(vcs)
-    slot = claim_slot(s, target)
+    reserve(s, target)
+    return target
+
+
+@kernel
+def copy_header(s: State, vc: int, target: int, branch: Record, now: int) -> None:
+    header, slot = s.header[at(front_slot(s, vc))], claim_slot(s, target)
     s.header[at(slot)] = header
     copied = s.header[at(slot)]
     copied.destination, copied.message = branch.destination, header.message + branch.row
     copied.hops += kind_of(s, port_of(s, target)).hop
-    reserve(s, target)
     hand_on(s, vc, slot)
     note_departure(s, target, copied, now)
-    return target
 
 
 @kernel
@@ -91,8 +99,9 @@ def send_copies(s: State, vc: int, now: int) -> bool:
     fork = s.post.fork[at(holder.target)]
     for place in range(fork.branches):
         copy = s.post.copy[at(vc), at(place)]
+        branch = s.post.branch[at(fork.first_branch + place)]
         if copy.vc < 0:
-            copy.vc = send_head(s, vc, s.post.branch[at(fork.first_branch + place)], now)
+            copy.vc = take_vc(s, vc, branch)
         has_flit = copy.flits_left and signed(holder.flits_left) - copy.flits_left < holder.flits
         if (
             has_flit
@@ -100,6 +109,8 @@ def send_copies(s: State, vc: int, now: int) -> bool:
             and s.vc[at(copy.vc)].credits
             and output_is_open(s, copy.vc, now)
         ):
+            if copy.flits_left == s.header[at(front_slot(s, vc))].flits:
+                copy_header(s, vc, signed(copy.vc), branch, now)
             send_flit(s, copy.vc, now)
             copy.flits_left -= 1
             holder.wait = kind_of(s, port_of(s, vc)).sent_wait
