@@ -49,6 +49,7 @@ from nocsim.scheduling import (
     Tenant,
 )
 from nocsim.stored import load
+from nocsim.studies import Study, run_study
 from nocsim.sweeps import Sweep, sweep
 from nocsim.telemetry import Telemetry
 from nocsim.topology import (
@@ -202,6 +203,7 @@ __all__ = [
     "SpPifo",
     "SpreadPifo",
     "Stride",
+    "Study",
     "Sweep",
     "SwitchedDomain",
     "Table",
@@ -238,6 +240,7 @@ __all__ = [
     "read_trace",
     "run",
     "run_many",
+    "run_study",
     "sweep",
     "to_toml",
     "write_trace",

@@ -1,4 +1,4 @@
-"""Reading a file that holds a result or a sweep."""
+"""Reading a file that holds a result, a sweep or a study."""
 
 from nocsim.errors import InputError
 from nocsim.files import PathLike
@@ -6,17 +6,20 @@ from nocsim.results import Result
 from nocsim.results.hdf5 import read_scenario
 from nocsim.results.hdf5_files import opened
 from nocsim.results.result import read_result
+from nocsim.studies.study import Study, read_study
 from nocsim.sweeps import Sweep
 from nocsim.sweeps.hdf5 import read_curves
 
 
-def load(path: PathLike) -> Result | Sweep:
+def load(path: PathLike) -> Result | Sweep | Study:
     """Read what `save`, `nocsim run -o` or `nocsim sweep -o` wrote."""
     with opened(path) as file:
         if (content := file.attrs["content"]) == "result":
             return read_result(file)
+        if content == "study":
+            return read_study(file)
         if content != "sweep":
-            raise InputError(f"it holds a {content}, not a result or a sweep")
+            raise InputError(f"it holds a {content}, not a result, a sweep or a study")
         sweep = Sweep(read_scenario(file), read_curves(file), bool(file.attrs["interrupted"]))
         if sweep.digest != file.attrs["digest"]:
             raise InputError("it is damaged: its points do not match its digest; run it again")

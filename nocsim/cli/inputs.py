@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from nocsim.errors import InputError
-from nocsim.files import require_writable
+from nocsim.files import PathLike, require_writable
 from nocsim.formats import example, read_scenario
 from nocsim.formats.booksim.keys import KEYS, Mapped
 from nocsim.formats.examples import example_files
 from nocsim.formats.scenario_file import require_no_overrides
 from nocsim.model import suggestion
+from nocsim.results import Result
 from nocsim.results.hdf5_files import is_hdf5
 from nocsim.scenario import Scenario
 from nocsim.stored import load
+from nocsim.studies import Study
+from nocsim.sweeps import Sweep
 
 
 @contextmanager
@@ -33,7 +36,7 @@ def find_scenario(name: str, overrides: Sequence[str] | None = None) -> Scenario
         with blamed_on(name):
             require_no_overrides(overrides or ())
     if is_hdf5(name):
-        return load(name).scenario
+        return load_runs(name).scenario
     if is_example:
         if name not in example_files():
             hint = suggestion(name, example_files())
@@ -73,6 +76,12 @@ def with_flags(settings: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
     given = {key: value for key, value in flags.items() if value is not None}
     keys = {key if key == "seed" else f"run.{key}": value for key, value in given.items()}
     return parse_settings(settings or []) | keys
+
+
+def load_runs(path: PathLike) -> Result | Sweep:
+    if isinstance(stored := load(path), Study):
+        raise InputError(f"{path} holds a study, which its own script runs and draws")
+    return stored
 
 
 def require_output(output: Path, source: str | Path) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 import typer
 
 import nocsim
-from nocsim.cli.inputs import require_output
+from nocsim.cli.inputs import load_runs, require_output
 from nocsim.errors import InputError
 from nocsim.results import Result
 from nocsim.results.report import flows_as_text
@@ -29,7 +29,7 @@ FLAG_KINDS = {
 
 
 def report(
-    file: Annotated[Path, typer.Argument(metavar="RESULT.h5", help="A result or a sweep.")],
+    file: Annotated[Path, typer.Argument(metavar="RESULT.h5", help="A result, sweep or study.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also write an HTML page, with plots.")
     ] = None,
@@ -42,7 +42,10 @@ def report(
     ] = False,
 ) -> None:
     """Print the verdict and figures of a stored result or sweep."""
-    stored = nocsim.load(file)
+    stored = (load_runs if output or flows or trace else nocsim.load)(file)
+    if isinstance(stored, nocsim.Study):
+        print(json.dumps(stored.to_dict()) if as_json else stored)
+        return
     result = stored if isinstance(stored, Result) else None
     if not result and (flows or trace):
         flag = "--flows" if flows else "--trace"
@@ -86,7 +89,7 @@ def plot(
     frames: Annotated[int | None, typer.Option(help="The most in an animation.")] = None,
 ) -> None:
     """Draw stored results or sweeps, by default to a file beside the first."""
-    stored = [nocsim.load(file) for file in files]
+    stored = [load_runs(file) for file in files]
     kind = _kind(kind, files, stored)
     given = {"show": show, "cycles": cycles, "frames": frames, "label": label or None}
     options = {flag: value for flag, value in given.items() if value is not None}

@@ -62,6 +62,7 @@ SCENARIOS = {
         topology=ns.LeafSpine(leaves=2, nodes_per_leaf=2, spines=1, link=SHORT_OF_HEADROOM),
         router=ns.Router(queueing="shared", buffer_flits=8),
         traffic=ns.Incast(bytes=1024, pacing=ns.Hpcc(), recovery=ns.GoBackN(timeout_cycles=80)),
+        telemetry=ns.Telemetry(traced_fraction=1),
     ),
     "everything": MESH.replace(
         topology=ns.Package(die=ns.Mesh(shape=(1, 3)), grid=(2, 1), link=LOSSY),
