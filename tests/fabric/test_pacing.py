@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import nocsim as ns
+from bench.congestion import settled_rates, staggered_incast
 from tests.support.fabrics import jain, messages, paused, run, star
-from tests.support.message_runs import quietly
 
 MESH = ns.Mesh(shape=(4, 4))
 
@@ -35,20 +35,10 @@ def test_grants_serve_the_shortest_first_and_keep_the_link_full():
     assert result.messages.done == pytest.approx(in_turn, abs=400)
 
 
-def converged(pacing):
-    """Sixteen senders start one after the other. Their rates in the second half of the run."""
-    classes = [messages(1 + x, 0, 200_000, 10_000 * x, pacing=pacing) for x in range(16)]
-    result = quietly(ns.example("incast").replace(traffic=classes))
-    series = result.tables.series
-    last = np.searchsorted(series.cycle, result.messages.done.min()) - 1
-    span = series.cycle[[np.searchsorted(series.cycle, series.cycle[last] / 2), last]]
-    return series.between(series.delivered, *span)[:16] / np.ptp(span), result
-
-
 def test_dcqcn_and_hpcc_share_fairly_and_hpcc_keeps_the_shorter_queue():
     queues = []
     for pacing in (ns.Hpcc(), ns.Dcqcn(), None):
-        rates, result = converged(pacing)
+        rates = settled_rates(result := staggered_incast(pacing))
         assert jain(rates) >= 0.95
         assert rates.sum() >= 0.9
         queues.append(result.congestion.queue_mean_flits)
