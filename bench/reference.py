@@ -59,9 +59,13 @@ class Case:
         values = re.findall(rf"^{key} = (.*);", self.config.read_text(), re.MULTILINE)
         return str(values[-1]) if values else ""
 
-    def classes(self) -> Sequence[int | None]:
-        """Priority moves delay between classes, so there each is compared by itself."""
-        by_class = self.setting("priority") == "class"
+    def classes(self, compared: str) -> Sequence[int | None]:
+        """Priority moves delay between classes, so there each one's latency is compared.
+
+        Their shares of an overload are not: BookSim's depend on a fault in its nodes, which
+        docs/validation.md describes.
+        """
+        by_class = self.setting("priority") == "class" and compared == LATENCY
         return range(int(self.setting("classes"))) if by_class else [None]
 
     def run(self, load: float, window: tuple[int, int], drain: bool, seed: int = 0) -> str:
@@ -89,7 +93,7 @@ class Case:
         outputs: list[str] = []
         for seed in range(MOST_SEEDS):
             outputs.append(run(seed))
-            figures = (_figures(outputs, compared, each) for each in self.classes())
+            figures = (_figures(outputs, compared, each) for each in self.classes(compared))
             if len(outputs) >= FEWEST_SEEDS and all(map(_is_precise, figures)):
                 break
         return outputs
@@ -97,8 +101,9 @@ class Case:
     def rows_at(self, role: str, load: float) -> Iterator[Row]:
         window, steady = self.window or _window(role), role != "overload"
         run = partial(self.run, load, window, steady)
-        outputs = self.runs(run, LATENCY if steady else ACCEPTED)
-        for each in self.classes():
+        compared = LATENCY if steady else ACCEPTED
+        outputs = self.runs(run, compared)
+        for each in self.classes(compared):
             latency, network, accepted, hops = (
                 statistics.mean(_figures(outputs, name, each))
                 for name in (LATENCY, "Network latency average", ACCEPTED, "Hops average")
