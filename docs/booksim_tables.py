@@ -95,7 +95,7 @@ def unsupported() -> Iterator[Row]:
             (
                 code(key.default),
                 with_code(key.feature),
-                key.only_with and code(key.only_with) or "",
+                (key.only_with and code(key.only_with)) or "",
             ),
         )
         for name, key in KEYS.items()

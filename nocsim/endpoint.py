@@ -20,7 +20,8 @@ class Endpoint(Model):
     """With several ports, each that is free takes the next packet; or else a class sends one
     packet at a time, by a port drawn at random."""
     interleaves: bool = True
-    """Classes take turns flit by flit; or else a node sends a packet at a time, replies first."""
+    """Classes take turns flit by flit; or else a node sends a packet at a time: replies first,
+    from the cycle after they are ready, and among replies or requests the oldest first."""
     outstanding: Integer | None = Field(default=None, ge=1, le=2**20)
     """Requests of all classes together that a node may have unanswered."""
     engines: Integer = Field(default=1, ge=1, le=2**20)

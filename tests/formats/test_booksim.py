@@ -163,8 +163,9 @@ def test_a_network_file_is_no_scenario(write, refusal):
 def test_ignored_keys_share_one_warning_and_write_nothing(read):
     with pytest.warns(ns.NocsimWarning) as caught:
         scenario = read(
-            "traffic = uniform; stats_out = out.m; use_map = 0; flit_size = 40; boundary_buffer_size = 16;"
-            "burst_alpha = 0.1; spec_check_cred = 0; sim_count = 1; input_speedup = 1;"
+            "traffic = uniform; stats_out = out.m; use_map = 0; flit_size = 40;"
+            "boundary_buffer_size = 16; burst_alpha = 0.1;"
+            "spec_check_cred = 0; sim_count = 1; input_speedup = 1;"
         )
     assert [str(warning.message) for warning in caught] == [
         "a.cfg: ignored, since they cannot change the answer: "

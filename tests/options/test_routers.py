@@ -107,6 +107,17 @@ def test_age_priority_is_fair_to_far_sources_where_round_robin_is_not():
     assert fairness("age") > 0.98
 
 
+@pytest.mark.parametrize(("interleaves", "wait"), [(True, 0), (False, 1)])
+def test_a_node_that_sends_one_by_one_takes_a_cycle_to_pick_up_a_reply(interleaves, wait):
+    reads = ns.Flow(name="reads", source=0, destination=15, load=1, packet_flits=1)
+    scenario = ns.Scenario(
+        topology=MESH,
+        endpoint=ns.Endpoint(interleaves=interleaves),
+        traffic=[reads, ns.Reply(to="reads", outstanding=1)],
+    )
+    assert quietly(scenario).classes["reply"].latency.mean == lone_latency(15, 0, 4) + wait
+
+
 def random_options(random):
     def one(*values):
         return values[random.integers(len(values))]
