@@ -9,10 +9,11 @@ demo: .venv/has-nocsim
 	$(BIN)/nocsim plot out/demo.h5
 
 test: .venv/has-dev
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/python -m tests.support.variants
+	$(BIN)/pytest -m "not slow" -n 2 --dist loadfile
 
 test-slow: .venv/has-cuda .venv/has-cluster
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

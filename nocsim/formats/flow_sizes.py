@@ -25,10 +25,12 @@ class Point(NamedTuple):
     """It was written with a percent sign."""
 
 
-def read_flow_sizes(
-    path: str | os.PathLike[str], named_in: TextFile | None = None
-) -> list[list[float]]:
+def read_flow_sizes(path: str | os.PathLike[str]) -> list[list[float]]:
     """The `sizes` of `PoissonFlows`. The file's shares may end at 100, or at 1."""
+    return sizes_in(path, None)
+
+
+def sizes_in(path: str | os.PathLike[str], named_in: TextFile | None) -> list[list[float]]:
     with opened(path, named_in) as file:
         header, rows = read_table(file, _is_known, "bytes,percent")
         meanings = _meanings(header) if header else ["bytes", "percent"]

@@ -8,9 +8,13 @@ from nocsim.formats.traffic_matrix import read_traffic_matrix
 from nocsim.text.file import TextFile, opened
 
 
-def read_pairs(path: PathLike, named_in: TextFile | None = None) -> list[dict[str, Any]]:
+def read_pairs(path: PathLike) -> list[dict[str, Any]]:
     """For `Matrix(pairs=...)`: from a Noxim table, a square table of loads, or rows of
     `source,destination,load`."""
+    return pairs_in(path, None)
+
+
+def pairs_in(path: PathLike, named_in: TextFile | None) -> list[dict[str, Any]]:
     with opened(path) as file:
         read = read_noxim if looks_like_noxim(file) else read_traffic_matrix
     return read(path, named_in)

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from nocsim.errors import InputError
-from nocsim.formats.flow_sizes import read_flow_sizes
+from nocsim.formats.flow_sizes import sizes_in
 from nocsim.formats.graph import read_wiring
-from nocsim.formats.pairs import read_pairs
+from nocsim.formats.pairs import pairs_in
 from nocsim.formats.routing_table import read_rows
 from nocsim.scenario import Scenario
 from nocsim.scheduling.rank import with_function_names
@@ -111,9 +111,9 @@ def _with_traffic_files(table: Any, name: str, file: TextFile) -> Any:
         case {"kind": "trace", "file": str(path)} if path:
             return table | {"file": file.path.parent / path}
         case {"kind": "matrix"}:
-            return _inline(table, name, "pairs", read_pairs, file)
+            return _inline(table, name, "pairs", pairs_in, file)
         case {"kind": "poisson_flows"}:
-            return _inline(table, name, "sizes", read_flow_sizes, file)
+            return _inline(table, name, "sizes", sizes_in, file)
     return table
 
 

@@ -10,25 +10,23 @@ from types import SimpleNamespace
 import numba
 import pytest
 
-import nocsim as ns
 from nocsim.engine.card import CardRun
 from nocsim.engine.simulator import Simulator
 from nocsim.plan import plan
 from nocsim_kernels.cpu import run_tiles
+from tests.support.variants import scenario_for
 
 pytestmark = pytest.mark.slow
 
 
-MESH = ns.Scenario(topology=ns.Mesh(shape=(2, 2)), traffic=ns.Uniform(load=1))
-PORTS = {"endpoint": ns.Endpoint(ports=2)}
-VARIANTS = {"plain": {}, "all": PORTS | {"telemetry": ns.Telemetry(stalls=True)}}
-"""Every other variant is a part of the second."""
+VARIANTS = ("plain", "all")
+"""Every other is a part of the second."""
 
 
 @pytest.fixture(scope="module", params=VARIANTS)
 def llvm(request):
     """The CPU driver with everything that it calls. Code from the disk cache has no LLVM."""
-    sim = Simulator(plan(MESH.replace(**VARIANTS[request.param])))
+    sim = Simulator(plan(scenario_for(request.param)))
     options = {key: value for key, value in run_tiles.targetoptions.items() if key != "nopython"}
     fresh = numba.njit(**options)(run_tiles.py_func)
     fresh(sim.views[0], sim.tours.by_thread[0], 0, 0, 0)
@@ -55,7 +53,7 @@ def test_every_cuda_kernel_compiles(variant, monkeypatch):
 
     device = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
-    for kernel in kernels(CardRun(plan(MESH.replace(**VARIANTS[variant]))).variant):
+    for kernel in kernels(CardRun(plan(scenario_for(variant))).variant):
         ptx, _ = cuda.compile_ptx(kernel.py_func, SIGNATURE, cc=(9, 0))
         assert ".target sm_90" in ptx
         assert "cudaCGSynchronize" in ptx or "bar.sync" in ptx
@@ -72,7 +70,7 @@ def test_a_cooperative_kernel_links_as_it_would_for_a_card(monkeypatch):
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
     monkeypatch.setattr("numba.cuda.cudadrv.devices.get_context", lambda *_: context)
     monkeypatch.setattr("numba.cuda.dispatcher._Kernel.bind", lambda k: k._codelibrary.get_cubin())
-    compiled = kernels(CardRun(plan(MESH)).variant).by_grid.compile(SIGNATURE)
+    compiled = kernels(CardRun(plan(scenario_for("plain"))).variant).by_grid.compile(SIGNATURE)
     assert compiled.cooperative
     assert compiled._codelibrary.get_cubin()
 

@@ -1,0 +1,96 @@
+"""Lists all that is public, a line for each. `python -m tests.release.surface` pins additions."""
+
+import inspect
+import sys
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import typer
+
+import nocsim as ns
+from nocsim import extend, plot
+from nocsim.cli.sweep import app
+from nocsim.formats.examples import example_files
+from nocsim.link_presets import LINK_PRESETS
+from nocsim.model import Model
+from nocsim.results import figures, observations, tables
+from nocsim.results.latency import Latency
+from nocsim.sweeps.curve import Curve, Level, Point
+
+PINNED = Path(__file__).with_name("surface.txt")
+PROMISED = {
+    *("from_dict", "to_dict", "replace", "with_load", "with_settings", "class_names"),
+    *("preset", "from_function", "node_groups", "router_name", "size"),
+    *("draw", "pattern", "messages", "of", "live_nodes", "nodes", "routers"),
+}
+"""Of scenarios' parts, and of the classes for extending."""
+
+
+def arguments(name, function):
+    """The place of each that can go by its place, and any default."""
+    parameters = [x for x in inspect.signature(function).parameters.values() if x.name != "self"]
+    for place, each in enumerate(parameters):
+        where = f"{place}: " * (each.kind <= each.POSITIONAL_OR_KEYWORD)
+        default = "" if each.default is each.empty else f"={each.default!r}"
+        yield f"{name}({where}{each.name}{default})"
+
+
+def keys(name, model, inherited):
+    for key, field in model.model_fields.items():
+        if key == "kind" or not any(
+            key in x.model_fields and x.model_fields[key].default == field.default
+            for x in inherited
+        ):
+            default = (
+                "required" if field.is_required() else field.get_default(call_default_factory=True)
+            )
+            shown = type(default).__name__ if isinstance(default, Model) else default
+            yield f"{name}.{key} = {shown}"
+
+
+def members(name, kind, only=None):
+    names = {*dir(kind), *(x.name for x in (fields(kind) if is_dataclass(kind) else ()))}
+    for key in sorted(names - {*dir(tuple), *dir(Exception)}):
+        if not key.startswith("_") and (only is None or key in only):
+            yield f"{name}.{key}"
+            if callable(value := getattr(kind, key, None)):
+                yield from arguments(f"{name}.{key}", value)
+
+
+def lines_of(name, value, only=None):
+    yield name
+    if inspect.isfunction(value):
+        yield from arguments(name, value)
+    elif isinstance(value, type) and issubclass(value, Model):
+        bases = [x for x in value.__mro__[1:] if x.__name__ in ns.__all__]
+        yield from (f"{name} is a {base.__name__}" for base in bases[:1])
+        yield from keys(name, value, bases)
+        yield from members(name, value, PROMISED.difference(*map(dir, bases)))
+    elif isinstance(value, type):
+        yield from members(name, value, only)
+        if value in (ns.MessageGraph, ns.Simulation, ns.Study, extend.Pattern, extend.Size):
+            yield from arguments(name, value)
+
+
+def surface():
+    for module, prefix in ((ns, ""), (plot, "plot."), (extend, "extend.")):
+        for name in module.__all__:
+            only = PROMISED if name in ("Blueprint", "Network", "Pattern") else None
+            yield from lines_of(prefix + name, getattr(module, name), only)
+    held = [x for module in (figures, tables, observations) for x in vars(module).values()]
+    for kind in (Curve, Level, Point, Latency, *filter(is_dataclass, held)):
+        yield from members(f"<{kind.__name__}>", kind)
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (f"nocsim {name} {flag}" for each in command.params for flag in each.opts)
+    yield from (f"nocsim examples {name}" for name in example_files())
+    yield from (f"Link.preset({name!r})" for name in LINK_PRESETS)
+
+
+def pinned():
+    return set(PINNED.read_text(encoding="utf-8").splitlines())
+
+
+if __name__ == "__main__":
+    if gone := sorted(pinned() - set(surface())):
+        sys.exit("released programs may use these:\n" + "\n".join(gone))
+    PINNED.write_text("\n".join(sorted(set(surface()))) + "\n", encoding="utf-8")
