@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
+from nocsim.workload import Reply
 from nocsim.workload.base import Pattern
 
 Rates = NDArray[np.floating[Any]]
@@ -22,6 +23,8 @@ class Demand:
     load: float
     packet_flits: int
     nodes: int
+    start_cycles: int
+    """From a packet's creation until it may leave."""
 
     @cached_property
     def rates(self) -> Rates:
@@ -102,6 +105,7 @@ def demands(plan: Plan) -> list[Demand]:
             (1.0 if idle else each.load) * odds * flits / each.traffic.mean_flits,
             flits + each.traffic.longest_packet - max(each.traffic.lengths),
             plan.network.nodes,
+            int(isinstance(each.traffic, Reply) and not plan.scenario.endpoint.interleaves),
         )
         for each in plan.classes
         for flits, odds in each.traffic.lengths.items()

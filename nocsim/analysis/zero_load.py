@@ -44,6 +44,7 @@ def zero_load(plan: Plan) -> ZeroLoad:
         headers["flits"] = demand.packet_flits
         rates = np.tile(shares, repeats) / repeats * demand.total / demand.packet_flits
         latency += time_packets(routing, lone_walk(plan, demand.packet_flits, load), headers, rates)
+        latency += demand.start_cycles * rates.sum()
         exact &= whole
     return ZeroLoad(round(latency / packets, 6), exact, load)
 

@@ -116,6 +116,8 @@ def test_a_node_that_sends_one_by_one_takes_a_cycle_to_pick_up_a_reply(interleav
         traffic=[reads, ns.Reply(to="reads", outstanding=1)],
     )
     assert quietly(scenario).classes["reply"].latency.mean == lone_latency(15, 0, 4) + wait
+    both = lone_latency(0, 15, 1) + lone_latency(15, 0, 4) + wait
+    assert ns.check(scenario).zero_load_latency == both / 2
 
 
 def random_options(random):
