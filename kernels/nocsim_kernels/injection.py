@@ -13,7 +13,7 @@ from nocsim_kernels.scheduling.reservation import barred_vcs
 from nocsim_kernels.scheduling.source_queue import has_queued, note_injection, sent_by_rank
 from nocsim_kernels.supply import has_packet, next_packet, refill, sources_of, take_packet
 from nocsim_kernels.telemetry.packets import note_departure
-from nocsim_kernels.terminals import further_ports, port_turn
+from nocsim_kernels.terminals import further_ports, port_turn, turn_keeper
 from nocsim_kernels.transmit import send_flit
 
 
@@ -39,8 +39,9 @@ def try_to_send(s: State, endpoint: Record, index: int, port: int, now: int) -> 
         vcs = with_credits(s, port, vcs, 1)
         if not vcs:
             return False
-        source.vc = first_from(vcs, source.turn)
-        source.turn = source.vc + 1
+        keeper = s.source[at(turn_keeper(s, endpoint, index))]
+        source.vc = first_from(vcs, keeper.turn)
+        keeper.turn = source.vc + 1
         begin_packet(s, endpoint, index, port << s.vc_bits | source.vc, now)
     vc = port << s.vc_bits | source.vc
     if s.vc[at(vc)].credits == 0:

@@ -1,6 +1,7 @@
 """The decorators that own Numba's options."""
 
 import hashlib
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -121,6 +122,11 @@ def name_after_sources(function: Function) -> Function:
 def keep_on_disk(dispatcher: Any) -> Any:
     with suppress(RuntimeError):  # no folder is writable
         dispatcher.enable_caching()
+        # Numba numbers its files, so two processes could store different variants under one name.
+        files = dispatcher._cache._cache_file
+        files._data_name_pattern = files._data_name_pattern.replace(
+            "{", f"{uuid.uuid4().hex[:8]}.{{"
+        )
     return dispatcher
 
 

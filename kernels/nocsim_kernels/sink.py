@@ -55,8 +55,9 @@ def eject(s: State, tile: Record, now: int) -> None:
         if returns_credits(s, vc):
             post(s, CREDITS, vc, now)
         if receiver.flits_left == 0:
-            s.tally[at(header.traffic_class)].packets_delivered += 1
-            s.tally[at(header.traffic_class)].arrival_max = now
+            tally = s.tally[at(header.traffic_class)]
+            tally.packets_delivered += 1
+            tally.arrival_max = max(tally.arrival_max, now)  # another tile may have run ahead
             measure(s, header, now)
             receive_packet(s, header, now)
             note_arrival(s, header, now)

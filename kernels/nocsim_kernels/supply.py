@@ -16,7 +16,7 @@ from nocsim_kernels.layout import NEVER, Record, State
 from nocsim_kernels.messages.dependencies import outlet_of
 from nocsim_kernels.messages.engines import cut_packet, employ_engines, line_up
 from nocsim_kernels.messages.heap import first_due
-from nocsim_kernels.messages.layout import NONE, RANDOM, REPLIES, REQUESTS
+from nocsim_kernels.messages.layout import NONE, RANDOM, REPLIES, REQUESTS, Post
 from nocsim_kernels.messages.requests import open_requests
 from nocsim_kernels.random import NODE_PORT, draw, mix
 from nocsim_kernels.source import choose_destination, create_packets, oldest_packet, packet_length
@@ -110,6 +110,22 @@ def is_offering(s: State, source: Record, node: int, now: int) -> bool:
 
 
 @kernel
+def ready_since(p: Post, source: Record, node: int) -> int:
+    return signed(p.message[at(outlet_of(p, node, source.traffic_class).sending)].ready)
+
+
+@kernel
+def goes_before(s: State, one: Record, other: Record, node: int, now: int) -> bool:
+    """Replies go before all else. Among replies, and among requests, the oldest goes first."""
+    feed = feed_of(s, one)
+    if (feed != REPLIES and feed != REQUESTS) or not has_message(s, one, node, now):
+        return False
+    if feed != feed_of(s, other):
+        return feed == REPLIES
+    return ready_since(s.post, one, node) < ready_since(s.post, other, node)
+
+
+@kernel
 def is_held_up(s: State, endpoint: Record, index: int, now: int) -> bool:
     """By another packet of the node, or of the class, where only one may be under way."""
     p, source, count = s.post, s.source[at(index)], signed(endpoint.sources)
@@ -117,8 +133,7 @@ def is_held_up(s: State, endpoint: Record, index: int, now: int) -> bool:
     for other in s.source[at(first) : at(first + (1 + p.further_ports) * count)]:
         if other.flits_left and (other.traffic_class == source.traffic_class or not p.interleaves):
             return True
-        replies = feed_of(s, other) == REPLIES and feed_of(s, source) != REPLIES
-        if replies and not p.interleaves and has_message(s, other, endpoint.node, now):
+        if not p.interleaves and goes_before(s, other, source, endpoint.node, now):
             return True
     return False
 

@@ -14,6 +14,12 @@ def port_turn(s: State, node: int) -> int:
     return signed(s.post.host[at(node)].port_turn)
 
 
+@messages_only(otherwise=lambda s, endpoint, index: index)
+def turn_keeper(s: State, endpoint: Record, index: int) -> int:
+    """The source that keeps this one's turn of VCs. Packets that go one by one share a turn."""
+    return index if s.post.interleaves else signed(endpoint.first_source)
+
+
 @messages_only(otherwise=0)
 def plane_start(s: State, header: Record) -> int:
     """Routing knows only the first plane. The ports of the packet's own are so much further on."""

@@ -49,7 +49,7 @@ def answer(s: State, number: int, cycle: int) -> None:
     own, message.flits = s.post.traffic_class[at(message.traffic_class)], reply_flits(s, message)
     message.source, message.destination = message.destination, message.source
     message.traffic_class, message.ready = own.partner, cycle + own.service_cycles
-    release(s, number, message.ready)
+    release(s, number, message.ready + (not s.post.interleaves))
 
 
 @kernel
