@@ -15,8 +15,8 @@ POSTS_PER_US = 56.5
 LINK = ns.Link(gbytes_per_s=50, latency_ns=250, buffer_flits=512)
 CASES = {  # the sizes from which requests draw, and the requests from fence to fence
     "64 B": ([64], None),
-    "64 B, fence after 64": ([64], 64),
-    "64 B, a 20th 16 KiB": ([64] * 19 + [16384], None),
+    "64 B, a fence every 64": ([64], 64),
+    "95% 64 B, 5% 16 KiB": ([64] * 19 + [16384], None),
     "4 KiB": ([4096], None),
 }
 
@@ -68,6 +68,7 @@ def draw(study: ns.Study, figure: Figure) -> None:
         left.plot(rows["engines"], rows["messages_per_us"], "o-", label=case)
         right.plot(rows["engines"], rows["mean_hold_us"], "o-", label=case)
     left.axhline(POSTS_PER_US, color="0.5", linestyle=":")
+    left.text(1, POSTS_PER_US - 1, "published rate", color="0.4", va="top")
     left.set(ylabel="Completions (millions a second)", ylim=(0, None))
     right.set(ylabel="Mean wait for earlier requests (µs)")
     right.legend()

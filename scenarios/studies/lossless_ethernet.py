@@ -47,11 +47,13 @@ def bystanders(cycles: int) -> ns.Messages:
 
 
 def simulate(quick: bool) -> ns.Study:
-    study, size = ns.Study("Lossless Ethernet at 100 Gb/s"), 500_000 if quick else 8_000_000
+    study, size = ns.Study("Lossless Ethernet at 100 Gb/s"), 1_200_000 if quick else 8_000_000
     period, rounds = round(BURST_PERIOD_US * CYCLES_PER_US), 2 if quick else 20
     workloads = {
         "incast": ns.Incast(senders=SENDERS, bytes=size),
-        "bursts": ns.Incast(senders=SENDERS, bytes=BURST_BYTES, rounds=rounds, period_cycles=period),
+        "bursts": ns.Incast(
+            senders=SENDERS, bytes=BURST_BYTES, rounds=rounds, period_cycles=period
+        ),
     }
     for (workload, incast), (scheme, (link, pacing)) in product(workloads.items(), SCHEMES.items()):
         least = len(SENDERS) * incast.bytes // FLIT_BYTES
@@ -72,10 +74,11 @@ def simulate(quick: bool) -> ns.Study:
             bystander_p99_us=np.percentile(times[rows.traffic_class == 1], 99),
         )
 
-    nodes, flits = np.arange(NODES), size // 8 // FLIT_BYTES
+    nodes, flits = np.arange(NODES), 1024 if quick else 4096
     shift = ns.MessageGraph(nodes, (nodes + PER_LEAF) % NODES, flits=flits)
     for paths, order in product(("ecmp", "spray", "adaptive"), ("any order", "go-back-N")):
-        flows = ns.Messages(graph=shift, recovery=ns.GoBackN() if order == "go-back-N" else None)
+        recovery = ns.GoBackN() if order == "go-back-N" else None
+        flows = ns.Messages(graph=shift, packet_flits=16, recovery=recovery)
         results = [run(PAUSED, [flows], paths, seed) for seed in range(1 if quick else 5)]
         study.add(
             "routing",

@@ -40,22 +40,22 @@ def experts_us(scheme: str, hosts: np.ndarray, expert_cycles: int) -> float:
     if scheme == "flags, far first":
         order = np.argsort(source // PER_LEAF == host // PER_LEAF, kind="stable")
         source, host = source[order], host[order]
-    far = source != host
+    remote = source != host
     if scheme == "barriers":
         barrier, load = ns.collective("barrier", RANKS, 0), np.bincount(host, minlength=RANKS)
-        ended = builder.include(ns.MessageGraph(source[far], host[far], bytes=TOKEN_BYTES))
+        ended = builder.include(ns.MessageGraph(source[remote], host[remote], bytes=TOKEN_BYTES))
         ended = builder.include(barrier, after=ended)
         ended = builder.compute(EVERYONE, load * expert_cycles, after=ended)
         computed, size = builder.include(barrier, after=ended)[host], TOKEN_BYTES
     else:
         size = TOKEN_BYTES * FLIT_BYTES // (FLIT_BYTES - FLAG_BYTES)
         arrived = builder.compute(source)
-        arrived[far] = builder.send(source[far], host[far], bytes=size)
+        arrived[remote] = builder.send(source[remote], host[remote], bytes=size)
         queue = np.lexsort((done_us(builder)[arrived], host))  # as they come in a dispatch alone
         computed = builder.compute(host, expert_cycles, after=arrived)
         behind = np.diff(host[queue]) == 0
         builder.wait(computed[queue[1:][behind]], after=computed[queue[:-1][behind]])
-    builder.send(host[far], source[far], bytes=size, after=computed[far])
+    builder.send(host[remote], source[remote], bytes=size, after=computed[remote])
     return done_us(builder).max()
 
 
@@ -81,6 +81,9 @@ def simulate(quick: bool) -> ns.Study:
         for scheme, time in zip(SCHEMES, times, strict=True):
             saved = 100 * (1 - time / times[0])
             study.add("exchange", scheme=scheme, tokens=batch, time_us=time, saved_percent=saved)
+    alone = ns.MessageBuilder()
+    alone.include(ns.collective("barrier", RANKS, 0))
+    study.add("one_barrier", time_us=done_us(alone).max())
     sliced = tensor_parallel_us(tokens)
     for heat in (1, 6) if quick else (1, 1.5, 2, 2.5, 3, 3.5, 4, 5):
         hosts = choose_hosts(tokens, heat)
@@ -97,10 +100,11 @@ def simulate(quick: bool) -> ns.Study:
 
 def draw(study: ns.Study, figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
+    styles = dict(zip((*SCHEMES, "tensor parallel"), ("s-", "o-", "x--", "k:"), strict=True))
     for scheme, rows in study.groups("exchange", "scheme").items():
-        left.loglog(rows["tokens"], rows["time_us"], "o-", label=scheme)
+        left.loglog(rows["tokens"], rows["time_us"], styles[scheme], label=scheme)
     for scheme, rows in study.groups("layer", "scheme").items():
-        right.plot(rows["imbalance"], rows["time_us"], "o-", label=scheme)
+        right.plot(rows["imbalance"], rows["time_us"], styles[scheme], label=scheme)
     left.set(xlabel="Tokens on each rank", ylabel="Dispatch and combine alone (µs)")
     right.set(xlabel="The busiest rank's tokens over the mean", ylabel="The whole layer (µs)")
     right.set_ylim(0)
