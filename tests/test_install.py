@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,20 @@ def test_a_change_to_any_kernel_renames_the_cache(tmp_path):
     with (tmp_path / "nocsim_kernels" / "sink.py").open("a") as file:
         file.write("# changed\n")
     assert python("-c", name, path=tmp_path, cwd=tmp_path).stdout != before
+
+
+@pytest.mark.slow
+def test_two_first_runs_at_once_on_an_install_that_cannot_be_written(tmp_path, monkeypatch):
+    kernels = tmp_path / "nocsim_kernels"
+    shutil.copytree(ROOT / "kernels" / kernels.name, kernels, ignore=lambda *_: ["__pycache__"])
+    for package in list(kernels.rglob("__init__.py")):
+        package.with_name("__pycache__").touch()  # unlike a mode, this also stops root
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    def run(_):
+        return python("-m", "nocsim", "run", "mesh", "--json", path=tmp_path, cwd=tmp_path)
+
+    with ThreadPoolExecutor(2) as pool:
+        runs = [*pool.map(run, range(2)), run(2)]
+    assert ["Compiling" in each.stderr for each in runs] == [True, True, False]
+    assert len({json.loads(each.stdout)["digest"] for each in runs}) == 1

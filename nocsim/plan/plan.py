@@ -53,7 +53,9 @@ class Plan:
         return int(self.random().integers(2**63))
 
     def random(self) -> np.random.Generator:
-        return np.random.default_rng([self.scenario.seed, len(self.classes)])
+        """Feedback does not count, so that schemes of pacing are compared on the same paths."""
+        classes = sum(not isinstance(each, Feedback) for each in self.scenario.traffic)
+        return np.random.default_rng([self.scenario.seed, classes])
 
     @cached_property
     def senders(self) -> int:
