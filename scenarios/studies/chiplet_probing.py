@@ -14,7 +14,7 @@ import nocsim as ns
 
 THRESHOLD, DETECTIONS = 0.08, 2
 """An alarm takes a score above this in so many windows running."""
-WINDOWS = (1, 4, 16)
+WINDOWS = (1, 16)
 """Probes of each path in a window."""
 DIES, MEMORIES, MEMORY_CYCLES = np.arange(8), np.arange(8, 12), 50
 LINKS = [*((die, 8 + die // 2) for die in range(8)), (8, 9), (9, 11), (10, 11), (8, 10)]
@@ -34,12 +34,12 @@ def chase(rounds: int, flits: int = 2) -> ns.MessageGraph:
     return builder.build()
 
 
-def run(probes: Any, fault: str = "", link: int = 0, size: int = 0, **more: Any) -> ns.Result:
+def run(
+    graph: ns.MessageGraph, fault: str = "", link: int = 0, size: int = 0, **more: Any
+) -> ns.Result:
     """A link is slow by `size` cycles, or congested by two flows that fill `size` percent of it."""
-    edges, traffic = (
-        [ns.Edge(routers=ends) for ends in LINKS],
-        [ns.Messages(graph=probes), READS, DATA],
-    )
+    edges = [ns.Edge(routers=ends) for ends in LINKS]
+    traffic = [ns.Messages(graph=graph), READS, DATA]
     if fault == "slow":
         slow = LINK.replace(latency_cycles=LINK.latency_cycles + size)
         edges[link] = edges[link].replace(link=slow)
@@ -109,8 +109,8 @@ def draw(study: ns.Study, figure: Figure) -> None:
             axes.plot(rows["size"], rows["hits_percent"], f"{colour}o-", label=f"Hits, {name}")
             false = study.table("detection", fault="none", window=window)["alarms_percent"]
             axes.axhline(false[0], color=colour, linestyle=":", label=f"False alarms, {name}")
-        axes.set(xlabel=label, ylabel="Share of runs (%)", ylim=(-4, 104))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", fontsize="small")
+        axes.set(xlabel=label, ylabel="Share of runs (%)", ylim=(-4, 104), xticks=rows["size"])
+    figure.axes[0].legend(loc="center right", title="A window counts probes of each path")
 
 
 if __name__ == "__main__":

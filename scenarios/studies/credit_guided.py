@@ -52,7 +52,7 @@ def measure(pacing: ns.Pacing | None, link: ns.Link, quick: bool) -> dict[str, f
 
 def simulate(quick: bool) -> ns.Study:
     study = ns.Study("Pacing a molecular-dynamics exchange on a wafer")
-    strides = (1.25, 4) if quick else (1.25, 1.5, 2, 2.5, 3, 4, 5)
+    strides = (1.25, 4) if quick else (1.25, 2, 2.5, 3, 4, 5)
     schemes = {"no pacing": None, **{f"stride {x}": ns.Stride(cycles=x) for x in strides}, **GUIDED}
     for name, pacing in schemes.items():
         study.add("pacing", scheme=name, **measure(pacing, stitch(), quick))
@@ -75,7 +75,7 @@ def draw(study: ns.Study, figure: Figure) -> None:
             pacing.annotate(name, point, (4, 2), textcoords="offset points", size=8, color="0.4")
         else:
             pacing.plot(*point, "o", label=name)
-    pacing.margins(x=0.15)
+    pacing.margins(x=0.18)
     pacing.set(xlabel="Step time (cycles)", ylabel="p99 latency in the network (cycles)", ylim=0)
     pacing.legend(fontsize="small")
     for place, name in enumerate(study.groups("tail", "scheme")):
