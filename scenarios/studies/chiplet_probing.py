@@ -1,6 +1,6 @@
 """Can probes alone find a slow or congested die-to-die link, as PingPoint does, and at what cost?
 
-Eight compute dies hang on a ring of four I/O dies, as on an MI300X. Each chases pointers through
+An MI300X has eight compute dies on four I/O dies, here in a ring. The eight chase pointers in
 the four memories in turn, while a workload reads from them too. A path joins a die and a memory.
 """
 
