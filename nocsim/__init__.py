@@ -13,7 +13,15 @@ from nocsim.endpoint import Endpoint, Memory
 from nocsim.engine.run import run, run_many
 from nocsim.engine.simulation import Arrival, Simulation
 from nocsim.errors import InputError, NocsimWarning
-from nocsim.formats import example, read_flow_sizes, read_graph, read_pairs, read_scenario, to_toml
+from nocsim.formats import (
+    example,
+    read_flow_sizes,
+    read_graph,
+    read_outages,
+    read_pairs,
+    read_scenario,
+    to_toml,
+)
 from nocsim.link import Link, Pfc
 from nocsim.messages import MessageBuilder, MessageGraph
 from nocsim.pacing import CreditGuided, Dcqcn, GoBackN, Grants, Hpcc, Pacing, Stride, Window
@@ -235,6 +243,7 @@ __all__ = [
     "load",
     "read_flow_sizes",
     "read_graph",
+    "read_outages",
     "read_pairs",
     "read_scenario",
     "read_trace",
