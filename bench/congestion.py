@@ -31,8 +31,8 @@ def settled_rates(result: ns.Result) -> np.ndarray:
     """In flits a cycle, over the second half of the time until the first message is complete."""
     series = result.tables.series
     last = np.searchsorted(series.cycle, result.messages.done.min()) - 1
-    span = series.cycle[[np.searchsorted(series.cycle, series.cycle[last] / 2), last]]
-    return np.asarray(series.between(series.delivered, *span)[:SENDERS] / np.ptp(span))
+    ends = [np.searchsorted(series.cycle, series.cycle[last] / 2), last]
+    return np.asarray(np.ptp(series.delivered[ends, :SENDERS], axis=0) / np.ptp(series.cycle[ends]))
 
 
 def incast_row(pacing: ns.Pacing | None, flit_bytes: int) -> str:

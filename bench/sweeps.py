@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import nocsim as ns
-from nocsim.sweeps import Level
+from nocsim.sweeps.curve import level_of
 
 CASE = Path(__file__).parent / "cases" / "mesh8_uniform.cfg"
 WINDOWS = (10_000, 100_000, 500_000)
@@ -46,7 +46,7 @@ def coverage(load: float, seeds: int) -> None:
     results = [x.result for x in ns.sweep(scenario, [load], seeds=seeds).points if x.result]
     for size, name in ((1, "a run's own"), (SEEDS_TOGETHER, f"over {SEEDS_TOGETHER} seeds")):
         starts = range(0, len(results) - size + 1, size)
-        levels = [Level.of(load, results[start : start + size]) for start in starts]
+        levels = [level_of(load, results[start : start + size]) for start in starts]
         held = sum(abs((x.latency or 0) - truth.mean) <= (x.ci95 or 0) for x in levels)
         print(f"{name}: {held} of {len(levels)} intervals cover it")
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from nocsim.analysis.advice import deadlock_warning, general_warnings
-from nocsim.analysis.inventory import Inventory, inventory
+from nocsim.analysis.inventory import Inventory, inventory, inventory_rows
 from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
 from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
@@ -21,7 +21,7 @@ class Check:
     deadlock_free: bool
     proof: str
     """How that is known."""
-    cycle: tuple[str, ...]
+    deadlock: tuple[str, ...]
     """If it can deadlock: channels of which each may wait for the next."""
     zero_load_latency: float
     """In cycles: the mean over the traffic's packets, each alone in the network."""
@@ -39,22 +39,12 @@ class Check:
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
         return fields | {"inventory": self.inventory.to_dict()}
 
-    def rows(self) -> list[tuple[str, str]]:
-        """Its figures in words, each with a label."""
-        sampled = ", from a sample of routes" if self.zero_load_sampled else ""
-        return [
-            ("zero-load latency", f"{self.zero_load_latency:,.2f} cycles{sampled}"),
-            ("throughput bound", f"a load of {self.throughput_bound:.4g}, at {self.bottleneck}"),
-            ("memory", f"about {self.memory_bytes / 1e9:,.2f} GB"),
-            *self.inventory.rows(),
-        ]
-
     def __str__(self) -> str:
-        rows = [*self.rows(), *(("warning", warning) for warning in self.warnings)]
+        rows = [*check_rows(self), *(("warning", warning) for warning in self.warnings)]
         return "\n".join(
             [
                 f"{'free of deadlock' if self.deadlock_free else 'can deadlock'}: {self.proof}",
-                *(f"    {channel}" for channel in self.cycle),
+                *(f"    {channel}" for channel in self.deadlock),
                 *(f"  {label:17}  {words}" for label, words in rows),
             ]
         )
@@ -63,6 +53,17 @@ class Check:
         from nocsim.display.notebook import check_html
 
         return check_html(self)
+
+
+def check_rows(found: Check) -> list[tuple[str, str]]:
+    """Its figures in words, each with a label."""
+    sampled = ", from a sample of routes" if found.zero_load_sampled else ""
+    return [
+        ("zero-load latency", f"{found.zero_load_latency:,.2f} cycles{sampled}"),
+        ("throughput bound", f"a load of {found.throughput_bound:.4g}, at {found.bottleneck}"),
+        ("memory", f"about {found.memory_bytes / 1e9:,.2f} GB"),
+        *inventory_rows(found.inventory),
+    ]
 
 
 def check(scenario: Scenario) -> Check:
@@ -84,7 +85,7 @@ def check(scenario: Scenario) -> Check:
     return Check(
         deadlock_free=not cycle,
         proof=_proof(planned, cycle, len(found.waiter) if found else None),
-        cycle=cycle,
+        deadlock=cycle,
         zero_load_latency=alone.latency,
         zero_load_sampled=not alone.exact,
         throughput_bound=bound,

@@ -57,36 +57,37 @@ class Inventory:
         derived = ("links", "cost_per_node", "cost_per_node_per_gbytes_per_s")
         return asdict(self) | {key: getattr(self, key) for key in derived}
 
-    def rows(self) -> list[tuple[str, str]]:
-        """Its figures in words, each with a label. A network that costs nothing has no cost."""
-        parts = {
-            ("node", "nodes"): self.nodes,
-            ("router", "routers"): self.routers - self.switches,
-            ("switch", "switches"): self.switches,
-            ("switch port", "switch ports"): self.switch_ports,
-            ("transceiver", "transceivers"): self.transceivers,
-            ("circuit port", "circuit ports"): self.circuit_ports,
-        }
-        counted = [f"{count:,} {names[count > 1]}" for names, count in parts.items() if count]
-        media = {
-            "on-die": self.on_die_links,
-            "copper": self.copper_links,
-            "optical": self.optical_links,
-        }
-        links = [f"{count:,} {medium}" for medium, count in media.items() if count]
-        hops = f"{self.diameter:,} hop{'s' * (self.diameter != 1)}"
-        rows = [
-            ("parts", ", ".join(counted)),
-            ("links", ", ".join(links) or "none"),
-            ("diameter", hops + " or more, from a sample" * self.diameter_sampled),
-        ]
-        cost = f"{self.cost:,.0f} in all, {self.cost_per_node:,.2f} a node"
-        if rate := self.cost_per_node_per_gbytes_per_s:
-            cost += f", {rate:,.2f} a node for each GB/s"
-        return rows + [("cost", cost)] * (self.cost > 0)
-
     def __str__(self) -> str:
-        return "\n".join(f"{label:8}  {words}" for label, words in self.rows())
+        return "\n".join(f"{label:8}  {words}" for label, words in inventory_rows(self))
+
+
+def inventory_rows(found: Inventory) -> list[tuple[str, str]]:
+    """Its figures in words, each with a label. A network that costs nothing has no cost."""
+    parts = {
+        ("node", "nodes"): found.nodes,
+        ("router", "routers"): found.routers - found.switches,
+        ("switch", "switches"): found.switches,
+        ("switch port", "switch ports"): found.switch_ports,
+        ("transceiver", "transceivers"): found.transceivers,
+        ("circuit port", "circuit ports"): found.circuit_ports,
+    }
+    counted = [f"{count:,} {names[count > 1]}" for names, count in parts.items() if count]
+    media = {
+        "on-die": found.on_die_links,
+        "copper": found.copper_links,
+        "optical": found.optical_links,
+    }
+    links = [f"{count:,} {medium}" for medium, count in media.items() if count]
+    hops = f"{found.diameter:,} hop{'s' * (found.diameter != 1)}"
+    rows = [
+        ("parts", ", ".join(counted)),
+        ("links", ", ".join(links) or "none"),
+        ("diameter", hops + " or more, from a sample" * found.diameter_sampled),
+    ]
+    cost = f"{found.cost:,.0f} in all, {found.cost_per_node:,.2f} a node"
+    if rate := found.cost_per_node_per_gbytes_per_s:
+        cost += f", {rate:,.2f} a node for each GB/s"
+    return rows + [("cost", cost)] * (found.cost > 0)
 
 
 def inventory(subject: Topology | Scenario, prices: Prices | None = None) -> Inventory:

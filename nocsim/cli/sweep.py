@@ -79,7 +79,7 @@ def sweep(
         vary=axes,
         output=output,
         workers=workers,
-        client=cluster,
+        cluster=cluster,
         backend=backend,
     )
     print(json.dumps(found.to_dict()) if as_json else found)

@@ -34,7 +34,7 @@ def report(
         Path | None, typer.Option("--output", "-o", help="Also write an HTML page, with plots.")
     ] = None,
     flows: Annotated[bool, typer.Option("--flows", help="Add each source of each class.")] = False,
-    trace: Annotated[
+    perfetto: Annotated[
         Path | None, typer.Option(help="Write the traced packets to this file, for Perfetto.")
     ] = None,
     as_json: Annotated[
@@ -42,22 +42,22 @@ def report(
     ] = False,
 ) -> None:
     """Print the verdict and figures of a stored result or sweep."""
-    stored = (load_runs if output or flows or trace else nocsim.load)(file)
+    stored = (load_runs if output or flows or perfetto else nocsim.load)(file)
     if isinstance(stored, nocsim.Study):
         print(json.dumps(stored.to_dict()) if as_json else stored)
         return
     result = stored if isinstance(stored, Result) else None
-    if not result and (flows or trace):
-        flag = "--flows" if flows else "--trace"
+    if not result and (flows or perfetto):
+        flag = "--flows" if flows else "--perfetto"
         raise InputError(f"{file} holds a sweep, and {flag} is for one run; leave it out")
-    if trace and output and trace.resolve() == output.resolve():
+    if perfetto and output and perfetto.resolve() == output.resolve():
         raise InputError(f"{output} is named for the page and the trace; give each its own")
-    for path in filter(None, (trace, output)):
+    for path in filter(None, (perfetto, output)):
         require_output(path, file)
     if output:
         stored.save_page(output)
-    if result and trace:
-        result.save_trace(trace)
+    if result and perfetto:
+        result.save_perfetto(perfetto)
     for warning in stored.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nocsim.analysis import Check
+from nocsim.analysis.check import Check, check_rows
 from nocsim.display import sections
 from nocsim.display.markup import fragment, note, pairs, tag
 from nocsim.formats import to_toml
@@ -37,9 +37,9 @@ def check_html(check: Check) -> str:
     mood, lead = ("good", "Free of deadlock") if check.deadlock_free else ("bad", "Can deadlock")
     return fragment(
         note(mood, lead, check.proof),
-        tag("pre", "\n".join(check.cycle)) if check.cycle else None,
+        tag("pre", "\n".join(check.deadlock)) if check.deadlock else None,
         *(note("doubtful", "Warning", warning) for warning in check.warnings),
-        pairs(check.rows()),
+        pairs(check_rows(check)),
     )
 
 

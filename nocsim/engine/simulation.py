@@ -55,6 +55,8 @@ class Simulation:
     other traffic runs beside them. Stepping in small or in large steps gives the same result.
     """
 
+    scenario: Scenario
+
     def __init__(self, scenario: Scenario, *, threads: int | None = None) -> None:
         require_backend("cpu", threads)
         if not any(isinstance(each, Host) for each in require_scenario(scenario).traffic):

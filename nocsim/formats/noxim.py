@@ -15,7 +15,7 @@ _COLUMNS = {
     "source": "src",
     "destination": "dst",
     "packets_per_cycle": "pir",
-    "after_send": "por",
+    "after_send_packets_per_cycle": "por",
     "on_cycle": "t_on",
     "off_cycle": "t_off",
     "period_cycles": "t_period",

@@ -48,6 +48,9 @@ class MessageGraph:
     delay_cycles: Column
     cycle: Column
     copy: Column
+    after: Column
+    after_sent: Column
+    ids: Column | None
 
     def __init__(
         self,
@@ -84,21 +87,10 @@ class MessageGraph:
         """One more than the highest that it names."""
         return 1 + max(int(self.source.max(initial=0)), int(self.destination.max(initial=0)))
 
-    def name(self, row: int) -> str:
-        kind = "delay" if self.destination[row] == DELAY else "message"
-        return f"{kind} {row if self.ids is None else self.ids[row]}"
-
-    def columns(self) -> dict[str, Column]:
-        """The arguments that make it again, but for those that say nothing."""
-        ends = {"source": self.source, "destination": self.destination}
-        given = {key: getattr(self, key) for key in _RANGES if getattr(self, key).any()}
-        pairs = {"after": self.after, "after_sent": self.after_sent, "ids": self.ids}
-        return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}
-
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256()
-        for key, column in self.columns().items():
+        for key, column in graph_columns(self).items():
             digest.update(f"{key}{column.dtype}{len(column)}".encode())
             digest.update(np.ascontiguousarray(column).data)
         return digest.hexdigest()[:32]
@@ -131,8 +123,8 @@ class MessageGraph:
             raise InputError(f"{key} has {pair.tolist()}, but the rows are 0 to {len(self) - 1}")
         if (copies := self.copy[pairs[:, 0]] > 0).any():
             raise InputError(
-                f"{self.name(pairs[copies.argmax(), 0])} is a copy, so it cannot wait by itself; "
-                "let the first row of its multicast wait"
+                f"{row_name(self, pairs[copies.argmax(), 0])} is a copy, so it cannot wait by "
+                "itself; let the first row of its multicast wait"
             )
         keys = pairs[:, 0].astype(np.int64) << 32
         keys |= pairs[:, 1].astype(np.int32, copy=False)
@@ -145,7 +137,7 @@ class MessageGraph:
 
     def _refuse_any(self, wrong: Column, complaint: str) -> None:
         if wrong.any():
-            raise InputError(f"{self.name(int(wrong.argmax()))} {complaint}")
+            raise InputError(f"{row_name(self, int(wrong.argmax()))} {complaint}")
 
     def _require_one_size_each(self) -> None:
         delay, in_flits, in_bytes = self.destination == DELAY, self.flits > 0, self.bytes > 0
@@ -173,10 +165,23 @@ class MessageGraph:
         copies = np.flatnonzero(self.copy)
         waits = [self.after, self.after_sent, np.column_stack([copies, copies - 1])]
         if circle := find_circle(np.concatenate(waits, dtype=np.int32), len(self)):
-            names = [self.name(row) for row in circle[:MOST_NAMED]]
+            names = [row_name(self, row) for row in circle[:MOST_NAMED]]
             names += [f"{len(circle) - MOST_NAMED:,} more in turn"] * (len(circle) > MOST_NAMED)
             chain = ", which waits for ".join([*names[1:], names[0]])
             raise InputError(f"the dependencies form a cycle: {names[0]} waits for {chain}")
+
+
+def row_name(graph: MessageGraph, row: int) -> str:
+    kind = "delay" if graph.destination[row] == DELAY else "message"
+    return f"{kind} {row if graph.ids is None else graph.ids[row]}"
+
+
+def graph_columns(graph: MessageGraph) -> dict[str, Column]:
+    """The arguments that make it again, but for those that say nothing."""
+    ends = {"source": graph.source, "destination": graph.destination}
+    given = {key: getattr(graph, key) for key in _RANGES if getattr(graph, key).any()}
+    pairs = {"after": graph.after, "after_sent": graph.after_sent, "ids": graph.ids}
+    return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}
 
 
 def find_circle(pairs: Column, rows: int) -> list[int]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nocsim.errors import InputError
+from nocsim.messages.graph import row_name
 from nocsim.plan.plan import Plan
 from nocsim.plan.ports import TO_NODE
 from nocsim.plan.routing import kernel_routing
@@ -48,8 +49,8 @@ def _roots(
         targets = placed.destinations(slice(first, stop))
         if len(np.unique(targets)) < len(targets):
             raise InputError(
-                f"traffic[{place}].placement puts two targets of {placed.graph.name(first)} on one "
-                "node; give each its own"
+                f"traffic[{place}].placement puts two targets of {row_name(placed.graph, first)} "
+                "on one node; give each its own"
             )
         roots[first] = ~groups.setdefault((source, targets.tobytes()), len(groups))
     return roots

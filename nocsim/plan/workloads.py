@@ -7,7 +7,7 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
-from nocsim.messages.graph import DELAY, MessageGraph
+from nocsim.messages.graph import DELAY, MessageGraph, row_name
 from nocsim.scenario import Scenario
 from nocsim.topology.blueprint import cells
 from nocsim.topology.network import Flags, Integers, Network
@@ -94,7 +94,7 @@ def place_workload(
             (cycles > MAX_CYCLES, f"starts after cycle {MAX_CYCLES:,}, the last of any run"),
         ):
             if wrong.any():
-                name = graph.name(rows.start + int(wrong.argmax()))
+                name = row_name(graph, rows.start + int(wrong.argmax()))
                 raise InputError(f"kind = {workload.kind!r}: {name} {complaint}")
     return placed
 

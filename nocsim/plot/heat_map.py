@@ -13,19 +13,21 @@ from nocsim.results import Result
 from nocsim.results.observations import STALL_CAUSES
 from nocsim.results.tables import Column
 
-Quantity = Literal["use", "stalls", "occupancy", "no_credit", "no_vc", "lost_switch", "link_busy"]
+Quantity = Literal[
+    "utilization", "stalls", "occupancy", "no_credit", "no_vc", "lost_switch", "link_busy"
+]
 STALLED = "Mean number of stalled VCs"
 WORDS = {
-    "use": ("Link use", "Share of bandwidth"),
+    "utilization": ("Link use", "Share of bandwidth"),
     "stalls": ("Stalls", STALLED),
     "occupancy": ("Buffer occupancy", "Mean flits buffered at the link's end"),
 } | {cause: (f"Stalls: {words}", STALLED) for cause, words in STALL_CAUSES.items()}
 
 
-def heat_map(result: Source, axes: Axes | None = None, *, show: Quantity = "use") -> Axes:
+def heat_map(result: Source, axes: Axes | None = None, *, show: Quantity = "utilization") -> Axes:
     """Each link in the measured window. A router has the colour of its node's link.
 
-    All but `use` need `telemetry.stalls`.
+    All but `utilization` need `telemetry.stalls`.
     """
     require_choice(show, WORDS)
     result = one_result(result)
@@ -36,7 +38,7 @@ def heat_map(result: Source, axes: Axes | None = None, *, show: Quantity = "use"
 
     axes, (title, label) = axes_or_new(axes, *figure_inches(result)), WORDS[show]
     most = max(by_link.max(initial=0), by_node.max())
-    ticks = percent() if show == "use" else with_commas()
+    ticks = percent() if show == "utilization" else with_commas()
     plan = FloorPlan(result, axes, most, label, ticks, with_nodes=True)
     plan.paint(by_link, by_router)
     axes.set_title(", ".join(filter(None, [title, plan.note])), pad=14)
@@ -50,7 +52,7 @@ def percent() -> FuncFormatter:
 def _values(result: Result, show: str) -> tuple[Column, Column]:
     """By link, and by node."""
     nodes, cycles = result.tables.nodes, max(result.window[1] - result.window[0], 1)
-    if show == "use":
+    if show == "utilization":
         return result.link_utilization, nodes.window_received / nodes.capacity / cycles
     columns = {"stalls": list(STALL_CAUSES), "occupancy": ["buffered"]}.get(show, [show])
     by_link, by_node = (

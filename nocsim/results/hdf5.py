@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 from nocsim.messages import MessageGraph
+from nocsim.messages.graph import graph_columns
 from nocsim.results.hdf5_files import read_column, write_column
 from nocsim.results.observations import Observations
 from nocsim.results.tables import Tables, columns_of
@@ -44,7 +45,7 @@ def write_scenario(group: h5py.Group, scenario: Scenario) -> None:
     graphs: dict[str, MessageGraph] = {}
     group.attrs["scenario"] = scenario.as_json(graphs)
     for digest in graphs.keys() - set(group.file.get("graphs", ())):
-        for name, values in graphs[digest].columns().items():
+        for name, values in graph_columns(graphs[digest]).items():
             values = np.char.encode(values) if values.dtype.kind == "U" else values
             write_column(group.file, f"graphs/{digest}/{name}", values).attrs["unit"] = GRAPH_UNITS[
                 name

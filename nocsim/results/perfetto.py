@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Event = dict[str, Any]
 
 
-def write_trace(result: Result, path: PathLike) -> None:
+def write_perfetto(result: Result, path: PathLike) -> None:
     if not (hops := result.telemetry.hops):
         raise InputError("no packets were traced; run it with telemetry.traced_fraction above 0")
     with whole_file(path) as draft:

@@ -31,9 +31,9 @@ from nocsim.results.hdf5_files import created, opened
 from nocsim.results.latency import Batches, Latency
 from nocsim.results.limit import describe_limit, describe_link
 from nocsim.results.observations import STALL_CAUSES, Observations
-from nocsim.results.perfetto import write_trace
+from nocsim.results.perfetto import write_perfetto
 from nocsim.results.report import as_text
-from nocsim.results.tables import Column, MessageTable, Tables
+from nocsim.results.tables import Column, MessageTable, Tables, between
 from nocsim.results.verdict import Status, measured_packets
 from nocsim.scenario import Scenario
 
@@ -176,7 +176,9 @@ class Result:
         links = float(tables.links.energy.sum() + tables.nodes.energy.sum())
         routers = float(tables.routers.energy.sum())
         bits = (
-            8 * self.scenario.flit_bytes * int(series.between(series.delivered, *self.window).sum())
+            8
+            * self.scenario.flit_bytes
+            * int(between(series, series.delivered, *self.window).sum())
         )
         return Energy(links, routers, links + routers, (links + routers) / bits if bits else None)
 
@@ -236,9 +238,9 @@ class Result:
         with created(path, "result") as file:
             write_result(file, self)
 
-    def save_trace(self, path: PathLike) -> None:
+    def save_perfetto(self, path: PathLike) -> None:
         """Write the traced packets' hops as a JSON file that Perfetto opens."""
-        write_trace(self, path)
+        write_perfetto(self, path)
 
     def save_page(self, path: PathLike) -> None:
         """Write a report with plots, as one HTML page that needs no other file."""
@@ -265,7 +267,7 @@ class Result:
 
     def _rates(self, totals: Column) -> Column:
         start, stop = self.window
-        return self.tables.series.between(totals, start, stop) / max(stop - start, 1)
+        return between(self.tables.series, totals, start, stop) / max(stop - start, 1)
 
     def _latency(self, rows: slice, in_network: bool) -> Latency | None:
         table = self.tables.classes

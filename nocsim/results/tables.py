@@ -72,11 +72,6 @@ class SeriesTable:
     packets_created: Annotated[Column, "packets", "whether injected or still queued"]
     packets_delivered: Annotated[Column, "packets", "whose tail has arrived"]
 
-    def between(self, totals: Column, start: int, stop: int) -> Column:
-        """By class, the growth of `totals` between two cycles at which there are samples."""
-        first, last = np.searchsorted(self.cycle, [start, stop])
-        return np.asarray(totals[last] - totals[first])
-
 
 @dataclass(frozen=True, eq=False)
 class MessageTable:
@@ -165,6 +160,12 @@ class RouterTable:
     alive: Annotated[Column, "boolean", "false for a dead router"]
     flits: Annotated[Column, "flits", "through its switch over the whole run"]
     energy: Annotated[Column, "pJ", "in the window"]
+
+
+def between(series: SeriesTable, totals: Column, start: int, stop: int) -> Column:
+    """By class, the growth of `totals` between two cycles at which there are samples."""
+    first, last = np.searchsorted(series.cycle, [start, stop])
+    return np.asarray(totals[last] - totals[first])
 
 
 def columns_of(tables: Any) -> Iterator[tuple[str, Column, dict[str, str]]]:

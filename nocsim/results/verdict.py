@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from nocsim.results.latency import Batches
-from nocsim.results.tables import Column, SeriesTable, Tables
+from nocsim.results.tables import Column, SeriesTable, Tables, between
 from nocsim.scenario import Scenario
 from nocsim.workload.base import MessageTraffic, RandomTraffic, Traffic
 from nocsim.workload.feedback import Feedback
@@ -70,7 +70,7 @@ def _grows(pile: Column, created: Column, cycles: Column) -> bool:
 
 def measured_packets(series: SeriesTable, window: tuple[int, int]) -> Column:
     """By class, the packets created in the window."""
-    return series.between(series.packets_created, *window)
+    return between(series, series.packets_created, *window)
 
 
 def judge_stable_run(scenario: Scenario, tables: Tables) -> tuple[Status, str]:
@@ -115,7 +115,7 @@ def _doubt(scenario: Scenario, tables: Tables, classes: slice) -> str | None:
         )
     if ci95 > PRECISION * batches.mean:
         return f"the mean latency is known only within {ci95 / batches.mean:.2%}; {longer}"
-    accepted = series.between(series.packets_delivered, *run.window())[classes].sum()
+    accepted = between(series, series.packets_delivered, *run.window())[classes].sum()
     if accepted + STANDARD_ERRORS < (1 - SHORTFALL) * created:
         return (
             f"only {accepted / created:.1%} of the load was accepted, as the network was still "

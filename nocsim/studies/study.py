@@ -34,6 +34,8 @@ MOST_PRINTED_ROWS = 40
 class Study:
     """Named tables, filled row by row. A column's name ends in its unit, as in `time_us`."""
 
+    title: str
+
     def __init__(self, title: str) -> None:
         self.title = title
         self._tables: dict[str, dict[str, list[Cell]]] = {}

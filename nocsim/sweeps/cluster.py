@@ -25,7 +25,7 @@ class Cluster:
         self._client = self._connect(client) if self._connected_here else client
         if not isinstance(self._client, distributed.Client):
             raise InputError(
-                f"client is a {type(client).__name__}; give a distributed.Client or its address"
+                f"cluster is a {type(client).__name__}; give a distributed.Client or its address"
             )
         if self._client.status != "running":
             raise InputError(f"the client is {self._client.status}; connect a new one")

@@ -73,29 +73,6 @@ class Level(Figures):
     completion_cycles: float | None
     """The mean of theirs, if every run has one."""
 
-    @classmethod
-    def of(cls, load: float, results: Sequence[Result]) -> "Level":
-        latencies = [each.latency for each in results if each.latency]
-        mean = ci95 = p99 = None
-        if len(latencies) == len(results):
-            means = [each.mean for each in latencies]
-            mean, p99 = fmean(means), fmean(each.p99 for each in latencies)
-            ci95 = _student_ci95(means) if len(means) > 1 else latencies[0].ci95
-        ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
-        return cls(
-            load=load,
-            runs=len(results),
-            status=min((each.status for each in results), key=_WORST_FIRST.index),
-            offered_load=fmean(
-                x.load if x.scenario.pauses_requests else x.offered_load for x in results
-            ),
-            accepted_load=fmean(each.accepted_load for each in results),
-            latency=mean,
-            ci95=ci95,
-            p99=p99,
-            completion_cycles=fmean(ends) if len(ends) == len(results) else None,
-        )
-
     @property
     def stable(self) -> bool:
         return self.status not in ("saturated", "deadlocked")
@@ -104,6 +81,29 @@ class Level(Figures):
     def carried(self) -> bool:
         """Whether 98% of the load was accepted, with no class of any run saturated."""
         return self.stable and self.accepted_load >= (1 - SHORTFALL) * self.offered_load
+
+
+def level_of(load: float, results: Sequence[Result]) -> Level:
+    latencies = [each.latency for each in results if each.latency]
+    mean = ci95 = p99 = None
+    if len(latencies) == len(results):
+        means = [each.mean for each in latencies]
+        mean, p99 = fmean(means), fmean(each.p99 for each in latencies)
+        ci95 = _student_ci95(means) if len(means) > 1 else latencies[0].ci95
+    ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
+    return Level(
+        load=load,
+        runs=len(results),
+        status=min((each.status for each in results), key=_WORST_FIRST.index),
+        offered_load=fmean(
+            x.load if x.scenario.pauses_requests else x.offered_load for x in results
+        ),
+        accepted_load=fmean(each.accepted_load for each in results),
+        latency=mean,
+        ci95=ci95,
+        p99=p99,
+        completion_cycles=fmean(ends) if len(ends) == len(results) else None,
+    )
 
 
 def _student_ci95(samples: Sequence[float]) -> float:
@@ -133,7 +133,7 @@ class Curve:
     def levels(self) -> tuple[Level, ...]:
         """One for each load at which a run has a result, the lowest first."""
         return tuple(
-            Level.of(load, results)
+            level_of(load, results)
             for load, points in groupby(self.points, lambda point: point.load)
             if load is not None and (results := [each.result for each in points if each.result])
         )

@@ -29,7 +29,7 @@ def sweep(
     vary: Mapping[str, Iterable[Any]] | None = None,
     output: PathLike | None = None,
     workers: int | None = None,
-    client: Any = None,
+    cluster: Any = None,
     backend: BackendName = "cpu",
     progress: bool = True,
 ) -> Sweep:
@@ -39,18 +39,18 @@ def sweep(
     lists of values, and every combination gets a curve. Several classes of traffic are scaled
     together. A point that fails is recorded with its reason; if all do, that is an InputError.
 
-    The runs go to `workers` processes, by default one a core; or to the cluster of `client`, which
-    is a Dask client or a scheduler's address; or in batches to a GPU. No result depends on which.
+    The runs go to `workers` processes, by default one a core; or to `cluster`, which is a Dask
+    client or a scheduler's address; or in batches to a GPU. No result depends on which.
 
     The sweep is saved to `output`. Until then its finished points are kept beside that file, and
     the same call takes them up again. Ctrl-C returns the points so far, marked `interrupted`.
     """
     grid = Grid(require_scenario(scenario), loads, seeds, vary)
     journal = None if output is None else Journal(output)
-    _require_one_place(workers, client, backend)
+    _require_one_place(workers, cluster, backend)
     driver = Driver(grid, journal, progress and backend == "cpu")
     with Terminal(0, visible=False) as terminal, _noting_what_is_kept(journal):
-        with closing(_pool(grid, workers, client, backend, progress)) as pool:
+        with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
             ended = driver.go_through(pool, terminal)
         found = Sweep(scenario, tuple(each.curve() for each in driver.courses), not ended)
         has_results = any(point.result for point in found.points)
@@ -79,10 +79,10 @@ def _noting_what_is_kept(journal: Journal | None) -> Iterator[None]:
         raise InputError(f"{error}; {kept}") from None
 
 
-def _require_one_place(workers: int | None, client: Any, backend: BackendName) -> None:
+def _require_one_place(workers: int | None, cluster: Any, backend: BackendName) -> None:
     asked = {
         "workers": workers,
-        "a cluster": client,
+        "a cluster": cluster,
         "the cuda back end": backend == "cuda" or None,
     }
     if len(places := [name for name, value in asked.items() if value is not None]) > 1:
@@ -93,12 +93,12 @@ def _require_one_place(workers: int | None, client: Any, backend: BackendName) -
 
 
 def _pool(
-    grid: Grid, workers: int | None, client: Any, backend: BackendName, progress: bool
+    grid: Grid, workers: int | None, cluster: Any, backend: BackendName, progress: bool
 ) -> Pool:
     if backend == "cuda":
         return Batches(progress)
-    if client is not None:
-        return Cluster(client)
+    if cluster is not None:
+        return Cluster(cluster)
     from nocsim.sweeps.processes import Processes
 
     return Processes(workers, grid.most_at_once)

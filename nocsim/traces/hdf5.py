@@ -1,6 +1,7 @@
 """Traces as HDF5: a dataset for each column, or one compound dataset."""
 
 import io
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.limits import MAX_MESSAGES, require_memory
-from nocsim.messages.graph import Column, MessageGraph, whole_numbers
+from nocsim.messages.graph import Column, MessageGraph, graph_columns, row_name, whole_numbers
 from nocsim.text.file import clipped
 from nocsim.traces.columns import RANGES, WAITS, column_key, find_columns
 from nocsim.traces.ids import UNKNOWN, IdIndex, unless_row_numbers
@@ -39,7 +40,7 @@ def read_hdf5(path: Path, nodes: int | None, dependencies: bool, notes: list[str
         ids = columns.pop("id")
         waits, ids = _by_row(waits, ids, columns.get("copy")), unless_row_numbers(ids)
     graph = MessageGraph(**columns, **waits, ids=ids)
-    require_nodes(graph.source, graph.destination, nodes, graph.name)
+    require_nodes(graph.source, graph.destination, nodes, partial(row_name, graph))
     return graph
 
 
@@ -49,7 +50,7 @@ def as_hdf5(graph: MessageGraph) -> memoryview:
     From version 1.10 all its structures have checksums. Damage to an older one can hang HDF5.
     """
     with h5py.File(content := io.BytesIO(), "w", libver=("v110", "v110")) as file:
-        for key, column in ({"flits": graph.flits} | graph.columns()).items():
+        for key, column in ({"flits": graph.flits} | graph_columns(graph)).items():
             values = np.char.encode(column) if column.dtype.kind == "U" else column
             name = LABEL if key == "ids" else key
             dataset = file.create_dataset(name, data=values, **_PACKING)

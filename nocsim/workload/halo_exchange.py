@@ -18,21 +18,21 @@ from nocsim.workload.finite import Job, Workload
 
 Shift = tuple[int, int]
 """A dimension, and how many ranks along it."""
-_CURE = "use fewer steps, a smaller shape or a shorter reach"
+_CURE = "use fewer iterations, a smaller shape or a shorter reach"
 
 
 class HaloExchange(Workload):
-    """In each step every rank computes, sends its faces, and waits for those of its neighbours."""
+    """In each iteration every rank computes, sends its faces, and waits for its neighbours'."""
 
     kind: Literal["halo_exchange"] = "halo_exchange"
     bytes: Bytes
     """Of the face that each neighbour is sent."""
     shape: Annotated[tuple[Count, ...], Field(min_length=1, max_length=16)] | None = None
     """The grid of ranks, x fastest. Default: the network's, or else the squarest."""
-    steps: Integer = Field(default=1, ge=1, le=100_000)
+    iterations: Integer = Field(default=1, ge=1, le=100_000)
     """How often it computes and exchanges."""
     compute_cycles: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
-    """At the start of each step."""
+    """At the start of each iteration."""
     periodic: bool = False
     """The grid wraps round."""
     reach: Integer = Field(default=1, ge=1, le=1024)
@@ -40,15 +40,17 @@ class HaloExchange(Workload):
     by_dimension: bool = False
     """A rank ends its exchange along x before it starts along y. Default: all faces at once."""
     barrier: Barrier | None = None
-    """The algorithm of a barrier after each step. Default: none."""
+    """The algorithm of a barrier after each iteration. Default: none."""
 
     def messages(self, job: Job) -> MessageGraph:
         shape = self.shape or job.shape or grid_for(job.ranks)
         require_room("shape", list(shape), ranks := math.prod(shape), job.ranks)
         everyone, builder, ended = np.arange(ranks), MessageBuilder(), None
         phases = self._phases(shape)
-        require_rows(self.steps * (ranks + sum(len(each) + 2 * ranks for each in phases)), _CURE)
-        for _ in range(self.steps):
+        require_rows(
+            self.iterations * (ranks + sum(len(each) + 2 * ranks for each in phases)), _CURE
+        )
+        for _ in range(self.iterations):
             ended = builder.compute(everyone, self.compute_cycles, after=ended)
             for phase in phases:
                 ended = builder.include(phase, everyone, after=ended)

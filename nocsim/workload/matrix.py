@@ -29,8 +29,8 @@ class Pair(Model):
     """Flits a cycle."""
     packets_per_cycle: Real | None = Field(default=None, ge=0, le=1e9)
     """Instead of `load`. With neither, it is 0.01, as in Noxim."""
-    after_send: Real | None = Field(default=None, ge=0, le=1e9)
-    """Packets a cycle, in the cycle after its source has created one. Default: the same."""
+    after_send_packets_per_cycle: Real | None = Field(default=None, ge=0, le=1e9)
+    """The rate in the cycle after its source has created a packet. Default: as in any other."""
     on_cycle: Integer | None = Field(default=None, ge=0, le=MAX_CYCLES)
     """It sends only after this cycle of each period."""
     off_cycle: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
@@ -107,7 +107,7 @@ class Matrix(RandomTraffic):
     def _chances(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
         """By pair: the usual one, and that after a send."""
         usual = tuple(pair.chance(self.mean_flits) for pair in self.pairs)
-        later = zip((pair.after_send for pair in self.pairs), usual, strict=True)
+        later = zip((pair.after_send_packets_per_cycle for pair in self.pairs), usual, strict=True)
         return usual, tuple(same if own is None else own for own, same in later)
 
     @property

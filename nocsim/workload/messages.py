@@ -7,6 +7,7 @@ from pydantic import PlainSerializer, PlainValidator, SerializationInfo
 
 from nocsim.errors import InputError
 from nocsim.messages import MessageBuilder, MessageGraph
+from nocsim.messages.graph import graph_columns, row_name
 from nocsim.workload.finite import Job, Workload
 
 
@@ -31,7 +32,7 @@ def _as_columns(graph: MessageGraph, info: SerializationInfo) -> Any:
     if isinstance(info.context, Mapping):
         info.context["graphs"][graph.digest] = graph
         return graph.digest
-    return {key: column.tolist() for key, column in graph.columns().items()}
+    return {key: column.tolist() for key, column in graph_columns(graph).items()}
 
 
 class Messages(Workload):
@@ -48,7 +49,7 @@ class Messages(Workload):
         if len(graph) and graph.ranks > job.ranks:
             row = int(((graph.source >= job.ranks) | (graph.destination >= job.ranks)).argmax())
             raise InputError(
-                f"graph: {graph.name(row)} names rank "
+                f"graph: {row_name(graph, row)} names rank "
                 f"{max(graph.source[row], graph.destination[row])}, but the ranks are 0 to "
                 f"{job.ranks - 1}"
             )

@@ -29,7 +29,7 @@ class Multicast(Workload):
     """Length of a message. Default: one packet."""
     bytes: Bytes | None = None
     """Length of a message, instead of `flits`."""
-    count: Count = 1
+    rounds: Count = 1
     """How many messages."""
     period_cycles: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
     """From one message to the next. With 0 they go back to back."""
@@ -38,20 +38,20 @@ class Multicast(Workload):
     def _settings_agree(self) -> Self:
         if self.flits and self.bytes:
             raise mistake("bytes", f"= {self.bytes}, but flits = {self.flits}; give one of them")
-        if self.count == 1 and self.period_cycles:
-            raise mistake("period_cycles", f"= {self.period_cycles}, but count = 1; add a count")
+        if self.rounds == 1 and self.period_cycles:
+            raise mistake("period_cycles", f"= {self.period_cycles}, but rounds = 1; add rounds")
         if self.source in (listed := self.destinations or ()):
             raise mistake("destinations", f"has {self.source}, the source; remove it")
         if len(set(listed)) < len(listed):
             raise mistake("destinations", "names a node twice; remove one")
-        require_in_time("period_cycles", self.period_cycles, self.period_cycles * (self.count - 1))
+        require_in_time("period_cycles", self.period_cycles, self.period_cycles * (self.rounds - 1))
         return self
 
     def messages(self, job: Job) -> MessageGraph:
         require_rank("source", self.source, job.ranks, "nodes")
         targets = self._targets(job)
-        require_rows(len(targets) * self.count, "use fewer destinations or a smaller count")
-        message, place = np.divmod(np.arange(len(targets) * self.count), len(targets))
+        require_rows(len(targets) * self.rounds, "use fewer destinations or rounds")
+        message, place = np.divmod(np.arange(len(targets) * self.rounds), len(targets))
         return MessageGraph(
             self.source,
             targets[place],

@@ -4,7 +4,12 @@ from nocsim.errors import NocsimWarning
 from nocsim.formats.noxim import looks_like_noxim, read_noxim
 from nocsim.text.file import TextFile
 
-FULL = {"source": 0, "destination": 5, "packets_per_cycle": 0.1, "after_send": 0.2}
+FULL = {
+    "source": 0,
+    "destination": 5,
+    "packets_per_cycle": 0.1,
+    "after_send_packets_per_cycle": 0.2,
+}
 FULL |= {"on_cycle": 10, "off_cycle": 20, "period_cycles": 50}
 
 

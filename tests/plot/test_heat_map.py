@@ -31,12 +31,12 @@ def by_routers(result, axes):
     }
 
 
-@pytest.mark.parametrize("show", ["use", "stalls", "no_credit", "occupancy"])
+@pytest.mark.parametrize("show", ["utilization", "stalls", "no_credit", "occupancy"])
 def test_each_arrow_joins_its_routers_and_has_its_links_value(show):
     result = package()
     links, stalls = result.tables.links, result.telemetry.link_stalls
     expected = {
-        "use": links.window_flits / links.capacity,
+        "utilization": links.window_flits / links.capacity,
         "stalls": stalls.no_credit + stalls.no_vc + stalls.lost_switch + stalls.link_busy,
         "no_credit": stalls.no_credit,
         "occupancy": stalls.buffered,

@@ -105,7 +105,7 @@ def test_what_check_proves_safe_drains_after_overload(topology, routing, vcs, fl
 def test_check_finds_the_cycle_of_three_vcs_by_way_of_routers():
     check = ns.check(scenario(DRAGONFLY, ns.Ugal(waypoint="router"), ns.Uniform(load=0.1), vcs=3))
     assert not check.deadlock_free
-    assert all(channel.endswith("VC 0") for channel in check.cycle)
+    assert all(channel.endswith("VC 0") for channel in check.deadlock)
 
 
 @pytest.mark.parametrize(

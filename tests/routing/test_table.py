@@ -74,7 +74,7 @@ def test_without_a_dateline_the_ring_is_shown_to_deadlock_and_does():
     ring = {f"({router}) -> ({(router + 1) % 6})" for router in range(6)}
     found = ns.check(unsafe)
     assert not found.deadlock_free
-    assert sorted(channel.split(" VC")[0] for channel in found.cycle) == sorted(ring)
+    assert sorted(channel.split(" VC")[0] for channel in found.deadlock) == sorted(ring)
     with pytest.warns(ns.NocsimWarning, match="can deadlock"):
         result = ns.run(unsafe)
     assert result.status == "deadlocked"

@@ -35,7 +35,7 @@ def client(distributed):
 
 
 def test_the_digest_is_that_of_a_local_sweep(client, small, searched):
-    assert ns.sweep(small, client=client).digest == searched.digest
+    assert ns.sweep(small, cluster=client).digest == searched.digest
     assert client.status == "running"
 
 
@@ -58,7 +58,7 @@ def test_a_killed_worker_changes_nothing(client, small, tmp_path):
             time.sleep(0.01)
 
     threading.Thread(target=kill_a_busy_worker, daemon=True).start()
-    found = ns.sweep(longer, client=client, output=tmp_path / "sweep.h5")
+    found = ns.sweep(longer, cluster=client, output=tmp_path / "sweep.h5")
     assert killed
     assert found.digest == ns.sweep(longer).digest
 
@@ -67,7 +67,7 @@ def test_a_scheduler_that_goes_away_is_an_error(distributed, small):
     with start(distributed, 0) as cluster, distributed.Client(cluster) as client:
         threading.Timer(1, cluster.sync, [cluster.scheduler.close]).start()
         with pytest.raises(ns.InputError, match="scheduler has gone"):
-            ns.sweep(small, client=client)
+            ns.sweep(small, cluster=client)
 
 
 @pytest.mark.usefixtures("distributed")
@@ -76,4 +76,4 @@ def test_an_address_without_a_scheduler_is_an_error(small, monkeypatch):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ns.InputError, match="no Dask scheduler answers"):
-            ns.sweep(small, client=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+            ns.sweep(small, cluster=f"tcp://127.0.0.1:{unused.getsockname()[1]}")

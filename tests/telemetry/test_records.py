@@ -128,7 +128,7 @@ def test_a_lone_packet_keeps_its_timetable():
 
 def test_the_trace_has_gapless_slices_that_add_up_to_the_latency(tmp_path):
     result = ns.run(LONE)
-    result.save_trace(tmp_path / "trace.json")
+    result.save_perfetto(tmp_path / "trace.json")
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert events[0]["args"] == {"name": "<b>"}
     slices = [event for event in events if event["ph"] == "X"]
@@ -143,7 +143,7 @@ def test_the_trace_has_gapless_slices_that_add_up_to_the_latency(tmp_path):
 
 def test_a_trace_needs_traced_packets(tmp_path):
     with pytest.raises(ns.InputError, match=r"telemetry\.traced_fraction"):
-        ns.run(LONE.replace(telemetry=ns.Telemetry())).save_trace(tmp_path / "trace.json")
+        ns.run(LONE.replace(telemetry=ns.Telemetry())).save_perfetto(tmp_path / "trace.json")
 
 
 @pytest.mark.parametrize("mapped", [False, True])

@@ -3,6 +3,7 @@ import pytest
 from nocsim import InputError
 from nocsim.collectives import collective
 from nocsim.messages import MessageBuilder, MessageGraph
+from nocsim.messages.graph import graph_columns
 from nocsim.traces import read_trace, write_trace
 
 AWKWARD_IDS = ["=1+1", "007", "a b,c", "MAR1", "'é\"%20"]
@@ -18,7 +19,7 @@ def mixed(ids=None):
 
 
 def contents(graph):
-    columns = {key: column.tolist() for key, column in graph.columns().items()}
+    columns = {key: column.tolist() for key, column in graph_columns(graph).items()}
     return {key: sorted(x) if key.startswith("after") else x for key, x in columns.items()}
 
 

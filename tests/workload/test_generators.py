@@ -115,7 +115,7 @@ def test_each_neighbour_is_sent_a_face_each_step(shape):
             if (other := (*place[:axis], moved, *place[axis + 1 :])) in places and other != place:
                 expected.append((places.index(place), places.index(other), 8))
         settings = {"periodic": periodic, "reach": reach, "by_dimension": by_dimension}
-        graph = HaloExchange(bytes=8, shape=shape, steps=2, **settings).messages(JOB)
+        graph = HaloExchange(bytes=8, shape=shape, iterations=2, **settings).messages(JOB)
         assert Counter(sent(graph)) == Counter(2 * expected)
 
 
@@ -128,7 +128,7 @@ def test_each_neighbour_is_sent_a_face_each_step(shape):
     ],
 )
 def test_a_step_of_a_halo_exchange_is_the_sum_of_its_phases(settings, step):
-    common = {"bytes": 8, "shape": (4, 3), "steps": 3, "compute_cycles": 100, "periodic": True}
+    common = {"bytes": 8, "shape": (4, 3), "iterations": 3, "compute_cycles": 100, "periodic": True}
     assert completion(HaloExchange(**common, **settings).messages(JOB), 7, 1) == 3 * step
 
 
@@ -142,7 +142,7 @@ def test_an_incast_queues_at_its_destination(senders, expected):
 
 
 def test_a_multicast_is_sent_once_and_copied():
-    graph = Multicast(source=1, destinations=[7, 3], bytes=8, count=2, period_cycles=50).messages(
+    graph = Multicast(source=1, destinations=[7, 3], bytes=8, rounds=2, period_cycles=50).messages(
         JOB
     )
     assert sent(graph) == [(1, 7, 8), (1, 3, 8)] * 2
@@ -184,7 +184,11 @@ def test_flows_are_poisson_with_the_given_sizes_between_all_pairs():
         (MixtureOfExperts, {"top_k": 13}, "top_k = 13, but there are 12"),
         (MixtureOfExperts, {"token_cycles": 2**40, "skew": 9}, "token_cycles = "),
         (HaloExchange, {"shape": (13,)}, "shape = "),
-        (HaloExchange, {"steps": 10**5, "reach": 1000, "periodic": True}, "use fewer steps"),
+        (
+            HaloExchange,
+            {"iterations": 10**5, "reach": 1000, "periodic": True},
+            "use fewer iterations",
+        ),
         (Incast, {"destination": 12}, "destination = 12, but the ranks are 0 to 11"),
         (Incast, {"senders": 12}, "senders = 12 needs 13"),
         (Incast, {"senders": 0}, "senders = 0, but it should be a number from 1"),
@@ -199,7 +203,7 @@ def test_flows_are_poisson_with_the_given_sizes_between_all_pairs():
         (Multicast, {"destinations": [1]}, "the source"),
         (Multicast, {"destinations": [2, 2]}, "twice"),
         (Multicast, {"flits": 1, "bytes": 1}, "give one of them"),
-        (Multicast, {"period_cycles": 5}, "count = 1"),
+        (Multicast, {"period_cycles": 5}, "rounds = 1"),
         (PoissonFlows, {"flows": None}, "flows is missing"),
         (PoissonFlows, {"duration_cycles": 5}, "give one of them"),
         (PoissonFlows, {"sizes": [[0, 0], [9, 1]]}, "ends at 1 percent"),

@@ -42,7 +42,9 @@ def test_a_pair_sends_only_within_its_part_of_each_period():
 
 
 def test_after_a_send_the_other_rate_holds():
-    pair = ns.Pair(source=0, destination=1, packets_per_cycle=0.05, after_send=0.6)
+    pair = ns.Pair(
+        source=0, destination=1, packets_per_cycle=0.05, after_send_packets_per_cycle=0.6
+    )
     gaps = np.diff(np.sort(packets_of(ns.Matrix(pairs=[pair], packet_flits=1))["created"]))
     assert (gaps == 1).mean() == pytest.approx(0.6, abs=0.03)
     assert gaps.mean() == pytest.approx(1 + 0.4 / 0.05, rel=0.08)

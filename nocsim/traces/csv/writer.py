@@ -7,7 +7,7 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.files import write_all
-from nocsim.messages.graph import DELAY, Column, MessageGraph
+from nocsim.messages.graph import DELAY, Column, MessageGraph, graph_columns
 from nocsim.traces.columns import RANGES, WAITS
 from nocsim.traces.csv.labels import as_word
 from nocsim.traces.csv.words import LONGEST_ID
@@ -20,7 +20,7 @@ def write_csv(graph: MessageGraph, file: FileIO) -> None:
     """No cell needs quotes, as `as_word` leaves no separator in an id."""
     ids = np.arange(len(graph)) if graph.ids is None else graph.ids
     waits = _waits_by_id(graph, ids)
-    used = graph.columns().keys() | {"cycle"} | (set() if graph.bytes.any() else {"flits"})
+    used = graph_columns(graph).keys() | {"cycle"} | (set() if graph.bytes.any() else {"flits"})
     keys = [key for key in RANGES if key in used]
     named = bool(waits) or graph.ids is not None
     write_all(file, (",".join([*keys, *["id"] * named, *waits]) + "\n").encode())
