@@ -4,6 +4,7 @@ import inspect
 import sys
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 import typer
 
@@ -33,6 +34,15 @@ def arguments(name, function):
         where = f"{place}: " * (each.kind <= each.POSITIONAL_OR_KEYWORD)
         default = "" if each.default is each.empty else f"={each.default!r}"
         yield f"{name}({where}{each.name}{default})"
+        yield from (f"{name}({each.name} takes {x!r})" for x in choices(each.annotation))
+
+
+def choices(annotation):
+    """The words that it accepts, where those are a fixed list."""
+    inner = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return inner
+    return [word for each in inner for word in choices(each)]
 
 
 def keys(name, model, inherited):
@@ -46,10 +56,13 @@ def keys(name, model, inherited):
             )
             shown = type(default).__name__ if isinstance(default, Model) else default
             yield f"{name}.{key} = {shown}"
+            if key != "kind":
+                yield from (f"{name}.{key} takes {x!r}" for x in choices(field.annotation))
 
 
 def members(name, kind, only=None):
     names = {*dir(kind), *(x.name for x in (fields(kind) if is_dataclass(kind) else ()))}
+    names |= {*inspect.get_annotations(kind)} if only is None else set()
     for key in sorted(names - {*dir(tuple), *dir(Exception)}):
         if not key.startswith("_") and (only is None or key in only):
             yield f"{name}.{key}"
@@ -80,8 +93,11 @@ def surface():
     held = [x for module in (figures, tables, observations) for x in vars(module).values()]
     for kind in (Curve, Level, Point, Latency, *filter(is_dataclass, held)):
         yield from members(f"<{kind.__name__}>", kind)
-    for name, command in typer.main.get_command(app).commands.items():
-        yield from (f"nocsim {name} {flag}" for each in command.params for flag in each.opts)
+    root = typer.main.get_command(app)
+    commands = {"nocsim": root} | {f"nocsim {name}": x for name, x in root.commands.items()}
+    for name, command in commands.items():
+        yield name
+        yield from (f"{name} {x}" for each in command.params for x in each.opts if x[0] == "-")
     yield from (f"nocsim examples {name}" for name in example_files())
     yield from (f"Link.preset({name!r})" for name in LINK_PRESETS)
 
