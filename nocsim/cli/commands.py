@@ -9,7 +9,8 @@ import typer
 import nocsim
 from nocsim.cli import DEADLOCKED, INTERRUPTED, views
 from nocsim.cli.inputs import blamed_on, find_scenario, parse_settings, require_output, with_flags
-from nocsim.engine.run import CHECKPOINT_SECONDS, BackendName, require_backend
+from nocsim.engine.backends import BackendName, require_backend
+from nocsim.engine.run import CHECKPOINT_SECONDS
 from nocsim.errors import InputError
 from nocsim.files import write_whole
 from nocsim.formats.examples import example_file, example_files

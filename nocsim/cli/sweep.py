@@ -18,7 +18,7 @@ from nocsim.cli.inputs import (
     split_key,
     with_flags,
 )
-from nocsim.engine.run import BackendName
+from nocsim.engine.backends import BackendName
 from nocsim.errors import InputError
 from nocsim.limits import MAX_THREADS
 from nocsim.sweeps.grid import undoes

@@ -9,9 +9,9 @@ import numba
 import numpy as np
 
 from nocsim.analysis.advice import cheap_warnings
+from nocsim.engine.backends import require_backend
 from nocsim.engine.blocking import find_deadlock
 from nocsim.engine.phases import Phases
-from nocsim.engine.run import require_backend
 from nocsim.engine.simulator import Simulator
 from nocsim.engine.tiles import useful_threads
 from nocsim.errors import InputError, warn

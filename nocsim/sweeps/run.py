@@ -6,8 +6,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from nocsim.engine.backends import BackendName, require_backend
 from nocsim.engine.progress import Terminal
-from nocsim.engine.run import BackendName, require_backend
 from nocsim.errors import InputError, warn
 from nocsim.files import PathLike
 from nocsim.limits import MAX_THREADS

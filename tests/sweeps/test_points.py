@@ -111,7 +111,7 @@ def test_a_card_gets_each_round_as_one_batch(small, searched, monkeypatch):
         batches.append((backend, len(scenarios)))
         return ns.run_many(scenarios)
 
-    monkeypatch.setattr("nocsim.engine.run.cuda_driver", lambda: None)
+    monkeypatch.setattr("nocsim.engine.backends.cuda_driver", lambda: None)
     monkeypatch.setattr("nocsim.sweeps.batches.run_many", on_cpu)
     assert ns.sweep(small, backend="cuda").digest == searched.digest
     assert batches[0] == ("cuda", 4)

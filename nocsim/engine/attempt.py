@@ -1,0 +1,82 @@
+"""One attempt at each of some scenarios, from its plan to its result."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import chain
+
+from nocsim.analysis.advice import cheap_warnings
+from nocsim.engine.backends import BackendName, cards, simulators
+from nocsim.engine.checkpoint import Checkpoint
+from nocsim.engine.completion import Completion
+from nocsim.engine.phases import Phases
+from nocsim.engine.progress import Terminal
+from nocsim.engine.simulator import Simulator
+from nocsim.engine.stepper import Backend, Stepper
+from nocsim.errors import InputError, warn
+from nocsim.plan import plan
+from nocsim.results import Result
+from nocsim.scenario import Scenario
+
+
+@dataclass
+class RunOptions:
+    backend: BackendName
+    threads: int | None
+    progress: bool
+    checkpoint: Checkpoint | None = None
+    warned: set[str] = field(default_factory=set)
+
+    def warn_once(self, message: str) -> None:
+        if message not in self.warned:
+            self.warned.add(message)
+            warn(message)
+
+
+def attempt(scenarios: Iterable[Scenario], options: RunOptions) -> Iterator[Result]:
+    """After an interrupt, it begins no more of them."""
+    plans = map(plan, scenarios)
+    if options.backend == "cuda":
+        backends = cards(plans)
+    else:
+        backends = simulators(plans, options.threads, options.checkpoint)
+    for backend in backends:
+        results = _go_through(backend, options)
+        yield from results
+        if any(each.status == "interrupted" for each in results):
+            return
+
+
+def _go_through(backend: Backend, options: RunOptions) -> list[Result]:
+    warnings = [cheap_warnings(run.plan) for run in backend.runs]
+    for warning in chain(*warnings):
+        options.warn_once(warning)
+    with ExitStack() as cleanup:
+        phases = [(Completion if x.plan.scenario.is_finite else Phases)(x) for x in backend.runs]
+        for each in phases:
+            cleanup.callback(each.observer.close)
+        first = backend.runs[0].plan
+        cycles = 0 if first.scenario.is_finite else first.window[1]
+        stepper = Stepper(backend, cleanup.enter_context(Terminal(cycles, options.progress)))
+        between = _keep_checkpoint(options, stepper, phases[0])
+        ended = stepper.go_through([each.stops() for each in phases], between)
+        seconds = stepper.seconds / len(phases)
+        outcomes = zip(phases, ended, warnings, strict=True)
+        return [each.result(has_ended, warned, seconds) for each, has_ended, warned in outcomes]
+
+
+def _keep_checkpoint(options: RunOptions, stepper: Stepper, phases: Phases) -> Callable[[], None]:
+    """Resume from it, and return what saves it when that is due."""
+    checkpoint = options.checkpoint
+    if not (checkpoint and isinstance(simulator := stepper.backend, Simulator)):
+        return lambda: None
+    stepper.seconds = checkpoint.resume(simulator, phases)
+
+    def save() -> None:
+        if checkpoint.is_due() or stepper.terminal.interrupted:
+            try:
+                checkpoint.save(simulator, phases, stepper.seconds)
+            except InputError as error:
+                options.warn_once(f"{error}; the run goes on without this checkpoint")
+
+    return save
