@@ -11,7 +11,7 @@ import numpy as np
 from nocsim.analysis.advice import cheap_warnings
 from nocsim.engine.backends import require_backend
 from nocsim.engine.blocking import find_deadlock
-from nocsim.engine.phases import Phases
+from nocsim.engine.hosted import Hosted
 from nocsim.engine.simulator import Simulator
 from nocsim.engine.tiles import useful_threads
 from nocsim.errors import InputError, warn
@@ -20,8 +20,6 @@ from nocsim.model import suggestion
 from nocsim.plan import plan
 from nocsim.plan.workloads import MOST_MESSAGE_FLITS
 from nocsim.results import Result
-from nocsim.results.tables import Tables
-from nocsim.results.verdict import Status
 from nocsim.scenario import Scenario, require_scenario
 from nocsim.workload import Host
 from nocsim_kernels.messages.entry import submit
@@ -66,7 +64,7 @@ class Simulation:
         for warning in self._warnings:
             warn(warning)
         self._simulator = Simulator(planned, threads or useful_threads(planned.network))
-        self._phases = _Driven(self._simulator)
+        self._phases = Hosted(self._simulator)
         classes = enumerate(zip(scenario.class_names, scenario.traffic, strict=True))
         self._hosts = {
             name: (i, x.queue_messages) for i, (name, x) in classes if isinstance(x, Host)
@@ -218,30 +216,3 @@ def _whole(key: str, value: Any, least: int, most: int) -> int:
             f"{key} = {value!r}, but it should be a whole number from {least} to {most:,}"
         )
     return index(value)
-
-
-class _Driven(Phases):
-    """The whole of it is measured."""
-
-    def __init__(self, simulator: Simulator) -> None:
-        super().__init__(simulator)
-        self.recorder.mark_window()
-        self._next_sample = self.next_look = self._pending = 0
-        self.look()
-
-    def look(self) -> None:
-        now = self.simulator.now
-        self.observer.look()
-        if now == self._next_sample:
-            self.recorder.sample()
-            self._next_sample += max(now // 8, 256)
-        self.next_look = min(self._next_sample, self.observer.next_stop(hosted=True))
-
-    def close(self, deadlock: tuple[str, ...], pending: int) -> None:
-        self._deadlock, self._pending = deadlock, pending
-        self.recorder.mark_window()
-
-    def _judge(self, tables: Tables, saturated: tuple[bool, ...]) -> tuple[Status, str]:
-        if self._pending:
-            return "interrupted", f"the host finished with {self._pending:,} messages on their way"
-        return "completed", f"all the host's messages had arrived by cycle {self.simulator.now:,}"
