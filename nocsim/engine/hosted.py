@@ -1,7 +1,5 @@
 """The phases of a run that a host steps."""
 
-
-
 from nocsim.engine.phases import Phases
 from nocsim.engine.simulator import Simulator
 from nocsim.results.tables import Tables

@@ -1,0 +1,83 @@
+"""From a scenario to its network, ports, traffic and routes."""
+
+from dataclasses import replace
+
+from nocsim.errors import InputError
+from nocsim.limits import MAX_NODE_PORTS, require_memory
+from nocsim.plan import memory
+from nocsim.plan.classes import PlannedClass, plan_classes
+from nocsim.plan.fabric import require_fabric_to_fit, with_feedback, with_recovery
+from nocsim.plan.options import require_options_to_fit, router_options
+from nocsim.plan.plan import Plan
+from nocsim.plan.ports import Ports, describe_ports
+from nocsim.plan.routing import plan_routes
+from nocsim.plan.scheduling import plan_scheduling
+from nocsim.plan.vc_groups import group_vcs
+from nocsim.scenario import Scenario
+from nocsim.topology.network import Network
+from nocsim.topology.planes import Planes, in_planes
+from nocsim.topology.terminals import with_node_ports
+from nocsim.topology.wiring import wire_up
+
+
+def plan(scenario: Scenario) -> Plan:
+    """Build the network, its routes and its traffic, or raise an InputError."""
+    scenario = with_feedback(scenario)
+    what = f"this scenario of {scenario.topology.size().routers:,} routers"
+    require_memory(memory.least_bytes(scenario), what, at_least=True)
+    topology = scenario.topology
+    if isinstance(topology, Planes):
+        plane = _plan_network(scenario.replace(topology=topology.plane), what)
+        network = in_planes(plane.network, topology.count)
+        ports = _ports(scenario, network, plane.classes, what)
+        scheduling = plan_scheduling(scenario, network, ports)
+        planned = replace(
+            plane,
+            scenario=scenario,
+            network=network,
+            ports=ports,
+            scheduling=scheduling,
+            plane=plane,
+        )
+    else:
+        planned = _plan_network(scenario, what)
+    _require_node_ports(planned)
+    if planned.options:
+        longest = planned.longest_packet
+        require_options_to_fit(
+            planned.options, planned.ports, planned.scheduling, longest, planned.has_multicast
+        )
+    require_fabric_to_fit(planned)
+    return plan(recovering) if (recovering := with_recovery(planned)) else planned
+
+
+def _plan_network(scenario: Scenario, what: str) -> Plan:
+    blueprint = scenario.faults.apply(scenario.topology, scenario.seed)
+    network = wire_up(blueprint, scenario.router, scenario.clock_ghz, scenario.flit_bytes)
+    network = with_node_ports(network, scenario.endpoint.ports)
+    classes, options = plan_classes(scenario, network), router_options(network)
+    ports = _ports(scenario, network, classes, what)
+    groups, scheduling = group_vcs(scenario, network), plan_scheduling(scenario, network, ports)
+    routes = plan_routes(scenario, groups, network)
+    return Plan(scenario, network, routes, classes, ports, groups, scheduling, options)
+
+
+def _ports(
+    scenario: Scenario, network: Network, classes: tuple[PlannedClass, ...], what: str
+) -> Ports:
+    ports = describe_ports(network, min(each.shortest_packet for each in classes))
+    require_memory(memory.state_bytes(scenario, network, ports), what)
+    memory.require_numbers_to_fit(network, ports)
+    return ports
+
+
+def _require_node_ports(planned: Plan) -> None:
+    if (ports := planned.network.ports_per_node) > MAX_NODE_PORTS:
+        raise InputError(
+            f"a node has {ports} ports in all its planes, but the limit is {MAX_NODE_PORTS}"
+        )
+    for place, traffic in enumerate(planned.scenario.traffic):
+        if (traffic.port or 0) >= ports:
+            raise InputError(
+                f"traffic[{place}].port = {traffic.port}, but a node's ports are 0 to {ports - 1}"
+            )
