@@ -8,11 +8,12 @@ from typing import Any, Self
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from nocsim.changes import Change
+from nocsim.dotted_keys import assign, key_path
 from nocsim.endpoint import Endpoint, Memory
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CLASSES, MAX_CYCLES
 from nocsim.messages import MessageGraph
-from nocsim.model import Component, Integer, Model, Real, suggestion
+from nocsim.model import Integer, Model, Real, suggestion
 from nocsim.prices import Prices
 from nocsim.router import Router
 from nocsim.routing import Auto, Routing
@@ -183,33 +184,13 @@ class Scenario(Model):
         fields = self.model_dump(exclude_none=True, exclude_unset=True)
         kinds_first = sorted(settings.items(), key=lambda item: not item[0].endswith(".kind"))
         for key, value in kinds_first:
-            _assign(fields, key_path(self, key), value, key)
+            assign(fields, key_path(self.class_names, key), value, key)
         return self.from_dict(fields)
 
     def _repr_html_(self) -> str:
         from nocsim.display.notebook import scenario_html
 
         return scenario_html(self)
-
-
-def key_path(scenario: Scenario, key: str) -> list[str]:
-    """The one way into its tables that each spelling of a dotted key stands for."""
-    path = key.replace("[", ".").replace("]", "").split(".")
-    if path[0] == "traffic" and len(path) > 1:
-        path[1:2] = _class_path(scenario, key, path[1])
-    return path
-
-
-def _class_path(scenario: Scenario, key: str, word: str) -> list[str]:
-    if word in scenario.class_names:
-        return [str(scenario.class_names.index(word))]
-    if word.isdecimal():
-        return [word]
-    if len(scenario.traffic) == 1 and (
-        word in ("bursts", "pacing", "recovery") or key.count(".") == 1
-    ):
-        return ["0", word]
-    raise InputError(f"{key} names no class; the classes are {', '.join(scenario.class_names)}")
 
 
 def require_scenario(value: Scenario) -> Scenario:
@@ -219,29 +200,3 @@ def require_scenario(value: Scenario) -> Scenario:
             "read_scenario(path) or example(name)"
         )
     return value
-
-
-def _assign(table: Any, path: list[str], value: Any, key: str) -> None:
-    """Set `value` at `path` in nested dictionaries and lists."""
-    step: str | int = path[0]
-    if isinstance(table, list):
-        if not path[0].isdecimal() or (step := int(path[0])) >= len(table):
-            raise InputError(f"{key}: {path[0]} is not a place in a list of {len(table)}")
-    elif not isinstance(table, dict):
-        raise InputError(f"{key}: {table!r} is a single value, with no {path[0]} inside")
-    elif len(path) > 1:
-        table.setdefault(step, {})
-    if len(path) > 1:
-        table[step] = list(inner) if isinstance(inner := table[step], tuple) else inner
-        _assign(table[step], path[1:], value, key)
-    else:
-        if step == "kind":
-            _drop_keys_of_old_kind(table, value)
-        table[step] = value
-
-
-def _drop_keys_of_old_kind(table: dict[str, Any], kind: Any) -> None:
-    for family in Component.__subclasses__():
-        if table.get("kind") in family.kinds and isinstance(kind, str) and kind in family.kinds:
-            for key in table.keys() - family.kinds[kind].model_fields:
-                del table[key]

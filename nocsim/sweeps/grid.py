@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from nocsim.dotted_keys import key_path
 from nocsim.errors import InputError
 from nocsim.model import Model
-from nocsim.scenario import Scenario, key_path
+from nocsim.scenario import Scenario
 from nocsim.sweeps.curve import as_typed
 from nocsim.sweeps.search import FIRST_SHARES, MOST_LOADS
 from nocsim.workload import RandomTraffic
@@ -96,8 +97,8 @@ class Grid:
 
 def undoes(scenario: Scenario, later: str, earlier: str) -> bool:
     """Whether setting one key replaces what another has set."""
-    path = key_path(scenario, later)
-    return key_path(scenario, earlier)[: len(path)] == path
+    path = key_path(scenario.class_names, later)
+    return key_path(scenario.class_names, earlier)[: len(path)] == path
 
 
 def at_load(scenario: Scenario, own_load: float, load: float) -> Scenario:

@@ -1,0 +1,51 @@
+"""Dotted keys, such as `traffic.video.load`, and setting them in a scenario's tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nocsim.errors import InputError
+from nocsim.model import Component
+
+
+def key_path(class_names: Sequence[str], key: str) -> list[str]:
+    """The one way into the tables that each spelling of a dotted key stands for."""
+    path = key.replace("[", ".").replace("]", "").split(".")
+    if path[0] == "traffic" and len(path) > 1:
+        path[1:2] = _class_path(class_names, key, path[1])
+    return path
+
+
+def _class_path(class_names: Sequence[str], key: str, word: str) -> list[str]:
+    if word in class_names:
+        return [str(class_names.index(word))]
+    if word.isdecimal():
+        return [word]
+    if len(class_names) == 1 and (word in ("bursts", "pacing", "recovery") or key.count(".") == 1):
+        return ["0", word]
+    raise InputError(f"{key} names no class; the classes are {', '.join(class_names)}")
+
+
+def assign(table: Any, path: list[str], value: Any, key: str) -> None:
+    """Set `value` at `path` in nested dictionaries and lists."""
+    step: str | int = path[0]
+    if isinstance(table, list):
+        if not path[0].isdecimal() or (step := int(path[0])) >= len(table):
+            raise InputError(f"{key}: {path[0]} is not a place in a list of {len(table)}")
+    elif not isinstance(table, dict):
+        raise InputError(f"{key}: {table!r} is a single value, with no {path[0]} inside")
+    elif len(path) > 1:
+        table.setdefault(step, {})
+    if len(path) > 1:
+        table[step] = list(inner) if isinstance(inner := table[step], tuple) else inner
+        assign(table[step], path[1:], value, key)
+    else:
+        if step == "kind":
+            _drop_keys_of_old_kind(table, value)
+        table[step] = value
+
+
+def _drop_keys_of_old_kind(table: dict[str, Any], kind: Any) -> None:
+    for family in Component.__subclasses__():
+        if table.get("kind") in family.kinds and isinstance(kind, str) and kind in family.kinds:
+            for key in table.keys() - family.kinds[kind].model_fields:
+                del table[key]
