@@ -3,9 +3,8 @@
 from nocsim.errors import InputError
 from nocsim.files import PathLike
 from nocsim.results import Result
-from nocsim.results.hdf5 import read_scenario
 from nocsim.results.hdf5_files import opened
-from nocsim.results.result import read_result
+from nocsim.results.reader import read_result, read_stored_scenario
 from nocsim.studies.study import Study, read_study
 from nocsim.sweeps import Sweep
 from nocsim.sweeps.hdf5 import read_curves
@@ -20,7 +19,9 @@ def load(path: PathLike) -> Result | Sweep | Study:
             return read_study(file)
         if content != "sweep":
             raise InputError(f"it holds a {content}, not a result, a sweep or a study")
-        sweep = Sweep(read_scenario(file), read_curves(file), bool(file.attrs["interrupted"]))
+        sweep = Sweep(
+            read_stored_scenario(file), read_curves(file), bool(file.attrs["interrupted"])
+        )
         if sweep.digest != file.attrs["digest"]:
             raise InputError("it is damaged: its points do not match its digest; run it again")
         return sweep

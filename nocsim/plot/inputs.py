@@ -9,7 +9,8 @@ from nocsim.errors import InputError
 from nocsim.files import PathLike
 from nocsim.model import suggestion
 from nocsim.plot.canvas import clipped
-from nocsim.results import Result, load
+from nocsim.results import Result
+from nocsim.results.reader import load_result
 
 if TYPE_CHECKING:
     from nocsim.sweeps import Curve
@@ -23,7 +24,7 @@ MOST_DIFFERENCES = 2
 
 def one_result(source: Source) -> Result:
     if isinstance(source, str | os.PathLike):
-        return load(source)
+        return load_result(source)
     if not isinstance(source, Result):
         raise InputError(
             f"this plot cannot draw a {type(source).__name__}; "

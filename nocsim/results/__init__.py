@@ -1,5 +1,5 @@
 """Results: the counts of a run, the figures that follow from them, and their file."""
 
-from nocsim.results.result import Result, load
+from nocsim.results.result import Result
 
-__all__ = ["Result", "load"]
+__all__ = ["Result"]

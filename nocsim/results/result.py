@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import TYPE_CHECKING, Any
 
-import h5py
 import numpy as np
 
-from nocsim.errors import InputError
 from nocsim.files import PathLike
 from nocsim.frames import dataframe
-from nocsim.results import hdf5
 from nocsim.results.columns import flat_columns
 from nocsim.results.completion import completion, round_trip
 from nocsim.results.congestion import congestion
@@ -27,7 +24,8 @@ from nocsim.results.figures import (
     Totals,
     plain,
 )
-from nocsim.results.hdf5_files import created, opened
+from nocsim.results.hdf5 import write_result
+from nocsim.results.hdf5_files import created
 from nocsim.results.latency import Batches, Latency
 from nocsim.results.limit import describe_limit, describe_link
 from nocsim.results.observations import STALL_CAUSES, Observations
@@ -286,41 +284,9 @@ class Result:
 
 
 _SUMMARY = (
-    *(
-        "status",
-        "reason",
-        "cycles",
-        "completion_cycles",
-        "window",
-        "load",
-        "offered_load",
-        "accepted_load",
-    ),
+    *("status", "reason", "cycles", "completion_cycles", "window"),
+    *("load", "offered_load", "accepted_load"),
     *("latency", "network_latency", "hops_mean", "flit_hops", "packets", "flits", "classes"),
     *("jain_index", "rank_error", "congestion", "energy", "limit", "stalls"),
     *("deadlock", "warnings", "simulation_seconds", "digest"),
 )
-
-
-def write_result(group: h5py.Group, result: Result) -> None:
-    summary = result.to_dict() | {"saturated": result.saturated, "senders": result.senders}
-    hdf5.write(group, result.scenario, summary, result.tables, result.telemetry)
-
-
-def read_result(group: h5py.Group) -> Result:
-    scenario, summary, tables, telemetry = hdf5.read(group)
-    stored = get_type_hints(Result).keys() - {"scenario", "tables", "telemetry"}
-    if not stored <= summary.keys() or summary["digest"] != tables.digest():
-        raise InputError("it is damaged: its counts do not match its summary; run it again")
-    values: dict[str, Any] = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in summary.items() if k in stored
-    }
-    return Result(scenario=scenario, tables=tables, telemetry=telemetry, **values)
-
-
-def load(path: PathLike) -> Result:
-    """Read a result that `Result.save` or `nocsim run -o` wrote."""
-    with opened(path) as file:
-        if (content := file.attrs["content"]) != "result":
-            raise InputError(f"it holds a {content}, not a result")
-        return read_result(file)

@@ -17,15 +17,8 @@ HELD_BACK = 0.9
 """Requests that pause never saturate, so they are past the knee once less than this is accepted."""
 _WORST_FIRST = ("deadlocked", "saturated", "inconclusive", "converged", "completed")
 _FIGURES_OF_A_RUN = (
-    *(
-        "cycles",
-        "completion_cycles",
-        "offered_load",
-        "accepted_load",
-        "latency",
-        "network_latency",
-        "hops_mean",
-    ),
+    *("cycles", "completion_cycles", "offered_load", "accepted_load"),
+    *("latency", "network_latency", "hops_mean"),
     *("flit_hops", "packets", "flits", "classes", "simulation_seconds", "digest"),
 )
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import h5py
 
-from nocsim.results.hdf5 import write_scenario
-from nocsim.results.result import read_result, write_result
+from nocsim.results.hdf5 import write_result, write_scenario
+from nocsim.results.reader import read_result
 from nocsim.sweeps.curve import Curve, Point
 from nocsim.sweeps.table import COLUMNS, or_nan, rows
 

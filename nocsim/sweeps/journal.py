@@ -6,7 +6,8 @@ from pathlib import Path
 
 from nocsim.errors import InputError
 from nocsim.files import PathLike, require_writable
-from nocsim.results import Result, load
+from nocsim.results import Result
+from nocsim.results.reader import load_result
 from nocsim.scenario import Scenario
 from nocsim.sweeps.fingerprint import fingerprint
 
@@ -24,7 +25,7 @@ class Journal:
     def find(self, scenario: Scenario) -> Result | None:
         """None also if its file is damaged."""
         try:
-            stored = load(self._path(scenario))
+            stored = load_result(self._path(scenario))
         except InputError:
             return None
         return replace(stored, scenario=scenario.replace(run=stored.scenario.run))

@@ -1,0 +1,62 @@
+"""Reading a result from an HDF5 group."""
+
+import json
+from dataclasses import fields
+from typing import Any, get_args, get_type_hints
+
+import h5py
+import numpy as np
+
+from nocsim.errors import InputError
+from nocsim.files import PathLike
+from nocsim.results.hdf5_files import opened, read_column
+from nocsim.results.observations import Observations
+from nocsim.results.result import Result
+from nocsim.results.tables import Tables
+from nocsim.scenario import Scenario
+from nocsim.scheduling.rank import without_code
+
+
+def load_result(path: PathLike) -> Result:
+    """Read a result that `Result.save` or `nocsim run -o` wrote."""
+    with opened(path) as file:
+        if (content := file.attrs["content"]) != "result":
+            raise InputError(f"it holds a {content}, not a result")
+        return read_result(file)
+
+
+def read_result(group: h5py.Group) -> Result:
+    scenario, summary, tables, telemetry = _read_parts(group)
+    stored = get_type_hints(Result).keys() - {"scenario", "tables", "telemetry"}
+    if not stored <= summary.keys() or summary["digest"] != tables.digest():
+        raise InputError("it is damaged: its counts do not match its summary; run it again")
+    values: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in summary.items() if k in stored
+    }
+    return Result(scenario=scenario, tables=tables, telemetry=telemetry, **values)
+
+
+def read_stored_scenario(group: h5py.Group) -> Scenario:
+    fields = json.loads(group.attrs["scenario"])
+    for traffic in fields["traffic"]:
+        if traffic["kind"] == "messages":
+            columns = {k: read_column(v) for k, v in group.file["graphs"][traffic["graph"]].items()}
+            traffic["graph"] = {
+                name: np.char.decode(each) if each.dtype.kind == "S" else each
+                for name, each in columns.items()
+            }
+    return Scenario.from_dict(without_code(fields))
+
+
+def _read_parts(group: h5py.Group) -> tuple[Scenario, dict[str, Any], Tables, Observations]:
+    def table(kind: Any, path: str) -> Any:
+        return kind(**{each.name: read_column(group[path][each.name]) for each in fields(kind)})
+
+    tables = {name: table(kind, name) for name, kind in get_type_hints(Tables).items()}
+    telemetry = {
+        name: table(get_args(kind)[0], f"telemetry/{name}")
+        for name, kind in get_type_hints(Observations).items()
+        if f"telemetry/{name}" in group
+    }
+    summary = dict(json.loads(group.attrs["summary"]))
+    return read_stored_scenario(group), summary, Tables(**tables), Observations(**telemetry)
