@@ -4,7 +4,7 @@ import numpy as np
 
 from nocsim.collectives.cargo import Blocks
 from nocsim.collectives.schedule import Call, Ready, Schedule
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 def direct(schedule: Schedule, call: Call) -> None:

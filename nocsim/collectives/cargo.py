@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 @dataclass(frozen=True, eq=False)

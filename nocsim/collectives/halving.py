@@ -9,7 +9,7 @@ import numpy as np
 from nocsim.collectives.cargo import Span
 from nocsim.collectives.schedule import Call, Ready, Schedule
 from nocsim.messages.builder import NOTHING
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 class Cube:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nocsim.collectives.cargo import Span
 from nocsim.collectives.schedule import Call, Ready, Schedule
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 class Rings:

@@ -6,7 +6,7 @@ from nocsim.collectives.rings import Rings
 from nocsim.collectives.schedule import Call, Ready, Schedule
 from nocsim.collectives.trees import Layout, Tree, binomial_groups
 from nocsim.messages.builder import NOTHING
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 def broadcast(schedule: Schedule, call: Call, layout: Layout) -> None:

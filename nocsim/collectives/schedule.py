@@ -10,7 +10,7 @@ from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
 from nocsim.messages import MessageBuilder
 from nocsim.messages.builder import NOTHING, Waits
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 Ready = list[Column]
 """Arrays that each hold a row for every rank. A rank has its data once all its rows are done."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from nocsim.collectives.schedule import Call
 from nocsim.messages.builder import NOTHING
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 class Tree(NamedTuple):

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nocsim.errors import InputError
-from nocsim.messages.graph import DELAY, Column, MessageGraph, whole_numbers
+from nocsim.messages.columns import Column, whole_numbers
+from nocsim.messages.graph import DELAY, MessageGraph
 
 Waits = Any
 NOTHING = -1

@@ -2,15 +2,15 @@
 
 import hashlib
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES, MAX_MESSAGES
+from nocsim.limits import MAX_CYCLES
+from nocsim.messages.circles import find_circle
+from nocsim.messages.columns import Column, common_length, compact, row_labels, whole_numbers
 
-Column = NDArray[Any]
 DELAY = -1
 """The destination of a row that is a compute delay."""
 MOST_BYTES = 2**60
@@ -68,11 +68,11 @@ class MessageGraph:
     ) -> None:
         values = (source, destination, flits, bytes, delay_cycles, cycle, copy)
         columns = {key: whole_numbers(key, each) for key, each in zip(_RANGES, values, strict=True)}
-        self._rows = _common_length(columns)
-        self.ids = None if ids is None else _labels(ids, self._rows)
+        self._rows = common_length(columns)
+        self.ids = None if ids is None else row_labels(ids, self._rows)
         for key, column in columns.items():
             self._require(key, column, *_RANGES[key])
-            setattr(self, key, np.broadcast_to(_compact(column), self._rows))
+            setattr(self, key, np.broadcast_to(compact(column), self._rows))
         self.after = self._pairs("after", after)
         self.after_sent = self._pairs("after_sent", after_sent)
         self._require_one_size_each()
@@ -182,60 +182,3 @@ def graph_columns(graph: MessageGraph) -> dict[str, Column]:
     given = {key: getattr(graph, key) for key in _RANGES if getattr(graph, key).any()}
     pairs = {"after": graph.after, "after_sent": graph.after_sent, "ids": graph.ids}
     return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}
-
-
-def find_circle(pairs: Column, rows: int) -> list[int]:
-    """Rows of which each is paired with the next, and the last with the first; or none."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    matrix = csr_array((np.ones(len(pairs), np.bool_), tuple(pairs.T)), shape=(rows, rows))
-    part = connected_components(matrix, connection="strong")[1]
-    inner = pairs[part[pairs[:, 0]] == part[pairs[:, 1]]]
-    if not len(inner):
-        return []
-    following, path = dict(inner[part[inner[:, 0]] == part[inner.min()]].tolist()), dict[int, int]()
-    row = int(inner.min())
-    while row not in path:
-        path[row], row = len(path), following[row]
-    return list(path)[path[row] :]
-
-
-def whole_numbers(key: str, value: ArrayLike) -> Column:
-    try:
-        numbers = np.asarray(value)
-    except ValueError:
-        raise InputError(f"{key} has lists of different lengths; make them equal") from None
-    if numbers.dtype.kind in "iub":
-        return numbers
-    if numbers.dtype.kind == "f" and (np.abs(numbers) < 2**63).all() and not (numbers % 1).any():
-        return numbers.astype(np.int64)
-    raise InputError(f"{key} should be whole numbers, each below 2**63")
-
-
-def _common_length(columns: dict[str, Column]) -> int:
-    lengths = {key: len(column) for key, column in columns.items() if column.ndim}
-    if len(set(lengths.values())) > 1 or any(column.ndim > 1 for column in columns.values()):
-        shapes = ", ".join(f"{key} {list(columns[key].shape)}" for key in lengths)
-        raise InputError(f"the columns should be flat and equally long, but are {shapes}")
-    if (rows := max(lengths.values(), default=1)) > MAX_MESSAGES:
-        raise InputError(f"it has {rows:,} rows, but the limit is {MAX_MESSAGES:,}")
-    return rows
-
-
-def _labels(ids: ArrayLike, rows: int) -> Column:
-    labels = np.asarray(ids)
-    if labels.shape != (rows,) or labels.dtype.kind not in "iuU":
-        raise InputError(f"ids should be a whole number or a text for each of the {rows:,} rows")
-    return labels.copy() if labels.dtype.kind == "U" else _narrow(labels)
-
-
-def _narrow(column: Column) -> Column:
-    """A copy in the smallest signed type that holds it, as a graph may have millions of rows."""
-    reach = max(int(column.max(initial=0)), -int(column.min(initial=0)))
-    return column.astype(np.min_scalar_type(-reach - 1) if reach < 2**63 else column.dtype)
-
-
-def _compact(column: Column) -> Column:
-    alike = column.size and column.min() == column.max()
-    return _narrow(column.reshape(-1)[:1] if alike else column)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column, narrow
 
 
 class GrowingColumn:
@@ -19,9 +19,3 @@ class GrowingColumn:
 
     def values(self) -> Column:
         return np.frombuffer(self._data, self._type)
-
-
-def narrow(column: Column) -> Column:
-    """In the smallest signed type, as a trace may have millions of rows."""
-    reach = max(int(column.max(initial=0)), -int(column.min(initial=0)))
-    return column.astype(np.min_scalar_type(-reach - 1), copy=False)

@@ -10,7 +10,8 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.limits import MAX_MESSAGES, require_memory
-from nocsim.messages.graph import Column, MessageGraph, graph_columns, row_name, whole_numbers
+from nocsim.messages.columns import Column, whole_numbers
+from nocsim.messages.graph import MessageGraph, graph_columns, row_name
 from nocsim.text.file import clipped
 from nocsim.traces.columns import RANGES, WAITS, column_key, find_columns
 from nocsim.traces.ids import UNKNOWN, IdIndex, unless_row_numbers

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 UNKNOWN = -1
 _AT_ONCE = 2**21

@@ -9,8 +9,8 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
-from nocsim.messages.graph import Column, MessageGraph
-from nocsim.traces.growing import narrow
+from nocsim.messages.columns import Column, narrow
+from nocsim.messages.graph import MessageGraph
 from nocsim.traces.ids import UNKNOWN, IdIndex, places_in_runs, unless_row_numbers
 from nocsim.traces.nodes import require_nodes
 from nocsim.traces.stream import unpacked

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from nocsim.errors import InputError
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 def require_nodes(

@@ -12,7 +12,7 @@ from nocsim.collectives.room import require_room, require_rows
 from nocsim.collectives.settings import Barrier, Bytes, Count
 from nocsim.limits import MAX_CYCLES
 from nocsim.messages import MessageBuilder, MessageGraph
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 from nocsim.model import Integer
 from nocsim.workload.finite import Job, Workload
 

@@ -10,7 +10,7 @@ from nocsim.collectives.settings import Bytes, Count
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
 from nocsim.messages import MessageGraph
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 from nocsim.model import Index, Integer, mistake
 from nocsim.workload.finite import Job, Workload
 

@@ -12,7 +12,7 @@ from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
 from nocsim.messages import MessageBuilder, MessageGraph
 from nocsim.messages.builder import NOTHING
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 from nocsim.model import Integer, Real, mistake
 from nocsim.workload.finite import Job, Workload
 

@@ -11,7 +11,8 @@ from nocsim.collectives.settings import Count
 from nocsim.errors import InputError
 from nocsim.limits import MAX_CYCLES
 from nocsim.messages import MessageGraph
-from nocsim.messages.graph import MOST_BYTES, Column
+from nocsim.messages.columns import Column
+from nocsim.messages.graph import MOST_BYTES
 from nocsim.model import Integer, Real, mistake
 from nocsim.workload.finite import Job, Workload
 

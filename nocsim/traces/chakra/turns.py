@@ -5,7 +5,8 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from nocsim.messages.graph import Column, MessageGraph
+from nocsim.messages.columns import Column
+from nocsim.messages.graph import MessageGraph
 
 
 def take_turns(graph: MessageGraph, processors: Mapping[int, Hashable], flit_bytes: int) -> Column:

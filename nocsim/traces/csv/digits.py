@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 from nocsim.traces.columns import LISTS
 from nocsim.traces.csv.layout import SPACES, Layout
 from nocsim.traces.csv.values import Chunk, Values

@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 TEXT_MARK = "'"
 _NOTHING = {"-", "-1", "-1.0", "na", "n/a", "nan", "none", "null"}

@@ -11,7 +11,8 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.limits import MAX_MESSAGES
-from nocsim.messages.graph import Column, MessageGraph
+from nocsim.messages.columns import Column
+from nocsim.messages.graph import MessageGraph
 from nocsim.text.file import clipped, require_text
 from nocsim.traces.columns import RANGES, WAITS
 from nocsim.traces.csv.digits import split_digits

@@ -5,7 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from nocsim.errors import InputError
-from nocsim.messages.graph import DELAY, Column
+from nocsim.messages.columns import Column
+from nocsim.messages.graph import DELAY
 from nocsim.traces.columns import RANGES, WAITS
 from nocsim.traces.csv.labels import Labels
 from nocsim.traces.csv.values import Chunk, Values

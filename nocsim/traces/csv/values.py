@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nocsim.messages.graph import Column
+from nocsim.messages.columns import Column
 
 
 class Values(NamedTuple):

@@ -7,7 +7,8 @@ import numpy as np
 
 from nocsim.errors import InputError
 from nocsim.files import write_all
-from nocsim.messages.graph import DELAY, Column, MessageGraph, graph_columns
+from nocsim.messages.columns import Column
+from nocsim.messages.graph import DELAY, MessageGraph, graph_columns
 from nocsim.traces.columns import RANGES, WAITS
 from nocsim.traces.csv.labels import as_word
 from nocsim.traces.csv.words import LONGEST_ID
