@@ -1,7 +1,7 @@
 """One attempt at each of some scenarios, from its plan to its result."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -40,11 +40,12 @@ def attempt(scenarios: Iterable[Scenario], options: RunOptions) -> Iterator[Resu
         backends = cards(plans)
     else:
         backends = simulators(plans, options.threads, options.checkpoint)
-    for backend in backends:
-        results = _go_through(backend, options)
-        yield from results
-        if any(each.status == "interrupted" for each in results):
-            return
+    with closing(backends):  # after an error too, a simulator's threads must end
+        for backend in backends:
+            results = _go_through(backend, options)
+            yield from results
+            if any(each.status == "interrupted" for each in results):
+                return
 
 
 def _go_through(backend: Backend, options: RunOptions) -> list[Result]:

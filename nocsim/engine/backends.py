@@ -1,6 +1,6 @@
 """The back ends: checking the choice of one, and making it for some plans."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from numbers import Integral
 from typing import Literal, get_args
 
@@ -32,7 +32,7 @@ def require_backend(backend: BackendName, threads: int | None) -> None:
 
 def simulators(
     plans: Iterable[Plan], threads: int | None, checkpoint: Checkpoint | None
-) -> Iterator[Backend]:
+) -> Generator[Backend, None, None]:
     """One for each plan, which lasts until the next is asked for."""
     for each in plans:
         count = threads or useful_threads(each.network)
@@ -41,7 +41,7 @@ def simulators(
             yield simulator
 
 
-def cards(plans: Iterable[Plan]) -> Iterator[Backend]:
+def cards(plans: Iterable[Plan]) -> Generator[Backend, None, None]:
     """Consecutive small runs of one variant make a batch."""
     batch: list[CardRun] = []
     for each in plans:
