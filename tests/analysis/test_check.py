@@ -153,7 +153,7 @@ def test_the_survey_foretells_the_use_of_each_link(drawn):
 def test_shortest_paths_round_a_ring_can_deadlock_and_along_a_line_cannot():
     options = {"routing": ns.ShortestPath(), "router": ns.Router(vcs=1)}
     ring = ns.check(scenario(ns.Torus(shape=(5,)), **options))
-    assert (ring.deadlock_free, len(ring.cycle)) == (False, 5)
+    assert (ring.deadlock_free, len(ring.deadlock)) == (False, 5)
     assert ns.check(scenario(ns.Mesh(shape=(5,)), **options)).deadlock_free
 
 
