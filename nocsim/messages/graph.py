@@ -2,15 +2,15 @@
 
 import hashlib
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES, MAX_MESSAGES
+from nocsim.limits import MAX_CYCLES
+from nocsim.messages.circles import find_circle
+from nocsim.messages.columns import Column, common_length, compact, row_labels, whole_numbers
 
-Column = NDArray[Any]
 DELAY = -1
 """The destination of a row that is a compute delay."""
 MOST_BYTES = 2**60
@@ -48,6 +48,9 @@ class MessageGraph:
     delay_cycles: Column
     cycle: Column
     copy: Column
+    after: Column
+    after_sent: Column
+    ids: Column | None
 
     def __init__(
         self,
@@ -65,11 +68,11 @@ class MessageGraph:
     ) -> None:
         values = (source, destination, flits, bytes, delay_cycles, cycle, copy)
         columns = {key: whole_numbers(key, each) for key, each in zip(_RANGES, values, strict=True)}
-        self._rows = _common_length(columns)
-        self.ids = None if ids is None else _labels(ids, self._rows)
+        self._rows = common_length(columns)
+        self.ids = None if ids is None else row_labels(ids, self._rows)
         for key, column in columns.items():
             self._require(key, column, *_RANGES[key])
-            setattr(self, key, np.broadcast_to(_compact(column), self._rows))
+            setattr(self, key, np.broadcast_to(compact(column), self._rows))
         self.after = self._pairs("after", after)
         self.after_sent = self._pairs("after_sent", after_sent)
         self._require_one_size_each()
@@ -84,21 +87,10 @@ class MessageGraph:
         """One more than the highest that it names."""
         return 1 + max(int(self.source.max(initial=0)), int(self.destination.max(initial=0)))
 
-    def name(self, row: int) -> str:
-        kind = "delay" if self.destination[row] == DELAY else "message"
-        return f"{kind} {row if self.ids is None else self.ids[row]}"
-
-    def columns(self) -> dict[str, Column]:
-        """The arguments that make it again, but for those that say nothing."""
-        ends = {"source": self.source, "destination": self.destination}
-        given = {key: getattr(self, key) for key in _RANGES if getattr(self, key).any()}
-        pairs = {"after": self.after, "after_sent": self.after_sent, "ids": self.ids}
-        return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}
-
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256()
-        for key, column in self.columns().items():
+        for key, column in graph_columns(self).items():
             digest.update(f"{key}{column.dtype}{len(column)}".encode())
             digest.update(np.ascontiguousarray(column).data)
         return digest.hexdigest()[:32]
@@ -131,8 +123,8 @@ class MessageGraph:
             raise InputError(f"{key} has {pair.tolist()}, but the rows are 0 to {len(self) - 1}")
         if (copies := self.copy[pairs[:, 0]] > 0).any():
             raise InputError(
-                f"{self.name(pairs[copies.argmax(), 0])} is a copy, so it cannot wait by itself; "
-                "let the first row of its multicast wait"
+                f"{row_name(self, pairs[copies.argmax(), 0])} is a copy, so it cannot wait by "
+                "itself; let the first row of its multicast wait"
             )
         keys = pairs[:, 0].astype(np.int64) << 32
         keys |= pairs[:, 1].astype(np.int32, copy=False)
@@ -145,7 +137,7 @@ class MessageGraph:
 
     def _refuse_any(self, wrong: Column, complaint: str) -> None:
         if wrong.any():
-            raise InputError(f"{self.name(int(wrong.argmax()))} {complaint}")
+            raise InputError(f"{row_name(self, int(wrong.argmax()))} {complaint}")
 
     def _require_one_size_each(self) -> None:
         delay, in_flits, in_bytes = self.destination == DELAY, self.flits > 0, self.bytes > 0
@@ -173,64 +165,20 @@ class MessageGraph:
         copies = np.flatnonzero(self.copy)
         waits = [self.after, self.after_sent, np.column_stack([copies, copies - 1])]
         if circle := find_circle(np.concatenate(waits, dtype=np.int32), len(self)):
-            names = [self.name(row) for row in circle[:MOST_NAMED]]
+            names = [row_name(self, row) for row in circle[:MOST_NAMED]]
             names += [f"{len(circle) - MOST_NAMED:,} more in turn"] * (len(circle) > MOST_NAMED)
             chain = ", which waits for ".join([*names[1:], names[0]])
             raise InputError(f"the dependencies form a cycle: {names[0]} waits for {chain}")
 
 
-def find_circle(pairs: Column, rows: int) -> list[int]:
-    """Rows of which each is paired with the next, and the last with the first; or none."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    matrix = csr_array((np.ones(len(pairs), np.bool_), tuple(pairs.T)), shape=(rows, rows))
-    part = connected_components(matrix, connection="strong")[1]
-    inner = pairs[part[pairs[:, 0]] == part[pairs[:, 1]]]
-    if not len(inner):
-        return []
-    following, path = dict(inner[part[inner[:, 0]] == part[inner.min()]].tolist()), dict[int, int]()
-    row = int(inner.min())
-    while row not in path:
-        path[row], row = len(path), following[row]
-    return list(path)[path[row] :]
+def row_name(graph: MessageGraph, row: int) -> str:
+    kind = "delay" if graph.destination[row] == DELAY else "message"
+    return f"{kind} {row if graph.ids is None else graph.ids[row]}"
 
 
-def whole_numbers(key: str, value: ArrayLike) -> Column:
-    try:
-        numbers = np.asarray(value)
-    except ValueError:
-        raise InputError(f"{key} has lists of different lengths; make them equal") from None
-    if numbers.dtype.kind in "iub":
-        return numbers
-    if numbers.dtype.kind == "f" and (np.abs(numbers) < 2**63).all() and not (numbers % 1).any():
-        return numbers.astype(np.int64)
-    raise InputError(f"{key} should be whole numbers, each below 2**63")
-
-
-def _common_length(columns: dict[str, Column]) -> int:
-    lengths = {key: len(column) for key, column in columns.items() if column.ndim}
-    if len(set(lengths.values())) > 1 or any(column.ndim > 1 for column in columns.values()):
-        shapes = ", ".join(f"{key} {list(columns[key].shape)}" for key in lengths)
-        raise InputError(f"the columns should be flat and equally long, but are {shapes}")
-    if (rows := max(lengths.values(), default=1)) > MAX_MESSAGES:
-        raise InputError(f"it has {rows:,} rows, but the limit is {MAX_MESSAGES:,}")
-    return rows
-
-
-def _labels(ids: ArrayLike, rows: int) -> Column:
-    labels = np.asarray(ids)
-    if labels.shape != (rows,) or labels.dtype.kind not in "iuU":
-        raise InputError(f"ids should be a whole number or a text for each of the {rows:,} rows")
-    return labels.copy() if labels.dtype.kind == "U" else _narrow(labels)
-
-
-def _narrow(column: Column) -> Column:
-    """A copy in the smallest signed type that holds it, as a graph may have millions of rows."""
-    reach = max(int(column.max(initial=0)), -int(column.min(initial=0)))
-    return column.astype(np.min_scalar_type(-reach - 1) if reach < 2**63 else column.dtype)
-
-
-def _compact(column: Column) -> Column:
-    alike = column.size and column.min() == column.max()
-    return _narrow(column.reshape(-1)[:1] if alike else column)
+def graph_columns(graph: MessageGraph) -> dict[str, Column]:
+    """The arguments that make it again, but for those that say nothing."""
+    ends = {"source": graph.source, "destination": graph.destination}
+    given = {key: getattr(graph, key) for key in _RANGES if getattr(graph, key).any()}
+    pairs = {"after": graph.after, "after_sent": graph.after_sent, "ids": graph.ids}
+    return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}
