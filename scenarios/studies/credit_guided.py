@@ -35,7 +35,7 @@ def measure(pacing: ns.Pacing | None, link: ns.Link, quick: bool) -> dict[str, f
         reach=4,
         by_dimension=True,
         barrier="tree",
-        steps=steps,
+        iterations=steps,
         compute_cycles=500,
         packet_flits=1,
         pacing=pacing,

@@ -13,7 +13,7 @@ def test_four_targets_get_one_copy_each_as_soon_as_a_unicast_would():
     assert result.messages.done.tolist() == [lone_latency(0, target, 4) for target in targets]
     received = np.bincount(targets, minlength=16) * 4
     assert result.tables.nodes.window_received.tolist() == received.tolist()
-    assert result.packets.to_dict() == {"injected": 4, "delivered": 4, "in_flight": 0}
+    assert result.packets.to_dict() == {"injected": 4, "delivered": 4, "lost": 0, "in_flight": 0}
     assert result.tables.nodes.window_sent.sum() == 4
     assert set(result.tables.links.flits.tolist()) == {0, 4}
 

@@ -12,9 +12,13 @@ def one_message():
     return run_graph(ns.MessageGraph(0, 15, flits=4))
 
 
+def through_a_switch():
+    return run_graph(ns.MessageGraph(0, 15, flits=4), router=ns.Router(queueing="shared"))
+
+
 @pytest.mark.parametrize("table", TABLES)
 def test_every_table_has_rows_also_from_a_file(table, tmp_path):
-    result = one_message() if table == "messages" else package()
+    result = {"messages": one_message, "ports": through_a_switch}.get(table, package)()
     result.save(tmp_path / "run.h5")
     frame = ns.load(tmp_path / "run.h5").to_dataframe(table)
     assert len(frame)
