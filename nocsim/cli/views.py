@@ -75,7 +75,11 @@ def plot(
         Path | None, typer.Option("--output", "-o", help="A PNG, PDF or SVG file, or a GIF.")
     ] = None,
     kind: Annotated[
-        Kind | None, typer.Option(help="Default: overview; tail for several; for a sweep, its own.")
+        Kind | None,
+        typer.Option(
+            help="Default: overview; tail for several runs, or latency_curve for sweeps; "
+            "completion_times if those are finite."
+        ),
     ] = None,
     show: Annotated[
         str | None, typer.Option(help="The quantity, such as stalls on a heat_map.")
@@ -114,13 +118,14 @@ def _kind(asked: Kind | None, files: list[Path], stored: list[Result | Sweep]) -
         raise InputError(f"{sweeps[0]} holds a sweep, and another file one run; draw them apart")
     if sweeps and asked not in (None, *OF_SWEEPS):
         raise InputError(f"{sweeps[0]} holds a sweep, and {asked} draws one run; leave --kind out")
-    if not sweeps and asked in OF_SWEEPS:
+    if not sweeps and asked == "latency_curve":
         raise InputError(f"{files[0]} holds one run; {asked} needs nocsim sweep -o FILE")
     if len(files) > 1 and asked not in (None, *OVERLAID):
         raise InputError(f"{asked} draws one result; give one file, or --kind tail or time_series")
     if isinstance(first := stored[0], Sweep):
         return asked or ("completion_times" if first.is_finite else "latency_curve")
-    return asked or ("tail" if len(files) > 1 else "overview")
+    finite = all(each.scenario.is_finite for each in stored)
+    return asked or ("overview" if len(files) == 1 else "completion_times" if finite else "tail")
 
 
 def _labels(files: list[Path], given: list[str] | None) -> list[str]:

@@ -1,16 +1,16 @@
-"""How long finite workloads took, from one sweep or several."""
+"""How long finite workloads took, from results or sweeps."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from nocsim.errors import InputError
-from nocsim.plot.canvas import axes_or_new, say_instead, with_commas
-from nocsim.plot.inputs import labelled_curves
+from nocsim.plot.canvas import axes_or_new, clipped, say_instead, with_commas
+from nocsim.plot.inputs import Sources, labelled, labelled_curves
 
 if TYPE_CHECKING:
     from nocsim.sweeps import Sweep
@@ -19,38 +19,70 @@ MOST_BARS = 60
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def completion_times(
-    sweeps: Sweep | Sequence[Sweep] | Mapping[Any, Sweep], axes: Axes | None = None
-) -> Axes:
-    """A bar for each curve: the mean over its seeds, with a line from the least to the most.
+class Bar(NamedTuple):
+    label: str
+    status: str
+    cycles: float | None
+    """None if a run did not end."""
+    least: int
+    most: int
 
-    The keys of a mapping are the sweeps' labels. A curve with a run that did not end has no bar.
+
+def completion_times(
+    runs: Sources | Sweep | Sequence[Sweep] | Mapping[Any, Sweep], axes: Axes | None = None
+) -> Axes:
+    """A bar for each result, or for each curve of a sweep.
+
+    A curve's is the mean over its seeds, with a line from the least to the most. The keys of a
+    mapping are the labels. A run that did not end leaves no bar.
     """
-    curves = labelled_curves(sweeps)
-    if not all(curve.is_finite for _, curve in curves):
-        raise InputError("endless traffic has no completion time; draw its latency_curve instead")
-    shown = curves[:MOST_BARS]
+    bars = _of_sweeps(runs) if _has_sweep(runs) else _of_results(runs)
+    shown = bars[:MOST_BARS]
     axes = axes_or_new(axes, *figure_size(len(shown)))
     axes.set(xlabel="Completion time (cycles)")
-    if not curves:
+    if not bars:
         say_instead(axes, "No point has a result")
         return axes
-    for place, (_, curve) in enumerate(shown):
-        (level,), end = curve.levels, 0
-        words = level.status
-        if level.completion_cycles is not None:
-            least, end = curve.completion_range
-            axes.barh(place, level.completion_cycles, height=0.6, color="C0")
-            axes.hlines(place, least, end, color="black", linewidth=1)
-            words = f"{level.completion_cycles:,.0f}"
+    for place, bar in enumerate(shown):
+        words, end = bar.status, 0
+        if bar.cycles is not None:
+            words, end = f"{bar.cycles:,.0f}", bar.most
+            axes.barh(place, bar.cycles, height=0.6, color="C0")
+            axes.hlines(place, bar.least, end, color="black", linewidth=1)
         axes.annotate(words, (end, place), (4, 0), textcoords="offset points", va="center")
-    axes.set_yticks(range(len(shown)), [label or "Simulated" for label, _ in shown], **AS_TYPED)
+    axes.set_yticks(range(len(shown)), [bar.label or "Simulated" for bar in shown], **AS_TYPED)
     axes.set(xlim=(0, max(1.15 * axes.get_xlim()[1], 1)), ylim=(len(shown) - 0.5, -0.5))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.xaxis.set_major_formatter(with_commas())
-    if len(curves) > len(shown):
-        axes.set_title(f"The first {len(shown)} of {len(curves):,}")
+    if len(bars) > len(shown):
+        axes.set_title(f"The first {len(shown)} of {len(bars):,}")
     return axes
+
+
+def _has_sweep(runs: Any) -> bool:
+    listed = list(runs.values()) if isinstance(runs, Mapping) else runs
+    return any(hasattr(x, "curves") for x in (listed if isinstance(listed, Sequence) else [runs]))
+
+
+def _of_sweeps(sweeps: Any) -> list[Bar]:
+    curves = labelled_curves(sweeps)
+    if not all(curve.is_finite for _, curve in curves):
+        raise InputError("endless traffic has no completion time; draw its latency_curve instead")
+    return [
+        Bar(label, level.status, level.completion_cycles, *curve.completion_range)
+        for label, curve in curves
+        for level in curve.levels
+    ]
+
+
+def _of_results(sources: Any) -> list[Bar]:
+    bars = []
+    for label, result in labelled(sources).items():
+        if not result.scenario.is_finite:
+            raise InputError("endless traffic has no completion time; draw its tail instead")
+        cycles = result.completion_cycles
+        bars.append(Bar(clipped(label), result.status, cycles, cycles or 0, cycles or 0))
+    return bars
 
 
 def figure_size(curves: int) -> tuple[float, float]:

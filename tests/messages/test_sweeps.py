@@ -55,6 +55,24 @@ def test_the_command_line_draws_and_reports_it(sweep, tmp_path, monkeypatch):
     assert "<h1>Completion times</h1>" in Path("times.html").read_text(encoding="utf-8")
 
 
+def test_results_are_compared_without_a_sweep(times, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = {x: quietly(SCENARIO.with_settings({"traffic.algorithm": x})) for x in ALGORITHMS}
+    axes = ns.plot.completion_times(results)
+    assert [bar.get_width() for bar in axes.patches] == [row[0] for row in times]
+    assert tuple(x.get_text() for x in axes.get_yticklabels()) == ALGORITHMS
+    for name, result in results.items():
+        result.save(f"{name}.h5")
+    assert invoke(["plot", "ring.h5", "tree.h5", "-o", "both.svg"]) == 0
+    assert "Completion time (cycles)" in Path("both.svg").read_text(encoding="utf-8")
+
+
+def test_an_endless_run_has_no_completion_time():
+    endless = SCENARIO.replace(traffic=ns.Uniform(load=0.1), run=ns.Run(measure_cycles=100))
+    with pytest.raises(ns.InputError, match="draw its tail instead"):
+        ns.plot.completion_times(quietly(endless))
+
+
 @pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
 def test_a_curve_that_does_not_end_says_why():
     graph = ns.MessageGraph(range(6), [2, 3, 4, 5, 0, 1], flits=400)
