@@ -69,7 +69,7 @@ class Inventory:
         }
         counted = [f"{count:,} {names[count > 1]}" for names, count in parts.items() if count]
         media = {
-            "on-die": self.on_die_links,
+            "in a die or package": self.on_die_links,
             "copper": self.copper_links,
             "optical": self.optical_links,
         }
