@@ -256,6 +256,8 @@ class Result:
         return as_text(self)
 
     def __repr__(self) -> str:
+        if self.completion_cycles is not None:
+            return f"<Result {self.status} at cycle {self.completion_cycles:,}>"
         return f"<Result {self.status}: load {self.load:g}, latency {self.latency}>"
 
     def _repr_html_(self) -> str:

@@ -58,6 +58,7 @@ def test_the_command_line_draws_and_reports_it(sweep, tmp_path, monkeypatch):
 def test_results_are_compared_without_a_sweep(times, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     results = {x: quietly(SCENARIO.with_settings({"traffic.algorithm": x})) for x in ALGORITHMS}
+    assert repr(results["ring"]) == f"<Result completed at cycle {times[0][0]:,}>"
     axes = ns.plot.completion_times(results)
     assert [bar.get_width() for bar in axes.patches] == [row[0] for row in times]
     assert tuple(x.get_text() for x in axes.get_yticklabels()) == ALGORITHMS
