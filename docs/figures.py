@@ -1,10 +1,20 @@
-"""Draws the README's pictures: python docs/figures.py"""
+"""Draws the pictures of the README and the tutorial: python docs/figures.py"""
 
+import contextlib
+import re
+import tempfile
 from pathlib import Path
 
 import nocsim as ns
 
-IMAGES = Path(__file__).parent / "images"
+IMAGES = Path(__file__).resolve().parent / "images"
+
+
+def tutorial() -> None:
+    text, names = (IMAGES.parent / "tutorial.md").read_text(encoding="utf-8"), {}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        exec("".join(re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)), names)
+    names["figure"].savefig(IMAGES / "tutorial.png")
 
 
 def main() -> None:
@@ -19,6 +29,7 @@ def main() -> None:
     ):
         axes.figure.set_size_inches(width, 4.2)
         ns.plot.save(axes, IMAGES / f"{name}.png")
+    tutorial()
 
 
 if __name__ == "__main__":
