@@ -11,12 +11,23 @@ import nocsim as ns
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page, language):
     text = page.read_text(encoding="utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def prose(page):
+    text = page.read_text(encoding="utf-8")
+    return re.sub(r"^```.*?^```", "", text, flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def run_python(page):
@@ -34,9 +45,31 @@ def _leave_nothing_behind(tmp_path, monkeypatch):
         monkeypatch.setattr(family, "kinds", dict(family.kinds))
 
 
-@each_page
+@pytest.mark.parametrize("page", [x for x in PAGES[1:] if x != TUTORIAL], ids=lambda x: x.name)
 def test_the_python_examples_run(page):
+    """The README's and the tutorial's run in tests of their own."""
     run_python(page)
+
+
+def test_the_tutorial_prints_what_it_shows(capsys):
+    run_python(TUTORIAL)
+    assert capsys.readouterr().out == "".join(blocks(TUTORIAL, "text"))
+
+
+@each_page
+def test_every_relative_link_leads_to_a_file_and_a_heading(page):
+    broken = []
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert not broken
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\| \[[^]]+\]\(docs/([^)]+)\)", prose(PAGES[0]))
+    assert sorted(listed) == sorted(page.name for page in PAGES[1:])
 
 
 @each_page
