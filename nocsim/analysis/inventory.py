@@ -73,7 +73,7 @@ def inventory_rows(found: Inventory) -> list[tuple[str, str]]:
     }
     counted = [f"{count:,} {names[count > 1]}" for names, count in parts.items() if count]
     media = {
-        "on-die": found.on_die_links,
+        "in a die or package": found.on_die_links,
         "copper": found.copper_links,
         "optical": found.optical_links,
     }
