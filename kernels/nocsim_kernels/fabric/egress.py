@@ -38,7 +38,7 @@ def send_head(s: State, vc: int, number: int, now: int) -> None:
     if own.scheme == DCQCN:
         mark(s.seed, own, header, port, behind, now)
     elif own.scheme == HPCC:
-        stamp(header, s.port[at(port)], behind, now)
+        stamp(header, port, s.port[at(port)], behind, now)
     reserve(s, vc)
     note_departure(s, vc, header, now)
 

@@ -7,9 +7,10 @@ from nocsim_kernels.layout import TIME_BITS, Array, Record
 
 
 @kernel
-def stamp(header: Record, port: Record, queue_flits: int, now: int) -> None:
+def stamp(header: Record, number: int, port: Record, queue_flits: int, now: int) -> None:
     hop = at(header.stamps)
     if hop < MOST_STAMPS:
+        header.hop_port[hop] = number
         header.hop_kind[hop], header.hop_cycle[hop] = port.kind, now
         header.hop_flits[hop], header.hop_queue[hop] = port.flits_sent, queue_flits
         header.stamps += 1
@@ -19,6 +20,7 @@ def stamp(header: Record, port: Record, queue_flits: int, now: int) -> None:
 def copy_stamps(original: Record, copy: Record) -> None:
     copy.stamps = original.stamps
     for hop in range(original.stamps):
+        copy.hop_port[hop] = original.hop_port[hop]
         copy.hop_kind[hop], copy.hop_cycle[hop] = original.hop_kind[hop], original.hop_cycle[hop]
         copy.hop_flits[hop], copy.hop_queue[hop] = original.hop_flits[hop], original.hop_queue[hop]
 
@@ -31,7 +33,7 @@ def measure_use(own: Record, flow: Record, header: Record, port_kind: Array) -> 
         flits = age(signed(flow.hop_flits[hop]), signed(header.hop_flits[hop]))
         queue = signed(min(flow.hop_queue[hop], header.hop_queue[hop]))
         flit_time = port_kind[at(header.hop_kind[hop])].output_time << FRACTION_BITS - TIME_BITS
-        if 0 < cycles < 2**31:
+        if 0 < cycles < 2**31 and flow.hop_port[hop] == header.hop_port[hop]:
             use = flits * flit_time // cycles + queue * flit_time // round_trip
             if use > most:
                 most, span = use, min(cycles, round_trip)
@@ -50,7 +52,7 @@ def follow_use(own: Record, flow: Record, line_rate: int, commits: bool) -> None
 
 @kernel
 def read_stamps(own: Record, flow: Record, header: Record, kinds: Array, line_rate: int) -> None:
-    """It takes two sets of stamps from one path to tell a rate."""
+    """It takes two stamps of one output, in order, to tell a rate."""
     if flow.stamps and flow.stamps == header.stamps:
         measure_use(own, flow, header, kinds)
         follow_use(own, flow, line_rate, header.sequence > flow.commit_after)

@@ -18,7 +18,8 @@ ACKNOWLEDGES, CONGESTED, GO_BACK = 1, 2, 4
 
 STAMPS = {
     "stamps": "u1",  # one from each switch so far
-    "hop_kind": ("u2", MOST_STAMPS),  # of the output port
+    "hop_port": ("u4", MOST_STAMPS),  # the output
+    "hop_kind": ("u2", MOST_STAMPS),
     "hop_cycle": ("u4", MOST_STAMPS),
     "hop_flits": ("u4", MOST_STAMPS),  # that it has sent
     "hop_queue": ("u4", MOST_STAMPS),
