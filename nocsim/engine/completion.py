@@ -5,16 +5,19 @@ from contextlib import suppress
 import numpy as np
 
 from nocsim.engine.counters import Counters
+from nocsim.engine.pacing import longest_wait
 from nocsim.engine.phases import Deadlocked, Phases
 from nocsim.engine.stepper import Stops
 from nocsim.limits import MAX_CYCLES
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import Status
 from nocsim.workload import Feedback, RandomTraffic
+from nocsim_kernels.fabric.sender import MOST_DOUBLINGS
 
 FEWEST_CYCLES_BETWEEN_LOOKS = 16
 STARVATION_CYCLES = 1_000_000
-"""A run ends when its workloads have had flits to send for so long, and none has arrived."""
+"""A run ends when its workloads have had flits to send for so long, and none has arrived.
+The network's own delays, and those of pacing and recovery, come on top."""
 
 
 class Completion(Phases):
@@ -26,6 +29,10 @@ class Completion(Phases):
         self._rows = np.diff(self.plan.first_rows)
         # Other traffic goes on until the end is noticed, so that has to be soon.
         self._looks_per_doubling = 8 if self._is_alone else 128
+        moments = self.plan.timeline.moments if self.plan.scenario.changes else ()
+        self._last_change = max((x.cycle + x.dead_cycles for x in moments), default=0)
+        waits = 100 * self.plan.fill_cycles + longest_wait(self.plan)
+        self._patience_cycles = STARVATION_CYCLES + waits
 
     def stops(self) -> Stops:
         position = self.position
@@ -73,15 +80,28 @@ class Completion(Phases):
         return self.completion_cycles() is not None or too_long or self._is_starved()
 
     def _is_starved(self) -> bool:
-        patience = STARVATION_CYCLES + 100 * self.plan.fill_cycles
-        for change in self.plan.timeline.moments if self.plan.scenario.changes else ():
-            patience = max(patience, change.cycle + change.dead_cycles + STARVATION_CYCLES)
-        if self.simulator.now <= patience:
+        if self.simulator.now <= self._patience_cycles + self._last_change:
             return False
         series = self.recorder.series()
-        then = np.searchsorted(series.cycle, self.simulator.now - patience, "right") - 1
-        delivered = series.delivered[:, self._finite].sum(axis=1)
-        return bool(series.created[then, self._finite].sum() > delivered[then] == delivered[-1])
+        since = self.simulator.now - self._patience_cycles
+        then = np.searchsorted(series.cycle, since, "right") - 1
+        created, delivered, lost = (
+            each[:, self._finite].sum(axis=1)
+            for each in (series.created, series.delivered, series.lost)
+        )
+        if delivered[then] < delivered[-1]:
+            return False
+        return bool(created[then] > delivered[then] + lost[-1]) or self._is_cut_off()
+
+    def _is_cut_off(self) -> bool:
+        """Whether, after the last change, an unfinished message has timed out again and again."""
+        simulator = self.simulator
+        if not (self.plan.scenario.changes and self._feedback.any()):
+            return False
+        fabric = simulator.state.fabric
+        messages = simulator.state.post.message[self.plan.first_rows[0] : self.plan.first_rows[-1]]
+        unarrived = messages["unarrived"][fabric.traffic_class["has_flows"].repeat(self._rows)]
+        return bool(unarrived[fabric.flow["timeouts"] == MOST_DOUBLINGS].any())
 
     def _judge(self, tables: Tables, saturated: tuple[bool, ...]) -> tuple[Status, str]:
         scenario, end = self.plan.scenario, self.completion_cycles()
@@ -92,7 +112,9 @@ class Completion(Phases):
         if self.simulator.now > MAX_CYCLES:
             return "inconclusive", f"{names} had not ended by cycle {MAX_CYCLES:,}, the limit"
         why = "they are stuck" if self._is_alone else "other traffic starves them"
+        if self._is_cut_off():
+            why = "they are stuck, as changes have cut a message off from its destination"
         return (
             "saturated",
-            f"no flit of {names} has arrived for {STARVATION_CYCLES:,} cycles: {why}",
+            f"no flit of {names} has arrived for {self._patience_cycles:,} cycles: {why}",
         )

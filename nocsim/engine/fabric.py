@@ -40,10 +40,10 @@ def queues_credits(plan: Plan) -> list[bool]:
 
 def _kinds(plan: Plan) -> Array:
     kinds = np.zeros(len(plan.ports.classes), layout.FABRIC_KIND)
-    kinds["queues_credits"] = queues_credits(plan)
-    for kind, port in zip(kinds, plan.ports.classes, strict=True):
+    for kind, port, queues in zip(kinds, plan.ports.classes, queues_credits(plan), strict=True):
         if port.role == NOWHERE:
             continue
+        kind["queues_credits"] = queues and not port.back.pfc  # a pause must not wait
         router = port.own.settings
         if own := thresholds(port, plan.longest_packet):
             kind["pause_flits"], kind["resume_flits"], kind["headroom_flits"] = own

@@ -15,6 +15,7 @@ from nocsim.workload import Feedback, Workload
 from nocsim_kernels.clock import CYCLE
 from nocsim_kernels.fabric import layout
 from nocsim_kernels.fabric.layout import ONE
+from nocsim_kernels.fabric.sender import MOST_DOUBLINGS
 from nocsim_kernels.layout import NEVER, Array
 from nocsim_kernels.messages.layout import NONE, Post
 
@@ -50,8 +51,8 @@ class Units:
         return min(max(rate, 1), int(self.line_rate.min()))
 
 
-def pacing_state(plan: Plan, post: Post, sources: Array) -> dict[str, Any]:
-    traffic, units, rows = plan.scenario.traffic, Units(plan), np.diff(plan.first_rows)
+def _class_rules(plan: Plan, units: Units) -> Array:
+    traffic = plan.scenario.traffic
     classes = np.zeros(len(traffic), layout.FABRIC_CLASS)
     for own, each in zip(classes, traffic, strict=True):
         for key, value in (rules(each.pacing, units) if each.pacing else {}).items():
@@ -59,6 +60,23 @@ def pacing_state(plan: Plan, post: Post, sources: Array) -> dict[str, Any]:
         if isinstance(each, Workload) and each.recovery:
             usual = TIMEOUT_ROUND_TRIPS * units.round_trip_cycles
             own["timeout_cycles"], own["acknowledges"] = each.recovery.timeout_cycles or usual, True
+    return classes
+
+
+def longest_wait(plan: Plan) -> int:
+    """The most cycles for which pacing or recovery may keep a source from its next packet."""
+    if not plan.needs_fabric:
+        return 0
+    classes = _class_rules(plan, Units(plan))
+    stride = classes["stride_time"] / CYCLE + classes["most_delay_cycles"]
+    slowest = np.where(classes["least_rate"], ONE / np.maximum(classes["least_rate"], 1), stride)
+    timeout = int(classes["timeout_cycles"].max()) << MOST_DOUBLINGS
+    return math.ceil(slowest.max() * plan.longest_packet) + timeout
+
+
+def pacing_state(plan: Plan, post: Post, sources: Array) -> dict[str, Any]:
+    traffic, units, rows = plan.scenario.traffic, Units(plan), np.diff(plan.first_rows)
+    classes = _class_rules(plan, units)
     classes["lane"] = np.unique([each.priority for each in traffic], return_inverse=True)[1]
     classes["has_flows"] = list(map(has_flows, traffic))
     flows = rows * classes["has_flows"]

@@ -52,7 +52,7 @@ class Phases:
         self.simulator, self.plan = simulator, simulator.plan
         self.recorder, self.observer = Recorder(simulator), Observer(simulator)
         self.director = Director(simulator)
-        self.position = Position(NEVER if self.plan.routes.safe else FEWEST_CYCLES_BETWEEN_CHECKS)
+        self.position = Position(NEVER if self.plan.is_safe else FEWEST_CYCLES_BETWEEN_CHECKS)
         self._deadlock: tuple[str, ...] = ()
 
     def stops(self) -> Stops:
@@ -106,7 +106,7 @@ class Phases:
         position.reached = cycle
 
     def _check(self) -> None:
-        if not self.plan.routes.safe:
+        if not self.plan.is_safe:
             position, now = self.position, self.simulator.now
             if (moved := int(self.simulator.state.port["flits_sent"].sum())) > position.flits_moved:
                 position.flits_moved, position.moved_at = moved, now
@@ -173,8 +173,12 @@ class Phases:
         scenario = self.plan.scenario
         if any(saturated):
             which = scenario.list_classes(saturated)
-            return "saturated", f"the network cannot carry the load of {which}, so its queues grow"
-        return judge_stable_run(scenario, tables)
+            drops = tables.classes.packets_lost.any() and not scenario.changes
+            effect = "it loses packets" if drops else "its queues grow"
+            return "saturated", f"the network cannot carry the load of {which}, so {effect}"
+        status, reason = judge_stable_run(scenario, tables)
+        lost = int(tables.classes.packets_lost.sum())
+        return status, reason + f"; {lost:,} lost packets have no latency" * (lost > 0)
 
 
 def _sample_cycles(first: int, last: int) -> list[int]:

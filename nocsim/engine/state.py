@@ -69,9 +69,12 @@ def build_states(
     watched_ports = port_counters(plan)
     options = build_options(plan) if variant.options else None
     tile_ports = max(_ports_in(tile["flits"]), _ports_in(tile["node_flits"]))
+    signals = shared["rounds"]
+    if any(port.out.pfc for port in ports.wired):  # each flit may start a pause, and all may end
+        signals = 2 * signals + vcs
 
     def thread_state() -> State:
-        scratch = _thread_state(tile_ports, vcs, shared["rounds"], options.ways if options else 1)
+        scratch = _thread_state(tile_ports, vcs, signals, options.ways if options else 1)
         own_options = own_scratch(len(scratch["bid"]), len(scratch["best"]))
         return State(
             watch=build_watch(plan, watched_ports, schedule, tile_edges) if variant.watch else None,
@@ -135,8 +138,9 @@ def _ports_in(inboxes: layout.Array) -> int:
     return int((inboxes["stop_port"] - inboxes["first_port"]).max())
 
 
-def _thread_state(tile_ports: int, vcs: int, rounds: int, ways: int) -> dict[str, Any]:
-    entries = tile_ports * max(vcs, rounds * ways) + 1
+def _thread_state(tile_ports: int, vcs: int, signals: int, ways: int) -> dict[str, Any]:
+    """`signals` is the most that one port receives in a cycle."""
+    entries = tile_ports * max(vcs, signals * ways) + 1
     arbiters = 2 << (tile_ports * max(1 << vc_bits(vcs), ways)).bit_length()
     return {
         "arrivals": np.zeros(entries, np.int32),

@@ -6,7 +6,7 @@ from nocsim.plan import Plan
 from nocsim.results.tables import PortTable
 from nocsim.topology.network import UNWIRED
 from nocsim_kernels.fabric.layout import FABRIC_PORT, FRACTION_BITS
-from nocsim_kernels.layout import State
+from nocsim_kernels.layout import CREDITS, NEVER, State
 
 
 def port_table(state: State, plan: Plan, now: int) -> PortTable:
@@ -26,6 +26,14 @@ def port_table(state: State, plan: Plan, now: int) -> PortTable:
     )
 
 
+def _is_signalled(state: State, inlet: int) -> bool:
+    """Whether a pause of this input VC, or the end of one, is still on the wire."""
+    port, vc = divmod(inlet, 1 << state.vc_bits)
+    lane = state.lane[state.lane_of[2 * port + CREDITS]]
+    signals = state.lane_slot[lane["first"] :][: lane["size"]]
+    return vc in signals[signals != NEVER] & 31
+
+
 def stuck_inlets(state: State) -> dict[int, int]:
     """The largest set of input VCs that wait only for each other, with one that each waits for.
 
@@ -41,8 +49,10 @@ def stuck_inlets(state: State) -> dict[int, int]:
     across = np.maximum(ports["peer"], 0) << bits | vcs & (1 << bits) - 1
     rules, sender = fabric.kind[ports["kind"]], fabric.queue[across]
     depth = state.port_kind["peer_depth"][ports["kind"][across]].astype(np.int64)
-    wanted = np.minimum(fabric.header["flits"][sender["first"]], depth)
+    flits = fabric.header["flits"][sender["first"]]
+    has_head = (sender["first"] >= 0) & (fabric.slot["flits_left"][sender["first"]] == flits)
     is_paused = fabric.inlet["pausing"] & sender["paused"]
+    is_paused[[vc for vc in np.flatnonzero(is_paused) if _is_signalled(state, vc)]] = False
     switch = np.maximum(fabric.port["switch"][vcs >> bits], 0)
 
     shut = np.ones(len(vcs), np.bool_)
@@ -53,10 +63,12 @@ def stuck_inlets(state: State) -> dict[int, int]:
         free = np.maximum(
             rules["pool_flits"] - np.bincount(switch, beyond).astype(np.int64)[switch], 0
         )
-        stays_paused = is_paused & (
-            held > rules["resume_flits"] + (free * rules["pool_share"] >> FRACTION_BITS)
+        resume = rules["resume_flits"] + (free * rules["pool_share"] >> FRACTION_BITS)
+        # Only a flit that leaves ends a pause, however free the pool has become.
+        stays_paused = (
+            is_paused & (held > np.minimum(resume, fabric.inlet["held"] - 1)) & (held > 0)
         )
-        lacks_credits = (sender["first"] >= 0) & (depth - held < wanted)
+        lacks_credits = has_head & (depth - held < np.minimum(flits, depth))
         still = shut & np.where(rules["pause_flits"] > 0, stays_paused, lacks_credits)
         if (still == shut).all():
             slots = slots[shut[slots["inlet"]]]

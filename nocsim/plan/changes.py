@@ -28,6 +28,12 @@ class Layout:
         part = connected_components(self.network.matrix(), directed=False)[1]
         return np.where(self.network.alive, part, -1).astype(np.int32)
 
+    @property
+    def is_split(self) -> bool:
+        """Whether some live nodes have no way to others."""
+        parts = self.part[self.network.node_router]
+        return bool(parts.max() > parts[parts >= 0].min())
+
 
 class Moment(NamedTuple):
     cycle: int

@@ -39,7 +39,12 @@ def with_feedback(scenario: Scenario) -> Scenario:
 
 def can_lose(plan: Plan) -> bool:
     fails = any(isinstance(each, Failure) for each in plan.scenario.changes)
-    return fails or any(lacks_headroom(port, plan.longest_packet) for port in plan.ports.wired)
+    splits = any(each.is_split for each in plan.layouts)
+    return (
+        fails
+        or splits
+        or any(lacks_headroom(port, plan.longest_packet) for port in plan.ports.wired)
+    )
 
 
 def with_recovery(plan: Plan) -> Scenario | None:
@@ -140,7 +145,8 @@ def _losses(plan: Plan) -> Refusals:
     if (hosted or plan.scenario.requests_of) and can_lose(plan):
         yield (
             f"packets can be lost here, and {'a host' if hosted else 'a reply'} would wait for "
-            "them for ever; remove any failure, and leave pfc.headroom_flits at its default"
+            "them for ever; remove any change that kills or splits something, and leave "
+            "pfc.headroom_flits at its default"
         )
 
 
@@ -156,6 +162,6 @@ def _changes(plan: Plan) -> Refusals:
     ):
         if clash:
             yield f"changes cannot be combined with {what}; remove one"
-    for layout in plan.timeline.layouts:
+    for layout in plan.layouts:
         if layout.routes.second_leg and layout.part.max() > layout.part[layout.part >= 0].min():
             yield "changes cut packets off from their waypoints; use routing.kind = 'auto'"

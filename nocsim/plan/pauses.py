@@ -15,10 +15,9 @@ class Thresholds(NamedTuple):
 def headroom_needed(sender: PortClass, longest_packet: int) -> int:
     """A packet at each end, and what the link carries until a pause has taken effect.
 
-    A pause may wait behind those of the other VCs, and a replay buffer is sent in any case.
+    A replay buffer is sent in any case.
     """
-    cycles = sender.round_trip + sender.peer.settings.vcs - 1
-    on_the_way = math.ceil(round(cycles * sender.out.flits_per_cycle, 6))
+    on_the_way = math.ceil(round(sender.round_trip * sender.out.flits_per_cycle, 6))
     return 2 * longest_packet + on_the_way + sender.replay_flits * sender.out.retries
 
 

@@ -97,9 +97,18 @@ class Plan:
         return plan_changes(self.scenario.changes, Layout(self.network, self.routes), route)
 
     @property
+    def layouts(self) -> tuple[Layout, ...]:
+        """Those of its timed changes, if it has any."""
+        return self.timeline.layouts if self.scenario.changes else ()
+
+    @property
     def most_hops(self) -> int:
-        layouts = self.timeline.layouts if self.scenario.changes else ()
-        return max([self.routes.most_hops, *(each.routes.most_hops for each in layouts)])
+        return max([self.routes.most_hops, *(each.routes.most_hops for each in self.layouts)])
+
+    @property
+    def is_safe(self) -> bool:
+        """From deadlock, under all the routes that it ever has."""
+        return self.routes.safe and all(each.routes.safe for each in self.layouts)
 
     @cached_property
     def longest_packet(self) -> int:

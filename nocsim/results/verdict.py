@@ -27,7 +27,7 @@ def saturated_classes(
 
     The evidence runs to `loaded_until`, from the window's start or from half way if that is
     earlier. An empty network takes up to `fill_cycles` to fill, and until then only the sources'
-    queues count.
+    queues count. What overflows a buffer was not accepted; what timed changes lose is excused.
     """
     start, traffic = min(scenario.run.warmup_cycles, loaded_until // 2), scenario.traffic
     ends = np.array(scenario.finite_classes) & scenario.is_finite
@@ -38,7 +38,7 @@ def saturated_classes(
         created = series.created[:, classes].sum(axis=1)
         for passed, since in (
             (series.injected, start),
-            (series.delivered + series.lost, fill_cycles),
+            (series.delivered + series.lost * bool(scenario.changes), fill_cycles),
         ):
             span = (series.cycle >= max(start, since)) & (series.cycle <= loaded_until)
             pile = (created - passed[:, classes].sum(axis=1))[span]

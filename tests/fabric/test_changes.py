@@ -89,3 +89,26 @@ def test_a_run_resumes_in_the_middle_of_its_changes(tmp_path):
     whole = ns.run(scenario, checkpoint=path, checkpoint_seconds=0, progress=False)
     assert ns.run(scenario, checkpoint=path, progress=False).digest == whole.digest
     assert np.any(whole.tables.series.lost)
+
+
+def test_a_message_between_parts_arrives_once_a_circuit_joins_them():
+    ring, chords = [(0, 1), (1, 2), (2, 3), (3, 0)], [(0, 2), (1, 3)]
+    changes = [ns.Reconfiguration(cycle=0, links=chords), ns.Reconfiguration(cycle=500, links=ring)]
+    traffic = messages(0, 1, 40, cycle=100)
+    result = run(ns.Graph(edges=ring + chords), traffic, ROUTER, changes=changes)
+    assert (result.status, result.packets.lost) == ("completed", 10)
+
+
+@pytest.mark.parametrize(
+    "traffic",
+    [
+        messages([0, 0], 3, [400, 4], cycle=[0, 9_000_000]),
+        messages(0, 3, 4, recovery=ns.GoBackN(timeout_cycles=5_000_000)),
+    ],
+    ids=["idle", "timeout"],
+)
+def test_a_long_wait_after_a_loss_is_not_being_stuck(traffic):
+    failure = ns.Failure(cycle=0, until_cycle=200, routers=[3])
+    result = run(MESH, traffic, ROUTER, changes=failure)
+    assert result.packets.lost > 0
+    assert result.status == "completed"

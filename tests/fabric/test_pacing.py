@@ -5,7 +5,7 @@ import pytest
 
 import nocsim as ns
 from bench.congestion import settled_rates, staggered_incast
-from tests.support.fabrics import jain, messages, paused, run, star
+from tests.support.fabrics import jain, leaves, messages, paused, run, star
 
 MESH = ns.Mesh(shape=(4, 4))
 
@@ -51,3 +51,9 @@ def test_credits_guide_only_a_congested_source():
     assert alone[0].completion_cycles == alone[1].completion_cycles
     bare, paced = (run(MESH, ns.Incast(bytes=6400, pacing=x), router) for x in (None, guided))
     assert paced.network_latency.mean < bare.network_latency.mean
+
+
+def test_hpcc_does_not_compare_the_stamps_of_different_links():
+    traffic = messages(0, 5, 20_000, pacing=ns.Hpcc())
+    result = run(leaves(2, 4, 4, paused(5)), traffic, routing=ns.Auto(paths="spray"))
+    assert result.completion_cycles == pytest.approx(20_000 / 0.95, rel=0.05)

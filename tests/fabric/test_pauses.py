@@ -97,3 +97,15 @@ def test_go_back_n_pays_for_spraying():
     )
     assert ecmp.status == spray.status == "completed"
     assert ecmp.congestion.packets_resent == 0 < spray.congestion.packets_resent
+
+
+def test_thresholds_one_flit_apart_lose_nothing():
+    traffic = messages([0, 1], 2, [20_000, 2000], cycle=[0, 5000], packet_flits=16)
+    result = run(star(3, paused(5, pause_flits=3, resume_flits=2)), traffic)
+    assert (result.status, result.packets.lost) == ("completed", 0)
+
+
+def test_a_load_that_overflows_the_buffers_is_saturated():
+    result = run(star(8, paused(200, pause_flits=8, headroom_flits=0)), ns.Uniform(load=0.6))
+    assert result.packets.lost > 0.02 * result.packets.injected
+    assert result.status == "saturated"
