@@ -71,7 +71,7 @@ def longest_wait(plan: Plan) -> int:
     stride = classes["stride_time"] / CYCLE + classes["most_delay_cycles"]
     slowest = np.where(classes["least_rate"], ONE / np.maximum(classes["least_rate"], 1), stride)
     timeout = int(classes["timeout_cycles"].max()) << MOST_DOUBLINGS
-    return math.ceil(slowest.max() * plan.longest_packet) + timeout
+    return math.ceil(float(slowest.max()) * plan.longest_packet) + timeout
 
 
 def pacing_state(plan: Plan, post: Post, sources: Array) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def stuck_inlets(state: State) -> dict[int, int]:
     flits = fabric.header["flits"][sender["first"]]
     has_head = (sender["first"] >= 0) & (fabric.slot["flits_left"][sender["first"]] == flits)
     is_paused = fabric.inlet["pausing"] & sender["paused"]
-    is_paused[[vc for vc in np.flatnonzero(is_paused) if _is_signalled(state, vc)]] = False
+    is_paused[[vc for vc in np.flatnonzero(is_paused) if _is_signalled(state, int(vc))]] = False
     switch = np.maximum(fabric.port["switch"][vcs >> bits], 0)
 
     shut = np.ones(len(vcs), np.bool_)
