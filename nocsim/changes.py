@@ -11,7 +11,7 @@ from nocsim.model import Component, Index, Integer
 class Change(Component):
     """Routes follow it: all sources hold back, the network empties, and new routes take over."""
 
-    cycle: Integer = Field(ge=0, le=MAX_CYCLES)
+    start_cycle: Integer = Field(ge=0, le=MAX_CYCLES)
     """When it happens."""
     links: tuple[tuple[Index, Index], ...] = ()
     """Each as the routers at its ends. It stands for both directions, and any parallel links."""
@@ -23,7 +23,7 @@ class Failure(Change):
     kind: Literal["failure"] = "failure"
     routers: tuple[Index, ...] = ()
     """Those that die, with all their links."""
-    until_cycle: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
+    stop_cycle: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
     """When they return. Default: never."""
     reroute_cycles: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
     """From their death, and from their return, until routes begin to follow."""
@@ -32,8 +32,8 @@ class Failure(Change):
     def _something_dies_for_a_while(self) -> Self:
         if not (self.links or self.routers):
             raise ValueError("nothing fails; give links or routers")
-        if self.until_cycle and self.until_cycle <= self.cycle:
-            raise ValueError("until_cycle should come after cycle")
+        if self.stop_cycle and self.stop_cycle <= self.start_cycle:
+            raise ValueError("stop_cycle should come after start_cycle")
         return self
 
 

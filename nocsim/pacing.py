@@ -119,7 +119,7 @@ class Hpcc(Pacing):
 
     needs_switches = True
     kind: Literal["hpcc"] = "hpcc"
-    target_use: Real = Field(default=0.95, ge=0.01, le=1)
+    target_utilization: Real = Field(default=0.95, ge=0.01, le=1)
     """η: of the fullest link."""
     additive_stages: Integer = Field(default=5, ge=0, le=1000)
     """maxStage: round trips of only additive increase, before the rate is scaled up."""

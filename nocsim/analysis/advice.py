@@ -75,6 +75,9 @@ def _traffic_warnings(plan: Plan) -> Iterator[str]:
         map(has_flows, scenario.traffic)
     ):
         yield "the class of feedback stays empty, as no pacing or recovery needs it"
+    for place, change in enumerate(scenario.changes):
+        if change.start_cycle >= plan.window[1] and not scenario.run.precision:
+            yield f"changes[{place}] comes after the measured window; raise run.measure_cycles"
     if plan.has_multicast and plan.scheduling.schedulers:
         yield "where a router copies a multicast, the copies go first, whatever the scheduler says"
 

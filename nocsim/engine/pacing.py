@@ -175,7 +175,7 @@ def _hpcc(pacing: Hpcc, units: Units) -> dict[str, int]:
     return {
         "scheme": layout.HPCC,
         "acknowledges": True,
-        "target_use": round(pacing.target_use * ONE),
+        "target_utilization": round(pacing.target_utilization * ONE),
         "stages": pacing.additive_stages,
         "increase": units.rate(step) if step else math.ceil(HPCC_INCREASE * units.fastest * ONE),
         "least_rate": units.rate(pacing.least_gbytes_per_s),

@@ -59,7 +59,7 @@ def plan_changes(
     ports = [_ports_named(network, change, place) for place, change in enumerate(changes)]
     failures = [(x, own) for x, own in zip(changes, ports, strict=True) if isinstance(x, Failure)]
     circuits = {
-        x.cycle: (x, own)
+        x.start_cycle: (x, own)
         for x, own in zip(changes, ports, strict=True)
         if isinstance(x, Reconfiguration)
     }
@@ -85,13 +85,13 @@ def plan_changes(
 
 def _cycles_of(change: Change) -> list[int]:
     if not isinstance(change, Failure):
-        return [change.cycle]
-    events = (change.cycle, change.until_cycle or change.cycle)
+        return [change.start_cycle]
+    events = (change.start_cycle, change.stop_cycle or change.start_cycle)
     return [cycle + delay for cycle in events for delay in (0, change.reroute_cycles)]
 
 
 def _is_down(failure: Failure, cycle: int) -> bool:
-    return failure.cycle <= cycle < (failure.until_cycle or NEVER)
+    return failure.start_cycle <= cycle < (failure.stop_cycle or NEVER)
 
 
 def _ports_named(network: Network, change: Change, place: int) -> Flags:

@@ -93,7 +93,10 @@ def _doubt(scenario: Scenario, tables: Tables, classes: slice) -> str | None:
         int(batches.packets.sum()),
         measured_packets(series, run.window())[classes].sum(),
     )
-    created -= tables.classes.packets_lost[classes].sum()
+    flits, lost = (
+        between(series, x, *run.window())[classes].sum() for x in (series.created, series.lost)
+    )
+    created -= round(created * lost / max(flits, 1))
     if arrived < (1 - SHORTFALL) * created:
         cure = "lower the load" if run.drain else f"let the run drain, or {longer}"
         return (

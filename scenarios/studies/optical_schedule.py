@@ -54,7 +54,7 @@ def simulated_us(steps: int, size: int, switch_us: float, schedule: Schedule) ->
     for first, end in pairwise((*schedule, steps)):
         dead = round(switch_us * CYCLES_PER_US) * (first > 0)
         changes.append(
-            ns.Reconfiguration(cycle=now, links=circuits(count, first), dead_cycles=dead)
+            ns.Reconfiguration(start_cycle=now, links=circuits(count, first), dead_cycles=dead)
         )
         for t in range(first, end):
             sources, part = np.roll(ranks, 2**t), size // 2 ** (t + 1)

@@ -17,7 +17,7 @@ def flits_between(result, source, destination):
 
 @pytest.mark.parametrize("router", [ROUTER, SWITCH], ids=["input", "shared"])
 def test_a_dead_link_loses_what_is_sent_into_it_until_routes_follow(router):
-    failure = ns.Failure(cycle=3000, until_cycle=6000, links=[(1, 2)], reroute_cycles=1000)
+    failure = ns.Failure(start_cycle=3000, stop_cycle=6000, links=[(1, 2)], reroute_cycles=1000)
     result = run(MESH, STEADY, router, changes=failure)
     assert result.packets.lost == pytest.approx(0.5 * 1000, rel=0.12)
     assert flits_between(result, 1, 2) == pytest.approx(0.5 * (result.cycles - 3000), rel=0.05)
@@ -26,14 +26,14 @@ def test_a_dead_link_loses_what_is_sent_into_it_until_routes_follow(router):
 
 
 def test_a_dead_router_loses_the_traffic_from_and_to_its_node():
-    failure = ns.Failure(cycle=1000, until_cycle=9000, routers=[5])
+    failure = ns.Failure(start_cycle=1000, stop_cycle=9000, routers=[5])
     result = run(MESH, ns.Uniform(load=0.1, packet_flits=2), ROUTER, changes=failure)
     assert result.flits.lost == pytest.approx(0.1 * 8000 * (1 + 15 / 16), rel=0.1)
     assert_accounted_for(result)
 
 
 def test_parts_that_are_cut_apart_carry_on():
-    line, cut = ns.Mesh(shape=(4,)), ns.Failure(cycle=0, links=[(1, 2)])
+    line, cut = ns.Mesh(shape=(4,)), ns.Failure(start_cycle=0, links=[(1, 2)])
     result = run(line, ns.Uniform(load=0.2), ROUTER, changes=cut)
     assert result.packets.lost == pytest.approx(result.packets.injected / 2, rel=0.06)
     assert_accounted_for(result)
@@ -49,7 +49,7 @@ def test_parts_that_are_cut_apart_carry_on():
 )
 def test_a_collective_outlives_a_failure(topology, router, routers):
     traffic = ns.Collective(operation="all_to_all", bytes=32 * 1600)
-    failure = ns.Failure(cycle=300, until_cycle=2000, routers=routers, reroute_cycles=100)
+    failure = ns.Failure(start_cycle=300, stop_cycle=2000, routers=routers, reroute_cycles=100)
     result = run(topology, traffic, router, changes=failure, routing=ns.Auto(paths="ecmp"))
     assert result.status == "completed"
     assert result.congestion.packets_resent > 0 < result.packets.lost
@@ -57,7 +57,7 @@ def test_a_collective_outlives_a_failure(topology, router, routers):
 
 
 def test_a_message_to_a_node_that_never_returns_is_reported():
-    result = run(MESH, messages(0, 5, 400), ROUTER, changes=ns.Failure(cycle=50, routers=[5]))
+    result = run(MESH, messages(0, 5, 400), ROUTER, changes=ns.Failure(start_cycle=50, routers=[5]))
     assert "stuck" in result.reason
     assert result.completion_cycles is None
 
@@ -65,8 +65,8 @@ def test_a_message_to_a_node_that_never_returns_is_reported():
 def test_circuits_are_switched_without_loss():
     ring, chords = [(0, 1), (1, 2), (2, 3), (3, 0)], [(0, 2), (1, 3)]
     changes = [
-        ns.Reconfiguration(cycle=0, links=ring),
-        ns.Reconfiguration(cycle=1000, links=chords, dead_cycles=10**9),
+        ns.Reconfiguration(start_cycle=0, links=ring),
+        ns.Reconfiguration(start_cycle=1000, links=chords, dead_cycles=10**9),
     ]
     traffic = messages([0, 0], 2, [4, 4], cycle=[500, 1500])
     result = run(ns.Graph(edges=ring + chords), traffic, ROUTER, changes=changes)
@@ -77,7 +77,7 @@ def test_circuits_are_switched_without_loss():
 
 def test_a_run_resumes_in_the_middle_of_its_changes(tmp_path):
     changes = [
-        ns.Failure(cycle=x, until_cycle=x + 900, routers=[x // 500]) for x in (500, 1000, 3000)
+        ns.Failure(start_cycle=x, stop_cycle=x + 900, routers=[x // 500]) for x in (500, 1000, 3000)
     ]
     scenario = ns.Scenario(
         topology=MESH,
@@ -93,7 +93,10 @@ def test_a_run_resumes_in_the_middle_of_its_changes(tmp_path):
 
 def test_a_message_between_parts_arrives_once_a_circuit_joins_them():
     ring, chords = [(0, 1), (1, 2), (2, 3), (3, 0)], [(0, 2), (1, 3)]
-    changes = [ns.Reconfiguration(cycle=0, links=chords), ns.Reconfiguration(cycle=500, links=ring)]
+    changes = [
+        ns.Reconfiguration(start_cycle=0, links=chords),
+        ns.Reconfiguration(start_cycle=500, links=ring),
+    ]
     traffic = messages(0, 1, 40, cycle=100)
     result = run(ns.Graph(edges=ring + chords), traffic, ROUTER, changes=changes)
     assert (result.status, result.packets.lost) == ("completed", 10)
@@ -108,7 +111,13 @@ def test_a_message_between_parts_arrives_once_a_circuit_joins_them():
     ids=["idle", "timeout"],
 )
 def test_a_long_wait_after_a_loss_is_not_being_stuck(traffic):
-    failure = ns.Failure(cycle=0, until_cycle=200, routers=[3])
+    failure = ns.Failure(start_cycle=0, stop_cycle=200, routers=[3])
     result = run(MESH, traffic, ROUTER, changes=failure)
     assert result.packets.lost > 0
     assert result.status == "completed"
+
+
+def test_a_change_after_the_window_is_warned_of():
+    late = ns.Failure(start_cycle=11_000, routers=[1])
+    (warning,) = ns.check(ns.Scenario(topology=MESH, traffic=STEADY, changes=late)).warnings
+    assert "changes[0] comes after the measured window" in warning

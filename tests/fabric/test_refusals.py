@@ -7,7 +7,7 @@ from nocsim.plan import plan
 from tests.support.fabrics import SWITCH, leaves, paused, star
 
 MESH, INCAST = ns.Mesh(shape=(4, 4)), ns.Incast(bytes=1000)
-FAILURE = ns.Failure(cycle=5, links=[(0, 1)])
+FAILURE = ns.Failure(start_cycle=5, links=[(0, 1)])
 REQUESTS = [ns.Uniform(load=0.1), ns.Reply(to="uniform")]
 
 
@@ -31,7 +31,7 @@ REQUESTS = [ns.Uniform(load=0.1), ns.Reply(to="uniform")]
         ({"changes": FAILURE.replace(routers=[16])}, "the routers are 0 to 15"),
         ({"changes": FAILURE.replace(routers=range(16))}, "no node alive at cycle 5"),
         ({"changes": FAILURE, "routing": ns.DimensionOrder()}, "changes: at cycle 5, routing"),
-        ({"changes": [ns.Reconfiguration(cycle=1)] * 2}, "two reconfigurations in one cycle"),
+        ({"changes": [ns.Reconfiguration(start_cycle=1)] * 2}, "two reconfigurations in one cycle"),
     ],
 )
 def test_it_is_refused(settings, words):

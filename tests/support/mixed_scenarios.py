@@ -108,9 +108,12 @@ def _schedulers(draw):
 def _changes(draw, topology):
     edge = draw.choice(topology.blueprint().edges.tolist())
     return draw.pick(
-        ns.Failure(cycle=60, until_cycle=400, links=[edge], reroute_cycles=40),
-        ns.Failure(cycle=60, until_cycle=400, routers=edge[:1]),
-        [ns.Reconfiguration(cycle=50), ns.Reconfiguration(cycle=200, links=[edge], dead_cycles=30)],
+        ns.Failure(start_cycle=60, stop_cycle=400, links=[edge], reroute_cycles=40),
+        ns.Failure(start_cycle=60, stop_cycle=400, routers=edge[:1]),
+        [
+            ns.Reconfiguration(start_cycle=50),
+            ns.Reconfiguration(start_cycle=200, links=[edge], dead_cycles=30),
+        ],
     )
 
 

@@ -19,6 +19,7 @@ def random_fabric(seed):
         own["bit_error_rate"] = pick(0, 0, 0, 1e-4)
         if is_shared and pick(True, False):
             pfc = {"pause_flits": pick(None, 1, 9), "headroom_flits": pick(None, None, 0, 6)}
+            pfc["resume_flits"] = pick(None, 8) if pfc["pause_flits"] == 9 else None
             return ns.Link(**own, pfc=ns.Pfc(**pfc, response_ns=pick(0, 11)))
         return ns.Link(**own, buffer_flits=pick(6, 9, 30))
 
@@ -50,9 +51,11 @@ def random_fabric(seed):
     ]
     edges = topology.blueprint().edges.tolist()
     failures = [
-        ns.Failure(cycle=100, until_cycle=900, links=[pick(*edges)], reroute_cycles=pick(0, 70)),
-        ns.Failure(cycle=200, until_cycle=500, routers=pick(*edges)[:1], reroute_cycles=30),
-        ns.Reconfiguration(cycle=300, links=[pick(*edges)], dead_cycles=pick(0, 200)),
+        ns.Failure(
+            start_cycle=100, stop_cycle=900, links=[pick(*edges)], reroute_cycles=pick(0, 70)
+        ),
+        ns.Failure(start_cycle=200, stop_cycle=500, routers=pick(*edges)[:1], reroute_cycles=30),
+        ns.Reconfiguration(start_cycle=300, links=[pick(*edges)], dead_cycles=pick(0, 200)),
     ]
     return ns.Scenario(
         seed=seed,

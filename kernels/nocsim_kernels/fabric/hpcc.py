@@ -42,8 +42,12 @@ def measure_use(own: Record, flow: Record, header: Record, port_kind: Array) -> 
 
 @kernel
 def follow_use(own: Record, flow: Record, line_rate: int, commits: bool) -> None:
-    scales = flow.level >= own.target_use or flow.timer_stage >= own.stages
-    rate = flow.target_rate * own.target_use // max(flow.level, 1) if scales else flow.target_rate
+    scales = flow.level >= own.target_utilization or flow.timer_stage >= own.stages
+    rate = (
+        flow.target_rate * own.target_utilization // max(flow.level, 1)
+        if scales
+        else flow.target_rate
+    )
     flow.rate = max(min(rate + own.increase, line_rate), own.least_rate)
     if commits:
         flow.target_rate, flow.commit_after = flow.rate, flow.sent

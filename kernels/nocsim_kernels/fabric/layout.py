@@ -119,7 +119,7 @@ FABRIC_CLASS = record(
     mark_from="i8",
     mark_all_from="i8",
     mark_chance="i8",
-    target_use="i8",
+    target_utilization="i8",
     round_trip_cycles="i8",
 )
 

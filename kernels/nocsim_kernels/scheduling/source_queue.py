@@ -1,5 +1,7 @@
 """A node's PIFO. It holds the oldest few packets of each class; the rest wait unranked."""
 
+from nocsim_kernels.fabric.lanes import own_lane
+from nocsim_kernels.fabric.strides import held_until
 from nocsim_kernels.jit import at, scheduled_only
 from nocsim_kernels.layout import Record, State
 from nocsim_kernels.scheduling.pifo import next_free
@@ -22,11 +24,12 @@ def sent_by_rank(s: State, endpoint: Record, port: int, now: int) -> bool:
             slot = q.slot[at(next_free(queue, q.order))]
             created = take_packet(s, endpoint, index, slot.header, now)
             slot.waited, slot.source, slot.flits = now - created, index, slot.header.flits
-            slot.permitted = q.traffic_class[at(slot.header.traffic_class)].vcs
+            vcs = q.traffic_class[at(slot.header.traffic_class)].vcs
+            slot.permitted = own_lane(s, slot.header.traffic_class, port, vcs)
             issue(s, slot.ticket, port, slot.header, slot.waited, now)
             enqueue(q, queue)
             q.queued[at(index)] += 1
-    send_from_queue(s, port, s.sources_open, now)
+    send_from_queue(s, port, s.sources_open and now >= held_until(s), now)
     return True
 
 
