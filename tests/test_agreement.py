@@ -12,6 +12,7 @@ ROWS = [row for row in reference_rows() if row.role in ("high", "overload")]
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row.case}-{row.role}")
+@pytest.mark.slow
 def test_booksim_agrees(row):
     assert measure(row, packets=60_000) == pytest.approx(row.booksim, rel=TOLERANCE[row.role])
 

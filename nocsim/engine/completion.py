@@ -11,7 +11,7 @@ from nocsim.engine.stepper import Stops
 from nocsim.limits import MAX_CYCLES
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import Status
-from nocsim.workload import Feedback, RandomTraffic
+from nocsim.workload import Feedback, RandomTraffic, Workload
 from nocsim_kernels.fabric.sender import MOST_DOUBLINGS
 
 FEWEST_CYCLES_BETWEEN_LOOKS = 16
@@ -94,8 +94,14 @@ class Completion(Phases):
         return bool(created[then] > delivered[then] + lost[-1]) or self._is_cut_off()
 
     def _is_cut_off(self) -> bool:
-        """Whether, after the last change, an unfinished message has timed out again and again."""
+        """Whether, after the last change, an unfinished message is lost for good.
+
+        It has no recovery, or it has timed out again and again.
+        """
         simulator = self.simulator
+        bare = [isinstance(x, Workload) and not x.recovery for x in self.plan.scenario.traffic]
+        if simulator.tally("packets_lost")[bare].any():
+            return True
         if not (self.plan.scenario.changes and self._feedback.any()):
             return False
         fabric = simulator.state.fabric

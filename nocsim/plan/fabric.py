@@ -38,13 +38,9 @@ def with_feedback(scenario: Scenario) -> Scenario:
 
 
 def can_lose(plan: Plan) -> bool:
+    """By mishap. Circuits that split a network are planned, and so is their traffic."""
     fails = any(isinstance(each, Failure) for each in plan.scenario.changes)
-    splits = any(each.is_split for each in plan.layouts)
-    return (
-        fails
-        or splits
-        or any(lacks_headroom(port, plan.longest_packet) for port in plan.ports.wired)
-    )
+    return fails or any(lacks_headroom(port, plan.longest_packet) for port in plan.ports.wired)
 
 
 def with_recovery(plan: Plan) -> Scenario | None:
@@ -142,7 +138,8 @@ def _pacing(plan: Plan) -> Refusals:
 
 def _losses(plan: Plan) -> Refusals:
     hosted = any(isinstance(each, Host) for each in plan.scenario.traffic)
-    if (hosted or plan.scenario.requests_of) and can_lose(plan):
+    splits = any(each.is_split for each in plan.layouts)
+    if (hosted or plan.scenario.requests_of) and (splits or can_lose(plan)):
         yield (
             f"packets can be lost here, and {'a host' if hosted else 'a reply'} would wait for "
             "them for ever; remove any change that kills or splits something, and leave "

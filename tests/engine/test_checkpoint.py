@@ -139,6 +139,7 @@ def test_other_files_are_refused_and_kept(path, interrupt):
         ns.load(path)
 
 
+@pytest.mark.slow
 def test_a_killed_command_goes_on_where_it_was(path):
     command = [sys.executable, "-m", "nocsim", "run", "mesh", "--cycles", "100000"]
     command += ["--checkpoint", str(path), "--checkpoint-seconds", "0"]

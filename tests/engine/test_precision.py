@@ -21,6 +21,7 @@ def test_a_run_grows_to_its_precision_and_its_scenario_repeats_it():
     assert ns.run(fixed).digest == ns.run(coarse.scenario).digest == coarse.digest
 
 
+@pytest.mark.slow
 def test_the_precision_is_honest():
     truth = ns.run(MESH.replace(run=ns.Run(measure_cycles=500_000), seed=0)).latency.mean
     means = np.array([ns.run(MESH.replace(seed=seed)).latency.mean for seed in range(1, 31)])

@@ -82,6 +82,7 @@ def test_no_setting_compiles_the_kernels_again():
     assert len(run_tiles.signatures) == compiled
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_true_mean_about_95_times_in_100():
     small = MESH.replace(topology=ns.Mesh(shape=(4, 4))).with_load(0.4)
     truth = ns.run(small.replace(run=ns.Run(measure_cycles=1_000_000), seed=0)).latency.mean

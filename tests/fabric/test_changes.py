@@ -98,8 +98,12 @@ def test_a_message_between_parts_arrives_once_a_circuit_joins_them():
         ns.Reconfiguration(start_cycle=500, links=ring),
     ]
     traffic = messages(0, 1, 40, cycle=100)
-    result = run(ns.Graph(edges=ring + chords), traffic, ROUTER, changes=changes)
-    assert (result.status, result.packets.lost) == ("completed", 10)
+    bare, recovered = (
+        run(ns.Graph(edges=ring + chords), traffic.replace(recovery=x), ROUTER, changes=changes)
+        for x in (None, ns.GoBackN())
+    )
+    assert "cut a message off" in bare.reason
+    assert (recovered.status, recovered.packets.lost) == ("completed", 10)
 
 
 @pytest.mark.parametrize(

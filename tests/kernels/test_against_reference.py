@@ -118,6 +118,7 @@ def test_wide_links_at_overload(width, speculative):
 
 
 @pytest.mark.parametrize("allocator", ["separable_input_first", "islip"])
+@pytest.mark.slow
 def test_a_router_whose_vc_numbers_straddle_2_to_the_16(allocator):
     """Arbiters keep their turns in 16 bits. VC 65,536 is in the middle of router 409."""
     crossing = [(407, 411), (408, 434), (410, 384), (384, 434), (434, 409), (409, 407), (411, 409)]

@@ -20,7 +20,7 @@ def test_one_packet_arrives_at_the_cycle_computed_by_hand(cycle):
     result = run_graph(ns.MessageGraph(0, 15, flits=4, cycle=cycle))
     assert (result.status, result.completion_cycles) == ("completed", cycle + 5 * 7 + 4 + 1)
     assert (result.latency.max, result.cycles) == (40, cycle + 41)
-    assert result.packets.to_dict() == {"injected": 1, "delivered": 1, "in_flight": 0}
+    assert result.packets.to_dict() == {"injected": 1, "delivered": 1, "lost": 0, "in_flight": 0}
 
 
 def test_a_reply_leaves_as_its_request_arrives_and_a_bystander_learns_later():

@@ -66,6 +66,7 @@ def resume(folder, digest):
     assert [file.name for file in folder.iterdir()] == ["sweep.h5"]
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_leaves_no_process_and_resumes(tmp_path, digest):
     with under_way(tmp_path) as process:
         orphans = children(process)
@@ -87,6 +88,7 @@ def test_killed_workers_change_nothing(tmp_path, digest):
     assert json.loads(out)["digest"] == digest
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_what_is_finished(tmp_path, digest):
     with under_way(tmp_path) as process:
         os.killpg(process.pid, signal.SIGINT)
@@ -154,7 +156,8 @@ print("once")
 """
 
 
-@pytest.mark.parametrize("ranked", ["", pytest.param("yes", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("ranked", ["", "yes"])
 def test_a_script_needs_no_guard_and_its_own_code_reaches_the_workers(tmp_path, ranked):
     (tmp_path / "script.py").write_text(SCRIPT)
     command, environment = [sys.executable, "script.py"], os.environ | {"RANKED": ranked}
