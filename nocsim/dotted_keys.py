@@ -20,7 +20,8 @@ def _class_path(class_names: Sequence[str], key: str, word: str) -> list[str]:
         return [str(class_names.index(word))]
     if word.isdecimal():
         return [word]
-    if len(class_names) == 1 and (word in ("bursts", "pacing", "recovery") or key.count(".") == 1):
+    is_alone = list(class_names[1:]) in ([], ["feedback"])  # which a run adds by itself
+    if is_alone and (word in ("bursts", "pacing", "recovery") or key.count(".") == 1):
         return ["0", word]
     raise InputError(f"{key} names no class; the classes are {', '.join(class_names)}")
 

@@ -11,7 +11,7 @@ from nocsim.pacing import CreditGuided, GoBackN, Hpcc
 from nocsim.plan.pauses import lacks_headroom
 from nocsim.plan.ports import FROM_NODE, TO_NODE
 from nocsim.router import SPEEDUPS
-from nocsim.scenario import Scenario
+from nocsim.scenario import Run, Scenario
 from nocsim.scheduling import RoundRobin
 from nocsim.workload import Feedback, Host, Traffic, Workload
 from nocsim_kernels.fabric.layout import MOST_STAMPS
@@ -43,16 +43,21 @@ def can_lose(plan: Plan) -> bool:
     return fails or any(lacks_headroom(port, plan.longest_packet) for port in plan.ports.wired)
 
 
-def with_recovery(plan: Plan) -> Scenario | None:
-    """Its scenario with recovery for every workload, if it needs that and some has none."""
-    traffic = plan.scenario.traffic
-    bare = [isinstance(each, Workload) and not each.recovery for each in traffic]
-    if not (any(bare) and can_lose(plan)):
-        return None
+def lacks_recovery(scenario: Scenario) -> bool:
+    return any(isinstance(each, Workload) and not each.recovery for each in scenario.traffic)
+
+
+def with_recovery(scenario: Scenario) -> Scenario:
     classes = [
-        x.replace(recovery=GoBackN()) if add else x for x, add in zip(traffic, bare, strict=True)
+        x.replace(recovery=GoBackN()) if isinstance(x, Workload) and not x.recovery else x
+        for x in scenario.traffic
     ]
-    return plan.scenario.replace(traffic=classes)
+    return scenario.replace(traffic=classes)
+
+
+def as_run(asked: Scenario, lengths: Run, recovered: bool) -> Scenario:
+    """What a run made of it, for a result that comes back without the user's own objects."""
+    return with_feedback(with_recovery(asked) if recovered else asked).replace(run=lengths)
 
 
 def require_fabric_to_fit(plan: Plan) -> None:

@@ -6,7 +6,13 @@ from nocsim.errors import InputError
 from nocsim.limits import MAX_NODE_PORTS, require_memory
 from nocsim.plan import memory
 from nocsim.plan.classes import PlannedClass, plan_classes
-from nocsim.plan.fabric import require_fabric_to_fit, with_feedback, with_recovery
+from nocsim.plan.fabric import (
+    can_lose,
+    lacks_recovery,
+    require_fabric_to_fit,
+    with_feedback,
+    with_recovery,
+)
 from nocsim.plan.options import require_options_to_fit, router_options
 from nocsim.plan.plan import Plan
 from nocsim.plan.ports import Ports, describe_ports
@@ -48,7 +54,9 @@ def plan(scenario: Scenario) -> Plan:
             planned.options, planned.ports, planned.scheduling, longest, planned.has_multicast
         )
     require_fabric_to_fit(planned)
-    return plan(recovering) if (recovering := with_recovery(planned)) else planned
+    if lacks_recovery(scenario) and can_lose(planned):
+        return plan(with_recovery(scenario))
+    return planned
 
 
 def _plan_network(scenario: Scenario, what: str) -> Plan:

@@ -13,6 +13,7 @@ from nocsim.engine.run import run
 from nocsim.engine.simulator import Simulator
 from nocsim.errors import InputError, NocsimWarning
 from nocsim.plan import plan
+from nocsim.plan.fabric import as_run, lacks_recovery
 from nocsim.results import Result
 from nocsim.scenario import Run, Scenario
 
@@ -43,8 +44,8 @@ class Job:
     def unpacked(self, reply: Any) -> "Outcome":
         if not isinstance(reply, dict):
             return reply  # type: ignore[no-any-return]
-        lengths = Run.from_dict(reply.pop("run"))
-        return Result(scenario=self.scenario.replace(run=lengths), **reply)
+        scenario = as_run(self.scenario, Run.from_dict(reply.pop("run")), reply.pop("recovered"))
+        return Result(scenario=scenario, **reply)
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,8 @@ def perform(packed: bytes, sender_build: str) -> Any:
     if result.status == "interrupted":
         return Failure("its worker was interrupted")
     parts = {each.name: getattr(result, each.name) for each in fields(result)}
-    return {"run": parts.pop("scenario").run.to_dict(defaults=False)} | parts
+    ran = parts.pop("scenario")
+    return {"run": ran.run.to_dict(defaults=False), "recovered": not lacks_recovery(ran)} | parts
 
 
 def _compile_kernels(scenario: Scenario) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nocsim.errors import InputError
 from nocsim.files import PathLike, require_writable
+from nocsim.plan.fabric import as_run, lacks_recovery
 from nocsim.results import Result
 from nocsim.results.reader import load_result
 from nocsim.scenario import Scenario
@@ -28,7 +29,8 @@ class Journal:
             stored = load_result(self._path(scenario))
         except InputError:
             return None
-        return replace(stored, scenario=scenario.replace(run=stored.scenario.run))
+        ran = stored.scenario
+        return replace(stored, scenario=as_run(scenario, ran.run, not lacks_recovery(ran)))
 
     def keep(self, scenario: Scenario, result: Result) -> None:
         try:

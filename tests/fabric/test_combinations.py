@@ -43,3 +43,17 @@ def test_its_result_is_saved_and_shown(tmp_path):
     assert "longest queue" in str(loaded)
     ports = loaded.to_dataframe("ports")
     assert ports["name"][ports["queue_max"].idxmax()].endswith("-> node 0")
+
+
+def test_a_sweep_keeps_the_feedback_and_recovery_that_its_runs_added(tmp_path):
+    failure = ns.Failure(start_cycle=20, stop_cycle=90, routers=[1])
+    scenario = ns.Scenario(
+        topology=ns.Mesh(shape=(2, 2)), traffic=ns.Incast(bytes=900), changes=failure
+    )
+    alone = quietly(scenario)
+    ns.sweep(scenario, vary={"traffic.bytes": [900]}, output=tmp_path / "sweep.h5", workers=1)
+    (point,) = ns.load(tmp_path / "sweep.h5").points
+    assert point.result.scenario.to_dict() == alone.scenario.to_dict()
+    assert (
+        point.result.digest == quietly(alone.scenario.with_settings({"traffic.bytes": 900})).digest
+    )

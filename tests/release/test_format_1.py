@@ -33,7 +33,8 @@ def test_a_result_opens_whole():
     columns["classes/name"] = [name.encode() for name in result.classes]
     with h5py.File(FOLDER / "result.h5") as file:
         assert file.attrs["format_version"] == 1
-        assert_holds(result.to_dict(), json.loads(file.attrs["summary"]))
+        summary = result.to_dict() | {"saturated": result.saturated, "senders": result.senders}
+        assert_holds(summary, json.loads(file.attrs["summary"]))
         assert_holds(result.scenario.to_dict(), json.loads(file.attrs["scenario"]))
         names = []
         file.visit(names.append)

@@ -7,6 +7,7 @@ import pytest
 
 import nocsim as ns
 
+pytestmark = pytest.mark.slow
 resource = pytest.importorskip("resource")
 COMMAND = [sys.executable, "-m", "nocsim", "run", "mesh", "--cycles", "3000"]
 
