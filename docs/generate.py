@@ -1,9 +1,11 @@
 """Writes docs/scenarios.md from the scenario's models: `python docs/generate.py`."""
 
+import ast
 import inspect
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -88,10 +90,24 @@ def default(field: FieldInfo) -> str:
     return "" if value is None or isinstance(value, Model) else f"`{json.dumps(value)}`"
 
 
-def row(key: str, field: FieldInfo) -> str:
+def meaning(model: type[Model], key: str) -> str:
+    """The string under a key. Pydantic could read these, but would do so at every import."""
+    owner = next(x for x in model.__mro__ if key in inspect.get_annotations(x))
+    (definition,) = ast.parse(inspect.getsource(owner)).body
+    for field, following in pairwise(definition.body):
+        if (
+            isinstance(field, ast.AnnAssign)
+            and field.target.id == key
+            and isinstance(following, ast.Expr)
+        ):
+            return re.sub(r"\s+", " ", following.value.value)
+    return ""
+
+
+def row(model: type[Model], key: str) -> str:
+    field = model.model_fields[key]
     kind = ", ".join([type_name(field.annotation), *bounds(field)])
-    meaning = re.sub(r"\s+", " ", field.description or "")
-    return f"| `{key}` | {kind} | {default(field)} | {meaning} |"
+    return f"| `{key}` | {kind} | {default(field)} | {meaning(model, key)} |"
 
 
 def section(model: type[Model], family: type[Model] | None = None) -> Iterator[str]:
@@ -107,15 +123,15 @@ def section(model: type[Model], family: type[Model] | None = None) -> Iterator[s
     if members(model):
         yield f"Its kinds are {', '.join(map(link_to, members(model)))}."
     shared = family.model_fields if family else ["kind"]
-    own = {k: x for k, x in model.model_fields.items() if k not in shared or differs(x, family, k)}
-    if rows := [row(key, field) for key, field in own.items() if key != "kind"]:
+    own = [key for key in model.model_fields if key not in shared or differs(model, family, key)]
+    if rows := [row(model, key) for key in own if key != "kind"]:
         if members(model):
             yield "Every kind takes these keys:"
         yield "\n".join(["| Key | Type | Default | Meaning |", "|---|---|---|---|", *rows])
 
 
-def differs(field: FieldInfo, family: type[Model] | None, key: str) -> bool:
-    return family is not None and field.description != family.model_fields[key].description
+def differs(model: type[Model], family: type[Model] | None, key: str) -> bool:
+    return family is not None and meaning(model, key) != meaning(family, key)
 
 
 def members(model: Any) -> list[type[Model]]:

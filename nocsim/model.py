@@ -82,7 +82,6 @@ class Model(BaseModel, metaclass=_PlainErrors):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 
