@@ -28,10 +28,11 @@ def outcome(seed, threads=1):
     return result.digest
 
 
-def test_one_and_two_threads_agree():
-    digests = [outcome(seed) for seed in range(120)]
-    assert sum(map(bool, digests)) > 40
-    assert [outcome(seed, threads=2) for seed in range(120)] == digests
+@pytest.mark.parametrize("count", [40, pytest.param(120, marks=pytest.mark.slow)])
+def test_one_and_two_threads_agree(count):
+    digests = [outcome(seed) for seed in range(count)]
+    assert sum(map(bool, digests)) > count / 3
+    assert [outcome(seed, threads=2) for seed in range(count)] == digests
 
 
 @pytest.mark.slow

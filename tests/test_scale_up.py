@@ -20,6 +20,7 @@ def shifted(senders, receivers, flits):
     return ns.Messages(graph=graph)
 
 
+@pytest.mark.slow
 def test_an_all_reduce_among_72_gpus_is_within_a_tenth_of_its_bandwidth_bound():
     scenario = ns.example("nvl72")
     result = ns.run(scenario, progress=False)

@@ -8,15 +8,14 @@ from nocsim.analysis.survey import survey
 from nocsim.plan import plan
 from nocsim.plan.capacity import capacity
 from tests.support.random_scenarios import NETWORKS, random_faulty_scenario, random_scenario
+from tests.support.sampling import sampled
 from tests.support.short_runs import flow, lone_latency, round_trip, run, scenario, two_dies
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
 MESH, TORUS = ns.Mesh(shape=(8, 8)), ns.Torus(shape=(8, 8))
-SCENARIOS = {
-    **{f"random {n}": random_scenario(n, safe=True) for n in range(3 * len(NETWORKS))},
-    **{f"faulty {n}": random_faulty_scenario(n) for n in range(24)},
-}
-every_scenario = pytest.mark.parametrize("drawn", SCENARIOS.values(), ids=list(SCENARIOS))
+WHOLE = {f"random {n}": random_scenario(n, safe=True) for n in range(4 * len(NETWORKS))}
+FAULTY = {f"faulty {n}": random_faulty_scenario(n) for n in range(24)}
+every_scenario = pytest.mark.parametrize("drawn", sampled(WHOLE) + sampled(FAULTY))
 
 
 @pytest.mark.parametrize(

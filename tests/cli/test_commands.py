@@ -17,7 +17,10 @@ RING = (
 )
 
 
-@pytest.mark.parametrize("name", example_files())
+LARGE_EXAMPLES = {x: pytest.param(x, marks=pytest.mark.slow) for x in ("cerebras", "dojo", "nvl72")}
+
+
+@pytest.mark.parametrize("name", [LARGE_EXAMPLES.get(x, x) for x in example_files()])
 def test_every_example_runs_to_a_file_and_a_plot(nocsim, name):
     assert name in nocsim("examples").out
     Path("mine.toml").write_text(nocsim(f"examples {name}").out, encoding="utf-8")

@@ -8,6 +8,7 @@ import nocsim as ns
 from nocsim.plan import plan
 from tests.support.message_runs import assert_in_order, quietly
 from tests.support.random_fabrics import random_fabric
+from tests.support.sampling import sampled
 
 
 def runnable(seeds):
@@ -16,10 +17,10 @@ def runnable(seeds):
             plan(scenario := random_fabric(seed))
         except ns.InputError:
             continue
-        yield pytest.param(scenario, id=str(seed))
+        yield str(seed), scenario
 
 
-@pytest.mark.parametrize("scenario", list(runnable(range(40))))
+@pytest.mark.parametrize("scenario", sampled(dict(runnable(range(40)))))
 def test_a_random_fabric(scenario):
     result = quietly(scenario, threads=1)
     assert result.status == "completed", result.reason

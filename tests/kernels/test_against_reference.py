@@ -8,6 +8,7 @@ from tests.support.probe import open_simulator, snapshot
 from tests.support.random_scenarios import NETWORKS, random_scenario
 from tests.support.reference_router import ReferenceNetwork
 from tests.support.reference_routing import ReferenceRouting
+from tests.support.sampling import sampled
 
 
 def run_side_by_side(scenario, cycles, start=0):
@@ -67,7 +68,7 @@ def expected_tally(scenario, model, created, traffic_class, start):
     }
 
 
-@pytest.mark.parametrize("seed", range(8 * len(NETWORKS)))
+@pytest.mark.parametrize("seed", sampled(range(8 * len(NETWORKS))))
 def test_a_random_network(seed):
     run_side_by_side(random_scenario(seed), cycles=120)
 

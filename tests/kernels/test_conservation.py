@@ -9,6 +9,7 @@ import nocsim as ns
 from tests.support.generator import packets, start_late
 from tests.support.probe import drain, flits_in_flight, open_simulator, simulator, snapshot
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
+from tests.support.sampling import sampled
 
 
 def buffer_depths(sim):
@@ -86,12 +87,12 @@ def check_receipts(sim, created):
     assert Counter(dict(enumerate(sim.tally("flits_delivered")))) == by_class
 
 
-@pytest.mark.parametrize("seed", range(1000, 1120))
+@pytest.mark.parametrize("seed", sampled(range(1000, 1120)))
 def test_a_random_network_conserves_flits_and_credits(seed):
     run_and_drain(random_scenario(seed, safe=True), cycles=800)
 
 
-@pytest.mark.parametrize("seed", range(1000, 1048))
+@pytest.mark.parametrize("seed", sampled(range(1000, 1048)))
 def test_a_random_network_with_faults_conserves_flits_and_credits(seed):
     run_and_drain(random_faulty_scenario(seed), cycles=800)
 

@@ -9,13 +9,14 @@ import nocsim as ns
 from nocsim_kernels.view import View
 from tests.support.probe import open_simulator, simulator, statistics
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
+from tests.support.sampling import sampled
 from tests.support.short_runs import lone_latency
 
 CYCLES = 400
 LONG = ns.Link(latency_cycles=6)
+WHOLE = {f"random {seed}": random_scenario(seed) for seed in range(2000, 2038)}
+FAULTY = {f"faulty {seed}": random_faulty_scenario(seed) for seed in range(2000, 2012)}
 SCENARIOS = {
-    **{f"random {seed}": random_scenario(seed) for seed in range(2000, 2038)},
-    **{f"faulty {seed}": random_faulty_scenario(seed) for seed in range(2000, 2012)},
     "a busy mesh of several tiles": ns.Scenario(
         topology=ns.Mesh(shape=(24, 24)),
         routing=ns.MinimalAdaptive(),
@@ -29,7 +30,14 @@ SCENARIOS = {
         run=ns.Run(warmup_cycles=50),
     ),
 }
-every_scenario = pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=list(SCENARIOS))
+every_scenario = pytest.mark.parametrize(
+    "scenario",
+    [
+        *sampled(WHOLE),
+        *sampled(FAULTY),
+        *(pytest.param(x, id=name) for name, x in SCENARIOS.items()),
+    ],
+)
 
 
 def outcome(scenario, longest_chunk=None, shuffled=False, **options):

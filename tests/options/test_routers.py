@@ -5,6 +5,7 @@ import pytest
 
 import nocsim as ns
 from tests.support.message_runs import MESH, lone_latency, quietly, random_graph, run_graph
+from tests.support.sampling import sampled
 
 CROSSBAR = ns.FatTree(arity=32, levels=1)
 
@@ -144,7 +145,7 @@ def random_options(random):
     return ns.Router(**options)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", sampled(range(40)))
 def test_any_options_conserve_flits_and_give_one_digest(seed):
     random = np.random.default_rng(seed)
     link = ns.Link(latency_cycles=5, flits_per_cycle=[0.5, 2][seed % 2])

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import shortest_path
 import nocsim as ns
 from nocsim.plan import plan
 from nocsim.routing import auto, up_down
+from tests.support.sampling import sampled
 from tests.support.short_runs import run, scenario
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
@@ -56,13 +57,13 @@ def assert_proved_safe_and_drains(overloaded):
     assert (result.status, result.flits.in_flight) == ("saturated", 0)
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", sampled(range(300)))
 def test_a_random_network_drains_after_overload(seed):
     """A third are graphs, a third defective meshes, and the rest tori, trees and packages."""
     assert_proved_safe_and_drains(random_network(seed))
 
 
-@pytest.mark.parametrize("seed", range(300, 360))
+@pytest.mark.parametrize("seed", sampled(range(300, 360)))
 def test_the_routing_of_networks_too_large_for_tables_drains_too(seed, monkeypatch):
     monkeypatch.setattr(auto, "MOST_FOR_DISTANCES_ON_A_GRID", 0)
     monkeypatch.setattr(auto, "MOST_FOR_DISTANCES", 0)

@@ -6,6 +6,7 @@ import pytest
 
 import nocsim as ns
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
+from tests.support.sampling import sampled
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
 
@@ -103,7 +104,7 @@ def scheduled_at_random(seed):
     return base.replace(topology=topology, router=router, scheduler=scheduler, traffic=traffic)
 
 
-@pytest.mark.parametrize("seed", range(76))
+@pytest.mark.parametrize("seed", sampled(range(76)))
 def test_a_random_network_drains(seed):
     assert_drains(scheduled_at_random(seed))
 
