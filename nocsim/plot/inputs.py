@@ -60,9 +60,9 @@ def labelled_curves(sweeps: Any) -> list[tuple[str, "Curve"]]:
     if not sweeps or not all(hasattr(each, "curves") for each in sweeps.values()):
         raise InputError("this plot needs sweeps; give it what sweep or load returned")
     return [
-        (", ".join(clipped(part) for part in (str(name), curve.label) if part), curve)
+        (", ".join(clipped(part) for part in (str(name), label) if part), curve)
         for name, sweep in sweeps.items()
-        for curve in sweep.curves
+        for label, curve in zip(_told_apart(sweep.labels), sweep.curves, strict=True)
         if curve.levels
     ]
 
@@ -84,6 +84,13 @@ def recorded(table: Table | None, setting: str) -> Table:
 def require_choice(show: str, choices: Iterable[str]) -> None:
     if show not in choices:
         raise InputError(f"this plot cannot show {show!r}; {suggestion(show, choices)}")
+
+
+def _told_apart(labels: Sequence[str]) -> Sequence[str]:
+    """With each curve's place, if clipping would cut out all that two differ in."""
+    if len(set(map(clipped, labels))) == len(labels):
+        return labels
+    return [f"curves[{place}]: {label}" for place, label in enumerate(labels)]
 
 
 def _differences(results: Sequence[Result]) -> list[str]:

@@ -1,6 +1,5 @@
 """A curve of latency against load, and the figures that follow from its runs."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 from nocsim.results import Result
 from nocsim.results.figures import Figures
 from nocsim.results.verdict import SHORTFALL
+from nocsim.sweeps.labels import in_words
 
 HELD_BACK = 0.9
 """Requests that pause never saturate, so they are past the knee once less than this is accepted."""
@@ -119,8 +119,8 @@ class Curve:
 
     @property
     def label(self) -> str:
-        """The settings in words; empty if nothing was varied."""
-        return ", ".join(f"{key} = {as_typed(value)}" for key, value in self.settings.items())
+        """All its settings in words; empty if nothing was varied."""
+        return in_words(self.settings.items())
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:
@@ -176,9 +176,3 @@ class Curve:
     def __repr__(self) -> str:
         label = f" {self.label}" if self.settings else ""
         return f"<Curve{label}: {len(self.points)} points, saturation load {self.saturation_load}>"
-
-
-def as_typed(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key} = {as_typed(each)}" for key, each in value.items()) + "}"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -13,7 +13,7 @@ from nocsim.dotted_keys import key_path
 from nocsim.errors import InputError
 from nocsim.model import Model
 from nocsim.scenario import Scenario
-from nocsim.sweeps.curve import as_typed
+from nocsim.sweeps.labels import as_typed
 from nocsim.sweeps.search import FIRST_SHARES, MOST_LOADS
 from nocsim.workload import RandomTraffic
 

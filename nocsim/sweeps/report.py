@@ -44,8 +44,8 @@ def _verdict(curve: Curve) -> str:
     )
 
 
-def _heading(curve: Curve) -> str:
-    return f"{curve.label}: {_verdict(curve)}" if curve.settings else _verdict(curve)
+def _heading(label: str, curve: Curve) -> str:
+    return f"{label}: {_verdict(curve)}" if label else _verdict(curve)
 
 
 def _cells(level: Level) -> tuple[str, ...]:
@@ -81,8 +81,8 @@ def _footing(sweep: Sweep) -> str:
 
 def as_text(sweep: Sweep) -> str:
     lines = []
-    for curve in sweep.curves:
-        lines.append(_heading(curve))
+    for label, curve in zip(sweep.labels, sweep.curves, strict=True):
+        lines.append(_heading(label, curve))
         table = [HEADINGS, *rows] if (rows := _rows(curve)) else []
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         for *figures, status in table:
@@ -96,8 +96,8 @@ def as_html(sweep: Sweep) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     parts = []
-    for curve in sweep.curves:
-        parts.append(f"<p><strong>{escape(_heading(curve))}</strong></p>")
+    for label, curve in zip(sweep.labels, sweep.curves, strict=True):
+        parts.append(f"<p><strong>{escape(_heading(label, curve))}</strong></p>")
         if body := "".join(row("td", cells) for cells in _rows(curve)):
             head = f"<thead>{row('th', HEADINGS)}</thead>"
             parts.append(f'<table style="text-align: right">{head}<tbody>{body}</tbody></table>')

@@ -14,7 +14,8 @@ from nocsim.frames import dataframe
 from nocsim.results.hdf5_files import created
 from nocsim.scenario import Scenario
 from nocsim.sweeps import hdf5
-from nocsim.sweeps.curve import Curve, Point, as_typed
+from nocsim.sweeps.curve import Curve, Point
+from nocsim.sweeps.labels import as_typed, short_labels
 from nocsim.sweeps.report import as_html, as_text
 from nocsim.sweeps.table import rows
 
@@ -37,6 +38,11 @@ class Sweep:
         """By curve, load and seed."""
         return tuple(point for curve in self.curves for point in curve.points)
 
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """A name for each curve. Of a varied table it has only what tells the curves apart."""
+        return short_labels([curve.settings for curve in self.curves])
+
     @property
     def saturation_load(self) -> float | None:
         """That of the only curve. Where there are several, each has its own."""
@@ -50,15 +56,15 @@ class Sweep:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Those of the runs, each once, and what is missing from the sweep."""
-        found: dict[str, list[Curve]] = {}
-        for curve in self.curves:
+        found: dict[str, list[str]] = {}
+        for label, curve in zip(self.labels, self.curves, strict=True):
             of_runs = (each for x in curve.points if x.result for each in x.result.warnings)
             errors = Counter(point.error for point in curve.points if point.error)
             failed = (f"{n:,} point{'s' * (n > 1)} failed: {error}" for error, n in errors.items())
             for warning in dict.fromkeys([*of_runs, *failed]):
-                found.setdefault(warning, []).append(curve)
+                found.setdefault(warning, []).append(label)
         stopped = f"the sweep was interrupted after {len(self.points):,} points"
-        placed = [self._where(curves) + warning for warning, curves in found.items()]
+        placed = [self._where(labels) + warning for warning, labels in found.items()]
         return (*placed, *[stopped] * self.interrupted)
 
     @cached_property
@@ -131,8 +137,8 @@ class Sweep:
     def _repr_html_(self) -> str:
         return as_html(self)
 
-    def _where(self, curves: list[Curve]) -> str:
-        if len(curves) == len(self.curves):
+    def _where(self, labels: list[str]) -> str:
+        if len(labels) == len(self.curves):
             return ""
-        others = f" and {len(curves) - 1:,} more" if len(curves) > 1 else ""
-        return f"with {curves[0].label}{others}: "
+        others = f" and {len(labels) - 1:,} more" if len(labels) > 1 else ""
+        return f"with {labels[0]}{others}: "

@@ -1,0 +1,45 @@
+"""A sweep's settings in words."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+NOT_GIVEN = "default"
+
+
+def as_typed(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + in_words(value.items()) + "}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def in_words(settings: Iterable[tuple[str, Any]]) -> str:
+    return ", ".join(f"{key} = {as_typed(value)}" for key, value in settings)
+
+
+def short_labels(combinations: Sequence[Mapping[str, Any]]) -> tuple[str, ...]:
+    """One for each. Of a varied table it names only the keys that tell it from the others."""
+    axes: dict[str, dict[str, Any]] = {}
+    for settings in combinations:
+        for key, value in settings.items():
+            axes.setdefault(key, {})[repr(value)] = value
+    words = {
+        (key, text): in_words([*_telling(key, value, [*values.values()])] or [(key, value)])
+        for key, values in axes.items()
+        for text, value in values.items()
+    }
+    return tuple(", ".join(words[key, repr(x[key])] for key in x) for x in combinations)
+
+
+def _telling(key: str, value: Any, rivals: list[Any]) -> Iterator[tuple[str, Any]]:
+    """`rivals` holds `value` too. Tables of another kind are told from it by that alone."""
+    if not isinstance(value, Mapping) or not all(isinstance(x, Mapping) for x in rivals):
+        yield key, value
+        return
+    alike = [each for each in rivals if each.get("kind") == value.get("kind")]
+    if len(alike) < len(rivals):
+        yield f"{key}.kind", value.get("kind", NOT_GIVEN)
+    for inner in dict.fromkeys(name for each in alike for name in each):
+        own, theirs = value.get(inner, NOT_GIVEN), [each.get(inner, NOT_GIVEN) for each in alike]
+        if any(each != own for each in theirs):
+            yield from _telling(f"{key}.{inner}", own, theirs)
