@@ -19,6 +19,7 @@ from nocsim.results.latency import Latency
 from nocsim.sweeps.curve import Curve, Level, Point
 
 PINNED = Path(__file__).with_name("surface.txt")
+STORED = Path(__file__).with_name("format_1")
 PROMISED = {
     *("from_dict", "to_dict", "replace", "with_load", "with_settings", "class_names"),
     *("preset", "from_function", "node_groups", "router_name", "size"),
@@ -85,7 +86,32 @@ def lines_of(name, value, only=None):
             yield from arguments(name, value)
 
 
+def paths(value):
+    """To each key of some JSON. The names of classes and of varied keys are the user's."""
+    if isinstance(value, list):
+        yield from (f"[]{path}" for each in value for path in paths(each))
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield f".{key}"
+            if key == "classes" and inner:
+                inner = {"NAME": next(iter(inner.values()))}
+            if key not in ("settings", "tables"):
+                yield from (f".{key}{path}" for path in paths(inner))
+
+
+def json_keys():
+    result, sweep, study = (ns.load(STORED / f"{x}.h5") for x in ("result", "sweep", "study"))
+    found = sweep.to_dict()
+    runs = result.to_dict()
+    found["points"] = [{k: v for k, v in x.items() if k not in runs} for x in found["points"]]
+    printed = {"run": runs, "sweep": found, "report": study.to_dict()}
+    printed["check"] = ns.check(ns.example("mesh")).to_dict()
+    for command, value in printed.items():
+        yield from (f"nocsim {command} --json {path}" for path in paths(value))
+
+
 def surface():
+    yield from json_keys()
     for module, prefix in ((ns, ""), (plot, "plot."), (extend, "extend.")):
         for name in module.__all__:
             only = PROMISED if name in ("Blueprint", "Network", "Pattern") else None
