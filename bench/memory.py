@@ -7,7 +7,7 @@ from multiprocessing import get_context
 
 import nocsim as ns
 from bench.timers import peak_bytes
-from nocsim.formats.examples import example_files
+from nocsim.io.examples import example_files
 from nocsim.plan import plan
 
 TOLERANCE = 0.25

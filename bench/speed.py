@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from bench.timers import Timing, time_booksim, time_cnsim, time_nocsim
 from bench.workloads import WORKLOADS, Workload
-from nocsim_kernels.layout import Array
+from nocsim_kernels.runtime.arrays import Array
 
 Timer = Callable[[Workload], Timing | None]
 UNITS = {"cycles_per_second": "1/s", "ns_per_flit_hop": "ns", "peak": "MB", "latency": "cycles"}

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import nocsim as ns
-from nocsim.sweeps.curve import level_of
+from nocsim.experiments.sweeps.curve import level_of
 
 CASE = Path(__file__).parent / "cases" / "mesh8_uniform.cfg"
 WINDOWS = (10_000, 100_000, 500_000)

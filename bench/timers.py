@@ -21,8 +21,8 @@ import nocsim as ns
 from bench import booksim
 from bench.agreement import CASES
 from bench.workloads import Workload
-from nocsim.engine.card import Card, CardRun
-from nocsim.engine.simulator import Simulator
+from nocsim.engine.backends.cuda import Device, DeviceRun
+from nocsim.engine.backends.scalar import Simulator
 from nocsim.plan import plan
 
 
@@ -42,7 +42,7 @@ def peak_bytes(process: int | str = "self") -> float:
 
 
 def time_nocsim(workload: Workload, threads: int | None) -> Timing:
-    """Without `threads`, on the card."""
+    """Without `threads`, on the device."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(_time_here, workload.scenario, threads).result()
 
@@ -51,7 +51,7 @@ def _time_here(scenario: ns.Scenario, threads: int | None) -> Timing:
     warnings.simplefilter("ignore", ns.NocsimWarning)
     warmup, cycles = scenario.run.warmup_cycles, scenario.run.measure_cycles
     whole = plan(scenario.replace(run=ns.Run(warmup_cycles=0, measure_cycles=warmup + cycles)))
-    backend = Simulator(whole, threads) if threads else Card([CardRun(whole)])
+    backend = Simulator(whole, threads) if threads else Device([DeviceRun(whole)])
     (run,) = backend.runs
     backend.compile()
 

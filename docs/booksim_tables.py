@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from nocsim.formats.booksim.keys import KEYS, Ignored, Mapped, Unsupported
-from nocsim.formats.booksim.router import ALLOCATORS, PRIORITIES
-from nocsim.formats.booksim.routing import FUNCTIONS
-from nocsim.formats.booksim.traffic import PATTERNS
+from nocsim.io.booksim.keys import KEYS, Ignored, Mapped, Unsupported
+from nocsim.io.booksim.router import ALLOCATORS, PRIORITIES
+from nocsim.io.booksim.routing import FUNCTIONS
+from nocsim.io.booksim.traffic import PATTERNS
 
 PAGE = Path(__file__).with_name("booksim.md")
 Row = tuple[str, ...]

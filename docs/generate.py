@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from nocsim import MessageGraph, RandomTraffic, Scenario, Workload
-from nocsim.model import Component, Model
+from nocsim.base.model import Component, Model
 
 PAGE = Path(__file__).with_name("scenarios.md")
 INTRODUCTION = """\

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from nocsim import plot as plot
-    from nocsim.public import *  # noqa: F403
+    from nocsim.ui.api import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:
@@ -17,7 +17,7 @@ else:
 
         if name == "plot":
             return import_module("nocsim.plot")
-        public = import_module("nocsim.public")
+        public = import_module("nocsim.ui.api")
         for key in ("__all__", *public.__all__):
             globals().setdefault(key, getattr(public, key))
         if name not in globals():

@@ -1,5 +1,5 @@
 """`python -m nocsim`"""
 
-from nocsim.cli import main
+from nocsim.ui.cli import main
 
 main()

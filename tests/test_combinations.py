@@ -49,5 +49,5 @@ def test_the_largest_variant_agrees_under_bounds_checks():
 
 
 if __name__ == "__main__":
-    with patch("nocsim.engine.state.choose_variant", return_value=VARIANTS["all"]):
+    with patch("nocsim.engine.state.arrays.choose_variant", return_value=VARIANTS["all"]):
         print(json.dumps([outcome(seed) for seed in range(int(sys.argv[1]))]))

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import nocsim as ns
-from nocsim.engine.tiles import useful_threads
-from nocsim.limits import machine_bytes
+from nocsim.base.limits import machine_bytes
+from nocsim.engine.state.tiles import useful_threads
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="cgroups are Linux's")
 

@@ -11,8 +11,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 import nocsim as ns
-from nocsim.cli import invoke
 from nocsim.plan import plan
+from nocsim.ui.cli import invoke
 from tests.support import lowest
 from tests.support.short_runs import scenario
 
@@ -71,7 +71,7 @@ def test_the_cuda_extra_imports_and_compiles():
     """Importing is not enough: numba-cuda loads what it knows of NumPy at the first compilation."""
     from numba import cuda
 
-    from nocsim_kernels.cuda import SIGNATURE
+    from nocsim_kernels.drivers.cuda import SIGNATURE
 
     def count(arena, table, spans):
         table[0, 0] += arena[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
-from nocsim.formats.examples import example_files
+from nocsim.io.examples import example_files
 
 ROOT = Path(__file__).parent.parent
 
@@ -56,7 +56,7 @@ def test_an_installed_copy_runs_an_example(source, tmp_path):
 
 def test_a_change_to_any_kernel_renames_the_cache(tmp_path):
     shutil.copytree(ROOT / "kernels" / "nocsim_kernels", tmp_path / "nocsim_kernels")
-    name = "from nocsim_kernels.cpu import run_tiles; print(run_tiles.__qualname__)"
+    name = "from nocsim_kernels.drivers.cpu import run_tiles; print(run_tiles.__qualname__)"
     before = python("-c", name, path=tmp_path, cwd=tmp_path).stdout
     with (tmp_path / "nocsim_kernels" / "sink.py").open("a") as file:
         file.write("# changed\n")

@@ -11,10 +11,10 @@ import cloudpickle
 import pytest
 
 import nocsim as ns
+from nocsim.base.model import Component
+from nocsim.experiments.sweeps.fingerprint import fingerprint
+from nocsim.experiments.sweeps.jobs import Job
 from nocsim.extend import Pattern
-from nocsim.model import Component
-from nocsim.sweeps.fingerprint import fingerprint
-from nocsim.sweeps.jobs import Job
 
 SHORT = ns.Run(warmup_cycles=0, measure_cycles=200)
 LINE = ns.Scenario(topology=ns.Mesh(shape=(8,)), traffic=ns.Uniform(load=0.1), run=SHORT)

@@ -6,20 +6,20 @@ from itertools import islice
 
 import numpy as np
 
+from nocsim.analysis.channel_graph import channel_graph, dependency_cycle, route_steps
 from nocsim.analysis.splits import split_warnings
-from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
-from nocsim.limits import MAX_FLITS, MAX_VCS
+from nocsim.base.limits import MAX_FLITS, MAX_VCS
+from nocsim.config.recovery import GoBackN
 from nocsim.plan import Plan
 from nocsim.plan.capacity import credit_limit, flits_to_fill, packet_limit
 from nocsim.plan.idle_keys import idle_key_warnings
 from nocsim.plan.pauses import headroom_needed, lacks_headroom
 from nocsim.plan.ports import NOWHERE, PortClass
-from nocsim.recovery import GoBackN
 from nocsim.routing.base import vc_range
 
 ENOUGH_FOR_ONE_VC = 0.75
 """A lone VC that can use this share of its link passes. The default router gives it 4 in 5."""
-CHEAP_SURVEY_STEPS = 5_000_000
+CHEAP_ROUTE_STEPS = 5_000_000
 MOST_LINK_WARNINGS = 5
 MOST_CHANNELS = 12
 
@@ -29,10 +29,10 @@ def cheap_warnings(plan: Plan) -> tuple[str, ...]:
     warnings, plan = general_warnings(plan), plan.one_plane
     if plan.routes.safe:
         return warnings
-    if survey_steps(plan) > CHEAP_SURVEY_STEPS:
+    if route_steps(plan) > CHEAP_ROUTE_STEPS:
         kind = plan.scenario.routing.kind
         return (*warnings, f"routing.kind = {kind!r} can deadlock on some graphs; run nocsim check")
-    return warnings + deadlock_warning(plan, dependency_cycle(plan, survey(plan)))
+    return warnings + deadlock_warning(plan, dependency_cycle(plan, channel_graph(plan)))
 
 
 def deadlock_warning(plan: Plan, cycle: tuple[str, ...]) -> tuple[str, ...]:

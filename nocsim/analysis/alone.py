@@ -7,8 +7,8 @@ from nocsim.plan import Plan
 from nocsim.plan.classes import streams
 from nocsim.plan.routing import kernel_routing
 from nocsim.topology.network import Integers
-from nocsim_kernels.layout import HEADER
-from nocsim_kernels.survey import time_heads
+from nocsim_kernels.routing.analysis import time_heads
+from nocsim_kernels.state.network import HEADER
 
 
 def cycles_alone(

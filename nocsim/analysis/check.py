@@ -4,16 +4,16 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from nocsim.analysis.advice import deadlock_warning, general_warnings
+from nocsim.analysis.channel_graph import channel_graph, dependency_cycle, route_steps
 from nocsim.analysis.inventory import Inventory, inventory, inventory_rows
-from nocsim.analysis.survey import dependency_cycle, survey, survey_steps
 from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
+from nocsim.hooks.rank import compile_rank
 from nocsim.plan import Plan, plan
 from nocsim.plan.multicast import plan_trees
 from nocsim.scenario import Scenario, require_scenario
-from nocsim.scheduling.function import compile_rank
 
-MOST_SURVEY_STEPS = 100_000_000
+MOST_ROUTE_STEPS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Check:
         )
 
     def _repr_html_(self) -> str:
-        from nocsim.display.notebook import check_html
+        from nocsim.ui.display.notebook import check_html
 
         return check_html(self)
 
@@ -74,7 +74,9 @@ def check(scenario: Scenario) -> Check:
     plan_trees(planned)
     whole, planned = planned, planned.one_plane
     routes, alone = planned.routes, zero_load(planned)
-    found = None if routes.safe and survey_steps(planned) > MOST_SURVEY_STEPS else survey(planned)
+    found = (
+        None if routes.safe and route_steps(planned) > MOST_ROUTE_STEPS else channel_graph(planned)
+    )
     cycle = dependency_cycle(planned, found) if found else ()
     exact = found if found and found.exact and _keeps_to_its_routes(planned) else None
     bound, bottleneck = throughput_bound(whole, (exact or alone).load, exact is not None)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nocsim.messages.graph import DELAY
 from nocsim.plan import Plan
 from nocsim.plan.classes import PlannedClass
 from nocsim.plan.node_costs import NodeTraffic, Tally
@@ -15,8 +14,9 @@ from nocsim.plan.workloads import Placed
 from nocsim.topology.network import Integers
 from nocsim.workload import Feedback, RandomTraffic, Reply
 from nocsim.workload.base import Pattern
-from nocsim_kernels.layout import NEVER
-from nocsim_kernels.random import DRAW_BITS
+from nocsim.workload.graphs.graph import DELAY
+from nocsim_kernels.core.random import DRAW_BITS
+from nocsim_kernels.state.network import NEVER
 
 Rates = NDArray[np.floating[Any]]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.analysis.diameter import diameter
-from nocsim.errors import InputError
-from nocsim.prices import Prices
+from nocsim.base.errors import InputError
+from nocsim.config.prices import Prices
 from nocsim.scenario import Scenario
 from nocsim.topology import Planes, Topology
 from nocsim.topology.blueprint import Blueprint

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.topology import Planes, Topology
 from nocsim.topology.connectivity import parts
 from nocsim.topology.network import Integers

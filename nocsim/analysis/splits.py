@@ -3,7 +3,7 @@
 import numpy as np
 
 from nocsim.analysis.islands import by_part
-from nocsim.changes import Failure
+from nocsim.config.changes import Failure
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
 

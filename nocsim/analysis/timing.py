@@ -4,9 +4,9 @@ import numpy as np
 
 from nocsim.plan import Plan
 from nocsim.plan.ports import FROM_NODE, NOWHERE, TO_NODE, PortClass
-from nocsim_kernels.layout import Array
-from nocsim_kernels.options.layout import STEPS
-from nocsim_kernels.survey import TIMING
+from nocsim_kernels.routing.analysis import TIMING
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.options import STEPS
 
 
 def lone_timing(plan: Plan, flits: int) -> Array:

@@ -8,9 +8,9 @@ from nocsim.analysis.demand import Rates, demands
 from nocsim.analysis.timing import lone_timing
 from nocsim.plan import Plan
 from nocsim.plan.routing import kernel_routing
-from nocsim_kernels.layout import HEADER
-from nocsim_kernels.routing.layout import THE_DETOUR
-from nocsim_kernels.survey import Walk, time_packets
+from nocsim_kernels.routing.analysis import Walk, time_packets
+from nocsim_kernels.state.network import HEADER
+from nocsim_kernels.state.routing import THE_DETOUR
 
 MOST_PACKETS = 300_000
 MOST_FLIT_HOPS = 200_000_000

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 import h5py
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.files.inputs import PathLike
 
 

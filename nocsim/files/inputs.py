@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ from io import FileIO
 from itertools import combinations
 from pathlib import Path
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.files.drafts import draft_for
 from nocsim.files.inputs import PathLike, require_no_input, same_file
 

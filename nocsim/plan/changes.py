@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.changes import Change, Failure, Reconfiguration
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
+from nocsim.config.changes import Change, Failure, Reconfiguration
 from nocsim.routing.base import Routes
 from nocsim.topology.network import UNWIRED, Flags, Integers, Network
-from nocsim_kernels.layout import NEVER
+from nocsim_kernels.state.network import NEVER
 
 
 @dataclass(frozen=True, eq=False)

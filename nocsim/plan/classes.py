@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.plan.workloads import Placed, place_workload
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Flags, Integers, Network

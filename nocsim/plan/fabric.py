@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from nocsim.errors import InputError
-from nocsim.pacing import CreditGuided, Hpcc
+from nocsim.base.errors import InputError
+from nocsim.config.pacing import CreditGuided, Hpcc
+from nocsim.config.scheduling import RoundRobin
 from nocsim.plan.ports import FROM_NODE, TO_NODE
 from nocsim.plan.transport import first_loss_cycle
-from nocsim.scheduling import RoundRobin
 from nocsim.workload import Feedback, Host, Workload
-from nocsim_kernels.fabric.layout import MOST_STAMPS
-from nocsim_kernels.routing.layout import TREE, UP_DOWN, UP_DOWN_TREE
+from nocsim_kernels.state.routing import TREE, UP_DOWN, UP_DOWN_TREE
+from nocsim_kernels.state.transport import MOST_STAMPS
 
 if TYPE_CHECKING:
     from nocsim.plan.plan import Plan

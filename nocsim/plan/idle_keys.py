@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.errors import InputError
-from nocsim.link import Link
-from nocsim.model import Model
+from nocsim.base.errors import InputError
+from nocsim.base.model import Model
+from nocsim.config.link import Link
+from nocsim.config.router import Router
+from nocsim.config.scheduling.pifo import Ranked
 from nocsim.plan import idle_class_keys as of_classes
 from nocsim.plan.fabric import SWITCHES
 from nocsim.plan.plan import Plan
-from nocsim.router import Router
 from nocsim.routing import ShortestPath, Table
-from nocsim.scheduling.pifo import Ranked
 from nocsim.workload import Feedback, RandomTraffic
 
 

@@ -7,26 +7,23 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nocsim.errors import InputError
-from nocsim.limits import require_memory
+from nocsim.base.errors import InputError
+from nocsim.base.limits import require_memory
+from nocsim.config.recovery import Selective
+from nocsim.config.router import Router
 from nocsim.plan.classes import PlannedClass
 from nocsim.plan.pauses import thresholds
 from nocsim.plan.ports import FROM_NODE, NOWHERE, Ports
 from nocsim.plan.scheduling import state_words
 from nocsim.plan.variant import Variant, choose_variant, is_gated
-from nocsim.recovery import Selective
-from nocsim.router import Router
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Network
 from nocsim.workload import Flow, RandomTraffic
-from nocsim_kernels import layout
-from nocsim_kernels.fabric import layout as fabric
-from nocsim_kernels.histogram import BUCKETS
-from nocsim_kernels.layout import Array
-from nocsim_kernels.messages import layout as messages
-from nocsim_kernels.options import layout as options
-from nocsim_kernels.scheduling import layout as scheduling
-from nocsim_kernels.telemetry import layout as telemetry
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state import fabric, messages, options, scheduling, transport
+from nocsim_kernels.state import monitor as telemetry
+from nocsim_kernels.state import network as layout
+from nocsim_kernels.stats.histogram import BUCKETS
 
 if TYPE_CHECKING:
     from nocsim.plan.plan import Plan
@@ -86,7 +83,7 @@ def run_bytes(plan: Plan) -> dict[str, int]:
         "routes": sum(each.nbytes for each in [plan.routes, *(x.routes for x in plan.layouts[1:])]),
         "sources": _source_bytes(senders * network.ports_per_node),
         "statistics": _statistics_bytes(plan),
-        "messages": variant.post and _message_bytes(plan),
+        "messages": variant.messages and _message_bytes(plan),
         "multicast": plan.has_multicast and _multicast_bytes(plan),
         "shared buffers": variant.fabric and _switch_bytes(plan),
         "flows": variant.fabric and _flow_bytes(plan),
@@ -140,13 +137,13 @@ def flow_rows(classes: Sequence[PlannedClass], nodes: int) -> Array:
 
 def _message_bytes(plan: Plan) -> int:
     classes = sum(not isinstance(each, RandomTraffic) for each in plan.scenario.traffic)
-    outlets = classes + len(plan.scenario.requests_of)
-    outlet = messages.OUTLET.itemsize + plan.needs_fabric * fabric.STATION.itemsize
+    send_queues = classes + len(plan.scenario.requests_of)
+    send_queue = messages.SEND_QUEUE.itemsize + plan.needs_fabric * transport.STATION.itemsize
     requests, rows = plan.first_rows[0], plan.first_rows[-1]
     graphs = [each.placed.graph for each in plan.classes if each.placed]
     further_waits = max(sum(len(x.after) + len(x.after_sent) - len(x) for x in graphs), 0)
     return (
-        plan.network.nodes * (messages.HOST.itemsize + outlets * outlet)
+        plan.network.nodes * (messages.HOST.itemsize + send_queues * send_queue)
         + rows * messages.MESSAGE.itemsize
         + requests * 3 * WORD
         + (rows - requests) * BYTES_BESIDE_EACH_MESSAGE
@@ -182,7 +179,7 @@ def _switch_bytes(plan: Plan) -> int:
     ports = len(plan.ports.peer) * (plan.has_switches or plan.discards)
     vc = fabric.INLET.itemsize + fabric.QUEUE.itemsize * plan.has_switches
     counts = ports * (fabric.FABRIC_PORT.itemsize + (vc << vc_bits(plan.network.most_vcs)))
-    slot = fabric.SLOT.itemsize + fabric.FABRIC_HEADER.itemsize
+    slot = fabric.SLOT.itemsize + transport.FABRIC_HEADER.itemsize
     return counts + (int(switch_slots(plan).sum()) * slot if plan.has_switches else 0)
 
 
@@ -198,8 +195,8 @@ def _flow_bytes(plan: Plan) -> int:
         for each, recovery in zip(plan.classes, plan.recoveries, strict=True)
         if each.placed and recovery and isinstance(recovery.scheme, Selective)
     )
-    flows = paced * (fabric.FLOW.itemsize + fabric.RECEIPT.itemsize)
-    return flows + packets * fabric.PACKET.itemsize + orders * WORD
+    flows = paced * (transport.FLOW.itemsize + transport.RECEIPT.itemsize)
+    return flows + packets * transport.PACKET.itemsize + orders * WORD
 
 
 def _queue_bytes(plan: Plan, variant: Variant) -> float:
@@ -220,7 +217,7 @@ def _queue_bytes(plan: Plan, variant: Variant) -> float:
         by_kind.append(size)
     by_slack = "lstf" in planned.ranks or bool(planned.users_ranks)
     waited = int(ports.header_slots.sum(dtype="i8")) * WORD * by_slack
-    return _over_ports(ports, by_kind) + _vcs(plan) * scheduling.TICKET.itemsize + waited
+    return _over_ports(ports, by_kind) + _vcs(plan) * scheduling.DESCRIPTOR.itemsize + waited
 
 
 def _option_bytes(plan: Plan) -> int:
@@ -246,7 +243,7 @@ def log_entries(plan: Plan) -> list[int]:
 def _telemetry_bytes(plan: Plan) -> int:
     """The result has a copy of the counts."""
     asked, (packets, hops) = plan.scenario.telemetry, log_entries(plan)
-    stalls = len(plan.ports.peer) * telemetry.PORT_WATCH.itemsize * asked.stalls
+    stalls = len(plan.ports.peer) * telemetry.PORT_MONITOR.itemsize * asked.stalls
     matrix = 3 * WORD * min(plan.network.nodes, asked.matrix_rows) ** 2 * asked.matrix
     logs = packets * telemetry.PACKET_ENTRY.itemsize + hops * telemetry.HOP_ENTRY.itemsize
     return 2 * (stalls + matrix) + logs

@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.errors import InputError
-from nocsim.messages.graph import row_name
+from nocsim.base.errors import InputError
 from nocsim.plan.plan import Plan
 from nocsim.plan.ports import TO_NODE
 from nocsim.plan.routing import kernel_routing
 from nocsim.plan.workloads import Placed
 from nocsim.topology.network import UNWIRED, Integers
-from nocsim_kernels.layout import HEADER, Array
-from nocsim_kernels.messages.layout import BRANCH, FORK
-from nocsim_kernels.messages.trees import HOP, take_hops
-from nocsim_kernels.routing.layout import DIMENSION_ORDER, HIERARCHICAL
+from nocsim.workload.graphs.graph import row_name
 from nocsim_kernels.routing.options import FRESH, LONE_VC
+from nocsim_kernels.routing.trees import HOP, take_hops
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.messages import BRANCH, FORK
+from nocsim_kernels.state.network import HEADER
+from nocsim_kernels.state.routing import DIMENSION_ORDER, HIERARCHICAL
 
 
 class Trees(NamedTuple):

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.pacing import CreditGuided, Stride
+from nocsim.config.pacing import CreditGuided, Stride
 from nocsim.plan.ports import TO_NODE, TO_ROUTER, Ports
 from nocsim.plan.scheduling import plan_scheduling
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Network
 from nocsim.workload import Flow, Traffic, Workload
 from nocsim.workload.base import MessageTraffic, Permutation
-from nocsim_kernels.layout import Array
+from nocsim_kernels.runtime.arrays import Array
 
 
 class Tally(NamedTuple):

@@ -1,9 +1,9 @@
 """Router options: which a scenario has, and what they cannot be combined with."""
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
+from nocsim.config.router import ARBITRATION, OPTIONS, SPEEDUPS, USUAL_ALLOCATORS, Router
 from nocsim.plan.ports import Ports
 from nocsim.plan.scheduling import Scheduling
-from nocsim.router import ARBITRATION, OPTIONS, SPEEDUPS, USUAL_ALLOCATORS, Router
 from nocsim.topology.network import Network
 
 ALLOCATORS = ("vc_allocator", "switch_allocator")

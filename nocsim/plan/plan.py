@@ -7,7 +7,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from nocsim.limits import MAX_CYCLES
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.config.router import SPEEDUPS, Router
 from nocsim.plan import memory
 from nocsim.plan.capacity import retry_limit
 from nocsim.plan.changes import Layout, Timeline, plan_changes
@@ -17,7 +18,6 @@ from nocsim.plan.routing import plan_routes
 from nocsim.plan.scheduling import Scheduling
 from nocsim.plan.transport import PlannedRecovery, asks_for_feedback, plan_recoveries
 from nocsim.plan.vc_groups import VcGroups
-from nocsim.router import SPEEDUPS, Router
 from nocsim.routing.base import Routes
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Network

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from nocsim.errors import InputError
-from nocsim.limits import MAX_NODE_PORTS, require_memory
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_NODE_PORTS, require_memory
 from nocsim.plan import memory
 from nocsim.plan.classes import PlannedClass, plan_classes
 from nocsim.plan.fabric import require_fabric_to_fit

@@ -7,12 +7,13 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from nocsim.errors import InputError
-from nocsim.limits import MAX_FLITS, MAX_PORT_CLASSES
-from nocsim.link import Wire
-from nocsim.router import Allocator, Router
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_FLITS, MAX_PORT_CLASSES
+from nocsim.config.link import Wire
+from nocsim.config.router import Allocator, Router
 from nocsim.topology.network import UNWIRED, Integers, Network, RouterClass
-from nocsim_kernels.layout import CREDITS, FLITS, PORT_KIND, TIME_BITS, Array
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.network import CREDITS, FLITS, PORT_KIND, TIME_BITS
 
 TO_ROUTER, TO_NODE, FROM_NODE, NOWHERE = range(4)
 CYCLES_APART = 8

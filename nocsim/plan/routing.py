@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.plan.group_routes import route_groups, with_further_vcs
 from nocsim.plan.vc_groups import VcGroups
 from nocsim.plan.vc_shortage import cure, quote_share
@@ -16,7 +16,7 @@ from nocsim.routing.auto import ONE_VC, UP_DOWN_AS, own_routing
 from nocsim.routing.base import Routes, TooFewVcs, vc_range
 from nocsim.scenario import Scenario
 from nocsim.topology.network import UNWIRED, Integers, Network
-from nocsim_kernels.routing import layout
+from nocsim_kernels.state import routing as layout
 
 
 def plan_routes(

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
+from nocsim.config.scheduling import Pifo
+from nocsim.config.scheduling.approximations import Approximation
+from nocsim.config.scheduling.pifo import Ranked
+from nocsim.config.scheduling.rank import USERS_OWN, Rank, program_of
 from nocsim.plan.ports import FROM_NODE, NOWHERE, PortClass, Ports
 from nocsim.scenario import Scenario
-from nocsim.scheduling import Pifo
-from nocsim.scheduling.approximations import Approximation
-from nocsim.scheduling.pifo import Ranked
-from nocsim.scheduling.rank import USERS_OWN, Rank, program_of
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Flow, Traffic
 

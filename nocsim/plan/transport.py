@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from nocsim.changes import Failure
+from nocsim.config.changes import Failure
+from nocsim.config.recovery import Recovery, Selective
 from nocsim.plan.pauses import lacks_headroom
-from nocsim.recovery import Recovery, Selective
 from nocsim.scenario import Run, Scenario
 from nocsim.workload import Feedback, Traffic, Workload
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nocsim.limits import MAX_VCS
-from nocsim.messages.graph import DELAY
+from nocsim.base.limits import MAX_VCS
 from nocsim.plan.classes import PlannedClass
 from nocsim.plan.routing import kernel_routing
 from nocsim.routing import Auto
@@ -18,7 +17,8 @@ from nocsim.topology.concentrated import Concentrated
 from nocsim.topology.network import UNWIRED, Flags, Grid, Integers, Network
 from nocsim.topology.terminals import with_node_ports
 from nocsim.topology.wiring import wire_up
-from nocsim_kernels.survey import PLACE, Flows, spread
+from nocsim.workload.graphs.graph import DELAY
+from nocsim_kernels.routing.analysis import PLACE, Flows, spread
 
 PAIRS_AT_ONCE = 2**16
 MOST_PAIRS = 2**26

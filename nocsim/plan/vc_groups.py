@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.plan.vc_shortage import cure, parts_replies, quote_vcs
 from nocsim.routing.base import ODD_VCS, vc_range
 from nocsim.scenario import Scenario

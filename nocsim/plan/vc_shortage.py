@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nocsim.limits import MAX_VCS
+from nocsim.base.limits import MAX_VCS
 from nocsim.scenario import Scenario
 from nocsim.topology import Topology
 from nocsim.topology.network import Network

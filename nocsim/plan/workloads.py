@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nocsim.collectives.grid import DEAD, MEMORY, Places
-from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES
-from nocsim.messages.graph import DELAY, MessageGraph, row_name
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES
 from nocsim.scenario import Scenario
 from nocsim.topology.blueprint import cells
 from nocsim.topology.network import Flags, Integers, Network
 from nocsim.workload.base import Pattern, require_node
+from nocsim.workload.collectives.grid import DEAD, MEMORY, Places
 from nocsim.workload.finite import Job, Payload, Workload
+from nocsim.workload.graphs.graph import DELAY, MessageGraph, row_name
 
 ROWS_AT_ONCE = 2**19
 MOST_MESSAGE_FLITS = 2**31 - 1

@@ -16,9 +16,9 @@ from typing import Any
 import h5py
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.files import PathLike, write_all
-from nocsim.spool import PIECE_BYTES
+from nocsim.files.spool import PIECE_BYTES
 
 ATTRIBUTE = "checksums"
 SEAL_MARK, SEAL_BYTES = b"nocsim-crc32", 16

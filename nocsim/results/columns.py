@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from nocsim.errors import InputError
-from nocsim.model import suggestion
+from nocsim.base.errors import InputError
+from nocsim.base.model import suggestion
 from nocsim.results.fairness import why_no_flows
 from nocsim.results.figures import ClassResult, FlowResult
 from nocsim.results.observations import AT_DESTINATION, AT_SOURCE

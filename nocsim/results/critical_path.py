@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nocsim.messages.graph import DELAY
 from nocsim.results.tables import MessageTable
-from nocsim_kernels.messages.layout import FAR_CYCLES
+from nocsim.workload.graphs.graph import DELAY
+from nocsim_kernels.state.messages import FAR_CYCLES
 
 LONGEST_WAIT = 4 * FAR_CYCLES
 """Between two rows of a chain: a few far waits, joined by delays that take no time."""

@@ -9,13 +9,13 @@ import h5py
 import numpy as np
 
 from nocsim.files import PathLike
-from nocsim.messages import MessageGraph
-from nocsim.messages.graph import graph_columns
 from nocsim.results.hdf5_files import created, write_column
 from nocsim.results.partial import created_partial
 from nocsim.results.tables import columns_of
 from nocsim.scenario import Scenario
 from nocsim.workload import Host
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.graphs.graph import graph_columns
 
 if TYPE_CHECKING:
     from nocsim.results.result import Result

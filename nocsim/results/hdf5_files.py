@@ -8,14 +8,14 @@ from typing import Any
 
 import h5py
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
+from nocsim.base.version import __version__
 from nocsim.files import PathLike, note_input, whole_file, write_all
 from nocsim.files.hdf5 import reading
+from nocsim.files.spool import MAP_FROM_BYTES, in_pieces, mapped
+from nocsim.files.text import located, plain_failures
 from nocsim.results.checksums import add_checksums, add_seal, verify_checksums, verify_seal
 from nocsim.results.tables import Column
-from nocsim.spool import MAP_FROM_BYTES, in_pieces, mapped
-from nocsim.text.file import located, plain_failures
-from nocsim.version import __version__
 
 FORMAT_VERSION = 1
 SIGNATURE = b"\x89HDF\r\n\x1a\n"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.results.tables import ClassTable, Column
 
 # Student's t for a two-sided 95% interval from so many batches.

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nocsim.messages.graph import DELAY
 from nocsim.plan.node_costs import NodeTraffic, Tally
 from nocsim.results.tables import Column, between
 from nocsim.workload import RandomTraffic, Workload
+from nocsim.workload.graphs.graph import DELAY
 
 if TYPE_CHECKING:
     from nocsim.results.result import Result

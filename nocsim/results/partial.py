@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 
-from nocsim.errors import InputError, warn
+from nocsim.base.errors import InputError, warn
 from nocsim.files import PathLike, require_writable
 from nocsim.results.hdf5_files import created, opened
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.files import PathLike, whole_file
 from nocsim.results.observations import AT_DESTINATION, AT_SOURCE, HopTable
 

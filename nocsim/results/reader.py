@@ -7,14 +7,14 @@ from typing import Any, get_args, get_type_hints
 import h5py
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
+from nocsim.config.scheduling.rank import without_code
 from nocsim.files import PathLike
 from nocsim.results.hdf5_files import opened, read_column
 from nocsim.results.observations import Observations
 from nocsim.results.result import Result
 from nocsim.results.tables import Tables
 from nocsim.scenario import Scenario
-from nocsim.scheduling.rank import without_code
 from nocsim.workload import Messages, Traffic
 
 

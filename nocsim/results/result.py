@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nocsim.base.frames import dataframe
 from nocsim.files import PathLike
-from nocsim.frames import dataframe
 from nocsim.results.columns import flat_columns
 from nocsim.results.completion import completion, round_trip
 from nocsim.results.congestion import congestion
@@ -248,13 +248,13 @@ class Result:
 
     def save_page(self, path: PathLike) -> None:
         """Write a report with plots, as one HTML page that needs no other file."""
-        from nocsim.display.page import save_page
+        from nocsim.ui.display.page import save_page
 
         save_page(self, path)
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the links' use beside the latency distribution, and save that if given a path."""
-        from nocsim.plot import overview
+        from nocsim.ui.plots import overview
 
         return overview(self, path)
 
@@ -267,7 +267,7 @@ class Result:
         return f"<Result {self.status}: load {self.load:g}, latency {self.latency}>"
 
     def _repr_html_(self) -> str:
-        from nocsim.display.notebook import result_html
+        from nocsim.ui.display.notebook import result_html
 
         return result_html(self)
 

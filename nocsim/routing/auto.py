@@ -17,7 +17,7 @@ from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology, TwoTiers
 from nocsim.topology.base import Tiers
 from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.routing.layout import BY_DETOURS, BY_DISTANCE
+from nocsim_kernels.state.routing import BY_DETOURS, BY_DISTANCE
 
 MOST_FOR_DISTANCES_ON_A_GRID = 4096
 UP_DOWN_AS = "routing is up*/down*, which is not always minimal, because"

@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nocsim.errors import InputError
-from nocsim.model import Component
+from nocsim.base.errors import InputError
+from nocsim.base.model import Component
 from nocsim.topology import FlattenedButterfly, Topology
 from nocsim.topology.concentrated import Concentrated
 from nocsim.topology.network import UNWIRED, Grid, Network
-from nocsim_kernels.layout import Array
-from nocsim_kernels.routing.layout import ANYWHERE, LABEL, OBLIVIOUS, ONE_LOOK
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.routing import ANYWHERE, LABEL, OBLIVIOUS, ONE_LOOK
 
 ODD_VCS = 0xAAAAAAAA
 """A mask that halves the VCs of any port, however many it has."""

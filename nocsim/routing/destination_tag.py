@@ -5,7 +5,7 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.topology import Butterfly, Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import BUTTERFLY, TREE
+from nocsim_kernels.state.routing import BUTTERFLY, TREE
 
 
 class DestinationTag(Routing):

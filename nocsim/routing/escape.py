@@ -8,7 +8,7 @@ from nocsim.routing.base import Routes, vc_range
 from nocsim.routing.tiers import hops_by_domains, longest_route
 from nocsim.topology.base import Tiers
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import BY_DISTANCE
+from nocsim_kernels.state.routing import BY_DISTANCE
 
 MOST_FOR_DISTANCES = 16_384
 PATIENCE_CYCLES = 32

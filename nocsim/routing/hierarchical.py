@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from nocsim.limits import MAX_VCS
-from nocsim.model import Integer
+from nocsim.base.limits import MAX_VCS
+from nocsim.base.model import Integer
 from nocsim.routing.base import Routes, Routing, is_whole, require_vcs, vc_range
 from nocsim.topology import Dragonfly, Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import HIERARCHICAL
+from nocsim_kernels.state.routing import HIERARCHICAL
 
 
 class Hierarchical(Routing):

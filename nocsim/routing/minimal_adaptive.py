@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.routing.base import Routes, Routing, require_vcs, vc_range
 from nocsim.routing.dimension_order import DimensionOrder
 from nocsim.routing.escape import MOST_FOR_DISTANCES, adaptive_in_tiers, tiered_escape
@@ -12,7 +12,7 @@ from nocsim.routing.up_down import from_a_root
 from nocsim.topology import Topology
 from nocsim.topology.base import SCALE_OUT, Tiers
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import BY_COORDINATES
+from nocsim_kernels.state.routing import BY_COORDINATES
 
 
 class MinimalAdaptive(Routing):

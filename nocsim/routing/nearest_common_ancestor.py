@@ -5,7 +5,7 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, is_whole, vc_range
 from nocsim.topology import FatTree, Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import ANOTHER_DRAW, ONE_LOOK, TREE
+from nocsim_kernels.state.routing import ANOTHER_DRAW, ONE_LOOK, TREE
 
 
 class NearestCommonAncestor(Routing):

@@ -7,7 +7,7 @@ from nocsim.routing.base import Routes
 from nocsim.routing.two_legs import TwoLegs
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import IN_THE_BOX
+from nocsim_kernels.state.routing import IN_THE_BOX
 
 
 class Romm(TwoLegs):

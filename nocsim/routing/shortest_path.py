@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from nocsim.limits import require_memory
+from nocsim.base.limits import require_memory
 from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.paths import in_chunks, path_ends
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.routing.layout import TABLE
+from nocsim_kernels.state.routing import TABLE
 
 
 class ShortestPath(Routing):

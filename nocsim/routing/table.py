@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from nocsim.errors import InputError
-from nocsim.limits import MAX_VCS, require_memory
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_VCS, require_memory
 from nocsim.routing.base import Routes, Routing, require_vcs, vc_range
 from nocsim.routing.paths import in_chunks, path_ends
 from nocsim.topology import Faults, Topology
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.graph import PORT_BITS
-from nocsim_kernels.routing.layout import TABLE
+from nocsim_kernels.state.routing import TABLE
 
 Row = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], Field(min_length=3)]
 HOLE = -1

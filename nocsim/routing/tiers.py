@@ -10,7 +10,7 @@ from nocsim.routing.legal_hops import ENTRY_HOPS, legal_hops
 from nocsim.routing.paths import UNREACHABLE, in_chunks
 from nocsim.topology.base import SCALE_OUT, Tiers
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.routing.layout import LABEL, UP_DOWN
+from nocsim_kernels.state.routing import LABEL, UP_DOWN
 
 MOST_PAIRS = 2**28
 """Of a goal and a router, at 4 bytes each."""

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from nocsim.routing.base import Routes, Routing, grid_diameter, vc_range
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import BY_RELATION, ODD_EVEN, WEST_FIRST
+from nocsim_kernels.state.routing import BY_RELATION, ODD_EVEN, WEST_FIRST
 
 
 class TurnModel(Routing):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.routing.base import Routes, Routing, is_whole, require_vcs, vc_range, whole_grid
 from nocsim.routing.dimension_order import DimensionOrder
 from nocsim.routing.hierarchical import Hierarchical

@@ -6,12 +6,12 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from nocsim.model import Integer
+from nocsim.base.model import Integer
 from nocsim.routing.base import Routes, is_whole
 from nocsim.routing.two_legs import Detour
 from nocsim.topology import Dragonfly, FlattenedButterfly, Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import ANYWHERE, THE_DETOUR, UNALIGNED
+from nocsim_kernels.state.routing import ANYWHERE, THE_DETOUR, UNALIGNED
 
 BIAS_FLITS, DRAGONFLY_BIAS_FLITS = 2, 30
 

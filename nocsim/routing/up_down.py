@@ -11,8 +11,8 @@ from nocsim.routing.paths import longest
 from nocsim.routing.tiers import fits_a_table, tiered_routes
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.layout import Array
-from nocsim_kernels.routing.layout import LABEL, UP_DOWN, UP_DOWN_TREE
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.routing import LABEL, UP_DOWN, UP_DOWN_TREE
 
 MOST_FOR_A_TABLE = 2048
 

@@ -5,7 +5,7 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, grid_diameter, require_vcs, vc_range
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.routing.layout import ONE_LOOK, STRIDES, THE_OTHER_OPTION, XY_YX
+from nocsim_kernels.state.routing import ONE_LOOK, STRIDES, THE_OTHER_OPTION, XY_YX
 
 
 class XYYX(Routing):

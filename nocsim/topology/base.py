@@ -6,10 +6,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, field_serializer, model_validator
 
-from nocsim.limits import MAX_PORTS, MAX_ROUTERS
-from nocsim.link import Link
-from nocsim.model import Component, Real
-from nocsim.router import Router
+from nocsim.base.limits import MAX_PORTS, MAX_ROUTERS
+from nocsim.base.model import Component, Real
+from nocsim.config.link import Link
+from nocsim.config.router import Router
 from nocsim.topology.blueprint import Blueprint
 from nocsim.topology.network import Flags, Integers, Network
 from nocsim.topology.wiring import wire_up

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nocsim.link import Link
+from nocsim.config.link import Link
 from nocsim.topology.network import Flags, Grid, Integers
 
 Cable = Literal["copper", "optical"]

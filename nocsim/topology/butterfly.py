@@ -5,9 +5,9 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nocsim.limits import MAX_PORTS
-from nocsim.link import Link
-from nocsim.model import Integer
+from nocsim.base.limits import MAX_PORTS
+from nocsim.base.model import Integer
+from nocsim.config.link import Link
 from nocsim.topology.base import Flat, Size, require_ports
 from nocsim.topology.blueprint import Blueprint
 

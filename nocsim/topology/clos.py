@@ -5,7 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from nocsim.link import Link
+from nocsim.config.link import Link
 from nocsim.topology.base import Size, require_ports
 from nocsim.topology.blueprint import Blueprint
 from nocsim.topology.network import Integers

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from nocsim.limits import MAX_LATENCY_CYCLES, MAX_PORTS
-from nocsim.link import Link
-from nocsim.model import Integer
+from nocsim.base.limits import MAX_LATENCY_CYCLES, MAX_PORTS
+from nocsim.base.model import Integer
+from nocsim.config.link import Link
 from nocsim.topology.base import Flat, Size, require_ports
 from nocsim.topology.blueprint import Blueprint, LinkSettings, cells
 from nocsim.topology.mesh import Shape, coordinates_name, floor_plan, neighbours

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.topology.base import Topology
 from nocsim.topology.blueprint import Blueprint
 from nocsim.topology.network import Flags, Integers

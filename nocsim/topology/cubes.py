@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from nocsim.link import Link
-from nocsim.model import Integer
+from nocsim.base.model import Integer
+from nocsim.config.link import Link
 from nocsim.topology.base import Flat, Size
 from nocsim.topology.blueprint import Blueprint, LinkSettings, cells
 from nocsim.topology.mesh import Length, coordinates_name, lattice, lattice_size

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.topology.blueprint import Blueprint, cells
 from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers

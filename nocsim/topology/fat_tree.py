@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from nocsim.limits import MAX_PORTS
-from nocsim.model import Integer
+from nocsim.base.limits import MAX_PORTS
+from nocsim.base.model import Integer
 from nocsim.topology.base import Flat, Size
 from nocsim.topology.blueprint import Blueprint
 

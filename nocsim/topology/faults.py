@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from nocsim.errors import InputError
-from nocsim.model import Index, Model, Real
+from nocsim.base.errors import InputError
+from nocsim.base.model import Index, Model, Real
 from nocsim.topology.base import Topology
 from nocsim.topology.blueprint import Blueprint
 from nocsim.topology.connectivity import largest_part, require_connected

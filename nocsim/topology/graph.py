@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
-from nocsim.link import Link
-from nocsim.model import Index, Model
+from nocsim.base.model import Index, Model
+from nocsim.config.link import Link
 from nocsim.topology.base import Flat, Size
 from nocsim.topology.blueprint import Blueprint, LinkSettings
 

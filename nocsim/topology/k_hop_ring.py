@@ -5,7 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nocsim.model import Integer, mistake
+from nocsim.base.model import Integer, mistake
 from nocsim.topology.base import Flat, Size, require_ports
 from nocsim.topology.blueprint import Blueprint, Cable
 from nocsim.topology.switched import Ports

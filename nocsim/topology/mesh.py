@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from nocsim.link import Link
-from nocsim.model import Integer
+from nocsim.base.model import Integer
+from nocsim.config.link import Link
 from nocsim.topology.base import Flat, Size
 from nocsim.topology.blueprint import Blueprint, cells
 from nocsim.topology.network import Grid, Integers

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nocsim.link import Wire
-from nocsim.router import Router
+from nocsim.config.link import Wire
+from nocsim.config.router import Router
 
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, SerializeAsAny, model_validator
 
-from nocsim.link import Link
+from nocsim.config.link import Link
 from nocsim.topology.base import Size, Topology
 from nocsim.topology.blueprint import Blueprint, cells, side_by_side
 from nocsim.topology.butterfly import Butterfly

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, SerializeAsAny, model_validator
 
-from nocsim.errors import InputError
-from nocsim.link import Link
-from nocsim.model import Integer
+from nocsim.base.errors import InputError
+from nocsim.base.model import Integer
+from nocsim.config.link import Link
 from nocsim.topology.base import Size, Topology
 from nocsim.topology.blueprint import Blueprint
 from nocsim.topology.network import UNWIRED, Network

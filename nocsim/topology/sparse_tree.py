@@ -5,8 +5,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nocsim.limits import MAX_PORTS
-from nocsim.model import Integer, mistake
+from nocsim.base.limits import MAX_PORTS
+from nocsim.base.model import Integer, mistake
 from nocsim.topology.base import Size
 from nocsim.topology.blueprint import Blueprint, cells
 from nocsim.topology.network import Integers

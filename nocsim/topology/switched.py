@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from nocsim.limits import MAX_PORTS
-from nocsim.link import Link
-from nocsim.model import Integer, Real
+from nocsim.base.limits import MAX_PORTS
+from nocsim.base.model import Integer, Real
+from nocsim.config.link import Link
 from nocsim.topology.base import Tiers, Topology
 from nocsim.topology.blueprint import Blueprint, Cable
 from nocsim.topology.network import Integers

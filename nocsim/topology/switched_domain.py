@@ -6,8 +6,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from nocsim.limits import MAX_FLITS_PER_CYCLE
-from nocsim.link import Link
+from nocsim.base.limits import MAX_FLITS_PER_CYCLE
+from nocsim.config.link import Link
 from nocsim.topology.base import Size, require_ports
 from nocsim.topology.blueprint import Blueprint, Cable
 from nocsim.topology.switched import Ports, Switched, all_pairs

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from nocsim.errors import InputError
-from nocsim.limits import MAX_PORTS
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_PORTS
 from nocsim.topology.network import UNWIRED, Network
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import SerializeAsAny, model_validator
 
-from nocsim.limits import MAX_PORTS
-from nocsim.link import Link
-from nocsim.model import mistake
+from nocsim.base.limits import MAX_PORTS
+from nocsim.base.model import mistake
+from nocsim.config.link import Link
 from nocsim.topology.base import SCALE_OUT, Size, Tiers, Topology
 from nocsim.topology.blueprint import Blueprint, Cable, side_by_side
 from nocsim.topology.butterfly import Butterfly

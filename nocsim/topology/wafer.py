@@ -6,10 +6,10 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nocsim.errors import InputError
-from nocsim.limits import MAX_LATENCY_CYCLES
-from nocsim.link import Link
-from nocsim.model import Index, Integer
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_LATENCY_CYCLES
+from nocsim.base.model import Index, Integer
+from nocsim.config.link import Link
 from nocsim.topology.base import Flat, Size
 from nocsim.topology.blueprint import Blueprint, LinkSettings
 from nocsim.topology.mesh import Length, lattice, lattice_size

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from nocsim.clock import period_cycles
-from nocsim.errors import InputError
-from nocsim.limits import MAX_PORTS
-from nocsim.router import Router
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_PORTS
+from nocsim.config.clock import period_cycles
+from nocsim.config.router import Router
 from nocsim.topology.blueprint import Blueprint, DieSettings, cells
 from nocsim.topology.network import UNWIRED, Grid, Integers, Network, RouterClass
 

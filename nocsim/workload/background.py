@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from nocsim.errors import InputError
-from nocsim.model import Index
+from nocsim.base.errors import InputError
+from nocsim.base.model import Index
 from nocsim.topology.network import Network
 from nocsim.workload.base import Pattern, RandomTraffic, require_node
 

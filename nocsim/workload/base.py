@@ -7,13 +7,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, SerializeAsAny, model_validator
 
-from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES, MAX_FLITS, MAX_VCS
-from nocsim.model import Component, Integer, Model, Real
-from nocsim.pacing import Pacing
-from nocsim.scheduling.pifo import Weight
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES, MAX_FLITS, MAX_VCS
+from nocsim.base.model import Component, Integer, Model, Real
+from nocsim.config.pacing import Pacing
+from nocsim.config.scheduling.pifo import Weight
 from nocsim.topology.network import Flags, Integers, Network
-from nocsim_kernels.layout import Array
+from nocsim_kernels.runtime.arrays import Array
 
 Flits = Annotated[Integer, Field(ge=1, le=MAX_FLITS)]
 Vc = Annotated[Integer, Field(ge=0, lt=MAX_VCS)]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.topology.network import Integers, Network
 from nocsim.workload.base import Permutation
 

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from nocsim.collectives.settings import CollectiveSettings
-from nocsim.messages import MessageBuilder, MessageGraph
-from nocsim.model import Integer
+from nocsim.base.model import Integer
+from nocsim.workload.collectives.settings import CollectiveSettings
 from nocsim.workload.finite import Job, Payload, Workload
+from nocsim.workload.graphs import MessageBuilder, MessageGraph
 
 
 class Collective(CollectiveSettings, Workload):

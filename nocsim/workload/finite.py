@@ -7,12 +7,12 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field, SerializeAsAny, ValidatorFunctionWrapHandler, field_validator
 
-from nocsim.collectives.grid import Places
-from nocsim.limits import MAX_CYCLES
-from nocsim.messages import MessageGraph
-from nocsim.model import Index, Integer
-from nocsim.recovery import Recovery
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.base.model import Index, Integer
+from nocsim.config.recovery import Recovery
 from nocsim.workload.base import MessageTraffic
+from nocsim.workload.collectives.grid import Places
+from nocsim.workload.graphs import MessageGraph
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from nocsim.collectives import collective
-from nocsim.collectives.grid import grid_for
-from nocsim.collectives.room import require_rows
-from nocsim.collectives.settings import Barrier, Bytes, Count
-from nocsim.limits import MAX_CYCLES
-from nocsim.messages import MessageBuilder, MessageGraph
-from nocsim.messages.columns import Column
-from nocsim.model import Integer
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.base.model import Integer
+from nocsim.workload.collectives import collective
+from nocsim.workload.collectives.grid import grid_for
+from nocsim.workload.collectives.room import require_rows
+from nocsim.workload.collectives.settings import Barrier, Bytes, Count
 from nocsim.workload.finite import Job, Workload
+from nocsim.workload.graphs import MessageBuilder, MessageGraph
+from nocsim.workload.graphs.columns import Column
 
 Shift = tuple[int, int]
 """A dimension, and how many ranks along it."""

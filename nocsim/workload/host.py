@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from nocsim.model import Integer
+from nocsim.base.model import Integer
 from nocsim.workload.base import MessageTraffic
 
 

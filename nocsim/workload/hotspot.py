@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nocsim.model import Index, Real
+from nocsim.base.model import Index, Real
 from nocsim.topology.network import Network
 from nocsim.workload.base import Pattern, RandomTraffic, require_node
 

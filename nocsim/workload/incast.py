@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from nocsim.collectives.room import require_in_time, require_room, require_rows
-from nocsim.collectives.settings import Bytes, Count
-from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES
-from nocsim.messages import MessageGraph
-from nocsim.messages.columns import Column
-from nocsim.model import Index, Integer, mistake
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.base.model import Index, Integer, mistake
+from nocsim.workload.collectives.room import require_in_time, require_room, require_rows
+from nocsim.workload.collectives.settings import Bytes, Count
 from nocsim.workload.finite import Job, Workload
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.graphs.columns import Column
 
 
 class Incast(Workload):

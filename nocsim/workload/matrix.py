@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
-from nocsim.limits import MAX_CYCLES
-from nocsim.model import Index, Integer, Model, Real, mistake
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.base.model import Index, Integer, Model, Real, mistake
 from nocsim.topology.network import Network
 from nocsim.workload.base import Pattern, RandomTraffic, require_node
-from nocsim_kernels.layout import NEVER, Array
-from nocsim_kernels.messages.layout import SHARE
-from nocsim_kernels.random import DRAW_BITS
+from nocsim_kernels.core.random import DRAW_BITS
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.messages import SHARE
+from nocsim_kernels.state.network import NEVER
 
 NOXIM_RATE = 0.01
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo
 
-from nocsim.errors import InputError
-from nocsim.messages import MessageBuilder, MessageGraph
-from nocsim.messages.graph import graph_columns, row_name
+from nocsim.base.errors import InputError
 from nocsim.workload.finite import Job, Workload
+from nocsim.workload.graphs import MessageBuilder, MessageGraph
+from nocsim.workload.graphs.graph import graph_columns, row_name
 
 
 def _as_graph(value: Any) -> MessageGraph:

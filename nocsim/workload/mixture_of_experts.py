@@ -5,16 +5,16 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nocsim.collectives import collective
-from nocsim.collectives.room import require_in_time, require_room, require_rows
-from nocsim.collectives.settings import Barrier, Count
-from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES
-from nocsim.messages import MessageBuilder, MessageGraph
-from nocsim.messages.builder import NOTHING
-from nocsim.messages.columns import Column
-from nocsim.model import Integer, Real, mistake
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.base.model import Integer, Real, mistake
+from nocsim.workload.collectives import collective
+from nocsim.workload.collectives.room import require_in_time, require_room, require_rows
+from nocsim.workload.collectives.settings import Barrier, Count
 from nocsim.workload.finite import Job, Workload
+from nocsim.workload.graphs import MessageBuilder, MessageGraph
+from nocsim.workload.graphs.builder import NOTHING
+from nocsim.workload.graphs.columns import Column
 
 _DRAWS_AT_ONCE = 2**20
 

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from nocsim.errors import InputError
-from nocsim.limits import require_memory
-from nocsim.model import Integer
+from nocsim.base.errors import InputError
+from nocsim.base.limits import require_memory
+from nocsim.base.model import Integer
 from nocsim.topology.network import Integers, Network
 from nocsim.workload.base import Pattern, RandomTraffic
 

@@ -6,15 +6,15 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from nocsim.collectives.room import require_in_time, require_rows
-from nocsim.collectives.settings import Count
-from nocsim.errors import InputError
-from nocsim.limits import MAX_CYCLES
-from nocsim.messages import MessageGraph
-from nocsim.messages.columns import Column
-from nocsim.messages.graph import MOST_BYTES
-from nocsim.model import Integer, Real, mistake
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.base.model import Integer, Real, mistake
+from nocsim.workload.collectives.room import require_in_time, require_rows
+from nocsim.workload.collectives.settings import Count
 from nocsim.workload.finite import Job, Workload
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.graphs.columns import Column
+from nocsim.workload.graphs.graph import MOST_BYTES
 
 Point = tuple[Annotated[Real, Field(ge=0, le=MOST_BYTES)], Annotated[Real, Field(ge=0, le=100)]]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from nocsim.model import Index
+from nocsim.base.model import Index
 from nocsim.topology.network import Network
 from nocsim.workload.base import Pattern, RandomTraffic
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from nocsim.limits import MAX_LATENCY_CYCLES
-from nocsim.model import Integer
+from nocsim.base.limits import MAX_LATENCY_CYCLES
+from nocsim.base.model import Integer
 from nocsim.workload.base import Traffic
 
 

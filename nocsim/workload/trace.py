@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from nocsim.messages import MessageGraph
-from nocsim.model import Index
-from nocsim.text.file import located
-from nocsim.traces.reader import Format, note_trace, read_trace, require_options_to_apply
+from nocsim.base.model import Index
+from nocsim.files.text import located
 from nocsim.workload.finite import Job, Workload
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.traces.reader import Format, note_trace, read_trace, require_options_to_apply
 
 
 class Trace(Workload):

@@ -3,8 +3,8 @@
 import pytest
 
 import nocsim as ns
+from nocsim.experiments.sweeps.grid import at_load
 from nocsim.plan import plan
-from nocsim.sweeps.grid import at_load
 from tests.support.message_runs import quietly
 from tests.support.mixed_scenarios import LEAST_NODES, Draw, mixed_scenario
 from tests.support.sampling import sampled

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.analysis.survey import survey
+from nocsim.analysis.channel_graph import channel_graph
 from nocsim.plan import plan
 from nocsim.plan.capacity import capacity
 from tests.support.random_scenarios import NETWORKS, random_faulty_scenario, random_scenario
@@ -138,13 +138,13 @@ def test_no_run_keeps_up_with_a_load_over_the_bound(drawn):
 
 
 @every_scenario
-def test_the_survey_foretells_the_use_of_each_link(drawn):
-    """The survey follows only the escape of a routing that adapts, so that gives way to another."""
+def test_the_analysis_foretells_the_use_of_each_link(drawn):
+    """Only the escape of a routing that adapts is followed, so that gives way to another."""
     quiet = drawn.replace(traffic=ns.Uniform(load=0.002, packet_flits=1))
     if plan(quiet).routes.adaptation:
         quiet = quiet.replace(routing=ns.UpDown() if drawn.routing.kind == "auto" else ns.Auto())
     planned = plan(quiet.replace(run=ns.Run(measure_cycles=200_000)))
-    expected = survey(planned).load[planned.network.channels()[0]] * 200_000
+    expected = channel_graph(planned).load[planned.network.channels()[0]] * 200_000
     flits = ns.run(planned.scenario).tables.links.window_flits
     assert (abs(flits - expected) <= 5 * np.sqrt(expected)).all()
 

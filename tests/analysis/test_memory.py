@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine.simulator import Simulator
+from nocsim.engine.backends.scalar import Simulator
 from nocsim.plan import plan
 from nocsim.plan.memory import PROGRAM_BYTES
 from tests.support.message_runs import quietly
@@ -65,6 +65,6 @@ def test_the_estimate_covers_the_state(part):
 
 def test_a_run_that_does_not_fit_is_refused_with_what_takes_the_room(monkeypatch):
     scenario = ns.Scenario(traffic=SHORT, **LARGEST_PART["matrix"])
-    monkeypatch.setattr("nocsim.limits.machine_bytes", lambda: PROGRAM_BYTES + 50_000_000)
+    monkeypatch.setattr("nocsim.base.limits.machine_bytes", lambda: PROGRAM_BYTES + 50_000_000)
     with pytest.raises(ns.InputError, match=r"mostly for its telemetry, needs 0\.4 GB"):
         quietly(scenario)

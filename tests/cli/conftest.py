@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 import pytest
 
-from nocsim.cli import invoke
+from nocsim.ui.cli import invoke
 
 
 class Outcome(NamedTuple):

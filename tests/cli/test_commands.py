@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
-from nocsim.formats.examples import example_files
+from nocsim.io.examples import example_files
 
 CONFIG = "topology = mesh; k = 4; routing_function = dor; packet_size = 5; injection_rate = 0.01;"
 RING = (
@@ -98,7 +98,7 @@ def test_bad_input_gets_one_line_and_harms_nothing(nocsim, line, cause):
 def test_ctrl_c_keeps_the_partial_result(nocsim):
     nocsim("run mesh --cycles 1")  # compiled
     script = (
-        "from nocsim.cli import main; from nocsim.engine.progress import Terminal\n"
+        "from nocsim.ui.cli import main; from nocsim.engine.control.progress import Terminal\n"
         "Terminal.show = lambda _, phase, now: phase == 'measuring' and print(flush=True)\n"
         "main()"
     )

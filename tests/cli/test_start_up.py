@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import nocsim as ns
-from nocsim.model import Component
+from nocsim.base.model import Component
 
 CTRL_C_AT_IMPORT = """
 import runpy, signal, sys
@@ -18,7 +18,7 @@ sys.addaudithook(
 sys.argv = ["nocsim", "examples"]
 """
 STARTS = {
-    "script": "from nocsim.cli import main; main()",
+    "script": "from nocsim.ui.cli import main; main()",
     "module": "runpy.run_module('nocsim', run_name='__main__')",
 }
 
@@ -41,7 +41,7 @@ def test_the_public_names_are_listed_before_their_first_use():
 
 def test_a_worker_that_imports_only_the_scenario_knows_every_kind():
     script = (
-        "import json, nocsim.scenario; from nocsim.model import Component\n"
+        "import json, nocsim.scenario; from nocsim.base.model import Component\n"
         "print(json.dumps([kind for x in Component.__subclasses__() for kind in x.kinds]))"
     )
     public = [getattr(ns, name) for name in ns.__all__]

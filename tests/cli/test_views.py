@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
-from tests.support.watched_runs import mesh, package
+from tests.support.monitored_runs import mesh, package
 
 
 @pytest.fixture(scope="module")

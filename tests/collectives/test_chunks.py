@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from nocsim.collectives import collective
-from nocsim.collectives.cargo import Span
-from nocsim.collectives.catalogue import ALGORITHMS, REDUCTIONS
-from nocsim.collectives.grid import DEAD, Places
-from nocsim.collectives.schedule import Schedule
-from nocsim.collectives.settings import CollectiveSettings
+from nocsim.workload.collectives import collective
+from nocsim.workload.collectives.cargo import Span
+from nocsim.workload.collectives.catalogue import ALGORITHMS, REDUCTIONS
+from nocsim.workload.collectives.grid import DEAD, Places
+from nocsim.workload.collectives.schedule import Schedule
+from nocsim.workload.collectives.settings import CollectiveSettings
 from tests.collectives.interpreters import place_of, random_order, waits_of
 
 RANKS = [1, 2, 3, 4, 5, 6, 7, 8, 12, 16]

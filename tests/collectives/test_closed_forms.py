@@ -4,7 +4,7 @@ from math import ceil, log2
 
 import pytest
 
-from nocsim.collectives import collective
+from nocsim.workload.collectives import collective
 from tests.collectives.interpreters import completion
 
 A, B, N = 700, 3, 2 * 1680

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from nocsim.collectives import collective
-from nocsim.collectives.catalogue import ALGORITHMS
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
+from nocsim.workload.collectives import collective
+from nocsim.workload.collectives.catalogue import ALGORITHMS
 
 
 @pytest.mark.parametrize("operation", ALGORITHMS)
@@ -39,6 +39,6 @@ def test_a_mistake_is_refused_with_its_cure(arguments, options, complaint):
 
 
 def test_a_graph_too_large_for_the_machine_is_refused(monkeypatch):
-    monkeypatch.setattr("nocsim.limits.machine_bytes", lambda: 10**8)
+    monkeypatch.setattr("nocsim.base.limits.machine_bytes", lambda: 10**8)
     with pytest.raises(InputError, match=r"needs 0\.4 GB of memory"):
         collective("all_reduce", 1024, 2**20)

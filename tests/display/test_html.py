@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 import nocsim as ns
-from tests.support.watched_runs import NAME, mesh, package
+from tests.support.monitored_runs import NAME, mesh, package
 
 
 class Parsed(HTMLParser):

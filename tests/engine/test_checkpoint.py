@@ -9,11 +9,10 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine import checkpoint, stepper
+from nocsim.engine.control import stepper
 from nocsim.extend import Pattern
 from nocsim.results.tables import columns_of
-from nocsim_kernels.layout import THREADS_OWN
-from nocsim_kernels.view import leaves
+from nocsim_kernels.runtime.arrays import leaves
 from tests.support.probe import simulator
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
 from tests.support.short_runs import scenario
@@ -78,14 +77,12 @@ def test_a_run_resumed_again_and_again_on_other_threads_is_the_same(name, path, 
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_every_array_that_changes_is_saved(name):
+def test_every_array_that_changes_is_declared_so(name):
     sim = simulator(SCENARIOS[name])
-    before = {name: np.array(value) for name, value in leaves(sim.state)}
+    before = {name: np.array(value) for name, value, _ in leaves(sim.state)}
     sim.advance(150)
-    changed = {x for x, value in leaves(sim.state) if not np.array_equal(value, before[x])}
-    unsaved = changed - {*checkpoint.SHARED, *THREADS_OWN}
-    emptied = ("watch.logged", "watch.packet_log", "watch.hop_log")
-    assert [x for x in unsaved if not x.startswith(checkpoint.STATISTICS + emptied)] == []
+    undeclared = {name: value for name, value, usage in leaves(sim.state) if not usage}
+    assert [x for x, value in undeclared.items() if not np.array_equal(value, before[x])] == []
 
 
 def test_every_stop_can_be_resumed_from(path, interrupt):
@@ -102,7 +99,7 @@ def test_another_build_simulates_anew(path, interrupt, monkeypatch):
     interrupt(10)
     ns.run(MESH, checkpoint=path)
     interrupt(10**6)
-    monkeypatch.setattr("nocsim.engine.build.__version__", "99")
+    monkeypatch.setattr("nocsim.engine.control.build.__version__", "99")
     with h5py.File(path, "r+") as file:  # which knew fewer keys
         file.attrs["scenario"] = file.attrs["scenario"].replace('"wide_link_vcs": true, ', "")
         del file.attrs["checksums"]

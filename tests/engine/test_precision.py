@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine.precision import unsettled_batches
-from nocsim.engine.stepper import Stepper
+from nocsim.engine.control.precision import unsettled_batches
+from nocsim.engine.control.stepper import Stepper
 from nocsim.results.latency import Batches
 
 BRIEF = ns.Run(warmup_cycles=0, measure_cycles=200, precision=0.01)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine import stepper
-from nocsim_kernels.cpu import run_tiles
+from nocsim.engine.control import stepper
+from nocsim_kernels.drivers.cpu import run_tiles
 
 MESH = ns.Scenario(topology=ns.Mesh(shape=(8, 8)), traffic=[ns.Uniform(load=0.2)])
 SHORT = ns.Run(warmup_cycles=100, measure_cycles=500)

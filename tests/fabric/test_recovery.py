@@ -91,7 +91,7 @@ def test_a_failure_that_meets_the_last_packets_of_a_message(start):
 
 def test_go_back_n_does_not_repeat_a_burst_that_always_loses_its_first_packet(monkeypatch):
     """By two ports a later packet gets ahead, and takes the only room."""
-    monkeypatch.setattr("nocsim.engine.completion.MAX_CYCLES", 100_000)
+    monkeypatch.setattr("nocsim.engine.control.completion.MAX_CYCLES", 100_000)
     link = ns.Link(
         latency_cycles=40, flits_per_cycle=2.5, pfc=ns.Pfc(pause_flits=1, headroom_flits=0)
     )

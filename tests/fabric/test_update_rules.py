@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine.pacing import Units, rules
+from nocsim.engine.state.transport import Units, rules
 from nocsim.plan import plan
-from nocsim_kernels.clock import CYCLE
-from nocsim_kernels.fabric import dcqcn, hpcc, layout, strides
-from nocsim_kernels.fabric.layout import ONE
-from nocsim_kernels.layout import NEVER, PORT_KIND
+from nocsim_kernels.core.clock import CYCLE
+from nocsim_kernels.nic.congestion import dcqcn, hpcc, strides
+from nocsim_kernels.state import transport as layout
+from nocsim_kernels.state.fabric import ONE
+from nocsim_kernels.state.network import NEVER, PORT_KIND
 
 LINE_RATE = 12.5
 """In GB/s. A cycle is a nanosecond, and a node sends a flit in eight."""
@@ -26,7 +27,7 @@ def one(kind):
 def settings(pacing):
     topology = ns.Mesh(shape=(2,), node_link=ns.Link(gbytes_per_s=LINE_RATE))
     units = Units(plan(ns.Scenario(topology=topology, traffic=ns.Uniform(load=0), flit_bytes=100)))
-    own = one(layout.FABRIC_CLASS)
+    own = one(layout.TRANSPORT_CLASS)
     for key, value in rules(pacing, units).items():
         own[key] = value
     return own

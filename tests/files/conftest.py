@@ -1,7 +1,7 @@
 import pytest
 
 import nocsim as ns
-from nocsim.engine.stepper import Stepper
+from nocsim.engine.control.stepper import Stepper
 from tests.cli.conftest import nocsim  # noqa: F401
 from tests.support.short_runs import scenario
 

@@ -9,7 +9,7 @@ import h5py
 import pytest
 
 import nocsim as ns
-from nocsim.sweeps.journal import Journal
+from nocsim.experiments.sweeps.journal import Journal
 from tests.support.damage import damaged_copies
 from tests.support.sampling import sampled
 

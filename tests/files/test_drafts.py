@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from nocsim.experiments.sweeps.journal import Journal
 from nocsim.files import whole_file, write_whole
-from nocsim.sweeps.journal import Journal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes and locks")
 WRITER = """

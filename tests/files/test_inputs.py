@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
-from nocsim.engine.stepper import Stepper
-from nocsim.sweeps.driver import Driver
+from nocsim.engine.control.stepper import Stepper
+from nocsim.experiments.sweeps.driver import Driver
 
 MESH = 'topology = {kind = "mesh", shape = [2, 2]}\n'
 UNIFORM = 'traffic = {kind = "uniform", load = 0.1}\n'

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
-from nocsim.engine.progress import Terminal
+from nocsim.engine.control.progress import Terminal
 
 pytestmark = pytest.mark.filterwarnings("ignore:the run was interrupted")
 RUN = "run mesh --set topology.shape=[2,2] --warmup 50 --cycles 300"
 SIGTERM_IN_THE_WINDOW = """
 import signal
-from nocsim.engine.progress import Terminal
+from nocsim.engine.control.progress import Terminal
 Terminal.show = lambda _, phase, now: phase == "measuring" and signal.raise_signal(signal.SIGTERM)
 """
 
@@ -114,7 +114,7 @@ def test_a_study_ends_with_its_finished_rows_beside_the_earlier_one(small, ctrl_
 def test_sigterm_saves_the_checkpoint_and_the_partial_result(nocsim):
     whole = nocsim(RUN).out.split("digest")[1].split()[0]
     line = f"{RUN} -o out.h5 --checkpoint saved"
-    done = python(f"{SIGTERM_IN_THE_WINDOW}from nocsim.cli import main; main()", *line.split())
+    done = python(f"{SIGTERM_IN_THE_WINDOW}from nocsim.ui.cli import main; main()", *line.split())
     assert (done.returncode, done.stdout.split(":")[0]) == (143, "interrupted"), done.stderr
     assert (ns.load("out.h5").status, names()) == ("interrupted", ["out.h5", "saved"])
     assert nocsim(line).status == 0

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import nocsim as ns
-from nocsim.formats import read_scenario, to_toml
-from nocsim.formats.booksim.keys import KEYS, Mapped, Unsupported
+from nocsim.io import read_scenario, to_toml
+from nocsim.io.booksim.keys import KEYS, Mapped, Unsupported
 
 pytestmark = pytest.mark.filterwarnings("error::nocsim.NocsimWarning")
 

@@ -3,8 +3,8 @@
 import pytest
 
 import nocsim as ns
-from nocsim.formats import read_scenario
-from nocsim.formats.booksim.routing import FUNCTIONS
+from nocsim.io import read_scenario
+from nocsim.io.booksim.routing import FUNCTIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
 

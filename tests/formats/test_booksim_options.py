@@ -3,7 +3,7 @@
 import pytest
 
 import nocsim as ns
-from nocsim.formats import read_scenario
+from nocsim.io import read_scenario
 
 pytestmark = pytest.mark.filterwarnings("error::nocsim.NocsimWarning")
 

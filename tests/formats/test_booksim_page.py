@@ -2,8 +2,8 @@ import runpy
 from pathlib import Path
 
 import nocsim as ns
-from nocsim.formats.booksim.keys import KEYS
-from nocsim.formats.booksim.routing import FUNCTIONS
+from nocsim.io.booksim.keys import KEYS
+from nocsim.io.booksim.routing import FUNCTIONS
 
 TABLES = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "booksim_tables.py"))
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
-from nocsim.formats.booksim.keys import KEYS, Mapped
-from nocsim.formats.noxim import read_noxim
-from nocsim.formats.traffic_matrix import read_traffic_matrix
-from nocsim.traces import read_trace, write_trace
+from nocsim.io.booksim.keys import KEYS, Mapped
+from nocsim.io.noxim import read_noxim
+from nocsim.io.traffic_matrix import read_traffic_matrix
+from nocsim.workload.traces import read_trace, write_trace
 from tests.traces.samples import chakra, netrace, node
 
 ROUNDS = int(os.environ.get("NOCSIM_FUZZ_ROUNDS", "150"))
@@ -42,7 +42,7 @@ WORDS = {
 }
 """Values of BookSim's keys that turn its features on."""
 
-pytestmark = pytest.mark.filterwarnings("ignore::nocsim.errors.NocsimWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::nocsim.base.errors.NocsimWarning")
 
 
 def flip_a_byte(data, chance):

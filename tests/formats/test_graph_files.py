@@ -1,7 +1,7 @@
 import pytest
 
 from nocsim import Edge, Graph, Link, NocsimWarning
-from nocsim.formats import read_graph
+from nocsim.io import read_graph
 
 pytestmark = pytest.mark.filterwarnings("error::nocsim.NocsimWarning")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from nocsim.errors import NocsimWarning
-from nocsim.formats.noxim import looks_like_noxim, read_noxim
-from nocsim.text.file import TextFile
+from nocsim.base.errors import NocsimWarning
+from nocsim.files.text import TextFile
+from nocsim.io.noxim import looks_like_noxim, read_noxim
 
 FULL = {
     "source": 0,

@@ -1,7 +1,7 @@
 import pytest
 
 import nocsim as ns
-from nocsim.formats import read_scenario, to_toml
+from nocsim.io import read_scenario, to_toml
 
 pytestmark = pytest.mark.filterwarnings("error::nocsim.NocsimWarning")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nocsim.formats.traffic_matrix import read_traffic_matrix
+from nocsim.io.traffic_matrix import read_traffic_matrix
 
 PAIRS = [(0, 1, 0.1), (1, 2, 0.25), (2, 0, 0.5)]
 FORMS = {

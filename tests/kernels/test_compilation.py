@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import numba
 import pytest
 
-from nocsim.engine.card import CardRun
-from nocsim.engine.simulator import Simulator
+from nocsim.engine.backends.cuda import DeviceRun
+from nocsim.engine.backends.scalar import Simulator
 from nocsim.plan import plan
-from nocsim_kernels.cpu import run_tiles
+from nocsim_kernels.drivers.cpu import run_tiles
 from tests.support.variants import scenario_for
 
 pytestmark = pytest.mark.slow
@@ -29,7 +29,7 @@ def llvm(request):
     sim = Simulator(plan(scenario_for(request.param)))
     options = {key: value for key, value in run_tiles.targetoptions.items() if key != "nopython"}
     fresh = numba.njit(**options)(run_tiles.py_func)
-    fresh(sim.views[0], sim.tours.by_thread[0], 0, 0, 0)
+    fresh(sim.views[0], sim.orders.by_thread[0], 0, 0, 0)
     (text,) = fresh.inspect_llvm().values()
     assert "llvm.cttz" in text, "the router step is missing"
     return text
@@ -49,11 +49,11 @@ def test_the_step_has_no_floats(llvm):
 def test_every_cuda_kernel_compiles(variant, monkeypatch):
     from numba import cuda
 
-    from nocsim_kernels.cuda import SIGNATURE, kernels
+    from nocsim_kernels.drivers.cuda import SIGNATURE, kernels
 
     device = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
-    for kernel in kernels(CardRun(plan(scenario_for(variant))).variant):
+    for kernel in kernels(DeviceRun(plan(scenario_for(variant))).variant):
         ptx, _ = cuda.compile_ptx(kernel.py_func, SIGNATURE, cc=(9, 0))
         assert ".target sm_90" in ptx
         assert "cudaCGSynchronize" in ptx or "bar.sync" in ptx
@@ -62,15 +62,15 @@ def test_every_cuda_kernel_compiles(variant, monkeypatch):
 
 
 @pytest.mark.usefixtures("numba_cuda")
-def test_a_cooperative_kernel_links_as_it_would_for_a_card(monkeypatch):
-    from nocsim_kernels.cuda import SIGNATURE, kernels
+def test_a_cooperative_kernel_links_as_it_would_for_a_device(monkeypatch):
+    from nocsim_kernels.drivers.cuda import SIGNATURE, kernels
 
     device = SimpleNamespace(compute_capability=(9, 0), id=0)
     context = SimpleNamespace(device=device)
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
     monkeypatch.setattr("numba.cuda.cudadrv.devices.get_context", lambda *_: context)
     monkeypatch.setattr("numba.cuda.dispatcher._Kernel.bind", lambda k: k._codelibrary.get_cubin())
-    compiled = kernels(CardRun(plan(scenario_for("plain"))).variant).by_grid.compile(SIGNATURE)
+    compiled = kernels(DeviceRun(plan(scenario_for("plain"))).variant).by_grid.compile(SIGNATURE)
     assert compiled.cooperative
     assert compiled._codelibrary.get_cubin()
 

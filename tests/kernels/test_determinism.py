@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim_kernels.view import View
+from nocsim_kernels.runtime.view import View
 from tests.support.probe import open_simulator, simulator, statistics
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
 from tests.support.sampling import sampled
@@ -48,7 +48,7 @@ def outcome(scenario, longest_chunk=None, shuffled=False, **options):
             while sim.now < stop:
                 if shuffled:
                     np.random.default_rng(sim.now).shuffle(
-                        sim.tours.by_thread[0].state.visit["tile"]
+                        sim.orders.by_thread[0].state.visit["tile"]
                     )
                 chunk = rng.randint(0, longest_chunk) if longest_chunk else CYCLES
                 sim.advance(min(chunk, stop - sim.now))
@@ -95,7 +95,9 @@ def test_skipping_idle_time_changes_nothing(seed):
     scenario = random_scenario(seed)
     rare = [each.replace(load=each.load / 300) for each in scenario.traffic]
     skipping, stepping = (simulator(scenario.replace(traffic=rare), waves=1) for _ in range(2))
-    stepping.tours.by_thread = [View(x.state._replace(meeting=0)) for x in stepping.tours.by_thread]
+    stepping.orders.by_thread = [
+        View(x.state._replace(meeting=0)) for x in stepping.orders.by_thread
+    ]
     for sim in (skipping, stepping):
         sim.advance(30_000)
     assert statistics(skipping) == statistics(stepping)
@@ -116,7 +118,7 @@ def test_the_busier_part_of_a_network_gets_more_threads():
     with simulator(scenario, threads=2, tile_ports=80) as sim:
         for _ in range(4):
             sim.advance(100)
-        assert set(sim.tours.by_thread[0].state.visit["tile"]) == {0, 1}
+        assert set(sim.orders.by_thread[0].state.visit["tile"]) == {0, 1}
 
 
 @every_scenario

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import nocsim as ns
-from nocsim_kernels.histogram import BUCKETS, bucket
-from nocsim_kernels.jit import entry_point
+from nocsim_kernels.runtime.jit import entry_point
+from nocsim_kernels.stats.histogram import BUCKETS, bucket
 from tests.support.generator import Dice, packet_table, packets
 from tests.support.probe import drain, simulator
 

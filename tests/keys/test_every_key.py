@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.model import Component, Model
+from nocsim.base.model import Component, Model
 from nocsim.results.tables import columns_of
 from tests.support.sampling import sampled
 from tests.support.witnesses import BASE, HOMES, SAMPLES, WITNESSES, Given, Refused

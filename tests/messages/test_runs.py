@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine import completion, stepper
+from nocsim.engine.control import completion, stepper
 from tests.support.message_runs import MESH, assert_in_order, quietly, random_graph, run_graph
 
 SLOW = ns.Link(latency_cycles=40, flits_per_cycle=0.4, buffer_flits=6)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import nocsim as ns
-from nocsim.cli import invoke
+from nocsim.ui.cli import invoke
 from tests.support.message_runs import MESH, quietly
 
 SCENARIO = ns.Scenario(

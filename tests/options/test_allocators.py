@@ -6,12 +6,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import nocsim as ns
-from nocsim.engine.simulator import Simulator
+from nocsim.engine.backends.scalar import Simulator
 from nocsim.plan import plan
-from nocsim_kernels.jit import entry_point
-from nocsim_kernels.layout import NEVER
-from nocsim_kernels.options.matching import match
-from nocsim_kernels.switch_allocator import bid_for_switch
+from nocsim_kernels.router.allocators.matching import match
+from nocsim_kernels.router.allocators.switch_allocator import bid_for_switch
+from nocsim_kernels.runtime.jit import entry_point
+from nocsim_kernels.state.network import NEVER
 
 PORTS, VCS = 8, 8
 

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import nocsim as ns
-from tests.support.watched_runs import NAME, mesh, package, run
+from tests.support.monitored_runs import NAME, mesh, package, run
 
 PLOTS = ["heat_map", "tail", "time_series", "stalls", "matrix"]
 

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 import nocsim as ns
-from nocsim.plot import floor_plan
-from nocsim.plot.animation import link_use_by_frame
-from nocsim.plot.link_shapes import POINTS
-from tests.support.watched_runs import mesh, package, run
+from nocsim.ui.plots import floor_plan
+from nocsim.ui.plots.animation import link_use_by_frame
+from nocsim.ui.plots.link_shapes import POINTS
+from tests.support.monitored_runs import mesh, package, run
 
 
 def part(axes, name):

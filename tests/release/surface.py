@@ -10,13 +10,13 @@ import typer
 
 import nocsim as ns
 from nocsim import extend, plot
-from nocsim.cli.sweep import app
-from nocsim.formats.examples import example_files
-from nocsim.link_presets import LINK_PRESETS
-from nocsim.model import Model
+from nocsim.base.model import Model
+from nocsim.config.link_presets import LINK_PRESETS
+from nocsim.experiments.sweeps.curve import Curve, Level, Point
+from nocsim.io.examples import example_files
 from nocsim.results import figures, observations, tables
 from nocsim.results.latency import Latency
-from nocsim.sweeps.curve import Curve, Level, Point
+from nocsim.ui.cli.commands import app
 
 PINNED = Path(__file__).with_name("surface.txt")
 STORED = Path(__file__).with_name("format_1")

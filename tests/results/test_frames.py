@@ -5,7 +5,7 @@ import pytest
 import nocsim as ns
 from nocsim.results.columns import TABLES
 from tests.support.message_runs import run_graph
-from tests.support.watched_runs import NAME, mesh, package
+from tests.support.monitored_runs import NAME, mesh, package
 
 
 def one_message():

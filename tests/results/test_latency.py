@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from nocsim.results.latency import T_95, Batches, Latency
-from nocsim_kernels.histogram import bucket_edges
+from nocsim_kernels.stats.histogram import bucket_edges
 
 
 @pytest.mark.parametrize("scale", [30, 3000, 3_000_000])

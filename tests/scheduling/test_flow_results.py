@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.cli import invoke
 from nocsim.results.fairness import jain_index
+from nocsim.ui.cli import invoke
 
 SCENARIO = ns.Scenario(
     topology=ns.Mesh(shape=(3, 2)),

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim_kernels.scheduling.layout import TICKET
 from nocsim_kernels.scheduling.pifo import next_free, push, remove
+from nocsim_kernels.state.scheduling import DESCRIPTOR
 from tests.support import reference_queues as models
 
 CYCLES = 1500
-SLOT = np.dtype([("ticket", TICKET)])
+SLOT = np.dtype([("descriptor", DESCRIPTOR)])
 
 
 @pytest.mark.parametrize(("capacity", "spread"), [(1, 5), (7, 1), (40, 3), (40, 2**60)])
@@ -23,16 +23,16 @@ def test_the_pifo_is_a_stably_sorted_list(capacity, spread):
     for number in range(800):
         filling = 0.7 if number // 200 % 2 == 0 else 0.3
         if not oracle or (len(oracle) < capacity and rng.random() < filling):
-            ticket = slots[next_free(queue, order)].ticket
-            ticket.rank, ticket.number = packet = rng.randint(-spread, spread), number
+            descriptor = slots[next_free(queue, order)].descriptor
+            descriptor.rank, descriptor.number = packet = rng.randint(-spread, spread), number
             push(queue, order, slots)
             oracle = sorted([*oracle, packet])
         else:
             position = rng.choice([0, 0, rng.randrange(len(oracle))])
             remove(queue, order, position)
             del oracle[position]
-        tickets = slots.ticket[order[first : first + queue.size]]
-        assert list(zip(tickets.rank, tickets.number, strict=True)) == oracle
+        descriptors = slots.descriptor[order[first : first + queue.size]]
+        assert list(zip(descriptors.rank, descriptors.number, strict=True)) == oracle
         assert sorted(order[first : first + capacity]) == list(range(first, first + capacity))
 
 

@@ -3,7 +3,7 @@
 import numba
 import pytest
 
-from nocsim.scheduling.function import compile_rank
+from nocsim.hooks.rank import compile_rank
 
 
 @numba.njit

@@ -6,7 +6,7 @@ import h5py
 import pytest
 
 import nocsim as ns
-from nocsim.cli import invoke
+from nocsim.ui.cli import invoke
 from tests.support.studies import FOLDER
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nocsim_kernels.jit import entry_point
-from nocsim_kernels.layout import NEVER
-from nocsim_kernels.random import BIT_ERROR, ROUTE, WAYPOINT, draw
-from nocsim_kernels.source import MADE, advance, choose_destination, packet_length
+from nocsim_kernels.core.random import BIT_ERROR, ROUTE, WAYPOINT, draw
+from nocsim_kernels.nic.source import MADE, advance, choose_destination, packet_length
+from nocsim_kernels.runtime.jit import entry_point
+from nocsim_kernels.state.network import NEVER
 from tests.support.reference_router import Packet
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from nocsim.engine.simulator import Simulator
+from nocsim.engine.backends.scalar import Simulator
 from nocsim.plan import plan
-from nocsim_kernels.layout import CREDITS, FLITS, NEVER, TALLY
+from nocsim_kernels.state.network import CREDITS, FLITS, NEVER, TALLY
 from tests.support.reference_router import Flit, Packet, Snapshot
 
 

@@ -16,7 +16,7 @@ SETTINGS = {
     "scheduled messages": MESSAGES | SCHEDULED,
     "options": MESSAGES | {"router": ns.Router(input_speedup=2)},
     "messages": MESSAGES,
-    "watched": WATCHED,
+    "monitored": WATCHED,
     "full": {"routing": ns.MinimalAdaptive()},
     "scheduled": SCHEDULED,
     "plain": {},

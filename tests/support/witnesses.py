@@ -8,10 +8,10 @@ a dot is a key of the model itself.
 from typing import Any, NamedTuple
 
 import nocsim as ns
-from nocsim.collectives.settings import CollectiveSettings
-from nocsim.scheduling.approximations import Approximation
-from nocsim.scheduling.pifo import Ranked
+from nocsim.config.scheduling.approximations import Approximation
+from nocsim.config.scheduling.pifo import Ranked
 from nocsim.workload.base import MessageTraffic
+from nocsim.workload.collectives.settings import CollectiveSettings
 
 
 class Home(NamedTuple):

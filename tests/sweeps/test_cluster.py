@@ -10,8 +10,8 @@ import time
 import pytest
 
 import nocsim as ns
-from nocsim.cli import invoke
 from nocsim.extend import Pattern
+from nocsim.ui.cli import invoke
 
 pytestmark = pytest.mark.slow
 
@@ -73,7 +73,7 @@ def test_a_scheduler_that_goes_away_is_an_error(distributed, small):
 
 @pytest.mark.usefixtures("distributed")
 def test_an_address_without_a_scheduler_is_an_error(small, monkeypatch):
-    monkeypatch.setattr("nocsim.sweeps.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("nocsim.experiments.sweeps.cluster.CONNECT_SECONDS", 1)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ns.InputError, match="no Dask scheduler answers"):

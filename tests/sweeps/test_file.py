@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.sweeps.fingerprint import fingerprint
-from nocsim.sweeps.journal import Journal
+from nocsim.experiments.sweeps.fingerprint import fingerprint
+from nocsim.experiments.sweeps.journal import Journal
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 import nocsim as ns
+from nocsim.experiments.sweeps.labels import short_labels
 from nocsim.plot import latency_curve
-from nocsim.sweeps.labels import short_labels
 
 MESH = {"kind": "mesh", "shape": [4, 4]}
 PACKAGE = {"kind": "package", "die": MESH, "grid": [2, 2]}

@@ -3,8 +3,8 @@
 import pytest
 
 import nocsim as ns
-from nocsim.cli import invoke
-from nocsim.sweeps.driver import Driver
+from nocsim.experiments.sweeps.driver import Driver
+from nocsim.ui.cli import invoke
 from tests.support.short_runs import scenario
 
 SMALL = scenario(ns.Mesh(shape=(2, 2)), ns.Uniform(load=0.1, name="a"), cycles=200)

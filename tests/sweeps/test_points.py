@@ -104,15 +104,15 @@ def test_what_is_wrong_with_every_point_is_an_error(small, arguments, words):
         ns.sweep(small, **arguments)
 
 
-def test_a_card_gets_each_round_as_one_batch(small, searched, monkeypatch):
+def test_a_device_gets_each_round_as_one_batch(small, searched, monkeypatch):
     batches = []
 
     def on_cpu(scenarios, backend, progress):
         batches.append((backend, len(scenarios)))
         return ns.run_many(scenarios)
 
-    monkeypatch.setattr("nocsim.engine.backends.cuda_driver", lambda: None)
-    monkeypatch.setattr("nocsim.sweeps.batches.run_many", on_cpu)
+    monkeypatch.setattr("nocsim.engine.control.dispatch.cuda_driver", lambda: None)
+    monkeypatch.setattr("nocsim.experiments.sweeps.batches.run_many", on_cpu)
     assert ns.sweep(small, backend="cuda").digest == searched.digest
     assert batches[0] == ("cuda", 4)
     assert len(batches) <= 4

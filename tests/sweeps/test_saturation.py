@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import nocsim as ns
+from nocsim.experiments.sweeps import Curve, Point
 from nocsim.plot import latency_curve
-from nocsim.sweeps import Curve, Point
 from tests.support.message_runs import quietly
 from tests.support.short_runs import flow, lone_latency, scenario
 

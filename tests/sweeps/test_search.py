@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 import nocsim as ns
-from nocsim.sweeps import Curve, Point
-from nocsim.sweeps.search import next_loads
+from nocsim.experiments.sweeps import Curve, Point
+from nocsim.experiments.sweeps.search import next_loads
 from tests.support.short_runs import flow, scenario, two_dies
 
 CASES = Path(__file__).parents[2] / "bench" / "cases"

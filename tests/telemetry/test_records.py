@@ -150,8 +150,8 @@ def test_a_trace_needs_traced_packets(tmp_path):
 def test_the_file_keeps_it_all(result, tmp_path, monkeypatch, mapped):
     if mapped:
         monkeypatch.setattr(hdf5_files, "MAP_FROM_BYTES", 100)
-        monkeypatch.setattr("nocsim.spool.MAP_FROM_BYTES", 100)
-        monkeypatch.setattr("nocsim.spool.PIECE_BYTES", 1000)
+        monkeypatch.setattr("nocsim.files.spool.MAP_FROM_BYTES", 100)
+        monkeypatch.setattr("nocsim.files.spool.PIECE_BYTES", 1000)
     result.save(tmp_path / "run.h5")
     loaded = ns.load(tmp_path / "run.h5")
     assert isinstance(loaded.telemetry.packets.arrived, np.memmap) == mapped

@@ -4,8 +4,8 @@ from graphlib import TopologicalSorter
 
 import pytest
 
-from nocsim.traces import read_trace
-from nocsim.traces.chakra.schema import message_classes
+from nocsim.workload.traces import read_trace
+from nocsim.workload.traces.chakra.schema import message_classes
 from tests.traces.samples import chakra, node
 
 pytest.importorskip("google.protobuf")

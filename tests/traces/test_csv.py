@@ -4,10 +4,10 @@ import gzip
 import numpy as np
 import pytest
 
-from nocsim.errors import NocsimWarning
-from nocsim.messages import MessageGraph
-from nocsim.traces import read_trace
-from nocsim.traces.csv import reader
+from nocsim.base.errors import NocsimWarning
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.traces import read_trace
+from nocsim.workload.traces.csv import reader
 
 HEADER = "cycle,source,destination,flits,id,after\n"
 ROWS = "0,0,1,4,10,\n1000,1,2,8,11,10 12\n5,2,0,1,12,10\n"

@@ -2,8 +2,8 @@ import h5py
 import numpy as np
 import pytest
 
-from nocsim.messages import MessageGraph
-from nocsim.traces import read_trace
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.traces import read_trace
 
 COLUMNS = {"cycle": [0.0, 9.0], "src": [0, 1], "dst": [1, 0], "flits": [4, 2]}
 

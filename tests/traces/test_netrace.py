@@ -2,9 +2,9 @@ import bz2
 
 import pytest
 
-from nocsim.messages import MessageGraph
-from nocsim.traces import netrace as reader
-from nocsim.traces import read_trace
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.traces import netrace as reader
+from nocsim.workload.traces import read_trace
 from tests.traces.samples import netrace
 
 PACKETS = [(0, 0, 1, 3, 4, [1, 2]), (20, 1, 2, 4, 3, [2, 99]), (55, 2, 6, 3, 9, [])]

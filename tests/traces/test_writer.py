@@ -1,10 +1,10 @@
 import pytest
 
 from nocsim import InputError
-from nocsim.collectives import collective
-from nocsim.messages import MessageBuilder, MessageGraph
-from nocsim.messages.graph import graph_columns
-from nocsim.traces import read_trace, write_trace
+from nocsim.workload.collectives import collective
+from nocsim.workload.graphs import MessageBuilder, MessageGraph
+from nocsim.workload.graphs.graph import graph_columns
+from nocsim.workload.traces import read_trace, write_trace
 
 AWKWARD_IDS = ["=1+1", "007", "a b,c", "MAR1", "'é\"%20"]
 

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from nocsim.collectives import collective
-from nocsim.errors import InputError
+from nocsim.base.errors import InputError
 from nocsim.workload import Traffic
 from nocsim.workload.collective import Collective
+from nocsim.workload.collectives import collective
 from nocsim.workload.finite import Job
 from nocsim.workload.halo_exchange import HaloExchange
 from nocsim.workload.incast import Incast

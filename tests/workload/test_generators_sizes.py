@@ -2,8 +2,8 @@
 
 import pytest
 
-from nocsim.errors import InputError
-from nocsim.formats.flow_sizes import read_flow_sizes
+from nocsim.base.errors import InputError
+from nocsim.io.flow_sizes import read_flow_sizes
 
 
 def read(folder, text):

@@ -1,13 +1,15 @@
 """The relation that a network uses, and a packet's choice among its options."""
 
-from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import Record
-from nocsim_kernels.random import ROUTE, draw_for_packet
+from nocsim_kernels.core.random import ROUTE, draw_for_packet
 from nocsim_kernels.routing.detours import towards
 from nocsim_kernels.routing.graph import fat_tree, from_table, nearer_ports, up_down, up_down_tree
 from nocsim_kernels.routing.grid import dimension_order, minimal_ports, turn_model, xy_or_yx
 from nocsim_kernels.routing.high_radix import has_stages_ahead, high_radix, kept_vcs
-from nocsim_kernels.routing.layout import (
+from nocsim_kernels.routing.legs import ends_first_leg, waypoint
+from nocsim_kernels.routing.options import ANY_VC, FRESH, LONE_VC, offer
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.state.routing import (
     ANOTHER_DRAW,
     BY_COORDINATES,
     BY_DISTANCE,
@@ -23,8 +25,6 @@ from nocsim_kernels.routing.layout import (
     XY_YX,
     Routing,
 )
-from nocsim_kernels.routing.legs import ends_first_leg, waypoint
-from nocsim_kernels.routing.options import ANY_VC, FRESH, LONE_VC, offer
 
 
 @kernel

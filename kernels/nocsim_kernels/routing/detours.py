@@ -3,11 +3,11 @@
 This finds no way out of a maze, and need not: the escape VC does.
 """
 
-from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import NEVER
 from nocsim_kernels.routing.grid import offset
-from nocsim_kernels.routing.layout import Routing
 from nocsim_kernels.routing.options import offer
+from nocsim_kernels.runtime.jit import at, kernel, signed
+from nocsim_kernels.state.network import NEVER
+from nocsim_kernels.state.routing import Routing
 
 
 @kernel

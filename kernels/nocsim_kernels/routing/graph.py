@@ -1,10 +1,10 @@
 """Routing on trees and on any graph."""
 
-from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import Record
 from nocsim_kernels.routing.detours import is_closer
-from nocsim_kernels.routing.layout import Routing
 from nocsim_kernels.routing.options import FRESH, offer, ports_of
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.state.routing import Routing
 
 PORT_BITS = 9
 """An entry of a routing table is a port within the router, below an index into `vc_sets`."""

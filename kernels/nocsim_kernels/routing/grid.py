@@ -4,11 +4,11 @@ An address is the coordinates packed into bit fields, x lowest, so the lowest bi
 addresses differ gives the first dimension left to travel.
 """
 
-from nocsim_kernels.bits import leading_zeros, trailing_zeros
-from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import Record
-from nocsim_kernels.routing.layout import WEST_FIRST, Routing
 from nocsim_kernels.routing.options import FRESH, offer
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.bits import leading_zeros, trailing_zeros
+from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.state.routing import WEST_FIRST, Routing
 
 EAST, WEST, NORTH = range(3)
 

@@ -3,10 +3,10 @@
 Each relation works out the next router, and finds its port among the neighbours.
 """
 
-from nocsim_kernels.jit import at, full_only, kernel, signed
 from nocsim_kernels.routing.grid import next_dimension, offset
-from nocsim_kernels.routing.layout import BUTTERFLY, HIERARCHICAL, STRIDES, Routing
 from nocsim_kernels.routing.options import ANY_VC, FRESH, offer, ports_of
+from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.state.routing import BUTTERFLY, HIERARCHICAL, STRIDES, Routing
 
 
 @kernel

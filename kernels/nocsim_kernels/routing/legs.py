@@ -3,11 +3,11 @@
 The waypoint is a hash of the packet, and its VC says which leg it is on.
 """
 
-from nocsim_kernels.jit import at, full_only, kernel, signed
-from nocsim_kernels.layout import Record
-from nocsim_kernels.random import WAYPOINT, draw_for_packet
+from nocsim_kernels.core.random import WAYPOINT, draw_for_packet
 from nocsim_kernels.routing.grid import coordinate, offset
-from nocsim_kernels.routing.layout import (
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.state.routing import (
     ANYWHERE,
     DIMENSION_ORDER,
     HIERARCHICAL,

@@ -1,7 +1,7 @@
 """The list that relations fill."""
 
-from nocsim_kernels.jit import at, kernel
-from nocsim_kernels.routing.layout import Routing
+from nocsim_kernels.runtime.jit import at, kernel
+from nocsim_kernels.state.routing import Routing
 
 FRESH = -1
 ANY_VC = 0xFFFFFFFF

@@ -1,12 +1,13 @@
 """Choosing once between two routes, by the flits that wait beyond their first ports."""
 
-from nocsim_kernels.buffer import kind_of
-from nocsim_kernels.jit import at, full_only, kernel
-from nocsim_kernels.layout import Record, State
-from nocsim_kernels.options.sharing import credits_in_use
-from nocsim_kernels.routing.layout import ANOTHER_DRAW, ONE_LOOK, THE_DETOUR
+from nocsim_kernels.core.buffer import kind_of
+from nocsim_kernels.core.shared_pool import credits_in_use
 from nocsim_kernels.routing.legs import lengths
 from nocsim_kernels.routing.options import FRESH
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, full_only, kernel
+from nocsim_kernels.state.network import State
+from nocsim_kernels.state.routing import ANOTHER_DRAW, ONE_LOOK, THE_DETOUR
 
 
 @full_only(otherwise=0)

@@ -5,9 +5,9 @@ interleaved PIFO's banks are PIFOs that are visited in turn, and `counters` has 
 range of ranks: its lowest rank, its weight, and its packets by balancer and bank.
 """
 
-from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import Array, Record
-from nocsim_kernels.scheduling.layout import STRICT_BANKS
+from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.jit import at, kernel, signed
+from nocsim_kernels.state.scheduling import STRICT_BANKS
 
 LOWEST, WEIGHT, COUNTS = range(3)
 HEAVY = 100

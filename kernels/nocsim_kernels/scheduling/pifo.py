@@ -3,8 +3,8 @@
 A queue owns a run of `order`, which lists its slots: `size` used ones in order, and then the free.
 """
 
-from nocsim_kernels.jit import at, kernel, signed
-from nocsim_kernels.layout import Array, Record
+from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.jit import at, kernel, signed
 
 
 @kernel
@@ -17,8 +17,8 @@ def next_free(queue: Record, order: Array) -> int:
 def push(queue: Record, order: Array, slots: Array) -> None:
     """Put the `next_free` slot behind all those of its rank or lower."""
     slot, place = next_free(queue, order), queue.first_slot + queue.size
-    rank = slots[at(slot)].ticket.rank
-    while place > queue.first_slot and slots[at(order[at(place - 1)])].ticket.rank > rank:
+    rank = slots[at(slot)].descriptor.rank
+    while place > queue.first_slot and slots[at(order[at(place - 1)])].descriptor.rank > rank:
         order[at(place)] = order[at(place - 1)]
         place -= 1
     order[at(place)] = slot

@@ -6,9 +6,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from nocsim_kernels.jit import kernel, signed
-from nocsim_kernels.layout import TIME_BITS, Array, Record
-from nocsim_kernels.scheduling.layout import (
+from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.jit import kernel, signed
+from nocsim_kernels.state.network import TIME_BITS
+from nocsim_kernels.state.scheduling import (
     EDF,
     FAILED,
     FAR,

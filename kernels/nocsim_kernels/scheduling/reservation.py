@@ -3,10 +3,11 @@
 Each group of VCs holds a whole copy of the routing's VC classes, so each is safe by itself.
 """
 
-from nocsim_kernels.bits import trailing_zeros, without_first
-from nocsim_kernels.buffer import within_port
-from nocsim_kernels.jit import at, kernel, scheduled_only, signed
-from nocsim_kernels.layout import Record, State
+from nocsim_kernels.core.buffer import within_port
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.bits import trailing_zeros, without_first
+from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
+from nocsim_kernels.state.network import State
 
 
 @scheduled_only(otherwise=0)

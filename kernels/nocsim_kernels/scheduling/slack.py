@@ -3,10 +3,10 @@
 `waited` holds them less the time since injection, so that it changes only from hop to hop.
 """
 
-from nocsim_kernels.buffer import front_slot, kind_of, port_of
-from nocsim_kernels.clock import age
-from nocsim_kernels.jit import at, kernel, scheduled_only, signed
-from nocsim_kernels.layout import FLITS, TIME_BITS, State
+from nocsim_kernels.core.buffer import front_slot, kind_of, port_of
+from nocsim_kernels.core.clock import age
+from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
+from nocsim_kernels.state.network import FLITS, TIME_BITS, State
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""What routers and nodes share: buffers, flow control, clocks and random numbers."""

@@ -1,0 +1,113 @@
+"""Input buffers, and the sender's view of them: credits and the right to a VC."""
+
+from nocsim_kernels.core.flow_control import stays_paused
+from nocsim_kernels.core.shared_pool import credits_in_use, use_credits
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, kernel, signed
+from nocsim_kernels.runtime.machine import prefetch
+from nocsim_kernels.state.network import GRANTED, IDLE, State
+
+
+@kernel
+def port_of(s: State, vc: int) -> Record:
+    return s.port[at(vc >> s.vc_bits)]
+
+
+@kernel
+def kind_of(s: State, port: Record) -> Record:
+    return s.port_kind[at(port.kind)]
+
+
+@kernel
+def within_port(s: State, vc: int) -> int:
+    return vc & (1 << s.vc_bits) - 1
+
+
+@kernel
+def prefetch_port(s: State, vc: int) -> None:
+    """In a large network a head finds each port on its way out of the cache."""
+    prefetch(s.port, vc >> s.vc_bits)
+    prefetch(s.vc, vc)
+
+
+@kernel
+def front_slot(s: State, vc: int) -> int:
+    """Where the header of the front packet of an input VC is."""
+    port = port_of(s, vc)
+    ring = port.first_header + within_port(s, vc) * kind_of(s, port).header_slots
+    return signed(ring + s.vc[at(vc)].front)
+
+
+@kernel
+def pop_header(s: State, vc: int) -> None:
+    following = s.vc[at(vc)].front + 1
+    s.vc[at(vc)].front = following * (following < kind_of(s, port_of(s, vc)).header_slots)
+
+
+@kernel
+def claim_slot(s: State, output_vc: int) -> int:
+    """Where the next header sent on an output VC goes. The head's credit vouches for the room."""
+    peer, sender = s.port[at(port_of(s, output_vc).peer)], s.vc[at(output_vc)]
+    slots, place = kind_of(s, peer).header_slots, sender.back
+    sender.back = (place + 1) * (place + 1 < slots)
+    prefetch(s.routing.router, peer.router)
+    return signed(peer.first_header + within_port(s, output_vc) * slots + place)
+
+
+@kernel
+def reserve(s: State, output_vc: int) -> None:
+    port_of(s, output_vc).free_vcs &= ~(1 << within_port(s, output_vc))
+
+
+@kernel
+def release(s: State, output_vc: int) -> None:
+    """Give an output VC up, once its packet's tail has been sent."""
+    port = port_of(s, output_vc)
+    if len(s.releasing) and kind_of(s, port).wait_for_tail_credit:
+        s.releasing[at(output_vc >> s.vc_bits)] |= 1 << within_port(s, output_vc)
+    elif not stays_paused(s, output_vc):
+        port.free_vcs |= 1 << within_port(s, output_vc)
+
+
+@kernel
+def add_credit(s: State, output_vc: int) -> None:
+    s.vc[at(output_vc)].credits += 1
+    use_credits(s, output_vc, -1)
+    port, number = port_of(s, output_vc), at(output_vc >> s.vc_bits)
+    if len(s.releasing) and not credits_in_use(s, output_vc, kind_of(s, port)):
+        released = s.releasing[number] & 1 << within_port(s, output_vc)
+        s.releasing[number] &= ~released
+        port.free_vcs |= released
+
+
+@kernel
+def with_credits(s: State, port: int, vcs: int, credits: int) -> int:
+    """Those of a set of output VCs that are free and have at least so many credits."""
+    chosen = 0
+    for v in range(1 << s.vc_bits):
+        chosen |= (s.vc[at(port << s.vc_bits | v)].credits >= credits) << v
+    return signed(chosen & vcs & s.port[at(port)].free_vcs)
+
+
+@kernel
+def has_credit(s: State, sender: Record) -> bool:
+    return bool((sender.stage >= GRANTED) & (s.vc[at(sender.target)].credits > 0))
+
+
+@kernel
+def end_packet(s: State, vc: int) -> bool:
+    """After a tail has left an input VC. Return whether that uncovers another head."""
+    pop_header(s, vc)
+    s.vc[at(vc)].stage = IDLE
+    return bool(s.vc[at(vc)].flits > 0)
+
+
+@kernel
+def sort_arrivals(s: State, count: int) -> None:
+    """By insertion, as they are nearly in order."""
+    for index in range(1, count):
+        vc, place = s.arrivals[at(index)], index
+        while place and s.arrivals[at(place - 1)] > vc:
+            s.arrivals[at(place)] = s.arrivals[at(place - 1)]
+            place -= 1
+        s.arrivals[at(place)] = vc

@@ -1,0 +1,72 @@
+"""What a fabric changes about a link's VCs: which one a packet takes, and when it is free.
+
+Under PFC a VC's credits never run out, and the signal that would return one starts or ends a
+pause. A paused VC is not free, so the packet under way ends and no other begins.
+"""
+
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.bits import without_first
+from nocsim_kernels.runtime.jit import at, fabric_only, kernel, signed
+from nocsim_kernels.state.network import CREDITS, State
+from nocsim_kernels.state.transport import GO_BACK_N
+
+
+@kernel
+def rules_of(s: State, port: int) -> Record:
+    return s.fabric.kind[at(s.port[at(port)].kind)]
+
+
+@fabric_only(otherwise=lambda s, traffic_class, port, vcs: vcs)
+def own_lane(s: State, traffic_class: int, port: int, vcs: int) -> int:
+    """Where packets must stay in order, the one of a set of VCs that goes with their priority."""
+    own = s.transport.traffic_class[at(traffic_class)]
+    if not (own.recovery == GO_BACK_N or rules_of(s, port).one_lane):
+        return signed(vcs)
+    left = signed(vcs) & signed(s.port_kind[at(s.port[at(port)].kind)].peer_vcs)
+    for _ in range(own.lane):
+        left = without_first(left) or left
+    return left & -left
+
+
+@fabric_only(otherwise=False)
+def heeds_pauses(s: State, output_vc: int) -> bool:
+    return bool(rules_of(s, output_vc >> s.vc_bits).heeds_pauses)
+
+
+@fabric_only(otherwise=True)
+def returns_credits(s: State, input_vc: int) -> bool:
+    return not rules_of(s, input_vc >> s.vc_bits).pause_flits
+
+
+@fabric_only()
+def toggle_pause(s: State, output_vc: int, now: int) -> None:
+    number, bit = at(output_vc >> s.vc_bits), 1 << (output_vc & (1 << s.vc_bits) - 1)
+    queue, port, counts = s.fabric.queue[at(output_vc)], s.port[number], s.fabric.port[number]
+    queue.paused = not queue.paused
+    if queue.paused:
+        queue.paused_at, queue.taken = now, not port.free_vcs & bit
+        port.free_vcs &= ~bit
+        counts.pauses += 1
+    else:
+        port.free_vcs |= 0 if queue.taken else bit
+        counts.paused_cycles += now - queue.paused_at
+
+
+@fabric_only(otherwise=False)
+def stays_paused(s: State, output_vc: int) -> bool:
+    """Asked as a packet gives the VC up."""
+    if not heeds_pauses(s, output_vc):
+        return False
+    s.fabric.queue[at(output_vc)].taken = False
+    return bool(s.fabric.queue[at(output_vc)].paused)
+
+
+@fabric_only(otherwise=0)
+def credit_queueing(s: State, port: int, kind: Record, signal: int, now: int) -> int:
+    """Many flits of one input may go at once, but their credits go no faster than flits come."""
+    if signal != CREDITS or not rules_of(s, port).queues_credits:
+        return 0
+    own = s.fabric.port[at(port)]
+    turn = max(own.credits_free, now * signed(kind.rounds))
+    own.credits_free = turn + 1
+    return signed(turn // signed(kind.rounds) - now)

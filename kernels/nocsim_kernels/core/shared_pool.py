@@ -1,0 +1,45 @@
+"""A pool of flits that a port's VCs share, beyond each one's own.
+
+A VC's `credits` count all that it could use, so a flit in the pool takes one from every VC.
+"""
+
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, kernel, options_only, signed
+from nocsim_kernels.state.network import State
+
+
+@kernel
+def _lacking(s: State, vc: int, kind: Record) -> int:
+    return signed(kind.peer_depth) - signed(s.vc[at(vc)].credits)
+
+
+@options_only(otherwise=lambda s, vc, kind: _lacking(s, vc, kind))
+def credits_in_use(s: State, vc: int, kind: Record) -> int:
+    return signed(s.options.in_use[at(vc)]) if s.options.shared_flits else _lacking(s, vc, kind)
+
+
+@options_only(otherwise=0)
+def pool_flits(s: State) -> int:
+    return signed(s.options.shared_flits)
+
+
+@options_only(otherwise=0)
+def pool_credits(s: State, port: int) -> int:
+    """Those of each VC's credits that another could take first."""
+    o = s.options
+    return signed(o.shared_flits - o.pool_in_use[at(port)]) if o.shared_flits else 0
+
+
+@options_only()
+def use_credits(s: State, vc: int, change: int) -> None:
+    """After a VC has spent a credit, or got one back."""
+    o, port = s.options, vc >> s.vc_bits
+    if not o.shared_flits:
+        return
+    kind, before = s.port_kind[at(s.port[at(port)].kind)], signed(o.in_use[at(vc)])
+    o.in_use[at(vc)] += change
+    if max(before, before + change) > kind.peer_depth - o.shared_flits:
+        o.pool_in_use[at(port)] += change
+        for v in range(1 << s.vc_bits):
+            if kind.peer_vcs >> v & 1 and port << s.vc_bits | v != vc:
+                s.vc[at(port << s.vc_bits | v)].credits -= change

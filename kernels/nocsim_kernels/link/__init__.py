@@ -1,0 +1,1 @@
+"""Links: their delay, bandwidth, retries and losses."""

@@ -1,0 +1,77 @@
+"""Putting a flit on a link, with go-back-N retry where bits can be corrupted.
+
+The sender draws the errors, so it also knows what the receiver does: it takes flits in order up
+to a corrupted one, and discards the rest until the sender has gone back to that one. Only flits
+that are taken are signalled. Credits and acknowledgements are never corrupted.
+"""
+
+from nocsim_kernels.core.buffer import kind_of, port_of
+from nocsim_kernels.core.flow_control import heeds_pauses
+from nocsim_kernels.core.random import BIT_ERROR, draw
+from nocsim_kernels.core.shared_pool import use_credits
+from nocsim_kernels.link.gate import occupy_output, wire_is_free
+from nocsim_kernels.link.signals import send_signal
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, full_only, kernel
+from nocsim_kernels.state.network import FLITS, NEVER, State
+
+
+@kernel
+def send_flit(s: State, output_vc: int, now: int) -> None:
+    s.vc[at(output_vc)].credits -= not heeds_pauses(s, output_vc)
+    use_credits(s, output_vc, 1)
+    port_of(s, output_vc).flits_sent += 1
+    if not taken_by_gate(s, output_vc, now):
+        send_signal(s, FLITS, output_vc, now)
+
+
+@full_only(otherwise=False)
+def taken_by_gate(s: State, output_vc: int, now: int) -> bool:
+    """Spend the wire's time. Return whether the flit went by way of a replay buffer."""
+    if not len(s.gate):
+        return False
+    if not kind_of(s, port_of(s, output_vc)).retries:
+        occupy_output(s, output_vc, now)
+        return False
+    link = s.retry[at(s.retry_of[at(output_vc >> s.vc_bits)])]
+    slot_of(s, link, link.accepted).vc = output_vc
+    link.accepted += 1
+    transmit(s, link, now)
+    return True
+
+
+@kernel
+def slot_of(s: State, link: Record, number: int) -> Record:
+    return s.replay[at(link.first + number % link.size)]
+
+
+@kernel
+def transmit(s: State, link: Record, now: int) -> None:
+    slot = slot_of(s, link, link.sent)
+    occupy_output(s, slot.vc, now)
+    if link.rewind_at == NEVER:
+        if draw(s.seed, link.port, 0, link.transmissions, BIT_ERROR) < link.error_chance:
+            link.rewind_at = now + link.round_trip
+        else:
+            send_signal(s, FLITS, slot.vc, now)
+            slot.acknowledged_at = now + link.round_trip
+            link.received += 1
+    link.sent += 1
+    link.transmissions += 1
+
+
+@full_only()
+def replay(s: State, tile: Record, now: int) -> None:
+    """Take in acknowledgements and bad news, and send again what has to be."""
+    for ports in (tile.flits, tile.node_flits):
+        for index in range(ports.first_retry, ports.stop_retry):
+            link = s.retry[at(index)]
+            while (
+                link.acknowledged < link.received
+                and slot_of(s, link, link.acknowledged).acknowledged_at <= now
+            ):
+                link.acknowledged += 1
+            if link.rewind_at <= now:
+                link.sent, link.rewind_at = link.received, NEVER
+            while link.sent < link.accepted and wire_is_free(s, link.port << s.vc_bits, now):
+                transmit(s, link, now)

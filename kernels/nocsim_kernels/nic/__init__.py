@@ -1,0 +1,1 @@
+"""What a node does: it creates packets, sends them, and takes them in."""

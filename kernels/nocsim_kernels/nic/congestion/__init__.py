@@ -1,0 +1,1 @@
+"""Congestion control, a scheme to a file."""

@@ -1,0 +1,83 @@
+"""DCQCN: switches mark packets by their queue, and each notice of a mark cuts the sender's rate.
+
+The rules are those of Zhu and others, SIGCOMM 2015, figures 5 to 7. Timers need no events: they
+are brought up to date whenever the rate matters.
+"""
+
+from nocsim_kernels.core.random import MARK, draw, stream_of
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import kernel, signed
+from nocsim_kernels.state.fabric import FRACTION_BITS, ONE
+from nocsim_kernels.state.network import TIME_BITS
+from nocsim_kernels.state.routing import Routing
+from nocsim_kernels.state.transport import CONGESTED
+
+
+@kernel
+def marking_chance(own: Record, flit_time: int, queue_flits: int) -> int:
+    """At a port that takes `flit_time` for a flit."""
+    queue = queue_flits * flit_time >> TIME_BITS if own.marks_by_time else queue_flits
+    if queue > own.mark_all_from:
+        return ONE
+    over = max(queue - own.mark_from, 0)
+    return signed(own.mark_chance * over // max(own.mark_all_from - own.mark_from, 1))
+
+
+@kernel
+def mark(r: Routing, header: Record, port: int, chance: int, now: int) -> None:
+    random = draw(
+        r.seed, port, stream_of(r, header.traffic_class), now << 24 ^ header.sequence, MARK
+    )
+    if random >> 63 - FRACTION_BITS < chance:
+        header.signals |= CONGESTED
+
+
+@kernel
+def gives_notice(own: Record, receipt: Record, header: Record, now: int) -> bool:
+    """At most once in `notify_cycles`. A mark that comes sooner is kept until then."""
+    receipt.marked |= header.signals & CONGESTED != 0
+    if not receipt.marked or now < receipt.notify_at:
+        return False
+    receipt.marked, receipt.notify_at = False, now + own.notify_cycles
+    return True
+
+
+@kernel
+def cut_rate(own: Record, flow: Record, now: int) -> None:
+    flow.target_rate = flow.rate
+    flow.rate = max(flow.rate - (flow.rate * flow.level >> FRACTION_BITS + 1), own.least_rate)
+    flow.level += (ONE - flow.level) * own.gain >> FRACTION_BITS
+    flow.timer_stage = flow.count_stage = flow.counted_flits = 0
+    flow.alpha_at, flow.increase_at = now + own.alpha_cycles, now + own.increase_cycles
+
+
+@kernel
+def raise_rate(own: Record, flow: Record, line_rate: int) -> None:
+    fewer, more = min(flow.timer_stage, flow.count_stage), max(flow.timer_stage, flow.count_stage)
+    if fewer > own.stages:
+        flow.target_rate += own.hyper_increase * (fewer - own.stages)
+    elif more >= own.stages:
+        flow.target_rate += own.increase
+    flow.target_rate = min(flow.target_rate, line_rate)
+    flow.rate = flow.rate + flow.target_rate + 1 >> 1
+
+
+@kernel
+def run_timers(own: Record, flow: Record, line_rate: int, now: int) -> None:
+    """They start at the first notice."""
+    while flow.alpha_at <= now:
+        flow.level -= flow.level * own.gain >> FRACTION_BITS
+        flow.alpha_at += own.alpha_cycles
+    while flow.increase_at <= now:
+        flow.timer_stage += 1
+        flow.increase_at += own.increase_cycles
+        raise_rate(own, flow, line_rate)
+
+
+@kernel
+def count_flits(own: Record, flow: Record, line_rate: int, flits: int) -> None:
+    flow.counted_flits += flits
+    while flow.counted_flits >= own.increase_flits:
+        flow.counted_flits -= own.increase_flits
+        flow.count_stage += 1
+        raise_rate(own, flow, line_rate)

@@ -1,0 +1,1 @@
+"""Flows: acknowledgements, and recovery from losses."""

@@ -1,0 +1,66 @@
+"""Where flows and feedback meet a node's sources and its sink."""
+
+from nocsim_kernels.core.clock import age
+from nocsim_kernels.core.random import mix
+from nocsim_kernels.nic.transport.flows import station_of
+from nocsim_kernels.nic.transport.receiver import send_feedback, take_data
+from nocsim_kernels.nic.transport.sender import send_data, take_feedback
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, kernel, signed, transport_only
+from nocsim_kernels.state.messages import GRAPH, NONE
+from nocsim_kernels.state.network import NEVER, State
+
+
+@transport_only(otherwise=False)
+def is_transported(s: State, traffic_class: int) -> bool:
+    own = s.transport.traffic_class[at(traffic_class)]
+    return bool(own.has_flows or traffic_class == s.transport.feedback_class)
+
+
+@transport_only(otherwise=NEVER)
+def transport_due(s: State, node: int, traffic_class: int) -> int:
+    if not is_transported(s, traffic_class):
+        return NEVER
+    return signed(station_of(s, node, traffic_class).due)
+
+
+@transport_only(otherwise=0)
+def take_from_transport(s: State, node: int, traffic_class: int, header: Record, now: int) -> int:
+    if traffic_class == s.transport.feedback_class:
+        return send_feedback(s, signed(node), header, now)
+    return send_data(s, signed(node), signed(traffic_class), header, now)
+
+
+@transport_only()
+def choose_path(s: State, header: Record, now: int) -> None:
+    """Under ECMP every packet of a flow tosses the same coins."""
+    if s.transport.traffic_class[at(header.traffic_class)].hashes_flows:
+        header.entropy = mix(signed(header.message) << 32 ^ signed(header.destination))
+    elif (
+        header.traffic_class == s.transport.feedback_class
+    ):  # its message is another node's to read
+        header.entropy = mix(now << 32 | signed(header.sequence))
+
+
+@kernel
+def count_order(s: State, header: Record, now: int) -> None:
+    """A flow is a message of a workload; in other classes, a pair of nodes."""
+    own, flow = s.transport.traffic_class[at(header.traffic_class)], signed(header.message)
+    if s.messages.traffic_class[at(header.traffic_class)].feed != GRAPH:
+        row = header.source * s.traffic_class[at(header.traffic_class)].flow_per_node
+        flow = signed(row) * len(s.messages.host) + signed(header.destination)
+    place, injected = at(own.first_order + flow), 1 + now - age(header.injected, now)
+    s.tally[at(header.traffic_class)].packets_reordered += injected < s.transport.latest[place]
+    s.transport.latest[place] = max(s.transport.latest[place], injected)
+
+
+@transport_only(otherwise=True)
+def passes_transport(s: State, header: Record, now: int) -> bool:
+    """Whether a packet that has arrived goes on to its message."""
+    own = s.transport.traffic_class[at(header.traffic_class)]
+    if own.counts_order:
+        count_order(s, header, now)
+    if header.traffic_class == s.transport.feedback_class:
+        take_feedback(s, header, now)
+        return False
+    return header.message == NONE or not own.has_flows or take_data(s, header, now)

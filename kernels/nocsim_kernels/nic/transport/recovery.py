@@ -1,0 +1,102 @@
+"""What a source does about losses: its timer, its requests for acknowledgements, and resending."""
+
+from nocsim_kernels.core.clock import age
+from nocsim_kernels.nic.transport.flows import flow_of, rules_for
+from nocsim_kernels.nic.transport.selective import find_losses, recent_most, take_lost, take_probe
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, kernel, signed
+from nocsim_kernels.state.messages import NONE
+from nocsim_kernels.state.network import NEVER, State
+from nocsim_kernels.state.transport import GO_BACK, GO_BACK_N, SELECTIVE
+
+MOST_DOUBLINGS = 6
+"""Of the timeout, while it keeps expiring."""
+
+
+@kernel
+def has_data(flow: Record, message: Record) -> bool:
+    """Whether the flow has a packet to send without waiting for its timer."""
+    return bool(flow.lost != NONE or flow.sent < min(message.flits, flow.allowed))
+
+
+@kernel
+def timeout_at(own: Record, station: Record, flow: Record, now: int) -> int:
+    if now < own.recovers_from:
+        return NEVER
+    wait = signed(own.timeout_cycles)
+    if own.measures_timeout and flow.sent > flow.acknowledged:
+        wait = 2 * max(station.round_trip_cycles, own.round_trip_cycles)
+    wait = min(wait << signed(flow.timeouts), own.timeout_cycles << MOST_DOUBLINGS)
+    return signed(min(flow.timer_from + wait, NEVER if flow.suspect == NONE else flow.suspect_at))
+
+
+@kernel
+def packet_flits_of(s: State, number: int) -> int:
+    return signed(s.traffic_class[at(s.messages.message[at(number)].traffic_class)].packet_flits)
+
+
+@kernel
+def packets_sent(flow: Record, packet_flits: int) -> slice:
+    count = -(-signed(flow.sent) // packet_flits)
+    return slice(flow.first_packet, flow.first_packet + count)
+
+
+@kernel
+def next_selective(s: State, number: int, now: int) -> int:
+    """The number of a lost packet, or else of a new one, or else of a probe."""
+    flow = flow_of(s, number)
+    packets = s.transport.packet[packets_sent(flow, packet_flits_of(s, number))]
+    if flow.lost != NONE:
+        place = take_lost(flow, packets)
+    elif has_data(flow, s.messages.message[at(number)]):
+        place = len(packets)
+    else:
+        flow.timeouts = min(flow.timeouts + 1, MOST_DOUBLINGS)
+        place = take_probe(flow, packets) if flow.sent > flow.acknowledged else len(packets)
+    s.transport.packet[at(flow.first_packet + place)].made_at = flow.timer_from = now
+    flow.suspect = NONE  # an answer is due again
+    return place
+
+
+@kernel
+def next_sequence(s: State, station: Record, number: int, now: int) -> int:
+    """Where in its message the packet begins that the flow sends now."""
+    own, flow = rules_for(s, number), flow_of(s, number)
+    if own.recovery == SELECTIVE:
+        return next_selective(s, number, now) * packet_flits_of(s, number)
+    if flow.asked > flow.acknowledged and timeout_at(own, station, flow, now) <= now:
+        flow.sent = flow.asked = flow.acknowledged
+        flow.timeouts = min(flow.timeouts + 1, MOST_DOUBLINGS)
+        flow.allowed = flow.sent + 1  # the same burst could lose the same packet for ever
+    if flow.asked <= flow.acknowledged:  # the timer runs only while an answer is due
+        flow.timer_from = now
+    return signed(flow.sent)
+
+
+@kernel
+def asks_for_ack(own: Record, flow: Record, message: Record, flits: int, now: int) -> bool:
+    """A packet does so every `ack_flits`, and when the flow has nothing to send after it."""
+    if now < own.recovers_from:
+        return False
+    flow.unasked += flits
+    if flow.unasked < own.ack_flits and has_data(flow, message):
+        return False
+    flow.unasked, flow.asked = 0, flow.sent
+    return True
+
+
+@kernel
+def take_ack(s: State, station: Record, header: Record, now: int) -> None:
+    number, made = signed(header.message), now - age(header.made, now)
+    own, flow = rules_for(s, number), flow_of(s, number)
+    if header.sequence > flow.acknowledged:
+        flow.acknowledged, flow.timeouts, flow.timer_from = header.sequence, 0, now
+        flow.sent = max(flow.sent, flow.acknowledged)
+    if own.recovery == GO_BACK_N:
+        if header.signals & GO_BACK and header.sequence == flow.acknowledged:
+            flow.sent = flow.asked = flow.acknowledged
+    elif own.recovery == SELECTIVE and made >= flow.reported_at and now >= own.recovers_from:
+        flow.reported_at = made
+        station.round_trip_cycles = recent_most(station.round_trip_cycles, age(header.newest, now))
+        flits = packet_flits_of(s, number)
+        find_losses(flow, s.transport.packet[packets_sent(flow, flits)], flits, header, now)

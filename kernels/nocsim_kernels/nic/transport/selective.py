@@ -1,0 +1,92 @@
+"""Selective recovery: a destination takes packets in any order, and only lost ones are resent.
+
+A packet is lost if one that was made after it has arrived, and it is later than reordering can
+explain. An acknowledgement stands for all that had arrived when it was made. The source reads that
+from the packets' cycles of arrival, of which those up to then can no longer change.
+"""
+
+from nocsim_kernels.core.clock import age
+from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.jit import at, kernel, signed
+from nocsim_kernels.state.messages import NONE
+
+TO_RESEND = -1
+"""In place of the cycle in which a packet was made."""
+FORGETTING_BITS = 6
+
+
+@kernel
+def recent_most(most: int, sample: int) -> int:
+    return max(sample, most - (most >> FORGETTING_BITS))
+
+
+@kernel
+def take_any_order(
+    station: Record, receipt: Record, packet: Record, header: Record, now: int
+) -> bool:
+    """At the destination. Return whether the packet is new."""
+    transit = age(header.made, now)
+    if now - transit >= receipt.newest:
+        receipt.newest, receipt.transit_cycles = now - transit, transit
+    else:
+        station.reorder_cycles = max(station.reorder_cycles, transit - receipt.transit_cycles)
+    if packet.arrived_at:
+        return False
+    packet.arrived_at = now
+    return True
+
+
+@kernel
+def report_arrivals(
+    own: Record, station: Record, receipt: Record, header: Record, now: int
+) -> None:
+    """Fill in an acknowledgement. It allows for twice the reordering that the node has seen."""
+    allowance = max(own.reorder_cycles, 2 * station.reorder_cycles)
+    header.newest, header.overdue = receipt.newest, now - receipt.transit_cycles - allowance
+    station.reorder_cycles = recent_most(station.reorder_cycles, 0)
+
+
+@kernel
+def is_missing(flow: Record, packet: Record) -> bool:
+    return not 0 < packet.arrived_at <= flow.reported_at
+
+
+@kernel
+def find_losses(flow: Record, packets: Array, packet_flits: int, header: Record, now: int) -> None:
+    """At the source, among the `packets` that it has sent, by an acknowledgement."""
+    newest, overdue = now - age(header.newest, now), now - age(header.overdue, now)
+    while flow.missing < len(packets) and not is_missing(flow, packets[at(flow.missing)]):
+        flow.missing += 1
+    has_no_gap = flow.lost == NONE and flow.acknowledged <= signed(flow.missing) * packet_flits
+    is_last_news = packets[len(packets) - 1].made_at <= newest
+    flow.lost = flow.suspect = NONE
+    for place in range(flow.missing, len(packets)):
+        packet = packets[at(place)]
+        if packet.made_at > newest and has_no_gap:
+            break
+        if packet.made_at > newest or not is_missing(flow, packet):
+            continue
+        if packet.made_at <= max(overdue, TO_RESEND):
+            packet.made_at, flow.lost = TO_RESEND, place if flow.lost == NONE else flow.lost
+        elif is_last_news and flow.suspect == NONE:
+            flow.suspect, flow.suspect_at = place, now + packet.made_at - overdue
+
+
+@kernel
+def take_lost(flow: Record, packets: Array) -> int:
+    """The number of the first packet that is to be resent."""
+    first, flow.lost = signed(flow.lost), NONE
+    for place in range(first + 1, len(packets)):
+        if packets[at(place)].made_at == TO_RESEND and is_missing(flow, packets[at(place)]):
+            flow.lost = place
+            break
+    return first
+
+
+@kernel
+def take_probe(flow: Record, packets: Array) -> int:
+    """The one packet to resend when the timer expires. The answer to it shows further losses."""
+    place = len(packets) - 1 if flow.suspect == NONE else flow.suspect
+    while place > flow.missing and not is_missing(flow, packets[at(place)]):
+        place -= 1
+    return signed(place)

@@ -1,0 +1,1 @@
+"""Arbiters, and the VC and switch allocators that are made of them."""

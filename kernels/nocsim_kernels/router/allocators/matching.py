@@ -1,0 +1,146 @@
+"""Allocators that take several passes over their bids.
+
+A separable one repeats itself among the unmatched. A wavefront lets a bid win once it is the best
+at both its arbiters, until none is left. A maximum matching then grows that along augmenting paths.
+"""
+
+from nocsim_kernels.router.allocators.arbiter import enter, match_once, wins
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, kernel, options_only, signed
+from nocsim_kernels.state.network import MAXIMUM, NEVER, WAVEFRONT, State
+from nocsim_kernels.state.options import IN, OUT, THROUGH, UNMATCHED, WON, WON_LATE
+
+
+@options_only(otherwise=0)
+def diagonal(s: State, port: int, one: int, other: int, per_port: int) -> int:
+    """How long after the first diagonal the wave reaches a pair of a router's VCs, or ways."""
+    way = s.options.way[at(port * s.options.ways)]
+    place = one + other - 2 * way.first_port * per_port
+    return signed((place - s.options.moment[0].step) % (way.radix * per_port))
+
+
+@options_only(otherwise=False)
+def is_wave(s: State, allocator: int) -> bool:
+    return allocator >= WAVEFRONT
+
+
+@options_only(otherwise=1)
+def ways(s: State) -> int:
+    return signed(s.options.ways)
+
+
+@options_only(otherwise=False)
+def repeats_for_vcs(s: State) -> bool:
+    return bool(s.options.vc_iterations > 1)
+
+
+@options_only(otherwise=True)
+def moves_turns(s: State, index: int) -> bool:
+    """Of a winner. Turns that moved in later iterations could starve an input."""
+    return bool(s.options.standing[at(index)] == WON)
+
+
+@kernel
+def pair_off(s: State, bid: Record, index: int) -> None:
+    s.options.partner[at(bid.first)] = s.options.partner[at(bid.second)] = index
+
+
+@kernel
+def match_some(s: State, bids: int, at_once: bool, prize: int) -> bool:
+    """One pass among the bids whose arbiters are both unmatched. Return whether any won."""
+    o, any_won = s.options, False
+    for index in range(bids):
+        bid = s.bid[at(index)]
+        if o.standing[at(index)] < WON:
+            free = max(o.partner[at(bid.first)], o.partner[at(bid.second)]) == UNMATCHED
+            o.standing[at(index)] = IN if free and bid.first_key != NEVER else OUT
+        if o.standing[at(index)] == IN:
+            enter(s, bid.first, bid.first_key)
+    for index in range(bids):
+        bid = s.bid[at(index)]
+        if o.standing[at(index)] == IN:
+            if wins(s, bid.first, bid.first_key):
+                o.standing[at(index)] = THROUGH
+            if at_once or o.standing[at(index)] == THROUGH:
+                enter(s, bid.second, bid.second_key)
+    for index in range(bids):
+        bid, standing = s.bid[at(index)], o.standing[at(index)]
+        entered = standing == THROUGH or (at_once and standing == IN)
+        if entered and wins(s, bid.second, bid.second_key) and standing == THROUGH:
+            pair_off(s, bid, index)
+            o.standing[at(index)], any_won = prize, True
+    return any_won
+
+
+@kernel
+def search(s: State, bids: int) -> None:
+    """Grow a tree from each unmatched input. An input's trail is its root; an output's, its bid."""
+    o, growing = s.options, True
+    for bid in s.bid[:bids]:
+        o.trail[at(bid.first)] = o.trail[at(bid.second)] = UNMATCHED
+        if o.partner[at(bid.second)] == UNMATCHED:
+            o.trail[at(bid.second)] = bid.second
+    while growing:
+        growing = False
+        for bid in s.bid[:bids]:
+            if o.trail[at(bid.second)] != UNMATCHED and o.trail[at(bid.first)] == UNMATCHED:
+                enter(s, bid.first, bid.first_key)
+        for index in range(bids):
+            bid = s.bid[at(index)]
+            if wins(s, bid.first, bid.first_key):
+                o.trail[at(bid.first)], growing = index, True
+                taken = o.partner[at(bid.first)]
+                if taken != UNMATCHED:
+                    o.trail[at(s.bid[at(taken)].second)] = o.trail[at(bid.second)]
+
+
+@kernel
+def name_of(bid: Record) -> int:
+    return signed(bid.target) << 31 | signed(bid.vc)
+
+
+@kernel
+def augment(s: State, bids: int) -> bool:
+    """Along one path of each tree that has reached an unmatched output. Return whether any had."""
+    o, grown = s.options, False
+    search(s, bids)
+    for index in range(bids):
+        bid = s.bid[at(index)]
+        if o.trail[at(bid.first)] == index and o.partner[at(bid.first)] == UNMATCHED:
+            enter(s, o.trail[at(bid.second)], name_of(bid))
+    for last in range(bids):
+        index, bid = last, s.bid[at(last)]
+        is_end = o.trail[at(bid.first)] == last and o.partner[at(bid.first)] == UNMATCHED
+        if is_end and wins(s, o.trail[at(bid.second)], name_of(bid)):
+            grown = True
+            while True:
+                displaced = signed(o.partner[at(s.bid[at(index)].second)])
+                pair_off(s, s.bid[at(index)], index)
+                o.standing[at(index)] = WON
+                if displaced == UNMATCHED:
+                    break
+                o.standing[at(displaced)] = OUT
+                index = signed(o.trail[at(s.bid[at(displaced)].first)])
+    return grown
+
+
+@options_only(otherwise=lambda s, bids, of_vcs: match_once(s, bids))
+def match(s: State, bids: int, of_vcs: bool) -> int:
+    """Move the `vc` and `target` of the winning bids to the front, and count them."""
+    o, winners = s.options, 0
+    allocator = o.vc_allocator if of_vcs else o.switch_allocator
+    for index in range(bids):
+        bid, o.standing[at(index)] = s.bid[at(index)], IN
+        pair_off(s, bid, UNMATCHED)
+        s.best[at(bid.first)] = NEVER
+    at_once = is_wave(s, allocator)
+    for iteration in range(bids if at_once else o.vc_iterations if of_vcs else o.switch_iterations):
+        if not match_some(s, bids, at_once, WON_LATE if iteration and not at_once else WON):
+            break
+    while allocator == MAXIMUM and augment(s, bids):
+        pass
+    for index in range(bids):
+        bid, kept, standing = s.bid[at(index)], s.bid[at(winners)], o.standing[at(index)]
+        kept.vc, kept.target, o.standing[at(winners)] = bid.vc, bid.target, standing
+        winners += standing >= WON
+    return winners

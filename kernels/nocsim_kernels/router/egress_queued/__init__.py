@@ -1,0 +1,1 @@
+"""The egress-queued router, in which packets wait at their outputs."""

@@ -1,0 +1,1 @@
+"""The input-queued router, in which packets wait in the VCs that they came by."""

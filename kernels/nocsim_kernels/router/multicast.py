@@ -1,0 +1,153 @@
+"""Multicast: a router copies a packet from its input VC to each branch of a tree.
+
+The branches go at their own pace, and a flit leaves the buffer once all have sent it. The buffer
+holds the whole packet, so no branch ever waits for another. Each path of a tree is a route that
+the routing allows, so a safe routing stays safe.
+"""
+
+from nocsim_kernels.core.buffer import (
+    claim_slot,
+    end_packet,
+    front_slot,
+    kind_of,
+    port_of,
+    release,
+    reserve,
+    sort_arrivals,
+    with_credits,
+)
+from nocsim_kernels.core.clock import ticks
+from nocsim_kernels.core.terminals import own_port
+from nocsim_kernels.link.gate import input_is_open, occupy_input, output_is_open
+from nocsim_kernels.link.signals import send_signal
+from nocsim_kernels.link.transmit import send_flit
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.bits import trailing_zeros
+from nocsim_kernels.runtime.jit import at, kernel, messages_only, signed
+from nocsim_kernels.scheduling.reservation import real_vcs
+from nocsim_kernels.scheduling.slack import hand_on
+from nocsim_kernels.state.network import COPYING, CREDITS, State
+from nocsim_kernels.stats.packet_logs import note_departure
+
+
+@kernel
+def begin_copies(s: State, vc: int, header: Record) -> None:
+    """Each further copy counts as a packet that has entered the network."""
+    holder, kind = s.vc[at(vc)], kind_of(s, port_of(s, vc))
+    holder.stage, holder.target, holder.flits_left = COPYING, ~header.destination, header.flits
+    holder.wait = kind.routed_wait + kind.granted_wait * (not kind.speculative)
+    branches = s.messages.fork[at(holder.target)].branches
+    for copy in s.messages.copy[at(vc), :branches]:
+        copy.vc, copy.flits_left = -1, header.flits
+    tally, further = s.tally[at(header.traffic_class)], branches - 1
+    tally.packets_created += further
+    tally.packets_injected += further
+    tally.flits_created += further * header.flits
+    tally.flits_injected += further * header.flits
+
+
+@messages_only(otherwise=0)
+def set_multicasts_aside(s: State, tile: Record, heads: int) -> int:
+    """Take them out of the first `heads` of `arrivals`, and count them."""
+    if not len(s.messages.fork):
+        return 0
+    sort_arrivals(s, heads)
+    others = 0
+    for index in range(heads):
+        vc = s.arrivals[at(others)] = s.arrivals[at(index)]
+        header = s.header[at(front_slot(s, vc))]
+        if header.destination >= 0:
+            others += 1
+        else:
+            begin_copies(s, vc, header)
+            s.messages.copying[at(tile.copying_end)] = vc
+            tile.copying_end += 1
+    return heads - others
+
+
+@kernel
+def take_vc(s: State, vc: int, branch: Record) -> int:
+    """Reserve a free output VC for a branch, and return it or -1.
+
+    One without credits will do, since other heads would take it before a credit came.
+    """
+    header = s.header[at(front_slot(s, vc))]
+    port = own_port(s, signed(branch.port), branch.destination, header)
+    permitted = real_vcs(s, header, signed(branch.vcs))
+    vcs = with_credits(s, port, permitted, 1) or with_credits(s, port, permitted, 0)
+    if not vcs:
+        return -1
+    target = port << s.vc_bits | trailing_zeros(vcs)
+    reserve(s, target)
+    return target
+
+
+@kernel
+def copy_header(s: State, vc: int, target: int, branch: Record, now: int) -> None:
+    header, slot = s.header[at(front_slot(s, vc))], claim_slot(s, target)
+    s.header[at(slot)] = header
+    copied = s.header[at(slot)]
+    copied.destination, copied.message = branch.destination, header.message + branch.row
+    copied.hops += kind_of(s, port_of(s, target)).hop
+    hand_on(s, vc, slot)
+    note_departure(s, target, copied, now)
+
+
+@kernel
+def send_copies(s: State, vc: int, now: int) -> bool:
+    """A flit on each branch that can take one. Return whether all have sent the front flit."""
+    holder, all_sent = s.vc[at(vc)], True
+    fork = s.messages.fork[at(holder.target)]
+    for place in range(fork.branches):
+        copy = s.messages.copy[at(vc), at(place)]
+        branch = s.messages.branch[at(fork.first_branch + place)]
+        if copy.vc < 0:
+            copy.vc = take_vc(s, vc, branch)
+        has_flit = copy.flits_left and signed(holder.flits_left) - copy.flits_left < holder.flits
+        if (
+            has_flit
+            and copy.vc >= 0
+            and s.vc[at(copy.vc)].credits
+            and output_is_open(s, copy.vc, now)
+        ):
+            if copy.flits_left == s.header[at(front_slot(s, vc))].flits:
+                copy_header(s, vc, signed(copy.vc), branch, now)
+            send_flit(s, copy.vc, now)
+            copy.flits_left -= 1
+            holder.wait = kind_of(s, port_of(s, vc)).sent_wait
+            if not copy.flits_left:
+                release(s, copy.vc)
+        all_sent &= copy.flits_left < holder.flits_left
+    return all_sent
+
+
+@kernel
+def copy_packet(s: State, vc: int, now: int) -> bool:
+    """Return whether its end uncovers another head."""
+    holder = s.vc[at(vc)]
+    for _ in range(s.rounds):
+        if holder.flits and send_copies(s, vc, now) and input_is_open(s, vc, now):
+            holder.flits -= 1
+            holder.flits_left -= 1
+            send_signal(s, CREDITS, vc, now)
+            occupy_input(s, vc, now)
+            if not holder.flits_left:
+                return end_packet(s, vc)
+    return False
+
+
+@messages_only(otherwise=0)
+def replicate(s: State, tile: Record, now: int) -> int:
+    """Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them."""
+    exposed, end = 0, tile.first_entry
+    for entry in range(tile.first_entry, tile.copying_end):
+        vc = s.messages.copying[at(end)] = s.arrivals[at(exposed)] = s.messages.copying[at(entry)]
+        holder = s.vc[at(vc)]
+        if holder.flits and ticks(s, vc, now):
+            if holder.wait:
+                holder.wait -= 1
+            else:
+                exposed += copy_packet(s, vc, now)
+        end += holder.stage == COPYING
+    tile.copying_end = end
+    return exposed

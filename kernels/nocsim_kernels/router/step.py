@@ -1,0 +1,132 @@
+"""The router step: one cycle of a tile, which is one or more routers and their nodes.
+
+Each stage runs over a list of the tile's VCs that need it, so work follows the flits. A list is
+filtered by writing every candidate and advancing past those that stay, since the processor could
+not predict a branch there.
+"""
+
+from nocsim_kernels.core.buffer import add_credit, front_slot, kind_of, port_of, prefetch_port
+from nocsim_kernels.core.flow_control import heeds_pauses, toggle_pause
+from nocsim_kernels.core.speedup import begin_step, first_step
+from nocsim_kernels.link.losses import discard, set_lost_aside
+from nocsim_kernels.link.signals import collect
+from nocsim_kernels.link.transmit import replay
+from nocsim_kernels.nic.injection import inject
+from nocsim_kernels.nic.sink import eject
+from nocsim_kernels.router.allocators.by_rank import allocate_by_rank, rank_heads
+from nocsim_kernels.router.allocators.priority import mark_packet
+from nocsim_kernels.router.allocators.switch_allocator import (
+    allocate_switch,
+    ready_flits,
+    speculating_heads,
+    still_ready,
+)
+from nocsim_kernels.router.allocators.vc_allocator import allocate_vcs, ready_heads
+from nocsim_kernels.router.egress_queued.egress import send_from_switches
+from nocsim_kernels.router.egress_queued.ingress import store_in_switches
+from nocsim_kernels.router.egress_queued.output_queue import cross_output_queues
+from nocsim_kernels.router.input_queued.crossbar import traverse
+from nocsim_kernels.router.multicast import replicate, set_multicasts_aside
+from nocsim_kernels.router.route import renew_patience, route
+from nocsim_kernels.router.stalls import count_stalls, note_candidates
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.jit import at, kernel
+from nocsim_kernels.runtime.machine import prefetch
+from nocsim_kernels.state.network import GRANTED, IDLE, WAITING, State
+
+
+@kernel
+def step(s: State, tile: Record, now: int) -> None:
+    replay(s, tile, now)
+    receive_credits(s, tile, now)
+    route_heads(s, tile, receive_flits(s, tile, now), now)
+    for number in range(first_step(s, now), first_step(s, now + 1)):  # once, without speed-up
+        begin_step(s, now, number)
+        route_heads(s, tile, move_flits(s, tile, number == first_step(s, now), now), now + 1)
+    send_from_switches(s, tile, now)
+    eject(s, tile, now)
+    inject(s, tile, now)
+
+
+@kernel
+def move_flits(s: State, tile: Record, is_monitored: bool, now: int) -> int:
+    """Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them."""
+    exposed = replicate(s, tile, now)
+    candidates = note_candidates(s, tile, now) if is_monitored else 0
+
+    ready = ready_heads(s, tile, now)
+    speculating = speculating_heads(s, ready)
+    ready -= allocate_by_rank(s, tile, ready, now)
+    allocate_vcs(s, tile, ready)
+
+    exposed = cross_switch(s, tile, speculating, exposed, now)
+    exposed += cross_output_queues(s, tile, exposed, now)
+    exposed += discard(s, tile, exposed, now)
+    count_stalls(s, candidates)
+    return exposed
+
+
+@kernel
+def receive_credits(s: State, tile: Record, now: int) -> None:
+    for inbox in (tile.credits, tile.node_credits):
+        for index in range(collect(s, inbox, now)):
+            vc = s.arrivals[at(index)]
+            if heeds_pauses(s, vc):
+                toggle_pause(s, vc, now)
+            else:
+                add_credit(s, vc)
+
+
+@kernel
+def receive_flits(s: State, tile: Record, now: int) -> int:
+    """Buffer what arrives. Leave in `arrivals` the VCs with a head to route, and count them."""
+    heads, end, arrived = 0, tile.switching_end, collect(s, tile.flits, now)
+    for index in range(arrived - store_in_switches(s, arrived, now)):
+        vc = s.arrivals[at(heads)] = s.switching[at(end)] = s.arrivals[at(index)]
+        receiver = s.vc[at(vc)]
+        was_empty = receiver.flits == 0
+        receiver.flits += 1
+        heads += was_empty & (receiver.stage == IDLE)
+        end += was_empty & (receiver.stage >= GRANTED)
+    tile.switching_end = end
+    return heads
+
+
+@kernel
+def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
+    """Route the first `heads` of `arrivals`. Each then sits out its delay on the waiting list."""
+    heads -= set_multicasts_aside(s, tile, heads)
+    heads -= set_lost_aside(s, tile, heads)
+    end = tile.waiting_end
+    for index in range(heads):
+        vc = s.waiting[at(end + index)] = s.arrivals[at(index)]
+        head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
+        head.stage, head.flits_left = WAITING, header.flits
+        head.wait = kind_of(s, port_of(s, vc)).routed_wait
+        route(s, vc, header)
+        mark_packet(s, vc, header)
+        prefetch_port(s, head.target)
+        prefetch(s.vc, head.target + (1 << s.vc_bits) - 1)
+        renew_patience(s, vc)
+    rank_heads(s, heads, now)
+    tile.waiting_end = end + heads
+
+
+@kernel
+def cross_switch(s: State, tile: Record, speculating: int, exposed: int, now: int) -> int:
+    """Allocate the switch and move the winners, once for each flit that a link can take a cycle.
+
+    A VC in which a tail uncovers another head joins the first `exposed` of `arrivals`.
+    """
+    contenders, rounds_done = ready_flits(s, tile, speculating, now), 0
+    while contenders:
+        exposed = traverse(s, allocate_switch(s, contenders, speculating, now), exposed, now)
+        rounds_done += 1
+        contenders, speculating = still_ready(s, speculating, contenders, rounds_done), 0
+
+    end = tile.first_entry
+    for entry in range(tile.first_entry, tile.switching_end):
+        vc = s.switching[at(end)] = s.switching[at(entry)]
+        end += (s.vc[at(vc)].flits > 0) & (s.vc[at(vc)].stage >= GRANTED)
+    tile.switching_end = end
+    return exposed

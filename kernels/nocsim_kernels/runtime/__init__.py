@@ -1,0 +1,1 @@
+"""What kernels need of Numba and of the processor. Nothing here knows of networks."""

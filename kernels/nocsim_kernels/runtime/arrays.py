@@ -1,0 +1,63 @@
+"""How the state declares its arrays.
+
+The annotation of a field says who writes the array and what it is worth keeping for. Threads'
+copies, checkpoints, a device's copies and the sums of statistics all follow from that.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import Flag, auto
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Usage(Flag):
+    SAVED = auto()
+    """It is in a checkpoint."""
+    BY_CPU_THREAD = auto()
+    BY_GPU_THREAD = auto()
+
+
+Array = NDArray[Any]
+"""In a state: an array that no kernel writes."""
+Changing = Annotated[Array, Usage.SAVED]
+"""All threads share it, and each entry has one writer."""
+Scratch = Annotated[Array, Usage.BY_CPU_THREAD | Usage.BY_GPU_THREAD]
+"""Each thread has a copy, which holds nothing from one step to the next."""
+Counts = Annotated[Array, Usage.SAVED | Usage.BY_CPU_THREAD | Usage.BY_GPU_THREAD]
+"""The threads' copies are summed, but of a name that ends in `_max` the greatest is kept."""
+SharedCounts = Annotated[Array, Usage.SAVED | Usage.BY_CPU_THREAD]
+"""The same, but too large to copy for each thread of a GPU. Those write it with `machine.add`."""
+Log = Annotated[Array, Usage.BY_CPU_THREAD]
+"""Like SharedCounts, but Python empties it before each checkpoint."""
+Record = Any
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def _usage(kind: type, field: str) -> Usage:
+    usage: Usage = getattr(kind.__annotations__[field], "__metadata__", [Usage(0)])[0]
+    return usage
+
+
+def leaves(state: Any, prefix: str = "") -> Iterator[tuple[str, Any, Usage]]:
+    """The arrays and numbers of a named tuple and of those within it, each with a dotted name."""
+    for name, value in state._asdict().items():
+        if isinstance(value, tuple):
+            yield from leaves(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, value, _usage(type(state), name)
+
+
+def with_arrays(state: Any, change: Callable[[str, Array, Usage], Array], prefix: str = "") -> Any:
+    """A copy of a state in which each array is replaced by `change(name, array, usage)`."""
+
+    def changed(name: str, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return change(prefix + name, value, _usage(type(state), name))
+        return with_arrays(value, change, f"{prefix}{name}.") if isinstance(value, tuple) else value
+
+    return state._make(map(changed, state._fields, state))

@@ -1,0 +1,1 @@
+"""Every array that the kernels use, each declared once."""

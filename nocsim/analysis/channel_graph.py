@@ -1,0 +1,129 @@
+"""Following every route: the load on each link, and which channel may wait for which."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nocsim.analysis.demand import Demand, Rates, demands
+from nocsim.plan import Plan
+from nocsim.plan.memory import vc_bits
+from nocsim.plan.routing import kernel_routing
+from nocsim.routing.base import Routes
+from nocsim.topology.network import Integers
+from nocsim_kernels.routing.analysis import PLACE, Flows, spread
+from nocsim_kernels.state.routing import ANYWHERE, Routing
+
+
+@dataclass(frozen=True, eq=False)
+class ChannelGraph:
+    """Of an adaptive routing with an escape, only the escape is followed."""
+
+    load: Rates
+    """By port: flits a cycle, with a packet's options taken equally often."""
+    exact: bool
+    """Whether a run has that load, since no packet adapts and any waypoint is a random node."""
+    waiter: Integers
+    awaited: Integers
+    """The edges of the channel dependency graph, between input VCs."""
+
+
+def route_steps(plan: Plan) -> int:
+    """A measure of how long it takes to follow every route."""
+    return plan.network.nodes * plan.network.ports * max(len(plan.routes.groups), 1)
+
+
+def channel_graph(plan: Plan) -> ChannelGraph:
+    """Each group of VCs is followed by its own routes, with the traffic of its own classes."""
+    network, classes = plan.network, demands(plan)
+    if not plan.routes.groups:
+        return _follow(plan, plan.routes, classes)
+    bits, parts = vc_bits(network.most_vcs), []
+    for number, group in enumerate(plan.routes.groups):
+        own = [each for each in classes if plan.vc_groups.of_class[each.place] == number]
+        found = _follow(plan, group.routes, own)
+        roles = map(group.routes.role, range(network.most_vcs))
+        real = np.array([_lowest(group.vcs_in(role)) if role else -1 for role in roles])
+        port, vc = np.divmod([found.waiter, found.awaited], 1 << bits)
+        waiter, awaited = (port << bits | real[vc])[:, (real[vc] >= 0).all(axis=0)]
+        parts.append(replace(found, waiter=waiter, awaited=awaited))
+    return ChannelGraph(
+        load=np.sum([each.load for each in parts], axis=0),
+        exact=all(each.exact for each in parts),
+        waiter=np.concatenate([each.waiter for each in parts]),
+        awaited=np.concatenate([each.awaited for each in parts]),
+    )
+
+
+def _lowest(vcs: int) -> int:
+    return (vcs & -vcs).bit_length() - 1
+
+
+def _follow(plan: Plan, routes: Routes, classes: list[Demand]) -> ChannelGraph:
+    network = replace(plan.network, peer=routes.whole.peer) if routes.whole else plan.network
+    bits = vc_bits(network.most_vcs)
+    routing = kernel_routing(network, routes, plan.seed, full=True)
+    if routing.second_leg and not routes.safe:  # follow the first leg, which has one class
+        routing = routing._replace(upper_vcs=routing.lower_vcs)
+    place = np.zeros((network.ports << bits) + network.routers, PLACE)
+    place["seen_for"] = -1
+    flows = Flows(
+        peer=network.peer,
+        router_of=network.router_of,
+        vc_bits=bits,
+        distinct_vcs=_distinct_vcs(routing, network.most_vcs),
+        place=place,
+        queue=np.zeros(len(place), np.int64),
+        load=np.zeros(network.ports),
+        depends=np.zeros((network.ports << bits, np.diff(network.first_port).max()), np.uint32),
+    )
+    # A packet can fall back on its escape at any router.
+    live = network.live_nodes
+    starts = np.flatnonzero(network.alive) if routing.adaptive_vcs else network.node_router[live]
+    starts = np.unique(starts).astype(np.int64)
+    for goal in live.tolist():
+        if routing.second_leg:  # every node is a waypoint as often as any other
+            rates = sum(each.sent + each.received[goal] for each in classes) / len(live)
+        else:
+            rates = sum(each.to(goal) for each in classes)
+        spread(
+            routing, flows, goal, starts, np.bincount(network.node_router, rates, network.routers)
+        )
+
+    waiter, port = np.nonzero(flows.depends)
+    row, vc = np.nonzero(flows.depends[waiter, port][:, None] >> np.arange(network.most_vcs) & 1)
+    output = network.first_port[network.router_of[waiter >> bits]] + port
+    awaited = network.peer[output[row]] << bits | vc
+    return ChannelGraph(flows.load, _has_known_load(routes), waiter[row], awaited)
+
+
+def _has_known_load(routes: Routes) -> bool:
+    by_any_node = routes.waypoints == ANYWHERE and routes.waypoint_routers == 1
+    return by_any_node and not (routes.shortcut or routes.adaptation or routes.second_look)
+
+
+def _distinct_vcs(routing: Routing, vcs: int) -> int:
+    """The first of each group of VCs that belong to the same sets."""
+    sets = [routing.lower_vcs, routing.upper_vcs, *routing.vc_sets.tolist()]
+    first = {tuple(each >> vc & 1 for each in sets): vc for vc in reversed(range(vcs))}
+    return sum(1 << vc for vc in first.values())
+
+
+def dependency_cycle(plan: Plan, found: ChannelGraph) -> tuple[str, ...]:
+    """A shortest cycle through some channel of the dependency graph, by name; or nothing."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+    size = plan.network.ports << vc_bits(plan.network.most_vcs)
+    graph = csr_array(
+        (np.ones(len(found.waiter)), (found.waiter, found.awaited)), shape=(size, size)
+    )
+    _, part = connected_components(graph, connection="strong")
+    on_a_cycle = found.waiter[part[found.waiter] == part[found.awaited]]
+    if not len(on_a_cycle):
+        return ()
+    first = on_a_cycle[0]
+    order, parent = breadth_first_order(graph, first)
+    cycle = [order[np.isin(order, found.waiter[found.awaited == first])][0]]
+    while cycle[-1] != first:
+        cycle.append(parent[cycle[-1]])
+    return tuple(plan.channel_name(int(vc)) for vc in reversed(cycle))

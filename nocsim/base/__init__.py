@@ -1,0 +1,1 @@
+"""What every other package builds on: errors, limits, the base of all settings, and signals."""

@@ -1,0 +1,46 @@
+"""The largest scenario that nocsim supports, and the check against this machine's memory."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from nocsim.base.errors import InputError
+
+MAX_ROUTERS = 2**22
+MAX_PORTS = 512
+MAX_PORT_CLASSES = 2**16
+MAX_NODE_PORTS = 256
+MAX_VCS = 32
+MAX_FLITS = 65_535
+MAX_LATENCY_CYCLES = 100_000
+MAX_STAGE_CYCLES = 127
+FEWEST_FLITS_PER_CYCLE = 1e-5
+MAX_FLITS_PER_CYCLE = 64
+MAX_QUEUE_PACKETS = 131_072
+MAX_CLASSES = 4096
+MAX_MESSAGES = 2**29
+MAX_CYCLES = 2**40
+MAX_THREADS = 1024
+
+
+def machine_bytes() -> int:
+    """Physical memory, or the cap on this process or its container if that is lower."""
+    caps = [2**63]
+    with suppress(AttributeError, ValueError):
+        caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # in cgroups v2 and v1
+        with suppress(OSError, ValueError):
+            caps.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    with suppress(ImportError):
+        import resource
+
+        caps.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(cap for cap in caps if cap > 0)
+
+
+def require_memory(needed_bytes: int, what: str, at_least: bool = False) -> None:
+    if needed_bytes > (available := machine_bytes()):
+        raise InputError(
+            f"{what} needs {'at least ' * at_least}{needed_bytes / 1e9:,.1f} GB of memory, "
+            f"but this machine has {available / 1e9:,.1f} GB"
+        )

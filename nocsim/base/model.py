@@ -1,0 +1,213 @@
+"""The base of every scenario object: frozen, strict about keys, and plain about mistakes."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from nocsim.base.errors import InputError
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+Integer = Annotated[int, BeforeValidator(_not_a_flag)]
+Real = Annotated[float, BeforeValidator(_not_a_flag)]
+Index = Annotated[Integer, Field(ge=0, lt=2**31)]
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """Point from a misspelt name to the nearest real one, or else to all of them."""
+    names = sorted(choices)
+    nearest = difflib.get_close_matches(str(word).lower(), names, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+
+
+def mistake(key: str, complaint: str) -> PydanticCustomError:
+    """An error about one key of the table that is being validated."""
+    return PydanticCustomError("key", "{complaint}", {"key": key, "complaint": complaint})
+
+
+def _one_line(error: ErrorDetails) -> str:
+    path = [*error["loc"], *([error["ctx"]["key"]] if error["type"] == "key" else [])]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+    if error["type"] == "key":
+        return f"{key} {error['msg']}"
+    if error["type"] == "missing":
+        return f"{key} is missing; add it"
+    complaint = error["msg"].removeprefix("Value error, ").replace(" after validation", "")
+    for subject in ("Input", "Tuple", "String"):
+        complaint = complaint.replace(f"{subject} should", "it should")
+    complaint = complaint.replace("a valid tuple", "a list, as in [1, 2]")
+    if error["type"] == "value_error" and isinstance(error["input"], Mapping | BaseModel):
+        return f"{key}: {complaint}" if key else complaint
+    value = repr(error["input"])
+    return f"{key} = {value if len(value) <= 60 else value[:57] + '...'}, but {complaint}"
+
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass as _PlainErrors
+else:
+
+    class _PlainErrors(type(BaseModel)):
+        """Makes `Router(vcs=0)` raise the one line that a file would get."""
+
+        def __call__(cls, *unnamed, **fields):
+            if unnamed:
+                keys = [key for key, field in cls.model_fields.items() if field.is_required()]
+                example = next(iter(keys or cls.model_fields))
+                raise InputError(f"name each argument, as in {cls.__name__}({example}=...)")
+            return cls.from_dict(fields)
+
+        def __init__(cls, name, bases, namespace, **keywords):
+            super().__init__(name, bases, namespace, **keywords)
+            # Only a class statement sets this. cloudpickle makes an empty class, to fill later.
+            cls._defined(by_statement="__qualname__" in namespace)
+
+
+class Table(dict[str, Any]):
+    """The settings of a model that remember its class, so that they build that class again."""
+
+    model: type[Any] | None = None
+
+
+class Model(BaseModel, metaclass=_PlainErrors):
+    """A part of a scenario. Its fields are the Python arguments and the TOML keys alike."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """Build from nested dictionaries, as a TOML file gives them."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as errors:
+            raise InputError(_one_line(errors.errors()[0])) from None
+
+    def to_dict(self, defaults: bool = True) -> dict[str, Any]:
+        """The settings in the form that `from_dict` takes: all, or only those that were given."""
+        return self.model_dump(mode="json", exclude_none=True, exclude_unset=not defaults)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed, checked like a new one."""
+        return self.from_dict({key: getattr(self, key) for key in self.model_fields_set} | changes)
+
+    def changed(self, keys: Iterable[str]) -> list[str]:
+        """Those of these keys that are not at their defaults."""
+        return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
+
+    @classmethod
+    def _defined(cls, by_statement: bool) -> None:
+        """Called for each new class."""
+
+    @classmethod
+    def _class_for(cls, fields: Mapping[str, Any]) -> type[Self]:
+        return cls
+
+    @classmethod
+    def _expand(cls, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Spell out any shorthand."""
+        return fields
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_keys(cls, value: Any, build: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(value, Mapping):
+            if not isinstance(value, cls):
+                first = next(iter(cls.model_fields))
+                raise ValueError(f"it should be a table, with keys such as {first}")
+            return value
+        chosen: type[Self] = (isinstance(value, Table) and value.model) or cls._class_for(value)
+        if chosen is not cls:
+            return chosen.model_validate(value)
+        value = cls._expand(value)
+        for key in value:
+            if key not in cls.model_fields:
+                raise mistake(key, f"is not a known key; {suggestion(key, cls.model_fields)}")
+        return build(value)
+
+
+class Component(Model):
+    """A member of a family, such as the topologies, that a file picks by its `kind`.
+
+    A direct subclass starts a family. A class below it joins by giving `kind` a default, and
+    takes the place of any earlier one of that kind, unless that is built in. A class that only
+    inherits its kind goes by `kind:Class` in files, so that it is never taken for its parent.
+    """
+
+    kinds: ClassVar[dict[str, type[Any]]]
+    _written_kind: ClassVar[str] = ""
+
+    kind: str
+
+    def model_post_init(self, context: Any) -> None:
+        self.model_fields_set.add("kind")
+
+    @classmethod
+    def _defined(cls, by_statement: bool) -> None:
+        if Model in cls.__bases__:  # Component itself
+            return
+        if Component in cls.__bases__:
+            cls.kinds = {}
+        if not isinstance(kind := cls.model_fields["kind"].default, str):
+            return
+        declared = "kind" in inspect.get_annotations(cls)
+        parents = (each for each in cls.__bases__ if issubclass(each, Component))
+        is_own = declared or all(each.model_fields["kind"].default != kind for each in parents)
+        if is_own and kind in cls.kinds and _is_built_in(cls.kinds[kind]) and not _is_built_in(cls):
+            raise InputError(
+                f"{cls.__name__} has kind = {kind!r}, but that is ns.{cls.kinds[kind].__name__}'s; "
+                "give it a kind of its own"
+            )
+        cls._written_kind = kind if is_own else f"{kind}:{cls.__name__}"
+        if declared or by_statement:
+            cls.kinds[cls._written_kind] = cls
+
+    @field_serializer("kind")
+    def _write_kind(self, kind: str) -> str:
+        return self._written_kind or kind
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _read_kind(cls, kind: Any) -> Any:
+        return cls.model_fields["kind"].default if kind == cls._written_kind else kind
+
+    @classmethod
+    def _class_for(cls, fields: Mapping[str, Any]) -> type[Self]:
+        if not cls.model_fields["kind"].is_required():
+            return cls
+        if "kind" not in fields:
+            raise mistake("kind", f"is missing; choose from {', '.join(sorted(cls.kinds))}")
+        kind = fields["kind"]
+        if isinstance(kind, str) and ":" in kind and kind not in cls.kinds:
+            raise mistake("kind", f"= {kind!r} needs the class {kind.partition(':')[2]}; define it")
+        if not isinstance(kind, str) or kind not in cls.kinds:
+            raise mistake("kind", f"= {kind!r} is not known; {suggestion(kind, cls.kinds)}")
+        return cls.kinds[kind]
+
+
+def _is_built_in(model: type[Model]) -> bool:
+    return model.__module__.startswith("nocsim.")

@@ -1,0 +1,1 @@
+"""The settings that a user writes for routers, links, nodes, schedulers and pacing."""

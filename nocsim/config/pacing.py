@@ -1,0 +1,131 @@
+"""Congestion control, as pacing at the source."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from nocsim.base.limits import MAX_LATENCY_CYCLES
+from nocsim.base.model import Component, Integer, Real
+
+Share = Annotated[Real, Field(ge=0, le=1)]
+Rate = Annotated[Real, Field(gt=0, le=1e9)]
+Time = Annotated[Real, Field(gt=0, le=1e9)]
+Size = Annotated[Integer, Field(ge=0, le=2**40)]
+Flits = Annotated[Integer, Field(ge=1, le=2**30)]
+
+
+class Pacing(Component):
+    """When a source may send its next packet."""
+
+    needs_feedback: ClassVar[bool] = True
+    """It paces each message by what its destination reports."""
+    needs_switches: ClassVar[bool] = False
+    """That report is of queues, which only shared-buffer switches write into packets."""
+
+
+class Stride(Pacing):
+    """Each source keeps to a fixed rate."""
+
+    needs_feedback = False
+    kind: Literal["stride"] = "stride"
+    cycles: Real = Field(ge=1 / 64, le=1e6)
+    """For each flit of a packet, the time before the next packet may begin."""
+
+
+class CreditGuided(Pacing):
+    """Each source sets its stride by the free credits of its own router, after WaveCC.
+
+    The stride is a base, which changes between phases, and a delay, which changes within them.
+    """
+
+    needs_feedback = False
+    kind: Literal["credit_guided"] = "credit_guided"
+    sample_cycles: Integer = Field(default=8, ge=1, le=MAX_LATENCY_CYCLES)
+    """Between two looks at the share of the credits that is free."""
+    few_credits: Share = 0.25
+    """Below this share the delay doubles and grows by one."""
+    steep_fall: Share = 0.125
+    """So it does when the share has fallen by more than this."""
+    many_credits: Share = 0.75
+    """Above this share, unless it is falling, the delay shrinks by one."""
+    most_delay_cycles: Integer = Field(default=32, ge=0, le=MAX_LATENCY_CYCLES)
+    """The limit of the delay."""
+    phase_gap_cycles: Integer = Field(default=64, ge=1, le=MAX_LATENCY_CYCLES)
+    """A source that has had nothing to send for longer begins a new phase, without delay."""
+    starved_often: Share = 0.05
+    """If more of a phase's samples found no credit, the base grows by a cycle."""
+    starved_seldom: Share = 0.01
+    """If fewer did, it shrinks by a cycle, down to one."""
+
+
+class Window(Pacing):
+    """Each message has only so much under way, and every packet is acknowledged."""
+
+    kind: Literal["window"] = "window"
+    flits: Flits
+    """A packet may begin while fewer than this are unacknowledged. Headers do not count."""
+
+
+class Grants(Pacing):
+    """A message sends one window unasked. Its destination grants the rest, shortest first."""
+
+    kind: Literal["grants"] = "grants"
+    window_flits: Flits | None = None
+    """What each may have under way. Default: what its slower end passes in a round trip."""
+    overcommit: Integer = Field(default=1, ge=1, le=64)
+    """Messages of the class to which a destination grants at the same time."""
+
+
+class Dcqcn(Pacing):
+    """Switches mark packets by their queue (ECN), and senders cut their rate for each notice."""
+
+    needs_switches = True
+    kind: Literal["dcqcn"] = "dcqcn"
+    mark_from_bytes: Size | None = None
+    """Kmin: the queue at which marking starts. Default: 400 kB for each 100 Gb/s of the port."""
+    mark_all_from_bytes: Size | None = None
+    """Kmax: above this queue every packet is marked. Default: 4 × Kmin."""
+    mark_chance: Share = 0.2
+    """Pmax: the chance of a mark at Kmax."""
+    notify_ns: Time = 50_000
+    """A destination sends a message's source at most one notice in this time."""
+    gain: Share = 1 / 256
+    """g: the weight of the latest news in the estimate of congestion."""
+    decay_ns: Time = 55_000
+    """The estimate decays whenever this passes without a notice."""
+    increase_ns: Time = 55_000
+    """The rate rises whenever this passes without a notice."""
+    increase_bytes: Annotated[Size, Field(ge=1)] = 10_000_000
+    """And whenever so much has been sent."""
+    recovery_stages: Integer = Field(default=5, ge=0, le=1000)
+    """F: rises towards the rate before the last cut, before that target rises too."""
+    increase_gbytes_per_s: Rate = 0.005
+    """Rai: the target's step once the timer or the count has reached F."""
+    hyper_increase_gbytes_per_s: Rate = 0.025
+    """Rhai: its growing step once both have passed F."""
+    least_gbytes_per_s: Rate = 0.0125
+    """No cut goes below this."""
+
+    @model_validator(mode="after")
+    def _thresholds_in_order(self) -> Self:
+        first, last = self.mark_from_bytes, self.mark_all_from_bytes
+        if last is not None and (first is None or first > last):
+            raise ValueError("mark_all_from_bytes needs a mark_from_bytes that is no larger")
+        return self
+
+
+class Hpcc(Pacing):
+    """Switches stamp packets with their load (INT), and senders keep the fullest link near full."""
+
+    needs_switches = True
+    kind: Literal["hpcc"] = "hpcc"
+    target_utilization: Real = Field(default=0.95, ge=0.01, le=1)
+    """η: of the fullest link."""
+    additive_stages: Integer = Field(default=5, ge=0, le=1000)
+    """maxStage: round trips of only additive increase, before the rate is scaled up."""
+    increase_gbytes_per_s: Rate | None = None
+    """Rai. Default: 40 Mb/s for each 100 Gb/s of the node that sends."""
+    least_gbytes_per_s: Rate = 0.0125
+    """The rate never goes below this."""
+    round_trip_ns: Time | None = None
+    """T. Default: that of the longest route in an empty network."""

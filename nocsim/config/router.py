@@ -1,0 +1,158 @@
+"""The settings of a router."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from nocsim.base.limits import (
+    MAX_FLITS,
+    MAX_LATENCY_CYCLES,
+    MAX_QUEUE_PACKETS,
+    MAX_STAGE_CYCLES,
+    MAX_VCS,
+)
+from nocsim.base.model import Integer, Model, Real
+
+Allocator = Literal[
+    "separable_input_first", "islip", "separable_output_first", "wavefront", "maximum"
+]
+Switching = Literal["wormhole", "cut_through", "store_and_forward"]
+Favour = Literal["none", "class", "age", "network_age", "hops"]
+
+SPEEDUPS = ("internal_speedup", "input_speedup", "output_speedup")
+ARBITRATION = (*SPEEDUPS, "hold_switch", "priority", "vc_iterations", "switch_iterations")
+OPTIONS = (*ARBITRATION, "switching", "shared_flits")
+"""The keys that every router of a network has to agree on."""
+USUAL_ALLOCATORS = ("separable_input_first", "islip")
+VCS_FOR_A_FLIT_A_CYCLE = 2
+"""At a flit a cycle, a packet of four keeps a VC busy for six cycles, or more if it waits."""
+
+
+class Router(Model):
+    """A router with virtual channels and credit flow control."""
+
+    vcs: Integer = Field(default=4, ge=1, le=MAX_VCS)
+    """Virtual channels on each port."""
+    wide_link_vcs: bool = True
+    """A link that is too wide for those gets more: two for each flit a cycle, up to 32. Giving
+    `vcs` turns this off, unless it is given too."""
+    buffer_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
+    """Depth of each virtual channel."""
+    shared_flits: Integer = Field(default=0, ge=0, le=MAX_FLITS)
+    """A pool on each port, which any of its VCs may use once its own `buffer_flits` are full."""
+    switching: Switching = "wormhole"
+    """With "cut_through" a head takes only a VC that has room for its whole packet. With
+    "store_and_forward" it also waits for its tail."""
+    queueing: Literal["input", "output", "shared"] = "input"
+    """Where packets wait. With "output", each output has a queue of whole packets. With "shared"
+    it is a switch with one memory: each VC of each output has a queue, and flits count against the
+    input that they came by."""
+    pool_flits: Integer = Field(default=0, ge=0, le=2**24)
+    """Of a shared buffer: what inputs under PFC may fill together, beyond their `pause_flits`."""
+    pool_share: Real = Field(default=1.0, gt=0, le=64)
+    """An input VC's thresholds rise by this share of the free part of that pool."""
+    queue_packets: Integer | None = Field(default=None, ge=1, le=MAX_QUEUE_PACKETS)
+    """The capacity of each output queue. Default: 16."""
+    routing_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
+    """Route computation, for head flits. 0 is lookahead routing."""
+    vc_allocation_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
+    """VC allocation, for head flits. At 0 it shares a cycle with switch allocation."""
+    switch_allocation_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
+    """Switch allocation, for every flit. At 0 it shares a cycle with the next stage."""
+    traversal_cycles: Integer = Field(default=1, ge=0, le=MAX_LATENCY_CYCLES)
+    """Time through the switch."""
+    credit_cycles: Integer = Field(default=0, ge=0, le=MAX_LATENCY_CYCLES)
+    """Time from a credit's arrival until it can be spent."""
+    speculative: bool = False
+    """Let a head flit bid for the switch while it bids for a VC."""
+    vc_allocator: Allocator = "separable_input_first"
+    """How input VCs are matched to output VCs."""
+    switch_allocator: Allocator = "separable_input_first"
+    """How input ports are matched to output ports."""
+    vc_iterations: Integer = Field(default=1, ge=1, le=64)
+    """Passes of a separable allocator or iSLIP, each among those that are still unmatched."""
+    switch_iterations: Integer = Field(default=1, ge=1, le=64)
+    """The same for the switch."""
+    priority: Favour = "none"
+    """Which packets the arbiters favour: those of the class with the lowest `priority`, the oldest
+    since creation or since injection, or those that have come furthest."""
+    hold_switch: bool = False
+    """A packet keeps its way through the switch while its flits and their credits keep coming."""
+    internal_speedup: Real = Field(default=1.0, ge=1, le=8)
+    """Steps of the pipeline in a cycle, to a thousandth. Flits then queue for their links."""
+    input_speedup: Integer = Field(default=1, ge=1, le=32)
+    """Ways into the switch from each input, among which its VCs are dealt out."""
+    output_speedup: Integer = Field(default=1, ge=1, le=32)
+    """Ways from the switch to each output, among which the inputs are dealt out."""
+    wait_for_tail_credit: bool = False
+    """Keep an output VC reserved until the credit for its packet's tail is back."""
+    pj_per_flit: Real = Field(default=0.0, ge=0, le=1e12)
+    """Energy to buffer one flit and switch it."""
+    idle_mw: Real = Field(default=0.0, ge=0, le=1e12)
+    """Power that the router draws whatever it carries."""
+
+    @classmethod
+    def _expand(cls, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"wide_link_vcs": False, **fields} if "vcs" in fields else fields
+
+    def replace(self, **changes: Any) -> Self:
+        return super().replace(**self._expand(changes))
+
+    @model_validator(mode="after")
+    def _speculation_overlaps_two_stages(self) -> Self:
+        if self.speculative and not (self.vc_allocation_cycles and self.switch_allocation_cycles):
+            raise ValueError(
+                "speculative = true overlaps two stages, so vc_allocation_cycles and "
+                "switch_allocation_cycles should each be at least 1"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _settings_suit_the_queueing(self) -> Self:
+        if self.queueing != "output" and self.queue_packets:
+            raise ValueError("queue_packets needs queueing = 'output'; set that or remove it")
+        if self.queueing != "shared" and self.pool_flits:
+            raise ValueError("pool_flits needs queueing = 'shared'; set that or remove it")
+        if self.pool_share != 1 and not self.pool_flits:
+            raise ValueError("pool_share needs pool_flits; set that or remove it")
+        keys = self.changed(("speculative", "vc_allocator", "switch_allocator", *OPTIONS))
+        if self.queueing == "shared":
+            keys = [key for key in keys if key != "switching"]
+            keys += self.changed(["wait_for_tail_credit"])
+            keys += ["switch_allocation_cycles"] * (self.switch_allocation_cycles > 1)
+        if self.queueing != "input" and keys:
+            raise ValueError(
+                f"with queueing = {self.queueing!r} there are no allocators; remove {keys[0]}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        for part in ("vc", "switch"):
+            allocator = getattr(self, f"{part}_allocator")
+            if allocator in ("wavefront", "maximum") and self.changed([f"{part}_iterations"]):
+                raise ValueError(
+                    f"a {allocator} allocator leaves nothing to repeat; remove {part}_iterations"
+                )
+        if self.internal_speedup > 1 and not (
+            self.switch_allocation_cycles and self.traversal_cycles
+        ):
+            raise ValueError(
+                "internal_speedup needs switch_allocation_cycles and traversal_cycles of at least 1"
+            )
+        if self.output_speedup > 1 and self.shared_flits:
+            raise ValueError("output_speedup cannot be combined with shared_flits; remove one")
+        return self
+
+    @property
+    def packets_per_queue(self) -> int:
+        return (self.queue_packets or 16) if self.queueing == "output" else 0
+
+    def vcs_on(self, flits_per_cycle: float) -> int:
+        """At an input of that bandwidth. A switch with a shared buffer fills any link with one."""
+        if not self.wide_link_vcs or self.queueing == "shared":
+            return self.vcs
+        needed = math.ceil(round(flits_per_cycle * VCS_FOR_A_FLIT_A_CYCLE, 6))
+        return max(self.vcs, min(needed, MAX_VCS))

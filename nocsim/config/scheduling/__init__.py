@@ -1,0 +1,7 @@
+"""Schedulers: who goes first where packets compete."""
+
+from nocsim.config.scheduling.approximations import InterleavedPifo, SpPifo, SpreadPifo
+from nocsim.config.scheduling.base import RoundRobin, Scheduler
+from nocsim.config.scheduling.pifo import Pifo, Tenant
+
+__all__ = ["InterleavedPifo", "Pifo", "RoundRobin", "Scheduler", "SpPifo", "SpreadPifo", "Tenant"]

@@ -1,0 +1,77 @@
+"""One run's state as Python reads it, wherever it is stepped."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from nocsim.plan import Plan
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.network import TIME_BITS, State
+
+
+class RunState(ABC):
+    plan: Plan
+    now: int
+
+    @property
+    @abstractmethod
+    def state(self) -> State:
+        """For the arrays that all threads share."""
+
+    @abstractmethod
+    def parts(self, array: str) -> Sequence[Array] | Array:
+        """Each thread's copy of an array of statistics, by its dotted name."""
+
+    @abstractmethod
+    def close_sources(self) -> None:
+        """From now on no packet is created or begun."""
+
+    @abstractmethod
+    def discard_buffers(self) -> None:
+        """Free what memory can be freed, for the result to use. Only the counters must be left."""
+
+    def combined(self, array: str, field: str | None = None) -> Array:
+        """The sum of the `parts`; of a maximum, the maximum."""
+        parts = np.asarray(self.parts(array))[field or slice(None)]
+        combine = np.maximum if (field or array).endswith("_max") else np.add
+        return np.asarray(combine.reduce(parts))
+
+    def summed(self, array: str) -> Array:
+        """As `combined`, with every field that it has."""
+        whole = np.array(self.parts(array)[0])
+        for field in whole.dtype.names or (None,):
+            whole[field or slice(None)] = self.combined(array, field)
+        return whole
+
+    def tally(self, field: str) -> Array:
+        """[classes, ...]: one field of the statistics, over all threads."""
+        return self.combined("tally", field)
+
+    def packets_in_flight(self) -> int:
+        injected, delivered, lost = (
+            self.tally(f"packets_{x}").sum() for x in ("injected", "delivered", "lost")
+        )
+        return int(injected - delivered - lost)
+
+    def next_due(self) -> int:
+        """The first cycle in which some node has anything to do."""
+        return int(self.parts("due")[0][: len(self.plan.ports.nodes)].min())
+
+    def histogram(self) -> Array:
+        return self.combined("histogram")
+
+    def flits_sent(self) -> Array:
+        """By port of a router."""
+        return self.state.port["flits_sent"][: self.plan.network.ports].copy()
+
+    def link_flits(self) -> Array:
+        """By port, those that have reached its link. Under speed-up, others still queue for it."""
+        state = self.state
+        flits: Array = state.port["flits_sent"]
+        if not self.plan.has_speedup:
+            return flits
+        pace = state.options.pace
+        ahead = np.maximum(pace["flits_free"] - (self.now << TIME_BITS), 0)
+        flit_time = np.maximum(state.port_kind["output_time"], 1)[state.port["kind"][: len(pace)]]
+        return np.asarray(flits - np.pad(ahead // flit_time, (0, len(flits) - len(pace))))

@@ -1,0 +1,130 @@
+"""A network's state and the CPU threads that step it."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
+from typing import Any, Self
+
+import numba
+import numpy as np
+
+from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.backends.waves import TileOrders
+from nocsim.engine.state.arrays import build_states
+from nocsim.engine.state.links import plan_links
+from nocsim.engine.state.scheduling import compile_functions
+from nocsim.engine.state.tiles import cut
+from nocsim.plan import Plan
+from nocsim.plan.memory import LONGEST_MAILBOX
+from nocsim.topology.network import Integers
+from nocsim_kernels.drivers.cpu import run_tiles
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.runtime.view import View
+from nocsim_kernels.state.network import NEVER, State
+from nocsim_kernels.state.routing import Routing
+
+
+class Simulator(RunState):
+    """No result depends on the threads, the tiles, their order or the length of the mailboxes."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        threads: int = 1,
+        tile_ports: int | None = None,
+        longest_mailbox: int = LONGEST_MAILBOX,
+        waves: int | None = None,
+        tile_bounds: Integers | None = None,
+    ) -> None:
+        links = plan_links(plan, longest_mailbox)
+        if tile_bounds is None:
+            tile_bounds = cut(plan.network, min(threads, plan.network.routers), tile_ports)
+        self.tile_bounds = bounds = tile_bounds
+        threads = min(threads, len(bounds) - 1)
+        self.plan = plan
+        self.now = 0
+        self.functions = compile_functions(plan)
+        self.views = list(map(View, build_states(plan, links, self.functions, bounds, threads)))
+        self.orders = TileOrders(self.state, links, threads, waves)
+        self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
+        self._run_tiles = run_tiles
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._helpers.shutdown()
+
+    @property
+    def runs(self) -> Sequence[RunState]:
+        return (self,)
+
+    @property
+    def state(self) -> State:
+        state: State = self.views[0].state
+        return state
+
+    def compile(self) -> None:
+        """Compile the kernels or load them from disk, and then skip typing them at every call."""
+        arguments = (self.views[0], self.orders.by_thread[0], 0, 0, 0)
+        self._run_tiles = run_tiles.compile(tuple(map(numba.typeof, arguments)))
+
+    def advance(self, cycles: int) -> None:
+        self.step_to(self.now + cycles, NEVER)
+
+    def advance_each(self, stops: Sequence[int], most_steps: int) -> None:
+        self.step_to(stops[0], most_steps)
+
+    def step_to(self, stop: int, most_steps: int) -> None:
+        """Idle cycles that it skips are no steps."""
+        if len(self.views) == 1:
+            self.now = self._run_tiles(
+                self.views[0], self.orders.by_thread[0], self.now, stop, most_steps
+            )
+        else:
+            self._step_threads(self.now, stop, most_steps)
+        if self.functions:
+            self._raise_failed_call()
+
+    def _step_threads(self, *span: int) -> None:
+        self.orders.balance(self.state.port["flits_sent"], self.now)
+        own, *others = zip(self.views, self.orders.by_thread, strict=False)
+        running = [self._helpers.submit(self._run_tiles, *each, *span) for each in others]
+        self.now = self._run_tiles(*own, *span)
+        for other in running:
+            other.result()
+
+    def _raise_failed_call(self) -> None:
+        calls = [view.state.schedule.call[0] for view in self.views]
+        if failed := [call for call in calls if call["failed"]]:
+            first = min(failed, key=lambda call: int(call["now"]))
+            raise self.functions[first["policy"]].failure(first)
+
+    def jump_to(self, cycle: int) -> None:
+        """For a state that has been made that of a later cycle."""
+        self.now = self.orders.progress[:] = cycle
+
+    def close_sources(self) -> None:
+        self.change(sources_open=False)
+
+    def discard_buffers(self) -> None:
+        buffers = ("vc", "header", "mail", "waiting", "switching", "blocked", "cursor", "source")
+        self.change(**dict.fromkeys(buffers, np.zeros(0)))
+
+    def change(self, **fields: Any) -> None:
+        self.views = [View(view.state._replace(**fields)) for view in self.views]
+
+    def change_messages(self, **fields: Any) -> None:
+        states = (view.state for view in self.views)
+        self.views = [
+            View(each._replace(messages=each.messages._replace(**fields))) for each in states
+        ]
+
+    def reroute(self, routing: Routing) -> None:
+        states = (view.state for view in self.views)
+        self.views = [
+            View(x._replace(routing=routing._replace(option=x.routing.option))) for x in states
+        ]
+
+    def parts(self, array: str) -> Sequence[Array]:
+        return [attrgetter(array)(view.state) for view in self.views]

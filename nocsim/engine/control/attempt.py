@@ -1,0 +1,88 @@
+"""One attempt at each of some scenarios, from its plan to its result."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from itertools import chain
+
+from nocsim.analysis.advice import cheap_warnings
+from nocsim.base.errors import InputError, warn
+from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.control.checkpoint import Checkpoint
+from nocsim.engine.control.completion import Completion
+from nocsim.engine.control.dispatch import BackendName, devices, simulators
+from nocsim.engine.control.phases import Phases
+from nocsim.engine.control.progress import Terminal
+from nocsim.engine.control.stepper import Backend, Stepper
+from nocsim.plan import plan
+from nocsim.results import Result
+from nocsim.scenario import Scenario
+
+
+@dataclass
+class RunOptions:
+    backend: BackendName
+    threads: int | None
+    progress: bool
+    checkpoint: Checkpoint | None = None
+    warned: set[str] = field(default_factory=set)
+    interrupted: bool = False
+    """A Ctrl-C that came too late for one run stops the next."""
+
+    def warn_once(self, message: str) -> None:
+        if message not in self.warned:
+            self.warned.add(message)
+            warn(message)
+
+
+def attempt(scenarios: Iterable[Scenario], options: RunOptions) -> Iterator[Result]:
+    """After an interrupt, it begins no more of them."""
+    plans = map(plan, scenarios)
+    if options.backend == "cuda":
+        backends = devices(plans)
+    else:
+        backends = simulators(plans, options.threads, options.checkpoint)
+    with closing(backends):  # after an error too, a simulator's threads must end
+        for backend in backends:
+            results = _go_through(backend, options)
+            yield from results
+            if any(each.status == "interrupted" for each in results):
+                return
+
+
+def _go_through(backend: Backend, options: RunOptions) -> list[Result]:
+    warnings = [cheap_warnings(run.plan) for run in backend.runs]
+    for warning in chain(*warnings):
+        options.warn_once(warning)
+    with ExitStack() as cleanup:
+        phases = [(Completion if x.plan.scenario.is_finite else Phases)(x) for x in backend.runs]
+        for each in phases:
+            cleanup.callback(each.telemetry_reader.close)
+        first = backend.runs[0].plan
+        cycles = 0 if first.scenario.is_finite else first.window[1]
+        stepper = Stepper(backend, cleanup.enter_context(Terminal(cycles, options.progress)))
+        stepper.terminal.interrupted |= options.interrupted
+        between = _keep_checkpoint(options, stepper, phases[0])
+        ended = stepper.go_through([each.stops() for each in phases], between)
+        seconds = stepper.seconds / len(phases)
+        outcomes = zip(phases, ended, warnings, strict=True)
+        results = [each.result(has_ended, warned, seconds) for each, has_ended, warned in outcomes]
+    options.interrupted = stepper.terminal.interrupted
+    return results
+
+
+def _keep_checkpoint(options: RunOptions, stepper: Stepper, phases: Phases) -> Callable[[], None]:
+    """Resume from it, and return what saves it when that is due."""
+    checkpoint = options.checkpoint
+    if not (checkpoint and isinstance(simulator := stepper.backend, Simulator)):
+        return lambda: None
+    stepper.seconds = checkpoint.resume(simulator, phases)
+
+    def save() -> None:
+        if checkpoint.is_due() or stepper.terminal.interrupted:
+            try:
+                checkpoint.save(simulator, phases, stepper.seconds)
+            except InputError as error:
+                options.warn_once(f"{error}; the run goes on without this checkpoint")
+
+    return save

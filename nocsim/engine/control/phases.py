@@ -1,0 +1,219 @@
+"""A run from start to verdict: warm up, measure, drain, with an eye open for deadlock."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.control.stepper import Stops
+from nocsim.engine.control.timed_changes import TimedChanges
+from nocsim.engine.measure.deadlock import find_deadlock
+from nocsim.engine.measure.recorder import Recorder
+from nocsim.engine.measure.telemetry import TelemetryReader
+from nocsim.results import Result
+from nocsim.results.tables import Tables
+from nocsim.results.verdict import (
+    STANDARD_ERRORS,
+    Status,
+    judge_stable_run,
+    measured_packets,
+    saturated_classes,
+)
+from nocsim_kernels.state.network import NEVER
+
+SAMPLES_PER_PHASE = 32
+SAMPLES_PER_DOUBLING = 8
+EVIDENCE_CYCLES = 1000
+"""The load stays on this long even after a shorter window, to tell whether it saturates."""
+DOUBTFUL_WINDOWS = 16
+"""And for up to so many windows more, while queues grow by no more than chance could explain."""
+DRAIN_CYCLES = 100_000
+"""Emptying the network may always take this long, and longer after a long run."""
+FEWEST_CYCLES_BETWEEN_CHECKS = 256
+
+
+class Deadlocked(Exception):
+    pass
+
+
+@dataclass
+class Position:
+    """How far a run has got, beyond what its cycle tells."""
+
+    next_check: int
+    """For deadlock."""
+    closed_at: int | None = None
+    """When the sources closed."""
+    reached: int = -1
+    """The last of the phases' own stops that has been dealt with."""
+    flits_moved: int = 0
+    moved_at: int = 0
+    """The last check for deadlock at which that count had grown."""
+
+
+class Phases:
+    """A run that is resumed goes through them again, and passes over what it has reached."""
+
+    def __init__(self, simulator: RunState) -> None:
+        self.simulator, self.plan = simulator, simulator.plan
+        self.recorder, self.telemetry_reader = Recorder(simulator), TelemetryReader(simulator)
+        self.changes = TimedChanges(simulator)
+        self.position = Position(NEVER if self.plan.is_safe else FEWEST_CYCLES_BETWEEN_CHECKS)
+        self._deadlock: tuple[str, ...] = ()
+
+    def stops(self) -> Stops:
+        start, stop = self.plan.window
+        with suppress(Deadlocked):
+            for phase, first, last in (("warming up", 0, start), ("measuring", start, stop)):
+                if last > self.position.reached:
+                    for cycle in _sample_cycles(first, last):
+                        yield from self._run_to(cycle, phase)
+                    self.recorder.mark_window()
+            if self.plan.scenario.run.drain:
+                yield from self._drain()
+            self._check()
+
+    def result(self, ended: bool, warnings: tuple[str, ...], seconds: float) -> Result:
+        telemetry = self.telemetry_reader.observations()
+        tables, saturated = self.recorder.tables(), self._saturated()
+        status, reason = self._verdict(ended, tables, saturated)
+        return Result(
+            scenario=self.plan.scenario,
+            status=status,
+            reason=reason,
+            saturated=saturated,
+            deadlock=self._deadlock,
+            warnings=warnings,
+            window=self.recorder.window,
+            completion_cycles=self.completion_cycles(),
+            load=self.plan.load,
+            senders=self.plan.senders,
+            simulation_seconds=seconds,
+            tables=tables,
+            telemetry=telemetry,
+        )
+
+    def completion_cycles(self) -> int | None:
+        """When the finite workloads ended, if they have."""
+        return None
+
+    def _run_to(self, cycle: int, phase: str) -> Stops:
+        simulator, position = self.simulator, self.position
+        if cycle <= position.reached:
+            return
+        while simulator.now < cycle:
+            due = min(
+                position.next_check, self.telemetry_reader.next_stop(), self.changes.apply_due()
+            )
+            yield min(cycle, due), phase
+            self.telemetry_reader.look()
+            if simulator.now == position.next_check:
+                position.next_check += max(FEWEST_CYCLES_BETWEEN_CHECKS, simulator.now // 8)
+                self._check()
+        self.recorder.sample()
+        position.reached = cycle
+
+    def _check(self) -> None:
+        if not self.plan.is_safe:
+            position, now = self.position, self.simulator.now
+            if (moved := int(self.simulator.state.port["flits_sent"].sum())) > position.flits_moved:
+                position.flits_moved, position.moved_at = moved, now
+            frozen = (
+                now - position.moved_at > 10 * self.plan.fill_cycles
+                and not self.plan.scheduling.schedulers
+            )
+            self._deadlock = find_deadlock(self.simulator.state, self.plan, frozen)
+        if self._deadlock:
+            raise Deadlocked
+
+    def _saturated(self, standard_errors: float = STANDARD_ERRORS) -> tuple[bool, ...]:
+        sources = np.array([len(each.senders) for each in self.plan.classes])
+        loaded_until = self.position.closed_at or self.simulator.now
+        series, fill_cycles = self.recorder.series(), self.plan.fill_cycles
+        return saturated_classes(
+            self.plan.scenario,
+            series,
+            sources,
+            loaded_until,
+            fill_cycles,
+            self.plan.discards,
+            standard_errors,
+        )
+
+    def _drain(self) -> Stops:
+        """Keep the load on until the stable classes' measured packets are in; then empty out."""
+        simulator, tally, position = self.simulator, self.simulator.tally, self.position
+        window_end, measured = (
+            self.plan.window[1],
+            measured_packets(self.recorder.series(), self.plan.window),
+        )
+
+        patience = self._patience(window_end)
+
+        def measured_are_in() -> bool:
+            arrived = tally("batch_packets").sum(axis=1) == measured
+            long_enough = simulator.now >= min(EVIDENCE_CYCLES, 5 * self.plan.fill_cycles)
+            return long_enough and bool(arrived.all() or (arrived | self._saturated()).all())
+
+        def is_settled() -> bool:
+            if not (measured_are_in() or simulator.now >= window_end + patience):
+                return False
+            return not any(self._saturated(standard_errors=0)) or any(self._saturated())
+
+        if position.closed_at is None:
+            longest = max(patience, DOUBTFUL_WINDOWS * self.plan.scenario.run.measure_cycles)
+            yield from self._run_until(is_settled, window_end, longest)
+            position.closed_at = simulator.now
+        yield from self._empty_out(position.closed_at)
+
+    def _patience(self, cycles_so_far: int) -> int:
+        return cycles_so_far + 10 * self.plan.fill_cycles
+
+    def _empty_out(self, closed_at: int) -> Stops:
+        def is_empty() -> bool:
+            return not self.simulator.packets_in_flight()
+
+        self.simulator.close_sources()
+        patience = self._patience(self.recorder.window[1])
+        yield from self._run_until(is_empty, closed_at, max(patience, DRAIN_CYCLES))
+
+    def _run_until(self, done: Callable[[], bool], began: int, most_cycles: int) -> Stops:
+        spent = 0
+        while spent < most_cycles and (began + spent < self.simulator.now or not done()):
+            spent += max(16, spent // 8)
+            yield from self._run_to(began + spent, "draining")
+
+    def _verdict(
+        self, ended: bool, tables: Tables, saturated: tuple[bool, ...]
+    ) -> tuple[Status, str]:
+        now = self.simulator.now
+        if self._deadlock:
+            return "deadlocked", f"by cycle {now:,} each of these channels waited for the next"
+        if not ended:
+            return "interrupted", f"stopped at cycle {now:,}; the figures cover the run so far"
+        return self._judge(tables, saturated)
+
+    def _judge(self, tables: Tables, saturated: tuple[bool, ...]) -> tuple[Status, str]:
+        scenario = self.plan.scenario
+        if any(saturated):
+            which = scenario.list_classes(saturated)
+            drops = tables.classes.packets_lost.any() and not self.plan.discards
+            effect = "it loses packets" if drops else "its queues grow"
+            carrier = "the network with its memories" if scenario.memory else "the network"
+            return "saturated", f"{carrier} cannot carry the load of {which}, so {effect}"
+        status, reason = judge_stable_run(scenario, tables)
+        lost = int(tables.classes.packets_lost.sum())
+        return status, reason + f"; {lost:,} lost packets have no latency" * (lost > 0)
+
+
+def _sample_cycles(first: int, last: int) -> list[int]:
+    """Evenly spaced; and in a long phase also early on, in case the run is interrupted there."""
+    even = {
+        first + (last - first) * k // SAMPLES_PER_PHASE for k in range(1, SAMPLES_PER_PHASE + 1)
+    }
+    early, step = set(), 256
+    while (step := step + step // SAMPLES_PER_DOUBLING) < (last - first) // SAMPLES_PER_DOUBLING:
+        early.add(first + step)
+    return sorted(even | early if last - first > 100_000 else even)

@@ -1,0 +1,68 @@
+"""What the person at a terminal or notebook sees of a run, and how they stop it."""
+
+import math
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Self
+
+from nocsim.base.signals import sigterm_as_ctrl_c
+from nocsim.engine.control.bars import Update, progress_bar
+
+QUIET_SECONDS = 1.0
+
+
+class Terminal:
+    """Shows a bar once a run turns out to be long, and turns Ctrl-C and SIGTERM into a flag."""
+
+    _last_interrupt = -math.inf
+    _once_is_enough = False
+
+    def __init__(self, total_cycles: int, visible: bool) -> None:
+        self.interrupted = self._insisted = False
+        self._total_cycles, self._visible = total_cycles, visible
+        self._first_shown: float | None = None
+        self._update: Update | None = None
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._cleanup.enter_context(sigterm_as_ctrl_c())
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGINT, self._interrupt)
+            self._cleanup.callback(signal.signal, signal.SIGINT, previous or signal.SIG_DFL)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+        if self._insisted or (self.interrupted and Terminal._once_is_enough):
+            raise KeyboardInterrupt
+
+    @staticmethod
+    @contextmanager
+    def raising() -> Iterator[None]:
+        """In this block an interrupted run raises KeyboardInterrupt, and returns no result."""
+        before, Terminal._once_is_enough = Terminal._once_is_enough, True
+        try:
+            yield
+        finally:
+            Terminal._once_is_enough = before
+
+    def _interrupt(self, *details: object) -> None:
+        """Pressed twice, Ctrl-C also stops the program, which may be starting run after run."""
+        self._insisted |= 0.1 < time.monotonic() - Terminal._last_interrupt < 2
+        self.interrupted, Terminal._last_interrupt = True, time.monotonic()
+
+    def say(self, message: str) -> None:
+        if self._visible:
+            print(message, file=sys.stderr, flush=True)
+
+    def show(self, phase: str, cycles: int) -> None:
+        self._first_shown = self._first_shown or time.monotonic()
+        if self._visible and time.monotonic() - self._first_shown > QUIET_SECONDS:
+            self._update = self._update or self._cleanup.enter_context(progress_bar("cycles"))
+            self._update(
+                phase, cycles, self._total_cycles if cycles <= self._total_cycles else None
+            )

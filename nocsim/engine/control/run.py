@@ -1,0 +1,78 @@
+"""Running scenarios, until each is as precise as it asks to be."""
+
+from collections.abc import Iterable, Sequence
+
+from nocsim.base.errors import InputError, warn
+from nocsim.engine.control.attempt import RunOptions, attempt
+from nocsim.engine.control.checkpoint import Checkpoint
+from nocsim.engine.control.dispatch import BackendName, require_backend
+from nocsim.engine.control.precision import after, judged, longer_run
+from nocsim.files import PathLike
+from nocsim.results import Result
+from nocsim.scenario import Scenario, require_scenario
+from nocsim.workload import Host
+
+CHECKPOINT_SECONDS = 300
+
+
+def run(
+    scenario: Scenario,
+    *,
+    threads: int | None = None,
+    backend: BackendName = "cpu",
+    progress: bool = True,
+    checkpoint: PathLike | None = None,
+    checkpoint_seconds: float = CHECKPOINT_SECONDS,
+) -> Result:
+    """Simulate a scenario.
+
+    `threads` and `backend` change only the speed; by default a network gets as many threads as
+    pay. `progress` shows a bar during long runs, and a notice while the kernels compile. Ctrl-C
+    ends the run with the result so far, marked `interrupted`; a second one soon after raises
+    KeyboardInterrupt. SIGTERM ends the run in the same way, and then the process.
+
+    The run is saved to the file `checkpoint` at either signal and every `checkpoint_seconds`. If
+    that file is there, the run goes on from it. Remove it once the result is safe.
+    """
+    if checkpoint is None:
+        return run_many([scenario], threads=threads, backend=backend, progress=progress)[0]
+    if backend == "cuda":
+        raise InputError("the cuda back end cannot make a checkpoint; use the cpu back end")
+    if not checkpoint_seconds >= 0:
+        raise InputError(f"checkpoint_seconds = {checkpoint_seconds}, but it should be 0 or more")
+    require_backend(backend, threads)
+    saved = Checkpoint(checkpoint, require_scenario(scenario), checkpoint_seconds)
+    return _until_precise([saved.scenario], RunOptions(backend, threads, progress, saved))[0]
+
+
+def run_many(
+    scenarios: Iterable[Scenario],
+    *,
+    threads: int | None = None,
+    backend: BackendName = "cpu",
+    progress: bool = True,
+) -> list[Result]:
+    """Simulate several scenarios, each as `run` would. A device takes small ones as one batch.
+
+    After Ctrl-C, the list ends with the runs that had begun.
+    """
+    require_backend(backend, threads)
+    checked = [require_scenario(each) for each in scenarios]
+    return _until_precise(checked, RunOptions(backend, threads, progress))
+
+
+def _until_precise(scenarios: Sequence[Scenario], options: RunOptions) -> list[Result]:
+    """A run that is too short is made again from the start, so its scenario alone repeats it."""
+    if any(isinstance(traffic, Host) for each in scenarios for traffic in each.traffic):
+        raise InputError("traffic of kind 'host' comes from your program; use nocsim.Simulation")
+    results: dict[int, Result] = {}
+    pending = dict(enumerate(scenarios))
+    while pending:
+        for place, result in zip(pending, attempt(pending.values(), options), strict=False):
+            results[place] = after(results[place], result) if place in results else result
+        if stopped := [each for each in results.values() if each.status == "interrupted"]:
+            warn(f"the run was interrupted at cycle {stopped[0].cycles:,}")
+            break
+        longer = {place: longer_run(results[place]) for place in pending}
+        pending = {place: pending[place].replace(run=run) for place, run in longer.items() if run}
+    return [judged(result) for result in results.values()]

@@ -1,0 +1,109 @@
+"""Stepping runs in chunks short enough to stop."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from typing import Any, Protocol
+
+from numba.core import event
+
+from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.control.progress import Terminal
+
+CHUNK_SECONDS = 0.3
+SILENT_SECONDS = 5
+
+Stops = Iterator[tuple[int, str]]
+"""The cycles at which a run wants to look at its state, each with the name of its phase."""
+
+
+class Backend(Protocol):
+    @property
+    def runs(self) -> Sequence[RunState]: ...
+
+    def compile(self) -> None: ...
+
+    def advance_each(self, stops: Sequence[int], most_steps: int) -> None:
+        """Each run towards its own stop. Idle cycles that it skips are no steps."""
+
+
+class Stepper:
+    """Chunks follow the wall clock. Whatever can change a result happens at the runs' stops."""
+
+    def __init__(self, backend: Backend, terminal: Terminal) -> None:
+        self.backend, self.terminal = backend, terminal
+        self.seconds = 0.0
+        self._chunk = 1
+
+    def go_through(self, stops: Sequence[Stops], between: Callable[[], None]) -> list[bool]:
+        """Say of each run whether it came to its end, as it does unless it is interrupted.
+
+        `between` is called before each chunk, and after an interrupt.
+        """
+        compiled = self._compile()
+        runs = self.backend.runs
+        goals: list[tuple[int, str] | None] = [(run.now, "") for run in runs]
+        while compiled:
+            for index, run in enumerate(runs):
+                while (goal := goals[index]) and goal[0] == run.now:
+                    goals[index] = next(stops[index], None)
+            going = [(run, goal) for run, goal in zip(runs, goals, strict=True) if goal]
+            interrupted = self.terminal.interrupted
+            if going:
+                between()
+            if interrupted or not going:
+                break
+            self.terminal.show(going[0][1][1], going[0][0].now)
+            self._advance(
+                [goal[0] if goal else run.now for run, goal in zip(runs, goals, strict=True)]
+            )
+        return [goal is None for goal in goals]
+
+    def _compile(self) -> bool:
+        """LLVM cannot be interrupted, so it works in a thread that can be left behind."""
+        done: Future[None] = Future()
+        notice = _CompileNotice(self.terminal)
+
+        def work() -> None:
+            try:
+                with event.install_listener("numba:compile", notice):
+                    self.backend.compile()
+                done.set_result(None)
+            except Exception as error:
+                done.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        notice_at = time.monotonic() + SILENT_SECONDS
+        while wait([done], 0.1).not_done:
+            if time.monotonic() > notice_at:  # compiling for a device raises no event
+                notice.on_start(None)
+            if self.terminal.interrupted:
+                return False
+        done.result()
+        return True
+
+    def _advance(self, stops: list[int]) -> None:
+        runs, began = self.backend.runs, time.perf_counter()
+        self.backend.advance_each(stops, self._chunk)
+        seconds = time.perf_counter() - began
+        self.seconds += seconds
+        # A network that is filling slows down, so a chunk grows by steps, and only once used up.
+        used_up = any(run.now < stop for run, stop in zip(runs, stops, strict=True))
+        affordable = int(self._chunk * CHUNK_SECONDS / max(seconds, 1e-9))
+        self._chunk = max(1, min(affordable, self._chunk * (1 + used_up)))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Numba compiles only what it did not find on disk."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal: Terminal | None = terminal
+
+    def on_start(self, event: Any) -> None:
+        if self._terminal:
+            self._terminal.say("Compiling the kernels for these features: 10 to 100 s, once.")
+        self._terminal = None
+
+    def on_end(self, event: Any) -> None:
+        pass

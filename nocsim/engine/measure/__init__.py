@@ -1,0 +1,1 @@
+"""From the kernels' counters to a result's tables."""

@@ -1,0 +1,75 @@
+"""What became of the messages and requests, as tables."""
+
+import numpy as np
+
+from nocsim.analysis.alone import cycles_alone
+from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.state.graphs import first_copies
+from nocsim.plan import Plan
+from nocsim.results.tables import Column, MessageTable, RoundTripTable, WorkloadTable
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.messages import DELAY, MESSAGE
+from nocsim_kernels.stats.histogram import bucket_edges
+
+
+def message_table(simulator: RunState) -> MessageTable:
+    """Its columns are views of the kernels' records, which this spoils for further steps."""
+    plan = simulator.plan
+    first, stop = plan.first_rows[0], plan.first_rows[-1]
+    records = simulator.parts("messages.message")[0] if first < stop else np.zeros(stop, MESSAGE)
+    for place, each in enumerate(plan.classes):
+        if each.placed:
+            own = records[plan.rows_of(place)]
+            own["ready"][own["awaited"] > 0] = -1
+            own["due"][(own["unsent"] > 0) | (own["destination"] == DELAY)] = -1
+            if each.placed.graph.copy.any():
+                leaders = first_copies(each.placed)
+                own["ready"], own["due"] = own["ready"][leaders], own["due"][leaders]
+    rows = records[first:stop]
+    return MessageTable(
+        **{key: rows[key] for key in ("traffic_class", "source", "destination", "flits", "ready")},
+        sent=rows["due"],
+        done=rows["done"],
+        alone=_alone(plan, rows),
+        id=_ids(plan),
+    )
+
+
+def _alone(plan: Plan, rows: Array) -> Column:
+    asked = [bool(each.placed and each.placed.workload.has_slowdown) for each in plan.classes]
+    cycles = np.zeros(len(rows) * any(asked), np.int64)
+    for place in np.flatnonzero(asked).tolist():
+        own = np.flatnonzero((rows["traffic_class"] == place) & (rows["destination"] != DELAY))
+        ends = (rows[key][own] for key in ("source", "destination", "flits"))
+        cycles[own] = cycles_alone(plan, place, *ends)
+    return cycles
+
+
+def _ids(plan: Plan) -> Column:
+    graphs = [each.placed.graph for each in plan.classes if each.placed]
+    if all(graph.ids is None for graph in graphs):
+        return np.zeros(0, np.int64)
+    columns = [np.arange(len(x)) if x.ids is None else x.ids for x in graphs]
+    if all(each.dtype.kind != "U" for each in columns):
+        return columns[0] if len(columns) == 1 else np.concatenate(columns)
+    return np.concatenate([np.char.encode(each.astype(str)) for each in columns])
+
+
+def workload_table(plan: Plan) -> WorkloadTable:
+    payloads = [(each.placed and each.placed.payload) or (0, 0) for each in plan.classes]
+    payload_bytes, bus_factor = np.array(payloads, float).T
+    return WorkloadTable(np.diff(plan.first_rows), payload_bytes, bus_factor)
+
+
+def round_trip_table(simulator: RunState) -> RoundTripTable:
+    classes = len(simulator.plan.classes)
+    sums = longest = np.zeros(classes, np.int64)
+    histogram = np.zeros((classes, 1), np.int64)
+    if simulator.plan.scenario.requests_of:
+        sums = simulator.combined("messages.progress", "round_trip_sum")
+        longest = simulator.combined("messages.progress", "round_trip_max")
+        histogram = simulator.combined("messages.round_trip_histogram")
+    buckets = int(1 + np.nonzero(histogram)[1].max(initial=0))
+    return RoundTripTable(
+        sums, longest, histogram[:, :buckets].copy(), bucket_edges()[: buckets + 1]
+    )

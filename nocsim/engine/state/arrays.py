@@ -1,0 +1,180 @@
+"""From a network, its routes and its traffic to the kernels' state arrays."""
+
+import mmap
+from typing import Any
+
+import numpy as np
+
+from nocsim.base.limits import require_memory
+from nocsim.engine.state.fabric import build_fabric
+from nocsim.engine.state.links import Links, link_state
+from nocsim.engine.state.messages import build_messages
+from nocsim.engine.state.monitor import build_monitor
+from nocsim.engine.state.options import build_options
+from nocsim.engine.state.scheduling import build_schedule
+from nocsim.engine.state.sources import source_state
+from nocsim.engine.state.tiles import lay_tiles
+from nocsim.engine.state.transport import build_transport
+from nocsim.hooks.rank import RankFunction
+from nocsim.plan import Plan
+from nocsim.plan.classes import streams
+from nocsim.plan.memory import flow_rows, require_room, vc_bits
+from nocsim.plan.routing import kernel_routing
+from nocsim.plan.variant import choose_variant
+from nocsim.topology.network import Integers
+from nocsim_kernels.nic.messages.entry import begin_graphs
+from nocsim_kernels.runtime.arrays import Array, Usage, leaves, with_arrays
+from nocsim_kernels.runtime.view import View
+from nocsim_kernels.state import network as layout
+from nocsim_kernels.state.network import State
+from nocsim_kernels.stats.histogram import BUCKETS
+
+CACHE_LINE_BYTES = 128
+
+
+def build_states(
+    plan: Plan,
+    links: Links,
+    functions: dict[int, RankFunction],
+    tile_bounds: Integers,
+    threads: int,
+) -> list[State]:
+    """One for each thread."""
+    require_room(plan)
+    network, ports, vcs = plan.network, plan.ports, plan.network.most_vcs
+    variant = choose_variant(plan)
+    header = variant.header
+    routing = kernel_routing(
+        plan.one_plane.network, plan.routes, plan.seed, variant.full, streams(plan.scenario)
+    )
+    tile = lay_tiles(network, ports, links, tile_bounds, vcs)
+    entries, (start, stop) = network.ports * vcs + len(tile), plan.window
+    sources, shares = source_state(plan)
+    may_wait = routing.patience or plan.scenario.changes
+    shared = {
+        "full": variant.full or None,
+        **sources,
+        **link_state(ports, links),
+        **_buffer_state(plan, links, vcs),
+        "header": np.zeros(ports.header_slots.sum(), header),
+        "blocked": np.zeros(network.ports << vc_bits(vcs) if may_wait else 0, np.uint16),
+        "seed": plan.seed,
+        "window_start": start,
+        "window_cycles": stop - start,
+        "tile": tile,
+        "waiting": _work_list(entries),
+        "switching": _work_list(entries),
+    }
+    tile_edges, counts = network.first_port[tile_bounds], sources["endpoint"]["sources"]
+    schedule = (
+        build_schedule(plan, functions, counts, entries, header) if variant.schedule else None
+    )
+    messages = (
+        build_messages(plan, shares, len(sources["cursor"]), entries) if variant.messages else None
+    )
+    has_fabric = messages and variant.fabric
+    tile_ports = max(_ports_in(tile["flits"]), _ports_in(tile["node_flits"]))
+    signals = shared["rounds"]
+    if any(port.out.pfc for port in ports.wired):  # each flit may start a pause, and all may end
+        signals = 2 * signals + vcs
+    ways = max(plan.options.input_speedup, plan.options.output_speedup) if plan.options else 1
+    scratch = _thread_state(tile_ports, vcs, signals, ways)
+    bids, arbiters = len(scratch["bid"]), len(scratch["best"])
+    state = State(
+        monitor=build_monitor(plan, schedule, tile_edges) if variant.monitor else None,
+        schedule=schedule,
+        messages=messages,
+        options=build_options(plan, bids, arbiters) if variant.options else None,
+        fabric=build_fabric(plan, entries) if has_fabric else None,
+        transport=build_transport(plan, messages, sources["source"])
+        if messages and has_fabric
+        else None,
+        routing=routing,
+        **shared,
+        **scratch,
+        **_statistics(plan),
+    )
+    if threads > 1:  # adding the threads' counts up takes as much again
+        own = sum(
+            x.nbytes for _, x, usage in leaves(state) if Usage.SAVED | Usage.BY_CPU_THREAD in usage
+        )
+        require_memory(
+            plan.memory_bytes + 2 * (threads - 1) * own, f"this scenario, on {threads} threads,"
+        )
+    states = [with_arrays(state, _for_a_thread) for _ in range(threads)]
+    if plan.first_rows[0] < plan.first_rows[-1]:
+        begin_graphs(View(states[0]), plan.first_rows[0], plan.first_rows[-1])
+    return states
+
+
+def _buffer_state(plan: Plan, links: Links, vcs: int) -> dict[str, Any]:
+    network, ports = plan.network, plan.ports
+    bits, kinds = vc_bits(vcs), ports.kinds.copy()
+    kinds["by_lane"] = links.by_lane
+    port = np.zeros(len(ports.peer), layout.PORT)
+    port["peer"], port["kind"] = ports.peer, ports.kind
+    port["free_vcs"] = kinds["peer_vcs"][ports.kind]
+    port["router"][: network.ports] = network.router_of
+    port["first_header"][1:] = np.cumsum(ports.header_slots[:-1], dtype=np.uint32)
+
+    # Every arbiter's turn starts at the first port or VC that it can see.
+    first_port = network.first_port.astype(np.uint16)[port["router"]]
+    port["in_turn"] = port["out_turn"] = first_port
+    port["vc_turn"] = np.arange(len(port), dtype=np.uint32) << bits
+    port["router"] %= plan.one_plane.network.routers
+    vc = np.zeros((len(port), 1 << bits), layout.VC)
+    vc["in_turn"] = vc["out_turn"] = first_port[:, None] << bits
+    vc["credits"][:, :vcs] = kinds["peer_depth"][ports.kind, None]
+    return {
+        "vc": vc.ravel(),
+        "port": port,
+        "port_kind": kinds,
+        "releasing": np.zeros(len(port) * kinds["wait_for_tail_credit"].any(), np.uint32),
+        "vc_bits": bits,
+        "speculative": bool(kinds["speculative"].any()),
+    }
+
+
+def _work_list(entries: int) -> Array:
+    """Tiles seldom fill their parts of it. NumPy would ask for huge pages, and so take it all."""
+    return np.frombuffer(mmap.mmap(-1, 4 * entries, access=mmap.ACCESS_COPY), np.int32)
+
+
+def _ports_in(inboxes: Array) -> int:
+    return int((inboxes["stop_port"] - inboxes["first_port"]).max())
+
+
+def _thread_state(tile_ports: int, vcs: int, signals: int, ways: int) -> dict[str, Any]:
+    """`signals` is the most that one port receives in a cycle."""
+    entries = tile_ports * max(vcs, signals * ways) + 1
+    arbiters = 2 << (tile_ports * max(1 << vc_bits(vcs), ways)).bit_length()
+    return {
+        "arrivals": np.zeros(entries, np.int32),
+        "heads": np.zeros(entries, np.int32),
+        "tails": np.zeros(entries, np.int32),
+        "contenders": np.zeros(2 * entries, np.int32),
+        "bid": np.zeros(entries * vcs, layout.BID),
+        "best": np.full(arbiters, layout.NEVER),
+    }
+
+
+def _statistics(plan: Plan) -> dict[str, Any]:
+    classes, flows = len(plan.classes), flow_rows(plan.classes, plan.network.nodes).sum()
+    flows *= flows <= plan.scenario.run.most_flows
+    counts = (np.zeros(flows, np.int64) for _ in layout.Flows._fields[:-1])
+    return {
+        "flows": layout.Flows._make([*counts, np.zeros((flows, BUCKETS), np.int64)]),
+        "tally": np.zeros(classes, layout.TALLY),
+        "histogram": np.zeros((classes, 2, BUCKETS), np.int64),
+    }
+
+
+def _for_a_thread(name: str, array: Array, usage: Usage) -> Array:
+    """Its own copy shares no cache line with another's, and takes no memory until it is written."""
+    if Usage.BY_CPU_THREAD not in usage:
+        return array
+    spare = -(-CACHE_LINE_BYTES // array.itemsize)
+    own = np.zeros(array.size + 2 * spare, array.dtype)[spare:-spare].reshape(array.shape)
+    if array.reshape(-1).view(np.uint8).any():
+        own[...] = array
+    return own

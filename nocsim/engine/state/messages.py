@@ -1,0 +1,133 @@
+"""The arrays behind messages: classes, nodes, graphs and multicast trees."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_MESSAGES
+from nocsim.engine.state.graphs import Edges, fill_rows, link_rows
+from nocsim.plan import Plan
+from nocsim.plan.memory import vc_bits
+from nocsim.plan.multicast import plan_trees
+from nocsim.workload import Feedback, Host, Reply
+from nocsim.workload.base import MessageTraffic
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state import messages as layout
+from nocsim_kernels.state.messages import NONE, Messages
+from nocsim_kernels.state.network import TIME_BITS
+from nocsim_kernels.stats.histogram import BUCKETS
+
+
+def build_messages(plan: Plan, shares: Array, cursors: int, entries: int) -> Messages:
+    """`entries` is the length of a work list."""
+    endpoint, network, first_rows = plan.scenario.endpoint, plan.network, plan.first_rows
+    _require_room(plan, first_rows[-1])
+    classes = _classes(plan)
+    message, edges = _messages(plan)
+    return Messages(
+        traffic_class=classes,
+        message=message,
+        edge=edges.edge,
+        asked=np.zeros(first_rows[0], np.int64),
+        outbox=np.zeros(edges.far_events, np.int32),
+        arrived=np.zeros(0, np.int32),
+        counter=np.zeros(3, np.int64),
+        host=_hosts(plan),
+        send_queue=_send_queues(plan, classes, message),
+        further_ports=network.ports_per_node - 1,
+        draws_ports=endpoint.port_choice == "random",
+        interleaves=endpoint.interleaves,
+        most_open=endpoint.outstanding or -1,
+        plane_start=np.arange(network.ports_per_node)
+        // endpoint.ports
+        * plan.one_plane.network.ports,
+        terminal=network.terminals.reshape(-1, network.nodes).astype(np.int32),
+        send_cycles=endpoint.send_cycles,
+        receive_cycles=endpoint.receive_cycles,
+        receive_time=(endpoint.receive_cycles << TIME_BITS) // endpoint.engines,
+        share=shares,
+        last_packet=np.full(cursors if len(shares) else 0, -2),
+        **_multicast(plan, entries),
+        progress=np.zeros(len(classes), layout.PROGRESS),
+        round_trip_histogram=np.zeros(
+            (len(classes) * bool(plan.scenario.requests_of), BUCKETS), np.int64
+        ),
+    )
+
+
+def _require_room(plan: Plan, messages: int) -> None:
+    if messages > MAX_MESSAGES:
+        raise InputError(
+            f"the workloads and open requests come to {messages:,} messages, but the limit is "
+            f"{MAX_MESSAGES:,}"
+        )
+
+
+def _classes(plan: Plan) -> Array:
+    classes = np.zeros(len(plan.classes), layout.MESSAGE_CLASS)
+    for place, traffic in enumerate(plan.scenario.traffic):
+        own = classes[place]
+        own["port"] = -1 if traffic.port is None else traffic.port
+        if isinstance(traffic, MessageTraffic):
+            own["feed"] = layout.HOSTED if isinstance(traffic, Host) else layout.GRAPH
+            own["header_flits"] = traffic.header_flits
+        elif isinstance(traffic, Feedback):
+            own["feed"] = layout.FEEDBACK
+        elif isinstance(traffic, Reply):
+            own["feed"], own["partner"] = layout.REPLIES, plan.scenario.requests_of[place]
+            requests = classes[own["partner"]]
+            requests["feed"], requests["partner"] = layout.REQUESTS, place
+            requests["pauses"] = traffic.when_full == "pause"
+            requests["service_cycles"] = traffic.service_cycles
+    classes["place"] = np.cumsum(classes["feed"] != layout.RANDOM) - 1
+    return classes
+
+
+def _messages(plan: Plan) -> tuple[Array, Edges]:
+    message = np.zeros(plan.first_rows[-1] + 1, layout.MESSAGE)
+    edges = link_rows(plan, message)
+    for place, each in enumerate(plan.classes):
+        if each.placed:
+            fill_rows(each.placed, place, message[plan.rows_of(place)])
+    return message, edges
+
+
+def _hosts(plan: Plan) -> Array:
+    scenario, ports = plan.scenario, plan.network.ports_per_node
+    host = np.zeros(plan.network.nodes, layout.HOST)
+    host["endpoint"][plan.ports.nodes[::ports]] = np.arange(len(host)) * ports
+    host["port_turn"] = np.arange(len(host)) % ports
+    to_node = plan.ports.kind[plan.network.node_port]
+    host["link_flit_time"] = plan.ports.kinds["output_time"][to_node]
+    for memory in scenario.memory:
+        rate, cycles = memory.timing(scenario.clock_ghz, scenario.flit_bytes)
+        host["memory_flit_time"][list(memory.nodes)] = math.ceil(round(2**TIME_BITS / rate, 2))
+        host["memory_cycles"][list(memory.nodes)] = cycles
+    return host
+
+
+def _send_queues(plan: Plan, classes: Array, message: Array) -> Array:
+    """Each that sends requests gets its own run of the first messages, as a list."""
+    send_queue = np.zeros((plan.network.nodes, classes["place"].max() + 1), layout.SEND_QUEUE)
+    for empty in ("timeline", "first_waiting", "sending", "spare"):
+        send_queue[empty] = NONE
+    send_queue["idle_engines"], first = plan.scenario.endpoint.engines, 0
+    for requests, outstanding in plan.open_requests.items():
+        senders = plan.classes[requests].senders
+        runs = first + np.arange(len(senders) * outstanding).reshape(-1, outstanding)
+        message["left"][runs], first = runs + 1, first + runs.size
+        message["left"][runs[:, -1]] = NONE
+        send_queue["spare"][senders, classes["place"][requests]] = runs[:, 0]
+    return send_queue
+
+
+def _multicast(plan: Plan, entries: int) -> dict[str, Any]:
+    roots, fork, branch = plan_trees(plan)
+    root = np.zeros(plan.first_rows[-1] if roots else 0, np.int32)
+    for place, own in roots.items():
+        root[plan.rows_of(place)] = own
+    shape = plan.network.ports << vc_bits(plan.network.most_vcs), fork["branches"].max(initial=0)
+    copy, copying = np.zeros(shape, layout.COPY), np.zeros(entries if roots else 0, np.int32)
+    return {"root": root, "fork": fork, "branch": branch, "copy": copy, "copying": copying}

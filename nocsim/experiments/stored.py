@@ -1,0 +1,27 @@
+"""Reading a file that holds a result, a sweep or a study."""
+
+from nocsim.base.errors import InputError
+from nocsim.experiments.studies.study import Study, read_study
+from nocsim.experiments.sweeps import Sweep
+from nocsim.experiments.sweeps.hdf5 import read_curves
+from nocsim.files import PathLike
+from nocsim.results import Result
+from nocsim.results.hdf5_files import opened
+from nocsim.results.reader import read_result, read_stored_scenario
+
+
+def load(path: PathLike) -> Result | Sweep | Study:
+    """Read what `save`, `nocsim run -o` or `nocsim sweep -o` wrote."""
+    with opened(path) as file:
+        if (content := file.attrs["content"]) == "result":
+            return read_result(file)
+        if content == "study":
+            return read_study(file)
+        if content != "sweep":
+            raise InputError(f"it holds a {content}, not a result, a sweep or a study")
+        sweep = Sweep(
+            read_stored_scenario(file), read_curves(file), bool(file.attrs["interrupted"])
+        )
+        if sweep.digest != file.attrs["digest"]:
+            raise InputError("it is damaged: its points do not match its digest; run it again")
+        return sweep

@@ -1,0 +1,51 @@
+"""Doing jobs on a GPU, all that are waiting as one batch."""
+
+from nocsim.base.errors import InputError
+from nocsim.engine.control.run import run_many
+from nocsim.experiments.sweeps.jobs import Failure, Job, Outcome, survey, unwarned
+
+
+class Batches:
+    def __init__(self, progress: bool) -> None:
+        self._progress, self._interrupted = progress, False
+        self._waiting: list[Job] = []
+
+    def submit(self, job: Job) -> None:
+        self._waiting.append(job)
+
+    def collect(self) -> list[tuple[Job, Outcome]]:
+        """Surveys go first, so that a batch holds a round of every curve."""
+        if self._interrupted:
+            raise KeyboardInterrupt
+        for job in self._waiting:
+            if job.load is None:
+                self._waiting.remove(job)
+                try:
+                    return [(job, survey(job.scenario))]
+                except InputError as error:
+                    return [(job, Failure.of(error))]
+        jobs, self._waiting = self._waiting, []
+        return self._run(jobs)
+
+    def close(self) -> None:
+        self._waiting.clear()
+
+    def _run(self, jobs: list[Job]) -> list[tuple[Job, Outcome]]:
+        if self._interrupted:
+            return []
+        try:
+            with unwarned():
+                scenarios = [job.scenario for job in jobs]
+                results = run_many(scenarios, backend="cuda", progress=self._progress)
+        except InputError as error:
+            if len(jobs) == 1:
+                return [(jobs[0], Failure.of(error))]
+            return self._run(jobs[: len(jobs) // 2]) + self._run(jobs[len(jobs) // 2 :])
+        self._interrupted = any(each.status == "interrupted" for each in results)
+        # After Ctrl-C, a run that has ended may not yet have been lengthened to its precision.
+        return [
+            (job, result)
+            for job, result in zip(jobs, results, strict=False)
+            if result.status != "interrupted"
+            and not (self._interrupted and job.scenario.run.precision)
+        ]

@@ -1,0 +1,249 @@
+"""A curve of latency against load, and the figures that follow from its runs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, takewhile
+from statistics import fmean, stdev
+from typing import Any
+
+from nocsim.experiments.sweeps.labels import in_words
+from nocsim.results import Result
+from nocsim.results.figures import Figures
+from nocsim.results.latency import Latency
+from nocsim.results.verdict import FEWEST_PACKETS, HELD_BACK, SHORTFALL, STANDARD_ERRORS
+
+STEADY_FIGURES = ("latency", "network_latency", "round_trip")
+"""Of a run. Past saturation they only tell how long it lasted."""
+_WORST_FIRST = ("deadlocked", "saturated", "inconclusive", "converged", "completed")
+_FIGURES_OF_A_RUN = (
+    *("cycles", "completion_cycles", "offered_load", "accepted_load"),
+    *(*STEADY_FIGURES, "hops_mean"),
+    *("flit_hops", "packets", "flits", "classes", "simulation_seconds", "digest"),
+)
+
+
+@dataclass(frozen=True)
+class Point:
+    """One run. It has a result, or else an error."""
+
+    load: float | None
+    """None if its curve failed before any load was chosen."""
+    seed: int
+    result: Result | None = None
+    error: str | None = None
+
+    @property
+    def status(self) -> str:
+        return self.result.status if self.result else "failed"
+
+    @property
+    def reason(self) -> str:
+        return self.result.reason if self.result else str(self.error)
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"status": self.status, "reason": self.reason, "load": self.load, "seed": self.seed}
+        return (self.result.to_dict() if self.result else dict.fromkeys(_FIGURES_OF_A_RUN)) | own
+
+
+@dataclass(frozen=True)
+class Level(Figures):
+    """The runs at one load, one for each seed, taken together."""
+
+    load: float
+    runs: int
+    status: str
+    """The worst of theirs."""
+    offered_load: float
+    """Where requests pause, those that were never made count too: it is the load asked for."""
+    accepted_load: float
+    latency: float | None
+    """The mean of their means, in cycles. None unless every run has one."""
+    ci95: float | None
+    """Half the width of its 95% interval: Student's over the seeds, or a lone run's own."""
+    p99: float | None
+    """The mean of theirs."""
+    completion_cycles: float | None
+    """The mean of theirs, if every run has one."""
+    round_trip: float | None = None
+    """Of requests and their replies. It and the next two are as those of the latency, but a lone
+    run has no interval."""
+    round_trip_ci95: float | None = None
+    round_trip_p99: float | None = None
+    past_saturation: bool = False
+    """Whether its queues grow without end, as its own runs or the curve show. It then has neither
+    latency nor round trip."""
+    margin: float = SHORTFALL
+    """The share of the load that may go unaccepted while it still counts as carried."""
+
+    @property
+    def stable(self) -> bool:
+        return self.status not in ("saturated", "deadlocked")
+
+    @property
+    def carried(self) -> bool:
+        """Whether the load was accepted, with no class of any run saturated."""
+        return self.stable and self.accepted_load >= (1 - self.margin) * self.offered_load
+
+
+def level_of(load: float, results: Sequence[Result]) -> Level:
+    mean, ci95, p99 = _over_seeds([each.latency for each in results])
+    trip, trip_ci95, trip_p99 = _over_seeds([each.round_trip for each in results])
+    ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
+    return Level(
+        load=load,
+        runs=len(results),
+        status=min((each.status for each in results), key=_WORST_FIRST.index),
+        offered_load=fmean(
+            x.load if x.scenario.pauses_requests else x.offered_load for x in results
+        ),
+        accepted_load=fmean(each.accepted_load for each in results),
+        latency=mean,
+        ci95=ci95,
+        p99=p99,
+        completion_cycles=fmean(ends) if len(ends) == len(results) else None,
+        round_trip=trip,
+        round_trip_ci95=trip_ci95,
+        round_trip_p99=trip_p99,
+        margin=_margin(results),
+    )
+
+
+def _margin(results: Sequence[Result]) -> float:
+    """What links lose is not held back. Nor are requests that, by chance, were never made."""
+    lost = fmean(each.flits.lost / max(each.flits.injected, 1) for each in results)
+    if not results[0].scenario.pauses_requests:
+        return SHORTFALL + lost
+    places = list(results[0].scenario.requests_of.values())
+    requests = sum(int(each.tables.classes.batch_packets[places].sum()) for each in results)
+    return max(SHORTFALL, STANDARD_ERRORS / math.sqrt(max(requests, FEWEST_PACKETS)))
+
+
+def _over_seeds(latencies: Sequence[Latency | None]) -> tuple[float | None, ...]:
+    """The mean, its interval and the 99th percentile."""
+    if len(known := [each for each in latencies if each]) < len(latencies):
+        return None, None, None
+    means = [each.mean for each in known]
+    ci95 = _student_ci95(means) if len(means) > 1 else known[0].ci95
+    return fmean(means), ci95, fmean(each.p99 for each in known)
+
+
+def _past_saturation(level: Level) -> Level:
+    times = ("latency", "ci95", "p99", "round_trip", "round_trip_ci95", "round_trip_p99")
+    blanks: dict[str, Any] = dict.fromkeys(times)
+    return replace(level, past_saturation=True, **blanks)
+
+
+def _student_ci95(samples: Sequence[float]) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(samples) - 1, 0.975)) * stdev(samples) / math.sqrt(len(samples))
+
+
+@dataclass(frozen=True, repr=False)
+class Curve:
+    """One combination of the varied settings."""
+
+    settings: Mapping[str, Any]
+    """By dotted key, as JSON can hold them."""
+    zero_load_latency: float | None
+    throughput_bound: float | None
+    """Both are `check`'s for the first seed, and None if the combination is impossible."""
+    points: tuple[Point, ...]
+    """By load, then by seed."""
+
+    @property
+    def label(self) -> str:
+        """All its settings in words; empty if nothing was varied."""
+        return in_words(self.settings.items())
+
+    @cached_property
+    def levels(self) -> tuple[Level, ...]:
+        """One for each load at which a run has a result, the lowest first.
+
+        Requests that pause have a steady round trip at any load.
+        """
+        low, high = self.bracket
+        first = high if low and high and not self.pauses_requests else math.inf
+        first = min([first, *(each.load for each in self._measured if self._piles_up(each))])
+        return tuple(
+            _past_saturation(each) if each.load >= first and not self.is_finite else each
+            for each in self._measured
+        )
+
+    @cached_property
+    def _measured(self) -> tuple[Level, ...]:
+        return tuple(
+            level_of(load, results)
+            for load, points in groupby(self.points, lambda point: point.load)
+            if load is not None and (results := [each.result for each in points if each.result])
+        )
+
+    def _piles_up(self, level: Level) -> bool:
+        """Over the bound some queue grows, even if its sources are too few to saturate a run."""
+        is_over = level.load > (self.throughput_bound or math.inf) and not self.pauses_requests
+        return not level.stable or (is_over and level.status == "inconclusive")
+
+    @property
+    def has_replies(self) -> bool:
+        return any(x.result.scenario.requests_of for x in self.points if x.result)
+
+    @cached_property
+    def pauses_requests(self) -> bool:
+        return any(x.result.scenario.pauses_requests for x in self.points if x.result)
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether it is one level of runs that last as long as their traffic, with no knee."""
+        results = (point.result for point in self.points if point.result)
+        return len(self._measured) == 1 and next(results).scenario.is_finite
+
+    @property
+    def completion_range(self) -> tuple[int, int]:
+        """The least and the most `completion_cycles` of the runs that ended, or zeros."""
+        results = (point.result for point in self.points if point.result)
+        ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
+        return min(ends, default=0), max(ends, default=0)
+
+    @property
+    def bracket(self) -> tuple[float | None, float | None]:
+        """The highest load that was carried, and the next that was tried. Either may be missing.
+
+        A few packets can fall short by chance, so a shortfall alone does not close the bracket.
+        No load counts as carried above one that saturated.
+        """
+        stable = takewhile(lambda each: not self._piles_up(each), self._measured)
+        bound = (self.pauses_requests and self.throughput_bound) or math.inf
+        low = max((x.load for x in stable if x.carried and 0 < x.load <= bound), default=None)
+        above = [each for each in self._measured if each.load > (low or 0)]
+        closed = any(not x.stable or x.load > (self.throughput_bound or math.inf) for x in above)
+        held_back = any(x.accepted_load < HELD_BACK * x.offered_load for x in above)
+        return low, above[0].load if closed or (self.pauses_requests and held_back) else None
+
+    @property
+    def saturation_load(self) -> float | None:
+        """The highest load that was carried. None if the knee may lie anywhere above or below."""
+        low, high = self.bracket
+        found = low and (high or low >= (self.throughput_bound or math.inf))
+        return low if found and not self.is_finite else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "settings": dict(self.settings),
+            "saturation_load": self.saturation_load,
+            "zero_load_latency": self.zero_load_latency,
+            "throughput_bound": self.throughput_bound,
+            "levels": [each.to_dict() for each in self.levels],
+        }
+
+    def __repr__(self) -> str:
+        label = f" {self.label}" if self.settings else ""
+        return f"<Curve{label}: {len(self.points)} points, saturation load {self.saturation_load}>"
+
+
+def point_figures(curve: Curve) -> list[dict[str, Any]]:
+    """Each point's `to_dict()`, without the figures that are not steady at its load."""
+    past = {level.load for level in curve.levels if level.past_saturation}
+    blanks = dict.fromkeys(STEADY_FIGURES)
+    return [x.to_dict() | (blanks if x.load in past else {}) for x in curve.points]

@@ -1,0 +1,81 @@
+"""A sweep as an HDF5 file: flat tables of its curves and points, and each point's whole result."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+import h5py
+
+from nocsim.experiments.sweeps.curve import Curve, Point
+from nocsim.experiments.sweeps.table import COLUMNS, or_nan, rows
+from nocsim.files import PathLike
+from nocsim.results.hdf5 import write_result, write_scenario
+from nocsim.results.hdf5_files import created
+from nocsim.results.partial import created_partial
+from nocsim.results.reader import read_result
+
+if TYPE_CHECKING:
+    from nocsim.experiments.sweeps.sweep import Sweep
+
+CURVE_FIGURES = {
+    "saturation_load": ("flits/node/cycle", "the highest load of which 98% was accepted"),
+    "throughput_bound": ("flits/node/cycle", "any higher load saturates"),
+    "zero_load_latency": ("cycles", "the mean of packets that are alone in the network"),
+}
+
+
+def save(sweep: Sweep, path: PathLike) -> None:
+    def superseded(file: h5py.File) -> bool:
+        stored = {
+            json.loads(x.attrs["summary"])["digest"] for x in file.get("results", {}).values()
+        }
+        own = {point.result.digest for point in sweep.points if point.result}
+        return bool(file.attrs["interrupted"]) and stored <= own
+
+    partial = sweep.interrupted
+    with created_partial(path, "sweep", superseded) if partial else created(path, "sweep") as file:
+        _write(file, sweep)
+
+
+def _write(file: h5py.File, sweep: Sweep) -> None:
+    def column(name: str, values: list[Any], unit: str, description: str) -> None:
+        kind = h5py.string_dtype() if unit == "text" else None
+        file.create_dataset(name, data=values, dtype=kind).attrs.update(
+            unit=unit, description=description
+        )
+
+    write_scenario(file, sweep.scenario)
+    file.attrs.update(digest=sweep.digest, interrupted=int(sweep.interrupted))
+    settings = [json.dumps(dict(curve.settings)) for curve in sweep.curves]
+    column("curves/settings", settings, "text", "the varied keys and their values, as JSON")
+    for name, about in CURVE_FIGURES.items():
+        column(f"curves/{name}", [or_nan(getattr(curve, name)) for curve in sweep.curves], *about)
+    table = list(rows(sweep.curves))
+    for name, about in COLUMNS.items():
+        column(f"points/{name}", [row[name] for row in table], *about)
+    for row, point in enumerate(sweep.points):
+        if point.result:
+            write_result(file.create_group(f"results/{row}"), point.result)
+
+
+def read_curves(file: h5py.File) -> tuple[Curve, ...]:
+    def column(name: str) -> list[Any]:
+        if file[name].attrs["unit"] == "text":
+            return list(file[name].asstr()[()])
+        return [None if math.isnan(value) else value for value in file[name][()].tolist()]
+
+    settings = column("curves/settings")
+    points: list[list[Point]] = [[] for _ in settings]
+    stored = (column(f"points/{name}") for name in ("curve", "load", "seed", "status", "reason"))
+    for row, (curve, load, seed, status, reason) in enumerate(zip(*stored, strict=True)):
+        if status == "failed":
+            points[curve].append(Point(load, seed, error=reason))
+        else:
+            points[curve].append(Point(load, seed, result=read_result(file[f"results/{row}"])))
+    latencies, bounds = column("curves/zero_load_latency"), column("curves/throughput_bound")
+    return tuple(
+        Curve(json.loads(text), latency, bound, tuple(own))
+        for text, latency, bound, own in zip(settings, latencies, bounds, points, strict=True)
+    )

@@ -1,0 +1,136 @@
+"""What a sweep asks of a worker, and what comes back."""
+
+import pickle
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import Any, Protocol
+
+from nocsim.analysis import check
+from nocsim.base.errors import InputError, NocsimWarning
+from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.control.build import build
+from nocsim.engine.control.run import run
+from nocsim.hooks.users_code import users_modules
+from nocsim.plan import plan
+from nocsim.plan.transport import as_run, has_feedback
+from nocsim.results import Result
+from nocsim.scenario import Run, Scenario
+
+WORKER_DIED = "its worker died"
+POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    scenario: Scenario
+    curve: int
+    load: float | None = None
+    """Of a point. A job without one surveys its curve."""
+    memory_bytes: int = 0
+
+    def packed(self) -> bytes:
+        """With the code of the user's functions and classes as it is in this process.
+
+        A worker that imported their module would get it as it is on disk, or was at an earlier job.
+        """
+        import cloudpickle
+
+        registered = cloudpickle.list_registry_pickle_by_value()
+        modules = [x for x in users_modules(self.scenario) if x.__name__ not in registered]
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return bytes(cloudpickle.dumps((self.scenario, self.load is None)))
+        except Exception as error:
+            raise InputError(
+                f"the scenario cannot be sent to a worker ({error}); keep open files, locks and "
+                "the like out of your own functions and classes"
+            ) from None
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+
+    def unpacked(self, reply: Any) -> "Outcome":
+        if not isinstance(reply, dict):
+            return reply  # type: ignore[no-any-return]
+        scenario = as_run(self.scenario, Run.from_dict(reply.pop("run")), reply.pop("feedback"))
+        return Result(scenario=scenario, **reply)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is known of a curve before its first point."""
+
+    load: float
+    zero_load_latency: float
+    throughput_bound: float
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, MemoryError):
+            return cls("its worker ran out of memory; use fewer workers")
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return cls(kind + " ".join(str(error).split()))
+
+
+Outcome = Result | Survey | Failure
+
+
+class Pool(Protocol):
+    """Where jobs are done."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def collect(self) -> list[tuple[Job, Outcome]]:
+        """Those that have ended since the last call, after a short wait if there are none."""
+
+    def close(self) -> None:
+        """Abandon the rest."""
+
+
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """A result carries its warnings, and the sweep gives each of them once."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NocsimWarning)
+        yield
+
+
+def survey(scenario: Scenario) -> Survey:
+    found = check(scenario)
+    load = float(f"{plan(scenario).load:.12g}")
+    return Survey(load, found.zero_load_latency, found.throughput_bound, found.memory_bytes)
+
+
+def perform(packed: bytes, sender_build: str) -> Any:
+    """In a worker. The scenario does not travel back, as the sender has its classes already."""
+    if sender_build != build():
+        return Failure(f"a worker has nocsim {build()}, not {sender_build}; install the same there")
+    try:
+        scenario, surveys = pickle.loads(packed)
+        with unwarned():
+            if surveys:
+                _compile_kernels(scenario)
+                return survey(scenario)
+            result = run(scenario, threads=1, progress=False)
+    except (Exception, SystemExit) as error:
+        return Failure.of(error)
+    if result.status == "interrupted":
+        return Failure("its worker was interrupted")
+    parts = {each.name: getattr(result, each.name) for each in fields(result)}
+    ran = parts.pop("scenario")
+    return {"run": ran.run.to_dict(defaults=False), "feedback": has_feedback(ran)} | parts
+
+
+def _compile_kernels(scenario: Scenario) -> None:
+    """Surveys go one at a time, so the other workers find the machine code on disk."""
+    with Simulator(plan(scenario)) as simulator:
+        simulator.compile()

@@ -1,0 +1,101 @@
+"""Running a sweep."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from numbers import Integral
+from typing import Any
+
+from nocsim.base.errors import InputError, warn
+from nocsim.base.limits import MAX_THREADS
+from nocsim.engine.control.dispatch import BackendName, require_backend
+from nocsim.engine.control.progress import Terminal
+from nocsim.experiments.sweeps.batches import Batches
+from nocsim.experiments.sweeps.cluster import Cluster
+from nocsim.experiments.sweeps.driver import Driver
+from nocsim.experiments.sweeps.grid import Grid
+from nocsim.experiments.sweeps.jobs import WORKER_DIED, Pool
+from nocsim.experiments.sweeps.journal import Journal
+from nocsim.experiments.sweeps.sweep import Sweep
+from nocsim.files import PathLike
+from nocsim.scenario import Scenario, require_scenario
+
+
+def sweep(
+    scenario: Scenario,
+    loads: Iterable[float] | None = None,
+    *,
+    seeds: int = 1,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    output: PathLike | None = None,
+    workers: int | None = None,
+    cluster: Any = None,
+    backend: BackendName = "cpu",
+    progress: bool = True,
+) -> Sweep:
+    """Run a scenario at several loads: by default those that find and show its saturation.
+
+    Each load is run with `seeds` seeds, counting up from the scenario's. `vary` maps dotted keys to
+    lists of values, and every combination gets a curve. Several classes of traffic are scaled
+    together. A point that fails is recorded with its reason; if all do, that is an InputError.
+
+    The runs go to `workers` processes, by default one a core; or to `cluster`, which is a Dask
+    client or a scheduler's address; or in batches to a GPU. No result depends on which.
+
+    The sweep is saved to `output`. Until then its finished points are kept beside that file, and
+    the same call takes them up again. Ctrl-C returns the points so far, marked `interrupted`.
+    SIGTERM saves them in the same way, and then ends the process.
+    """
+    grid = Grid(require_scenario(scenario), loads, seeds, vary)
+    journal = None if output is None else Journal(output)
+    _require_one_place(workers, cluster, backend)
+    driver = Driver(grid, journal, progress and backend == "cpu")
+    with Terminal(0, visible=False) as terminal, _noting_what_is_kept(journal):
+        with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
+            ended = driver.go_through(pool, terminal)
+        found = Sweep(scenario, tuple(each.curve() for each in driver.courses), not ended)
+        has_results = any(point.result for point in found.points)
+        if ended and not has_results:
+            raise InputError(found.points[0].reason)
+        if output is not None and has_results:
+            found.save(output)
+        if journal and ended and not any(WORKER_DIED in (x.error or "") for x in found.points):
+            journal.remove()
+    for warning in found.warnings:
+        warn(warning)
+    return found
+
+
+@contextmanager
+def _noting_what_is_kept(journal: Journal | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not (journal and journal.holds_points()):
+            raise
+        kept = f"the same sweep will go on from the finished points in {journal.folder}"
+        raise InputError(f"{error}; {kept}") from None
+
+
+def _require_one_place(workers: int | None, cluster: Any, backend: BackendName) -> None:
+    asked = {
+        "workers": workers,
+        "a cluster": cluster,
+        "the cuda back end": backend == "cuda" or None,
+    }
+    if len(places := [name for name, value in asked.items() if value is not None]) > 1:
+        raise InputError(f"{places[0]} and {places[1]} both say where to run; leave one out")
+    if workers is not None and not (isinstance(workers, Integral) and 1 <= workers <= MAX_THREADS):
+        raise InputError(f"workers = {workers!r}, but it should be from 1 to {MAX_THREADS}")
+    require_backend(backend, None)
+
+
+def _pool(
+    grid: Grid, workers: int | None, cluster: Any, backend: BackendName, progress: bool
+) -> Pool:
+    if backend == "cuda":
+        return Batches(progress)
+    if cluster is not None:
+        return Cluster(cluster)
+    from nocsim.experiments.sweeps.processes import Processes
+
+    return Processes(workers, grid.most_at_once)

@@ -1,0 +1,145 @@
+"""What a sweep found."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from nocsim.base.frames import dataframe
+from nocsim.experiments.sweeps import hdf5
+from nocsim.experiments.sweeps.curve import Curve, Point, point_figures
+from nocsim.experiments.sweeps.labels import as_typed, short_labels
+from nocsim.experiments.sweeps.report import as_html, as_text
+from nocsim.experiments.sweeps.table import rows
+from nocsim.files import PathLike
+from nocsim.scenario import Scenario
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """A curve for each combination of the varied settings, and a point for each run."""
+
+    scenario: Scenario
+    """As it was given, before any setting or load was changed."""
+    curves: tuple[Curve, ...]
+    interrupted: bool = False
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        """By curve, load and seed."""
+        return tuple(point for curve in self.curves for point in curve.points)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """A name for each curve. Of a varied table it has only what tells the curves apart."""
+        return short_labels([curve.settings for curve in self.curves])
+
+    @property
+    def saturation_load(self) -> float | None:
+        """That of the only curve. Where there are several, each has its own."""
+        return self.curves[0].saturation_load if len(self.curves) == 1 else None
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether its curves are completion times, rather than latency against load."""
+        return {curve.is_finite for curve in self.curves if curve.levels} == {True}
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """Those of the runs, each once, and what is missing from the sweep."""
+        found: dict[str, list[str]] = {}
+        for label, curve in zip(self.labels, self.curves, strict=True):
+            of_runs = (each for x in curve.points if x.result for each in x.result.warnings)
+            errors = Counter(point.error for point in curve.points if point.error)
+            failed = (f"{n:,} point{'s' * (n > 1)} failed: {error}" for error, n in errors.items())
+            for warning in dict.fromkeys([*of_runs, *failed]):
+                found.setdefault(warning, []).append(label)
+        stopped = f"the sweep was interrupted after {len(self.points):,} points"
+        placed = [self._where(labels) + warning for warning, labels in found.items()]
+        return (*placed, *[stopped] * self.interrupted)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of every point's digest. Neither where they ran nor a resume changes it."""
+        points = [
+            [(x.load, x.seed, x.result.digest if x.result else None) for x in curve.points]
+            for curve in self.curves
+        ]
+        return hashlib.sha256(json.dumps(points).encode()).hexdigest()[:32]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, as `--json` prints them."""
+        return {
+            "status": "interrupted" if self.interrupted else "completed",
+            "saturation_load": self.saturation_load,
+            "curves": [curve.to_dict() for curve in self.curves],
+            "points": [
+                point | {"curve": number, "settings": dict(curve.settings)}
+                for number, curve in enumerate(self.curves)
+                for point in point_figures(curve)
+            ],
+            "warnings": list(self.warnings),
+            "digest": self.digest,
+        }
+
+    def to_dataframe(self) -> pandas.DataFrame:
+        """A row for each point, and a column for each varied key. Lists and tables become text."""
+        settings = [
+            {k: as_typed(v) if isinstance(v, list | dict) else v for k, v in x.settings.items()}
+            for x in self.curves
+        ]
+        return dataframe([settings[row["curve"]] | row for row in rows(self.curves)])
+
+    def save(self, path: PathLike) -> None:
+        """Write an HDF5 file, whole or not at all.
+
+        An interrupted sweep replaces no other file. It goes beside one, as a warning says.
+        """
+        hdf5.save(self, path)
+
+    def save_page(self, path: PathLike) -> None:
+        """Write the curves and their figures, as one HTML page that needs no other file."""
+        from nocsim.ui.display.page import save_page
+
+        save_page(self, path)
+
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """Draw latency against load, or completion times, and save that if given a path."""
+        from nocsim.ui.plots import canvas, completion, curve
+
+        if self.is_finite:
+            figure = canvas.new_figure(*completion.figure_size(len(self.curves)))
+            completion.completion_times(self, figure.add_subplot())
+        else:
+            figure = canvas.new_figure(*curve.figure_size(len(self.curves)))
+            curve.latency_curve(self, figure.add_subplot())
+        if path is not None:
+            canvas.save(figure, path)
+        return figure
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def __repr__(self) -> str:
+        if self.is_finite:
+            return f"<Sweep of {len(self.points):,} points of a finite workload>"
+        loads = ", ".join(str(curve.saturation_load) for curve in self.curves[:8])
+        more = ", ..." * (len(self.curves) > 8)
+        return f"<Sweep of {len(self.points):,} points: saturation load {loads}{more}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+    def _where(self, labels: list[str]) -> str:
+        if len(labels) == len(self.curves):
+            return ""
+        others = f" and {len(labels) - 1:,} more" if len(labels) > 1 else ""
+        return f"with {labels[0]}{others}: "

@@ -1,0 +1,104 @@
+"""What every reader shares: a file's text, its name on each message, and numbers in it."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nocsim.base.errors import InputError, warn
+from nocsim.files import note_input
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    text: str
+    """With plain newlines, and U+FFFD for bytes that are not Unicode, as in an old comment."""
+    notes: list[str] = field(default_factory=list)
+    """Warnings, held back until the file is accepted so that a refusal stands alone."""
+
+    def lines(self, comment: str) -> list[tuple[int, str]]:
+        """The lines that say something, numbered, each cut at the pattern `comment`."""
+        lines = (re.split(comment, line, maxsplit=1)[0] for line in self.text.split("\n"))
+        return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str], named_in: TextFile | None = None) -> Iterator[TextFile]:
+    """Read a file, and start every error and warning about it with its name."""
+    with located(os.fspath(path)):
+        file = TextFile(Path(path), _read_text(Path(path)))
+        yield file
+    report = named_in.notes.append if named_in else warn
+    for note in dict.fromkeys(file.notes):
+        report(f"{os.fspath(path)}: {note}")
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Start any InputError with the place that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(" ".join(f"{place}: {error}".splitlines())) from None
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """Say in an InputError why a file cannot be opened."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError("there is no such file; check the path") from None
+    except IsADirectoryError:
+        raise InputError("it is a folder; name a file in it") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"it cannot be read ({reason}); check the path and its rights") from None
+
+
+def require_text(text: str) -> None:
+    if _CONTROL_CHARACTER.search(text):
+        raise InputError("it is not a text file; name one that is, or save it as UTF-8")
+    if not text.strip():
+        raise InputError("it is empty; check that it is the file you meant")
+
+
+def _read_text(path: Path) -> str:
+    with plain_failures():
+        data = path.read_bytes()
+    note_input(path)
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    require_text(text)
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def clipped(text: str) -> str:
+    """Some of a file's text, short and plain enough for a message."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text.strip()[:61])
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def as_number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def whole_number(subject: str, text: str, least: int, most: int) -> int:
+    """Read a number in a range, or refuse it by the name `subject`."""
+    number = as_number(text)
+    if number is None or not number.is_integer() or not least <= number <= most:
+        raise InputError(
+            f"{subject} = {clipped(text) or 'nothing'}, "
+            f"but it should be a whole number from {least:,} to {most:,}"
+        )
+    return int(number)

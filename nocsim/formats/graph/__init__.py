@@ -1,5 +1,0 @@
-"""Graphs from files: edge lists and BookSim's anynet files."""
-
-from nocsim.formats.graph.reader import read_graph, read_wiring
-
-__all__ = ["read_graph", "read_wiring"]

@@ -1,0 +1,1 @@
+"""A user's own functions: naming, loading, compiling and calling them."""

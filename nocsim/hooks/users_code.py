@@ -1,0 +1,135 @@
+"""What a user's function or class consists of, so that a change to it can be noticed."""
+
+import dis
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from types import CodeType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+_LIBRARIES = (Path(inspect.__file__).parent, *(Path(x).parents[1] for x in (np.__file__, __file__)))
+"""A library's functions lead on to its caches, which differ from one process to the next."""
+_SPECIAL_METHODS = ("__init__", "__call__", "__getitem__", "__post_init__", "model_post_init")
+
+
+def models_in(value: Any) -> Iterator[BaseModel]:
+    """A model, and all those in its fields."""
+    if isinstance(value, BaseModel):
+        yield value
+        value = vars(value)
+    if isinstance(value, dict | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from models_in(each)
+
+
+def users_code(model: BaseModel) -> list[Any]:
+    """The user's own classes in a model, and the functions that its fields hold."""
+    parts = list(models_in(model))
+    classes = (each for kind in dict.fromkeys(map(type, parts)) for each in kind.__mro__)
+    functions = [each for part in parts for each in vars(part).values() if callable(each)]
+    return [each for each in classes if _is_users(_module_of(each))] + functions
+
+
+def users_modules(model: BaseModel) -> set[ModuleType]:
+    """Those that define the user's code in a model."""
+    return {x for x in map(_module_of, users_code(model)) if x and _is_users(x)}
+
+
+def code_digest(value: Any) -> str:
+    """It changes with a function's or a class's code, and with the values that it uses."""
+    described = b"".join(b"%d:%b" % (len(part), part) for part in _describe(value, set()))
+    return hashlib.sha256(described).hexdigest()[:16]
+
+
+def _describe(value: Any, seen: set[int]) -> Iterator[bytes]:
+    """Code, and the data, functions and classes that it names. A library's objects do not count."""
+    if isinstance(value, int | float | str | bytes | None):
+        yield repr(value).encode()
+    elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        yield f"{value.dtype} {value.shape}".encode() + value.tobytes()
+    elif isinstance(value, set | frozenset):
+        yield from sorted(b" ".join(_describe(each, seen)) for each in value)
+    elif id(value) not in seen and (parts := _parts(value)):
+        yield b"("
+        for each in parts:
+            yield from _describe(each, seen | {id(value)})
+        yield b")"
+
+
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, tuple | list | Mapping):
+        return list(value.items() if isinstance(value, Mapping) else value)
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_names, value.co_consts]
+    if isinstance(value, ModuleType):
+        return []
+    if isinstance(value, type):
+        return [_members(each) for each in value.__mro__ if _is_users(_module_of(each))]
+    if inspect.isfunction(value) and not _is_installed(value.__code__.co_filename):
+        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, *_named(value), *enclosed]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, cached_property):
+        return [value.func]
+    if isinstance(value, BaseModel):
+        return [type(value), *(getattr(value, key) for key in type(value).model_fields)]
+    if isinstance(value, SimpleNamespace) or _is_users(_module_of(type(value))):
+        return [type(value), getattr(value, "__dict__", None)]
+    wrapped = ("fget", "__func__", "__wrapped__")
+    return [getattr(value, name) for name in wrapped if hasattr(value, name)]
+
+
+def _members(owner: type) -> list[Any]:
+    """Without the records that Python and pydantic keep in a class, some from its first use on."""
+    return [
+        (name, member)
+        for name, member in vars(owner).items()
+        if not name.startswith(("_abc", "__", "model_")) or name in _SPECIAL_METHODS
+    ]
+
+
+def _named(function: Any) -> list[Any]:
+    """Its globals, and what it may take from those that are modules of the user's."""
+    steps = [step for step in _steps(function.__code__) if step.opcode in dis.hasname]
+    names = dict.fromkeys(x.argval for x in steps if x.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    named = [function.__globals__.get(name) for name in names]
+    modules = [each for each in named if isinstance(each, ModuleType) and _is_users(each)]
+    attributes = dict.fromkeys(step.argval for step in steps)
+    return named + [vars(module).get(name) for module in modules for name in attributes]
+
+
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield from _steps(each)
+
+
+def _module_of(code: Any) -> ModuleType | None:
+    """None for a model that `exec` or a call has made, which names a library that lacks it."""
+    module = sys.modules.get(getattr(code, "__module__", ""))
+    is_model = isinstance(code, type(BaseModel))
+    return (
+        None if is_model and not (_is_users(module) or hasattr(module, code.__name__)) else module
+    )
+
+
+def _is_users(module: ModuleType | None) -> bool:
+    if module is None or module.__name__ == "__main__":
+        return True
+    if file := getattr(module, "__file__", None):
+        return not _is_installed(file)
+    return module.__name__ not in sys.stdlib_module_names
+
+
+def _is_installed(file: str) -> bool:
+    path = Path(file)
+    in_packages = "site-packages" in path.parts or "dist-packages" in path.parts
+    return in_packages or any(map(path.is_relative_to, _LIBRARIES))

@@ -1,0 +1,10 @@
+"""BookSim 2 configs.
+
+`syntax` reads the statements, `keys` says what becomes of each key, and `config` joins the two.
+`network`, `router`, `routing`, `traffic`, `injection`, `requests` and `scenario` each map their
+part to the models.
+"""
+
+from nocsim.io.booksim.scenario import read_booksim
+
+__all__ = ["read_booksim"]

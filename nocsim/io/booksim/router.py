@@ -1,0 +1,123 @@
+"""A config's router."""
+
+from typing import Any
+
+from nocsim.base.limits import MAX_FLITS, MAX_LATENCY_CYCLES, MAX_STAGE_CYCLES, MAX_VCS
+from nocsim.config.router import Allocator, Favour, Router, Switching
+from nocsim.files.text import located, whole_number
+from nocsim.io.booksim.config import Config
+from nocsim.io.booksim.syntax import call
+
+ALLOCATORS: dict[str, Allocator] = {
+    "islip": "islip",
+    "separable_input_first": "separable_input_first",
+    "separable_output_first": "separable_output_first",
+    "select": "separable_output_first",
+    "wavefront": "wavefront",
+    "max_size": "maximum",
+}
+PRIORITIES: dict[str, Favour] = {
+    "none": "none",
+    "class": "class",
+    "age": "age",
+    "network_age": "network_age",
+    "hop_count": "hops",
+}
+
+
+def read_router(config: Config, longest_packet: int) -> Router:
+    vcs = config.integer("num_vcs", 1, MAX_VCS)
+    speculative = config.flag("speculative")
+    least_allocation = 1 if speculative else 0
+    prepare = config.integer("st_prepare_delay", 0, MAX_LATENCY_CYCLES)
+    router = Router(
+        vcs=vcs,
+        **_buffers(config, vcs),
+        switching=_switching(config, longest_packet),
+        routing_cycles=config.integer("routing_delay", 0, MAX_STAGE_CYCLES),
+        vc_allocation_cycles=config.integer("vc_alloc_delay", least_allocation, MAX_STAGE_CYCLES),
+        switch_allocation_cycles=config.integer(
+            "sw_alloc_delay", least_allocation, MAX_STAGE_CYCLES
+        ),
+        traversal_cycles=prepare
+        + config.integer("st_final_delay", 0, MAX_LATENCY_CYCLES - prepare),
+        credit_cycles=config.integer("credit_delay", 0, MAX_LATENCY_CYCLES),
+        speculative=speculative,
+        **_allocator(config, "vc_allocator", "vc"),
+        **_allocator(config, "sw_allocator", "switch"),
+        priority=config.choice("priority", PRIORITIES),
+        hold_switch=config.flag("hold_switch_for_packet"),
+        internal_speedup=config.real("internal_speedup", 1, 8),
+        input_speedup=config.integer("input_speedup", 1, 32),
+        output_speedup=config.integer("output_speedup", 1, 32),
+        wait_for_tail_credit=config.flag("wait_for_tail_credit"),
+    )
+    _note_long_stages(config, router)
+    return router
+
+
+def _buffers(config: Config, vcs: int) -> dict[str, Any]:
+    """A port's `buf_size`, where there is one, overrides `vc_buf_size`."""
+    if config.integer("buf_size", -1, MAX_FLITS * vcs) > 0:
+        whole = config.integer("buf_size", vcs, MAX_FLITS * vcs)
+    else:
+        whole = config.integer("vc_buf_size", 1, MAX_FLITS) * vcs
+    shared = config.choice("buffer_policy", {"private": False, "shared": True})
+    own = whole // vcs
+    if shared and config.text("private_buf_size") != "-1":
+        own = config.integer("private_buf_size", 1, own)
+    return {"buffer_flits": own, "shared_flits": (whole - own * vcs) * shared}
+
+
+def _switching(config: Config, longest_packet: int) -> Switching:
+    if not config.flag("vc_busy_when_full"):
+        return "wormhole"
+    if longest_packet > 1:
+        raise config.refusal(
+            "vc_busy_when_full",
+            "nocsim has that only for packets of one flit, where it is cut-through; set it to 0",
+        )
+    return "cut_through"
+
+
+def _allocator(config: Config, key: str, part: str) -> dict[str, Any]:
+    name, arguments = call(config.text(key))
+    if name not in ALLOCATORS:
+        raise config.refusal(key, f"that is not supported; choose from {', '.join(ALLOCATORS)}")
+    iterations = 1
+    if name in ("islip", "select") and arguments:
+        with located(config.quote(key)):
+            iterations = whole_number("iterations", arguments[0], 1, 64)
+    elif arguments not in ([], ["round_robin"]):
+        raise config.refusal(key, "nocsim's arbiters are all round_robin; remove the argument")
+    elif name not in ("wavefront", "max_size"):
+        iterations = config.integer("alloc_iters", 1, 64)
+    if iterations > 1 and not arguments:
+        config.note(f"alloc_iters = {iterations} works in nocsim; BookSim ignores it, and makes 1")
+    return {f"{part}_allocator": ALLOCATORS[name], f"{part}_iterations": iterations}
+
+
+def _note_long_stages(config: Config, router: Router) -> None:
+    def long(stages: dict[str, int]) -> str:
+        return " and ".join(f"{key} = {cycles}" for key, cycles in stages.items() if cycles > 1)
+
+    if stages := long(
+        {
+            "routing_delay": router.routing_cycles,
+            "st_prepare_delay + st_final_delay": router.traversal_cycles,
+        }
+    ):
+        config.note(
+            f"{stages}: nocsim pipelines a stage of several cycles, where BookSim makes later "
+            "flits wait for it, so latency can be lower"
+        )
+    if stages := long(
+        {
+            "vc_alloc_delay": router.vc_allocation_cycles,
+            "sw_alloc_delay": router.switch_allocation_cycles,
+        }
+    ):
+        config.note(
+            f"{stages}: nocsim runs this under load, where BookSim crashes; "
+            "one VC still sends a flit every sw_alloc_delay cycles"
+        )

@@ -1,0 +1,81 @@
+"""Statements (`key = value;`), lists (`{a,{b,c}}`) and calls (`name({a,b})`)."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nocsim.base.errors import InputError
+from nocsim.files.text import clipped
+
+_BETWEEN_STATEMENTS = re.compile(
+    r"(?: [\s;]+ | (?://|\#).* | /\*[\s\S]*?\*/ | \[[ \t]*config[ \t]*\] )*+",
+    re.VERBOSE | re.IGNORECASE,
+)
+_STATEMENT = re.compile(
+    r"""
+    (?P<key> \w+ ) \s* = \s*
+    (?P<value> "[^"\n]*" | '[^'\n]*'
+             | [^\s;=\#]+ (?=;)     # in one word up to a semicolon, // is part of a path
+             | [^;=\#\n]*? )
+    [ \t]*+ (?= [;\#\n] | // | /\* | \Z )
+    """,
+    re.VERBOSE,
+)
+
+
+class Statement(NamedTuple):
+    line: int
+    key: str
+    value: str
+
+
+def statements(text: str) -> Iterator[Statement]:
+    """Also takes the dialects of forks: a [config] header, quotes, # and no semicolons."""
+    line, start, end = 1, 0, 0
+    while gap := _BETWEEN_STATEMENTS.match(text, end):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        if start == len(text):
+            return
+        if not (statement := _STATEMENT.match(text, start)):
+            rest = clipped(text[start:].partition("\n")[0])
+            raise InputError(
+                f"line {line}: '{rest}' is not understood; "
+                "write each setting as key = value; and start a comment with //"
+            )
+        key, value = statement["key"].lower(), statement["value"].strip().strip("\"'")
+        if any(value.count(left) != value.count(right) for left, right in ("{}", "()")):
+            raise InputError(
+                f"line {line}: {key} = {clipped(value)}, but its brackets do not match; close them"
+            )
+        yield Statement(line, key, value)
+        end = statement.end()
+
+
+def is_list(value: str) -> bool:
+    return value.startswith("{") and value.endswith("}")
+
+
+def items(value: str) -> list[str]:
+    """The outermost items of a list. Any other value is a list of itself."""
+    if not is_list(value):
+        return [value]
+    found, depth = [""], 0
+    for character in value[1:-1]:
+        depth += (character in "{(") - (character in "})")
+        if character == "," and not depth:
+            found.append("")
+        else:
+            found[-1] += character
+    return [item.strip() for item in found if item.strip()] or [""]
+
+
+def call(value: str) -> tuple[str, list[str]]:
+    """The name, in lower case, and the arguments, of which several come as one list."""
+    name, _, rest = value.lower().partition("(")
+    arguments = rest.removesuffix(")").strip()
+    return name.strip(), items(arguments) if arguments else []
+
+
+def stretched(values: list[str], length: int) -> list[str]:
+    """Cut a list to length, or repeat its last item."""
+    return (values + values[-1:] * length)[:length]

@@ -1,0 +1,76 @@
+"""What a graph file can say, and how that becomes the fields of a `Graph`."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_LATENCY_CYCLES, MAX_ROUTERS
+from nocsim.files.text import whole_number
+
+
+class Wire(NamedTuple):
+    """A link, with its latency each way where the file gives one."""
+
+    routers: tuple[int, int]
+    there_cycles: int | None
+    back_cycles: int | None
+
+
+@dataclass(frozen=True)
+class Wiring:
+    wires: list[Wire]
+    nodes: list[int] | None = None
+    """The router of each node, unless node i is on router i."""
+    node_cycles: dict[int, int] = field(default_factory=dict)
+
+    def graph_fields(self, link: object = None, node_link: object = None) -> dict[str, Any]:
+        """`link` and `node_link` are the graph's own tables; a file changes only their latency."""
+        fields: dict[str, Any] = {"edges": [_edge(wire, link) for wire in self.wires]}
+        if self.nodes:
+            fields["nodes"] = self.nodes
+        if self.node_cycles:
+            fields["node_links"] = {
+                node: _link(node_link, cycles) for node, cycles in self.node_cycles.items()
+            }
+        return fields
+
+
+def _link(table: object, cycles: int | None) -> dict[str, Any]:
+    link = {"latency_cycles": 1} | (table if isinstance(table, dict) else {})
+    return link | {"latency_cycles": cycles} if cycles else link
+
+
+def _edge(wire: Wire, table: object) -> dict[str, Any]:
+    there, back = _link(table, wire.there_cycles), _link(table, wire.back_cycles)
+    return {
+        "routers": wire.routers,
+        "link": there if there != _link(table, None) else None,
+        "reverse_link": back if back != there else None,
+    }
+
+
+def number_of(kind: str, text: str) -> int:
+    """The number of a router or a node."""
+    return whole_number(kind, text, 0, MAX_ROUTERS - 1)
+
+
+def latency_cycles(text: str) -> int:
+    if re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
+        raise InputError(f"latency = {text} may or may not be thousands; write it in digits alone")
+    return whole_number("latency", text, 1, MAX_LATENCY_CYCLES)
+
+
+def require_two_routers(start: int, end: int) -> None:
+    if start == end:
+        raise InputError(f"it joins router {start} to itself; remove that link")
+
+
+def require_no_gaps(kind: str, numbers: Collection[int]) -> None:
+    """`numbers` are the distinct routers, or nodes, that have a link."""
+    if missing := set(range(len(numbers))).difference(numbers):
+        raise InputError(
+            f"{kind} {min(missing)} has no link, but {kind} {max(numbers)} has; "
+            f"number the {kind}s from 0, without gaps"
+        )

@@ -1,0 +1,77 @@
+"""A cluster's log of faults, in the JSON of InfiniteHBD's trace."""
+
+import json
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from nocsim.base.errors import InputError
+from nocsim.files import PathLike
+from nocsim.files.text import as_number, clipped, located, opened
+
+KEYS = ("node_id", "event_time", "event_type")
+START, END = "fault_start", "fault_end"
+
+
+class Outage(NamedTuple):
+    node: int
+    """Counted from 0, in the order of the nodes' first faults."""
+    start_days: float
+    end_days: float
+
+
+def read_outages(path: PathLike) -> list[Outage]:
+    """Pair the starts and ends of each node's faults, and give them in the order of their starts.
+
+    A fault that never ends lasts until the last event.
+    """
+    with opened(path) as file:
+        events = []
+        for number, event in enumerate(_events(file.text), 1):
+            with located(f"event {number}"):
+                events.append((*_checked(event), number))
+        events.sort(key=lambda event: event[:2])
+        outages: list[Outage] = []
+        nodes: dict[str, int] = {}
+        unended = defaultdict[str, list[int]](list)
+        for day, is_end, name, number in events:
+            if not is_end:
+                unended[name].append(len(outages))
+                outages.append(Outage(nodes.setdefault(name, len(nodes)), day, events[-1][0]))
+            elif unended[name]:
+                row = unended[name].pop(0)
+                outages[row] = outages[row]._replace(end_days=day)
+            else:
+                raise InputError(
+                    f"event {number}: node {clipped(name)} has no fault to end on day {day:g}; "
+                    f"add its {START}, or remove this event"
+                )
+        return outages
+
+
+def _events(text: str) -> list[Any]:
+    try:
+        events = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"line {error.lineno}, column {error.colno}: {error.msg}; "
+            "it should be JSON, with all the events in one list"
+        ) from None
+    except (ValueError, RecursionError):
+        raise InputError("its JSON is too deep, or has too long a number; check the file") from None
+    if not (isinstance(events, list) and events):
+        raise InputError(f"it should be a list of one or more events, with {', '.join(KEYS)}")
+    return events
+
+
+def _checked(event: Any) -> tuple[float, bool, str]:
+    """Its day, whether it is an end, and its node."""
+    for key in KEYS:
+        value = event.get(key) if isinstance(event, dict) else None
+        if type(value) not in (str, int, float) or not str(value).strip():
+            raise InputError(f"it has no number or text for {key}; give {', '.join(KEYS)}")
+    name, time, kind = (str(event[key]).strip() for key in KEYS)
+    if (day := as_number(time)) is None or day < 0:
+        raise InputError(f"event_time = {clipped(time)}, but it should be days, from 0 up")
+    if kind.lower() not in (START, END):
+        raise InputError(f"event_type = {clipped(kind)}, but it should be {START} or {END}")
+    return day, kind.lower() == END, name

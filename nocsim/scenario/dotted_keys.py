@@ -1,0 +1,79 @@
+"""Dotted keys, such as `traffic.video.load`, and setting them in a scenario's tables."""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import Any
+
+from nocsim.base.errors import InputError
+from nocsim.base.model import Component, Model, Table
+
+
+def key_path(class_names: Sequence[str], key: str) -> list[str]:
+    """The one way into the tables that each spelling of a dotted key stands for."""
+    path = key.replace("[", ".").replace("]", "").split(".")
+    if path[0] == "traffic" and len(path) > 1:
+        path[1:2] = _class_path(class_names, key, path[1])
+    return path
+
+
+def _class_path(class_names: Sequence[str], key: str, word: str) -> list[str]:
+    if word in class_names:
+        return [str(class_names.index(word))]
+    if word.isdecimal():
+        return [word]
+    is_alone = list(class_names[1:]) in ([], ["feedback"])  # which a run adds by itself
+    if is_alone and (word in ("bursts", "pacing", "recovery") or key.count(".") == 1):
+        return ["0", word]
+    raise InputError(f"{key} names no class; the classes are {', '.join(class_names)}")
+
+
+def table_of(model: Model) -> Table:
+    """Its given settings as a file has them, except that the models among them stay whole."""
+    written = model.model_dump(exclude_none=True, exclude_unset=True)
+    table = Table({key: _with_models(getattr(model, key), each) for key, each in written.items()})
+    table.model = type(model)
+    return table
+
+
+def _with_models(value: Any, written: Any) -> Any:
+    if isinstance(value, Model) and isinstance(written, dict):
+        return value
+    if isinstance(value, tuple | list) and isinstance(written, tuple | list):
+        return list(map(_with_models, value, written))
+    return written
+
+
+def in_order(keys: Iterable[str]) -> list[str]:
+    """So that setting a `kind` or `vcs` drops no key that is set with it."""
+    return sorted(keys, key=lambda key: key.endswith(".wide_link_vcs") - key.endswith(".kind"))
+
+
+def assign(table: Any, path: list[str], value: Any, key: str) -> None:
+    """Set `value` at `path` in nested dictionaries and lists. Models on the way become tables."""
+    step: str | int = path[0]
+    if isinstance(table, list):
+        if not path[0].isdecimal() or (step := int(path[0])) >= len(table):
+            raise InputError(f"{key}: {path[0]} is not a place in a list of {len(table)}")
+    elif not isinstance(table, dict):
+        raise InputError(f"{key}: {table!r} is a single value, with no {path[0]} inside")
+    elif len(path) > 1:
+        table.setdefault(step, {})
+    if len(path) > 1:
+        inner = table_of(table[step]) if isinstance(table[step], Model) else table[step]
+        table[step] = list(inner) if isinstance(inner, tuple) else copy(inner)
+        assign(table[step], path[1:], value, key)
+    else:
+        if step == "kind":
+            _leave_old_kind(table, value)
+        if step == "vcs":  # as where a router is first made
+            table.pop("wide_link_vcs", None)
+        table[step] = value
+
+
+def _leave_old_kind(table: dict[str, Any], kind: Any) -> None:
+    if isinstance(table, Table):
+        table.model = None
+    for family in Component.__subclasses__():
+        if table.get("kind") in family.kinds and isinstance(kind, str) and kind in family.kinds:
+            for key in table.keys() - family.kinds[kind].model_fields:
+                del table[key]

@@ -1,0 +1,209 @@
+"""A scenario: everything that decides a result."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
+
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CLASSES, MAX_CYCLES
+from nocsim.base.model import Integer, Model, Real, suggestion
+from nocsim.config.changes import Change
+from nocsim.config.endpoint import Endpoint, Memory
+from nocsim.config.prices import Prices
+from nocsim.config.router import Router
+from nocsim.config.scheduling import RoundRobin, Scheduler
+from nocsim.config.telemetry import Telemetry
+from nocsim.routing import Auto, Routing
+from nocsim.scenario.dotted_keys import assign, in_order, key_path, table_of
+from nocsim.topology import Faults, Topology
+from nocsim.workload import Host, RandomTraffic, Reply, Traffic, Workload
+from nocsim.workload.graphs import MessageGraph
+
+
+class Run(Model):
+    """How long to simulate. A finite workload sets the length itself, and is measured whole."""
+
+    warmup_cycles: Integer = Field(default=1000, ge=0, le=MAX_CYCLES)
+    """Cycles before the measured window."""
+    measure_cycles: Integer = Field(default=10_000, ge=1, le=MAX_CYCLES)
+    """The measured window. Latency is that of the packets created in it."""
+    precision: Real | None = Field(default=None, ge=1e-5, le=0.02)
+    """Lengthen the warm-up until the start no longer shows, and the window until the 95% interval
+    of the mean latency is within this share of it. The two lengths above are then the least."""
+    most_cycles: Integer = Field(default=10_000_000, ge=1, le=MAX_CYCLES)
+    """With `precision`, warm-up and window together never grow beyond this."""
+    drain: bool = True
+    """After the window, go on until its packets have arrived, and then empty the network."""
+    most_flows: Integer = Field(default=1024, ge=0, le=65_536)
+    """Each source of each class gets statistics of its own, if there are no more than this."""
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if (cycles := self.warmup_cycles + self.measure_cycles) > MAX_CYCLES:
+            raise ValueError(f"it lasts {cycles:,} cycles, but the limit is {MAX_CYCLES:,}")
+        if not self.precision and self.most_cycles != Run.model_fields["most_cycles"].default:
+            raise ValueError("most_cycles needs precision; set that too, or set measure_cycles")
+        return self
+
+    def window(self, cycles: int = MAX_CYCLES) -> tuple[int, int]:
+        """The first measured cycle and the one after the last, in a run of so many cycles."""
+        stop = self.warmup_cycles + self.measure_cycles
+        return min(self.warmup_cycles, cycles), min(stop, cycles)
+
+
+class Scenario(Model):
+    """A network, its traffic, and how long to run them."""
+
+    seed: Integer = Field(default=1, ge=0, lt=2**63)
+    """Decides every random choice."""
+    clock_ghz: Real = Field(default=1.0, ge=1e-6, le=1e6)
+    """The clock whose cycles results count."""
+    flit_bytes: Integer = Field(default=32, ge=1, le=2**30)
+    """The size of a flit."""
+    topology: SerializeAsAny[Topology]
+    """Routers, links and nodes."""
+    faults: Faults = Faults()
+    """Routers and links that are dead."""
+    changes: tuple[SerializeAsAny[Change], ...] = ()
+    """Failures and reconfigurations during the run."""
+    router: Router = Router()
+    """The routers' buffers, pipeline and allocators."""
+    endpoint: Endpoint = Endpoint()
+    """The nodes' ports, and what a message costs them."""
+    memory: tuple[Memory, ...] = ()
+    """Nodes that are memory controllers."""
+    routing: SerializeAsAny[Routing] = Auto()
+    """How packets find their way."""
+    scheduler: SerializeAsAny[Scheduler] = RoundRobin()
+    """Who goes first where packets compete."""
+    traffic: tuple[SerializeAsAny[Traffic], ...] = Field(min_length=1, max_length=MAX_CLASSES)
+    """One or more classes of traffic."""
+    run: Run = Run()
+    """Warm-up, window and drain."""
+    telemetry: Telemetry = Telemetry()
+    """What else to record."""
+    prices: Prices | None = None
+    """For the cost that `check` reports. Default: our illustrative ones."""
+
+    @field_validator("traffic", "memory", "changes", mode="before")
+    @classmethod
+    def _one_needs_no_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, Model | Mapping) else value
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        name, count = Counter(self.class_names).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"traffic has {count} classes named {name!r}; give each its own name")
+        return self
+
+    @model_validator(mode="after")
+    def _replies_have_requests(self) -> Self:
+        named = zip(self.class_names, self.traffic, strict=True)
+        unanswered = [name for name, each in named if isinstance(each, RandomTraffic)]
+        for place, each in enumerate(self.traffic):
+            if isinstance(each, Reply):
+                if each.to not in unanswered:
+                    raise ValueError(
+                        f"traffic[{place}].to = {each.to!r}, but it should name a class of random "
+                        "traffic that has no other reply; "
+                        + (suggestion(each.to, unanswered) if unanswered else "add one")
+                    )
+                unanswered.remove(each.to)
+        return self
+
+    @property
+    def requests_of(self) -> dict[int, int]:
+        """For the place of each class of replies, that of the class which it answers."""
+        replies = [(place, x.to) for place, x in enumerate(self.traffic) if isinstance(x, Reply)]
+        return {place: self.class_names.index(name) for place, name in replies}
+
+    @property
+    def pauses_requests(self) -> bool:
+        """Whether a node with too many requests open creates none, and so offers less load."""
+        return any(isinstance(x, Reply) and x.when_full == "pause" for x in self.traffic)
+
+    @property
+    def idle_classes(self) -> tuple[bool, ...]:
+        """Whether each has a load of 0, or answers such a class, while some other one sends."""
+        silent = [isinstance(each, RandomTraffic) and not each.load for each in self.traffic]
+        requests_of = self.requests_of
+        silent = [silent[requests_of.get(place, place)] for place in range(len(silent))]
+        return (False,) * len(silent) if all(silent) else tuple(silent)
+
+    @property
+    def finite_classes(self) -> tuple[bool, ...]:
+        """Whether each comes to an end."""
+        ends = [
+            isinstance(each, Workload)
+            or (isinstance(each, RandomTraffic) and bool(each.stop_cycle))
+            for each in self.traffic
+        ]
+        requests_of = self.requests_of
+        return tuple(ends[requests_of.get(place, place)] for place in range(len(ends)))
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether its traffic, rather than `run`, decides how long it lasts."""
+        ended = any(isinstance(each, Workload | Host) for each in self.traffic)
+        return ended or all(map(bool.__or__, self.finite_classes, self.idle_classes))
+
+    def as_json(self, graphs: dict[str, MessageGraph] | None = None) -> str:
+        """All its settings. A graph of messages stands as its digest, and goes into `graphs`."""
+        context = {"graphs": {} if graphs is None else graphs}
+        return json.dumps(self.model_dump(mode="json", exclude_none=True, context=context))
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """Each class's name, or its kind, with its place in the list where kinds repeat."""
+        labels = Counter(traffic.name or traffic.kind for traffic in self.traffic)
+        return tuple(
+            traffic.name or (traffic.kind + (f"_{place}" if labels[traffic.kind] > 1 else ""))
+            for place, traffic in enumerate(self.traffic)
+        )
+
+    def list_classes(self, chosen: Sequence[bool]) -> str:
+        """Some of the classes' names, for a message."""
+        names = [name for name, flag in zip(self.class_names, chosen, strict=True) if flag]
+        return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+    def with_load(self, load: float) -> Self:
+        """A copy whose only class of random traffic offers `load`."""
+        named = zip(self.class_names, self.traffic, strict=True)
+        names = [name for name, each in named if isinstance(each, RandomTraffic)]
+        if not names:
+            raise InputError("a load is for random traffic, but this scenario has only messages")
+        if len(names) > 1:
+            raise InputError(
+                f"one load is ambiguous for the classes {', '.join(names)}; "
+                f"set traffic.{names[0]}.load and the like instead"
+            )
+        return self.with_settings({f"traffic.{self.class_names.index(names[0])}.load": load})
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """A copy with dotted keys changed, such as `{"router.vcs": 2, "traffic.video.load": 0.1}`.
+
+        A class of traffic goes by its name or its place, or by neither if it is the only one.
+        A new `kind` drops the old one's keys that it does not have; other parts keep their classes.
+        """
+        fields = table_of(self)
+        for key in in_order(settings):
+            assign(fields, key_path(self.class_names, key), settings[key], key)
+        return self.from_dict(fields)
+
+    def _repr_html_(self) -> str:
+        from nocsim.ui.display.notebook import scenario_html
+
+        return scenario_html(self)
+
+
+def require_scenario(value: Scenario) -> Scenario:
+    if not isinstance(value, Scenario):
+        raise InputError(
+            f"a {type(value).__name__} is not a Scenario; make one with Scenario(...), "
+            "read_scenario(path) or example(name)"
+        )
+    return value

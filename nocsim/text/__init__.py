@@ -1,1 +1,0 @@
-"""Reading text files and tables as people save them."""

@@ -1,0 +1,1 @@
+"""What a user meets: the Python names, the command line, plots, reports and notebook views."""

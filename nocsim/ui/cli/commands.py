@@ -1,0 +1,152 @@
+"""The commands and their flags."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nocsim
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_THREADS
+from nocsim.engine.control.dispatch import BackendName, require_backend
+from nocsim.engine.control.progress import Terminal
+from nocsim.engine.control.run import CHECKPOINT_SECONDS
+from nocsim.files import require_outputs, write_whole
+from nocsim.io.examples import example_file, example_files
+from nocsim.ui.cli import DEADLOCKED, INTERRUPTED, views
+from nocsim.ui.cli.inputs import blamed_on, find_scenario, parse_settings, with_flags
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+ScenarioName = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO",
+        help="A TOML file, a BookSim config, a result file to run again, or an example's name.",
+    ),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="After a BookSim config: its own keys, as in k=4."
+    ),
+]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change any key, as in router.vcs=2."),
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(nocsim.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def nocsim_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A cycle-level network-on-chip simulator."""
+
+
+@app.command()
+def run(
+    name: ScenarioName,
+    overrides: Overrides = None,
+    output: Output = None,
+    load: Annotated[float | None, typer.Option(help="Flits per node per cycle.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
+    warmup: Annotated[int | None, typer.Option(help="Cycles before the window.")] = None,
+    cycles: Annotated[int | None, typer.Option(help="Cycles in the measured window.")] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Run until the mean latency is known within this share.")
+    ] = None,
+    no_drain: Annotated[bool, typer.Option("--no-drain", help="Stop at its end.")] = False,
+    settings: Settings = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, max=MAX_THREADS, help="Default: as many as pay.")
+    ] = None,
+    backend: Annotated[BackendName, typer.Option(help="Where to simulate.")] = "cpu",
+    checkpoint: Annotated[
+        Path | None, typer.Option(help="Save the run here as it goes, and resume it from here.")
+    ] = None,
+    checkpoint_seconds: Annotated[
+        float | None, typer.Option(min=0, help=f"Between saves. Default: {CHECKPOINT_SECONDS}.")
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    """Simulate a scenario and give a verdict."""
+    require_backend(backend, threads)
+    if checkpoint_seconds is not None and not checkpoint:
+        raise InputError("--checkpoint-seconds needs --checkpoint FILE; give that too")
+    lengths = {"warmup_cycles": warmup, "measure_cycles": cycles, "precision": precision}
+    changes = with_flags(settings, seed=seed, drain=False if no_drain else None, **lengths)
+    interval = CHECKPOINT_SECONDS if checkpoint_seconds is None else checkpoint_seconds
+    scenario = find_scenario(name, overrides)
+    with blamed_on(name):
+        scenario = scenario.with_settings(changes)
+        if load is not None:
+            with blamed_on("--load"):
+                scenario = scenario.with_load(load)
+    require_outputs(output, checkpoint)
+    with blamed_on(name):
+        result = nocsim.run(
+            scenario,
+            threads=threads,
+            backend=backend,
+            checkpoint=checkpoint,
+            checkpoint_seconds=interval,
+        )
+    with Terminal(0, visible=False):  # a signal waits until the result is safe
+        try:
+            if output and result.cycles:  # or else Ctrl-C came before there was anything to keep
+                result.save(output)
+        finally:
+            print(json.dumps(result.to_dict()) if as_json else result)
+        if checkpoint and result.status != "interrupted":
+            checkpoint.resolve().unlink(missing_ok=True)
+    return {"deadlocked": DEADLOCKED, "interrupted": INTERRUPTED}.get(result.status, 0)
+
+
+@app.command()
+def check(
+    name: ScenarioName,
+    overrides: Overrides = None,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Find deadlocks, limits and shallow buffers without simulating."""
+    scenario = find_scenario(name, overrides)
+    with blamed_on(name):
+        found = nocsim.check(scenario.with_settings(parse_settings(settings or [])))
+    print(json.dumps(found.to_dict()) if as_json else found)
+
+
+app.command()(views.report)
+app.command()(views.plot)
+
+
+@app.command()
+def convert(name: ScenarioName, overrides: Overrides = None, output: Output = None) -> None:
+    """Write a BookSim config, or any other scenario, as TOML."""
+    text = nocsim.to_toml(find_scenario(name, overrides))
+    if output:
+        write_whole(output, text.encode())
+    else:
+        print(text, end="")
+
+
+@app.command()
+def examples(name: Annotated[str | None, typer.Argument(help="The one to print.")] = None) -> None:
+    """List the shipped scenarios, or print one to start from."""
+    if name:
+        print(example_file(name).read_text(encoding="utf-8"), end="")
+        return
+    for each, path in example_files().items():
+        print(f"{each:18}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")

@@ -1,0 +1,85 @@
+"""From the command line's words to a scenario."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nocsim.base.errors import InputError
+from nocsim.base.model import suggestion
+from nocsim.experiments.stored import load
+from nocsim.experiments.studies import Study
+from nocsim.experiments.sweeps import Sweep
+from nocsim.files import PathLike, note_input
+from nocsim.io import example, read_scenario
+from nocsim.io.booksim.keys import KEYS, Mapped
+from nocsim.io.examples import example_files
+from nocsim.io.scenario_file import require_no_overrides
+from nocsim.results import Result
+from nocsim.results.hdf5_files import is_hdf5
+from nocsim.scenario import Scenario
+
+
+@contextmanager
+def blamed_on(culprit: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{culprit}: {error}") from None
+
+
+def find_scenario(name: str, overrides: Sequence[str] | None = None) -> Scenario:
+    """A TOML file, a BookSim config, a result file or the name of an example."""
+    is_example = name.isidentifier() and not Path(name).is_file()
+    if is_example or is_hdf5(name):
+        with blamed_on(name):
+            require_no_overrides(overrides or ())
+    if is_hdf5(name):
+        return load_runs(name).scenario
+    if is_example:
+        if name not in example_files():
+            hint = suggestion(name, example_files())
+            raise InputError(f"{name} is neither a file nor an example; {hint}")
+        return example(name)
+    return read_scenario(name, *overrides or ())
+
+
+def parse_value(text: str) -> Any:
+    """As TOML would read it, except that a word needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text.strip()
+
+
+def split_key(option: str, flag: str, example: str) -> tuple[str, str]:
+    """The key and the text after its equals sign."""
+    key, equals, value = option.partition("=")
+    if not equals or not (key := key.strip()):
+        raise InputError(f"{flag} {option}: write key=value, as in {flag} {example}")
+    if isinstance(mapped := KEYS.get(key), Mapped) and key not in Scenario.model_fields:
+        raise InputError(
+            f"{flag} {option}: that is BookSim's key; here it is {mapped.target}. After a BookSim "
+            "config's name it works without --set"
+        )
+    return key, value
+
+
+def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
+    pairs = (split_key(setting, "--set", "router.vcs=2") for setting in settings)
+    return {key: parse_value(value) for key, value in pairs}
+
+
+def with_flags(settings: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
+    """The settings, and over them the flags that were given. All but the seed are keys of `run`."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    keys = {key if key == "seed" else f"run.{key}": value for key, value in given.items()}
+    return parse_settings(settings or []) | keys
+
+
+def load_runs(path: PathLike) -> Result | Sweep:
+    note_input(path)  # a command updates no input, even with the same content
+    if isinstance(stored := load(path), Study):
+        raise InputError(f"{path} holds a study, which its own script runs and draws")
+    return stored

@@ -1,0 +1,116 @@
+"""The `sweep` command."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+import nocsim
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_THREADS
+from nocsim.engine.control.dispatch import BackendName
+from nocsim.experiments.sweeps.grid import undoes
+from nocsim.ui.cli import DEADLOCKED, INTERRUPTED
+from nocsim.ui.cli.commands import Json, Output, Overrides, ScenarioName, Settings, app
+from nocsim.ui.cli.inputs import (
+    blamed_on,
+    find_scenario,
+    parse_value,
+    split_key,
+    with_flags,
+)
+
+__all__ = ["app"]
+
+_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
+
+
+@app.command()
+def sweep(
+    name: ScenarioName,
+    overrides: Overrides = None,
+    output: Output = None,
+    loads: Annotated[
+        list[str] | None,
+        typer.Option(metavar="X,Y,...", help="Default: those that find the saturation load."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Runs at each load.")] = 1,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B,...", help="A curve for each, as in router.vcs=2,4."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="The first seed.")] = None,
+    warmup: Annotated[int | None, typer.Option(help="Cycles before the window.")] = None,
+    cycles: Annotated[int | None, typer.Option(help="Cycles in the measured window.")] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Run until each mean latency is known within this share.")
+    ] = None,
+    settings: Settings = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=MAX_THREADS, help="Processes. Default: one a core.")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    backend: Annotated[BackendName, typer.Option(help="Where to simulate.")] = "cpu",
+    as_json: Json = False,
+) -> int:
+    """Find latency against load, and the saturation load. With -o, it resumes if it was stopped."""
+    changes = with_flags(
+        settings, seed=seed, warmup_cycles=warmup, measure_cycles=cycles, precision=precision
+    )
+    axes = _parse_axes(vary or [])
+    scenario = find_scenario(name, overrides)
+    with blamed_on(name):
+        scenario = scenario.with_settings(changes)
+        if both := [key for key in changes if any(undoes(scenario, x, key) for x in axes)]:
+            raise InputError(f"{both[0]} is both set and varied; leave one of them out")
+    if len(scenario.traffic) == 1 and (idle := [key for key in changes if key.endswith(".load")]):
+        raise InputError(f"--set {idle[0]} has no effect, as a sweep sets the load; use --loads")
+    found = nocsim.sweep(
+        scenario,
+        [load for text in loads for load in _parse_loads(text)] if loads else None,
+        seeds=seeds,
+        vary=axes,
+        output=output,
+        workers=workers,
+        cluster=cluster,
+        backend=backend,
+    )
+    print(json.dumps(found.to_dict()) if as_json else found)
+    if found.interrupted:
+        return INTERRUPTED
+    return DEADLOCKED if any(point.status == "deadlocked" for point in found.points) else 0
+
+
+def _parse_loads(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.strip("[] ").split(",")]
+    except ValueError:
+        raise InputError(f"--loads {text}: write numbers and commas, as in 0.1,0.2") from None
+
+
+def _parse_axes(options: Sequence[str]) -> dict[str, list[Any]]:
+    axes = {}
+    for option in options:
+        key, text = split_key(option, "--vary", "router.vcs=2,4")
+        if key in axes:
+            raise InputError(f"--vary names {key} twice; list all its values in one")
+        if not (words := _split_values(text)):
+            raise InputError(f"--vary {option}: a value is empty, or a bracket is not matched")
+        axes[key] = [parse_value(word) for word in words]
+    return axes
+
+
+def _split_values(text: str) -> list[str] | None:
+    """At the commas outside brackets and quotes. None if it is malformed."""
+    words, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        depth += (token in ("[", "{")) - (token in ("]", "}"))
+        if token == "," and not depth:
+            words.append("")
+        else:
+            words[-1] += token
+    return None if depth or not all(map(str.strip, words)) else words

@@ -1,0 +1,140 @@
+"""The commands that show a stored result or sweep: `report` and `plot`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import typer
+
+import nocsim
+from nocsim.base.errors import InputError
+from nocsim.experiments.sweeps import Sweep
+from nocsim.files import require_outputs
+from nocsim.results import Result
+from nocsim.results.report import flows_as_text
+from nocsim.ui.cli.inputs import load_runs
+
+RunKind = Literal["overview", "heat_map", "tail", "time_series", "stalls", "matrix", "animation"]
+SweepKind = Literal["latency_curve", "completion_times"]
+Kind = Literal[RunKind, SweepKind]
+OF_SWEEPS = get_args(SweepKind)
+OVERLAID = ("tail", "time_series", *OF_SWEEPS)
+FLAG_KINDS = {
+    "show": ("heat_map", "time_series", "stalls", "matrix"),
+    "cycles": ("time_series",),
+    "frames": ("animation",),
+    "label": OVERLAID,
+}
+"""The kinds of plot that take each flag."""
+
+
+def report(
+    file: Annotated[Path, typer.Argument(metavar="RESULT.h5", help="A result, sweep or study.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Also write an HTML page, with plots.")
+    ] = None,
+    flows: Annotated[bool, typer.Option("--flows", help="Add each source of each class.")] = False,
+    perfetto: Annotated[
+        Path | None, typer.Option(help="Write the traced packets to this file, for Perfetto.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object instead of text.")
+    ] = False,
+) -> None:
+    """Print the verdict and figures of a stored result or sweep."""
+    stored = (load_runs if output or flows or perfetto else nocsim.load)(file)
+    if isinstance(stored, nocsim.Study):
+        print(json.dumps(stored.to_dict()) if as_json else stored)
+        return
+    result = stored if isinstance(stored, Result) else None
+    if not result and (flows or perfetto):
+        flag = "--flows" if flows else "--perfetto"
+        raise InputError(f"{file} holds a sweep, and {flag} is for one run; leave it out")
+    require_outputs(output, perfetto)
+    if output:
+        stored.save_page(output)
+    if result and perfetto:
+        result.save_perfetto(perfetto)
+    for warning in stored.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if as_json:
+        by_flow = {"flows": [flow.to_dict() for flow in result.flows]} if result and flows else {}
+        print(json.dumps(stored.to_dict() | by_flow))
+    else:
+        print(f"{result}\n{flows_as_text(result)}" if result and flows else stored)
+
+
+def plot(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="RESULT.h5 ...", help="Several are overlaid.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A PNG, PDF or SVG file, or a GIF.")
+    ] = None,
+    kind: Annotated[
+        Kind | None,
+        typer.Option(
+            help="Default: overview; tail for several runs, or latency_curve for sweeps; "
+            "completion_times if those are finite."
+        ),
+    ] = None,
+    show: Annotated[
+        str | None, typer.Option(help="The quantity, such as stalls on a heat_map.")
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="One for each file. Default: their names.")
+    ] = None,
+    cycles: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="FIRST LAST", help="Of a time_series.")
+    ] = None,
+    frames: Annotated[int | None, typer.Option(help="The most in an animation.")] = None,
+) -> None:
+    """Draw stored results or sweeps, by default to a file beside the first."""
+    stored = [load_runs(file) for file in files]
+    kind = _kind(kind, files, stored)
+    given = {"show": show, "cycles": cycles, "frames": frames, "label": label or None}
+    options = {flag: value for flag, value in given.items() if value is not None}
+    for flag in options:
+        if kind not in FLAG_KINDS[flag]:
+            kinds = " or ".join(FLAG_KINDS[flag])
+            raise InputError(f"--{flag} is not for {kind}; leave it out, or use --kind {kinds}")
+    options.pop("label", None)
+    output = output or files[0].with_suffix(".gif" if kind == "animation" else ".png")
+    require_outputs(output)
+    labels = _labels(files, label)
+    subject = dict(zip(labels, stored, strict=True)) if label or len(files) > 1 else stored[0]
+    _draw(kind, subject, output, options)
+    print(output)
+
+
+def _kind(asked: Kind | None, files: list[Path], stored: list[Result | Sweep]) -> Kind:
+    """The one that was asked for if it fits the files, or their default."""
+    sweeps = [file for file, each in zip(files, stored, strict=True) if isinstance(each, Sweep)]
+    if sweeps and len(sweeps) < len(files):
+        raise InputError(f"{sweeps[0]} holds a sweep, and another file one run; draw them apart")
+    if sweeps and asked not in (None, *OF_SWEEPS):
+        raise InputError(f"{sweeps[0]} holds a sweep, and {asked} draws one run; leave --kind out")
+    if not sweeps and asked == "latency_curve":
+        raise InputError(f"{files[0]} holds one run; {asked} needs nocsim sweep -o FILE")
+    if len(files) > 1 and asked not in (None, *OVERLAID):
+        raise InputError(f"{asked} draws one result; give one file, or --kind tail or time_series")
+    if isinstance(first := stored[0], Sweep):
+        return asked or ("completion_times" if first.is_finite else "latency_curve")
+    finite = all(each.scenario.is_finite for each in stored)
+    return asked or ("overview" if len(files) == 1 else "completion_times" if finite else "tail")
+
+
+def _labels(files: list[Path], given: list[str] | None) -> list[str]:
+    stems = [file.stem for file in files]
+    labels = given or (stems if len(set(stems)) == len(files) else list(map(str, files)))
+    if not len(labels) == len(set(labels)) == len(files):
+        raise InputError(f"give each of the {len(files)} files a --label of its own")
+    return labels
+
+
+def _draw(kind: str, subject: Any, output: Path, options: dict[str, Any]) -> None:
+    if kind == "animation":
+        nocsim.plot.animation(subject, output, **options)
+    else:
+        nocsim.plot.save(getattr(nocsim.plot, kind)(subject, **options), output)

@@ -1,0 +1,151 @@
+"""A report as one page, which needs no other file, no network and no script."""
+
+import base64
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from nocsim import plot
+from nocsim.base.errors import InputError
+from nocsim.base.version import __version__
+from nocsim.experiments.sweeps import Sweep
+from nocsim.files import PathLike, write_whole
+from nocsim.io import to_toml
+from nocsim.results import Result
+from nocsim.results.report import figure_rows, headline
+from nocsim.scenario import Scenario
+from nocsim.ui.display import sections
+from nocsim.ui.display.markup import STYLE, as_html, note, pairs, table, tag
+from nocsim.ui.plots.canvas import picture
+
+MOST_CLASSES = 200
+LINKS = 10
+DPI = 160
+PAGE_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: white;
+       max-width: 76em; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
+h1 { font-size: 1.6em; }
+h2 { font-size: 1.2em; margin: 1.8em 0 0.4em; break-after: avoid; }
+.plots { display: flex; flex-wrap: wrap; gap: 1.5em; align-items: flex-start; margin: 1em 0; }
+img { max-width: 100%; }
+.aside { color: #666; font-size: 0.9em; }
+"""
+
+
+def save_page(subject: Result | Sweep, path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is not the name of a page; end it in .html")
+    if isinstance(subject, Sweep):
+        title = "Completion times" if subject.is_finite else "Latency against load"
+        body = _sweep(subject, title)
+    else:
+        title, body = headline(subject), "\n".join(map(as_html, _result(subject)))
+    write_whole(path, _page(title, body, subject.scenario).encode())
+
+
+def _page(title: str, body: str, scenario: Scenario) -> str:
+    """`body` is HTML already."""
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", STYLE + PAGE_STYLE),
+    )
+    foot = tag(
+        "footer",
+        tag("h2", "Scenario"),
+        tag("details", tag("summary", "All settings, as TOML"), tag("pre", to_toml(scenario))),
+        tag("p", f"Made by nocsim {__version__}", css="aside"),
+    )
+    return (
+        f'<!DOCTYPE html>\n<html lang="en">\n{as_html(head)}\n<body class="nocsim">\n'
+        f"{as_html(tag('h1', title))}\n{body}\n{as_html(foot)}\n</body>\n</html>\n"
+    )
+
+
+def _sweep(sweep: Sweep, title: str) -> str:
+    parts = [note("doubtful", "Warning", warning) for warning in sweep.warnings]
+    parts += [_plots((title, sweep.plot())), tag("h2", "Figures")]
+    return "\n".join([*map(as_html, parts), sweep._repr_html_()])
+
+
+def _result(result: Result) -> Iterator[Element]:
+    yield from sections.verdict(result)
+    if not (result.limit or result.deadlock) and result.window[0] < result.window[1]:
+        yield tag("p", "Nothing is at its limit.", css="note good")
+    yield tag("h2", "Figures")
+    yield pairs(figure_rows(result, in_full=False))
+    yield tag("h2", "Classes")
+    yield from sections.classes(result, MOST_CLASSES)
+    if any(each.latency for each in result.classes.values()):
+        yield _plots(("Tail of latency", plot.tail(result)))
+    yield from _links(result)
+    yield from _stalls(result)
+    yield tag("h2", "Over time")
+    if result.telemetry.windows:
+        yield _plots(
+            ("Load by window", plot.time_series(result, show="load")),
+            ("Latency by window", plot.time_series(result, show="latency")),
+        )
+    yield _plots(("Backlog over time", plot.time_series(result, show="backlog")))
+    if not result.telemetry.windows:
+        yield _off("load and latency by window", "window_cycles = 100")
+    yield tag("h2", "Sources and destinations")
+    if result.telemetry.matrix:
+        yield _plots(
+            ("Flits by source and destination", plot.matrix(result)),
+            ("Latency by source and destination", plot.matrix(result, show="latency")),
+        )
+    else:
+        yield _off("the matrix", "matrix = true")
+
+
+def _links(result: Result) -> Iterator[Element]:
+    yield tag("h2", "Busiest links")
+    beside = _plots(("Link use on the floor plan", plot.heat_map(result)))
+    rows = [
+        (link.name, f"{link.utilization:.1%}", f"{link.flits:,}", (link.limit or "").split(":")[0])
+        for link in result.hot_links(LINKS)
+        if link.flits
+    ]
+    if rows:
+        limited = any(row[-1] for row in rows)
+        heads = ("Link", "Use", "Flits", "Limited by")[: 3 + limited]
+        beside.append(table(heads, [row[: len(heads)] for row in rows], range(1, 3)))
+    yield beside
+
+
+def _stalls(result: Result) -> Iterator[Element]:
+    yield tag("h2", "Stalls")
+    if result.stalls is None:
+        yield _off("stalls by cause and buffer occupancy", "stalls = true")
+        return
+    yield _plots(
+        ("Stalls by cause", plot.stalls(result, show="causes")),
+        ("Links with the most stalls", plot.stalls(result)),
+    )
+    yield _plots(
+        ("Stalls on the floor plan", plot.heat_map(result, show="stalls")),
+        ("Buffer occupancy on the floor plan", plot.heat_map(result, show="occupancy")),
+    )
+
+
+def _off(what: str, setting: str) -> Element:
+    return tag("p", f"For {what}, run with ", tag("code", f"telemetry.{setting}"), ".", css="aside")
+
+
+def _plots(*drawn: tuple[str, Axes | Figure]) -> Element:
+    """Side by side where they fit. Each comes with the words for a reader who cannot see it."""
+    images = []
+    for words, each in drawn:
+        png = picture(each, "png", DPI)
+        width = Image.open(io.BytesIO(png)).width // 2
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        images.append(tag("img", alt=words, src=source, width=str(width)))
+    return tag("div", *images, css="plots")

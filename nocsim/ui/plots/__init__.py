@@ -1,0 +1,26 @@
+"""The plots that `nocsim.plot` offers."""
+
+from nocsim.ui.plots.animation import Animation, animation
+from nocsim.ui.plots.canvas import save
+from nocsim.ui.plots.completion import completion_times
+from nocsim.ui.plots.curve import latency_curve
+from nocsim.ui.plots.figures import overview
+from nocsim.ui.plots.heat_map import heat_map
+from nocsim.ui.plots.latency import tail
+from nocsim.ui.plots.matrix import matrix
+from nocsim.ui.plots.stalls import stalls
+from nocsim.ui.plots.time_series import time_series
+
+__all__ = [
+    "Animation",
+    "animation",
+    "completion_times",
+    "heat_map",
+    "latency_curve",
+    "matrix",
+    "overview",
+    "save",
+    "stalls",
+    "tail",
+    "time_series",
+]

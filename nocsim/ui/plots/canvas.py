@@ -1,0 +1,104 @@
+"""Figures that show in a notebook without pyplot, their legends, and saving them."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.ticker import FuncFormatter
+
+from nocsim.base.errors import InputError
+from nocsim.files import PathLike, write_whole
+
+FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "eps")
+FILE_DPI, SCREEN_DPI = 150, 100
+MOST_IN_LEGEND = 12
+MOST_LETTERS = 64
+DASHES = ("-", "--", ":", "-.")
+HEAT = ListedColormap(colormaps["magma_r"](np.linspace(0.05, 0.92, 256)), "heat")
+"""Darker is more, also in grey. The lightest still shows on white."""
+
+
+class ShownFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        return picture(self, "png", SCREEN_DPI)
+
+
+class ShownAxes(Axes):
+    def _repr_png_(self) -> bytes:
+        return picture(self, "png", SCREEN_DPI)
+
+
+def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
+    """In inches. pyplot does not know of it, so it needs no display and no closing."""
+    return ShownFigure(figsize=(width, height), layout="compressed")
+
+
+def axes_or_new(axes: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
+    if axes is None:
+        return new_figure(width, height).add_subplot(axes_class=ShownAxes)
+    if not isinstance(axes, Axes):
+        raise InputError(
+            f"axes is a {type(axes).__name__}, but it should be one Matplotlib Axes; "
+            "give several results as one list"
+        )
+    return axes
+
+
+def line_style(place: int) -> dict[str, Any]:
+    """The colours of the present style, and then those again in other dashes."""
+    turn, colour = divmod(place, len(rcParams["axes.prop_cycle"]))
+    return {"color": f"C{colour}", "linestyle": DASHES[turn % len(DASHES)]}
+
+
+def with_commas() -> FuncFormatter:
+    return FuncFormatter(lambda value, _: f"{value:,.12g}")
+
+
+def clipped(name: str) -> str:
+    """Both ends stay, as names that are alike tend to differ at the end."""
+    half, name = MOST_LETTERS // 2, name.encode(errors="replace").decode()
+    return name if len(name) <= MOST_LETTERS else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def width_points(axes: Axes) -> float:
+    return axes.bbox.width * 72 / axes.figure.dpi
+
+
+def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) -> Legend:
+    """Names are shown as typed: Matplotlib would read $ as mathematics and hide a leading _."""
+    shown = entries[:MOST_IN_LEGEND]
+    title = f"The first {len(shown)} of {len(entries):,}" if len(entries) > len(shown) else None
+    style = {"fontsize": "small", "title_fontsize": "small", "edgecolor": "none", "title": title}
+    placing = style | placing
+    box = axes.legend([artist for artist, _ in shown], ["?"] * len(shown), **placing)
+    for text, (_, name) in zip(box.get_texts(), shown, strict=True):
+        text.set(text=name, parse_math=False, usetex=False)
+    return box
+
+
+def say_instead(axes: Axes, words: str) -> None:
+    """For a plot that has nothing to draw."""
+    axes.text(0.5, 0.5, words, transform=axes.transAxes, ha="center", va="center", color="0.4")
+    axes.set(xticks=[], yticks=[])
+
+
+def picture(drawn: Figure | Axes, suffix: str = "png", dpi: int = FILE_DPI) -> bytes:
+    image, figure = io.BytesIO(), drawn.figure.figure  # the first may be a subfigure
+    figure.savefig(image, format=suffix, dpi=dpi, bbox_inches="tight")
+    return image.getvalue()
+
+
+def save(drawn: Figure | Axes, path: PathLike) -> None:
+    """Write the whole figure, in the format that the path's ending names."""
+    suffix = Path(path).suffix.lower().lstrip(".")
+    if suffix not in FORMATS:
+        raise InputError(f"{path} is not the name of a picture; end it in .png, .pdf or .svg")
+    write_whole(path, picture(drawn, suffix))

@@ -1,0 +1,90 @@
+"""How long finite workloads took, from results or sweeps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from nocsim.base.errors import InputError
+from nocsim.ui.plots.canvas import axes_or_new, clipped, say_instead, with_commas
+from nocsim.ui.plots.inputs import Sources, labelled, labelled_curves
+
+if TYPE_CHECKING:
+    from nocsim.experiments.sweeps import Sweep
+
+MOST_BARS = 60
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+class Bar(NamedTuple):
+    label: str
+    status: str
+    cycles: float | None
+    """None if a run did not end."""
+    least: int
+    most: int
+
+
+def completion_times(
+    runs: Sources | Sweep | Sequence[Sweep] | Mapping[Any, Sweep], axes: Axes | None = None
+) -> Axes:
+    """A bar for each result, or for each curve of a sweep.
+
+    A curve's is the mean over its seeds, with a line from the least to the most. The keys of a
+    mapping are the labels. A run that did not end leaves no bar.
+    """
+    bars = _of_sweeps(runs) if _has_sweep(runs) else _of_results(runs)
+    shown = bars[:MOST_BARS]
+    axes = axes_or_new(axes, *figure_size(len(shown)))
+    axes.set(xlabel="Completion time (cycles)")
+    if not bars:
+        say_instead(axes, "No point has a result")
+        return axes
+    for place, bar in enumerate(shown):
+        words, end = bar.status, 0
+        if bar.cycles is not None:
+            words, end = f"{bar.cycles:,.0f}", bar.most
+            axes.barh(place, bar.cycles, height=0.6, color="C0")
+            axes.hlines(place, bar.least, end, color="black", linewidth=1)
+        axes.annotate(words, (end, place), (4, 0), textcoords="offset points", va="center")
+    axes.set_yticks(range(len(shown)), [bar.label or "Simulated" for bar in shown], **AS_TYPED)
+    axes.set(xlim=(0, max(1.15 * axes.get_xlim()[1], 1)), ylim=(len(shown) - 0.5, -0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter(with_commas())
+    if len(bars) > len(shown):
+        axes.set_title(f"The first {len(shown)} of {len(bars):,}")
+    return axes
+
+
+def _has_sweep(runs: Any) -> bool:
+    listed = list(runs.values()) if isinstance(runs, Mapping) else runs
+    return any(hasattr(x, "curves") for x in (listed if isinstance(listed, Sequence) else [runs]))
+
+
+def _of_sweeps(sweeps: Any) -> list[Bar]:
+    curves = labelled_curves(sweeps)
+    if not all(curve.is_finite for _, curve in curves):
+        raise InputError("endless traffic has no completion time; draw its latency_curve instead")
+    return [
+        Bar(label, level.status, level.completion_cycles, *curve.completion_range)
+        for label, curve in curves
+        for level in curve.levels
+    ]
+
+
+def _of_results(sources: Any) -> list[Bar]:
+    bars = []
+    for label, result in labelled(sources).items():
+        if not result.scenario.is_finite:
+            raise InputError("endless traffic has no completion time; draw its tail instead")
+        cycles = result.completion_cycles
+        bars.append(Bar(clipped(label), result.status, cycles, cycles or 0, cycles or 0))
+    return bars
+
+
+def figure_size(curves: int) -> tuple[float, float]:
+    """In inches, with room for the labels."""
+    return 9, 1 + 0.35 * min(max(curves, 1), MOST_BARS)

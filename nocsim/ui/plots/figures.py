@@ -1,0 +1,31 @@
+"""Figures of several plots."""
+
+from matplotlib.figure import Figure
+
+from nocsim.files import PathLike
+from nocsim.results.report import headline
+from nocsim.ui.plots.canvas import new_figure, save
+from nocsim.ui.plots.floor_plan import WIDE, plan_size
+from nocsim.ui.plots.heat_map import heat_map
+from nocsim.ui.plots.inputs import Source, one_result
+from nocsim.ui.plots.latency import tail
+from nocsim.ui.plots.time_series import time_series
+
+
+def overview(result: Source, path: PathLike | None = None) -> Figure:
+    """The links' use beside the latency's tail, or the backlog if there is no steady latency."""
+    result = one_result(result)
+    width, height = plan_size(result)
+    wide = width > WIDE * height
+    figure = new_figure(8.5, 7.5) if wide else new_figure(11, 4.8)
+    figure.set_layout_engine("constrained", wspace=0.06, hspace=0.08)
+    first, second = figure.subplots(*(2, 1) if wide else (1, 2))
+    heat_map(result, first)
+    if any(each.latency for each in result.classes.values()):
+        tail(result, second)
+    else:
+        time_series(result, second, show="backlog")
+    figure.suptitle(f"{headline(result)}: {result.status}", parse_math=False)
+    if path is not None:
+        save(figure, path)
+    return figure

@@ -1,0 +1,5 @@
+"""Collective operations: each algorithm gives a graph of messages."""
+
+from nocsim.workload.collectives.settings import collective
+
+__all__ = ["collective"]

@@ -1,0 +1,38 @@
+"""All-to-all: each rank has a block for every rank. Blocks are padded to one size."""
+
+import numpy as np
+
+from nocsim.workload.collectives.cargo import Blocks
+from nocsim.workload.collectives.schedule import Call, Ready, Schedule
+from nocsim.workload.graphs.columns import Column
+
+
+def direct(schedule: Schedule, call: Call) -> None:
+    _send_each_block(schedule, call)
+
+
+def pairwise(schedule: Schedule, call: Call) -> None:
+    rows = _send_each_block(schedule, call)
+    senders = (np.arange(call.ranks) - np.arange(1, call.ranks)[:, None]) % call.ranks
+    schedule.wait(rows[1:], np.take_along_axis(rows, senders, axis=1)[:-1])
+
+
+def bruck(schedule: Schedule, call: Call) -> None:
+    """In step k, the blocks whose slots have bit k set move on by 2**k ranks."""
+    ranks = slots = np.arange(call.ranks)
+    arrived: Ready = []
+    for distance in (1 << bit for bit in range(call.depth)):
+        moving = _blocks(slots[slots & distance > 0], call)
+        carried = [rows for bit, rows in enumerate(arrived) if distance + (1 << bit) < call.ranks]
+        rows = schedule.copy(ranks, (ranks + distance) % call.ranks, moving, carried)
+        arrived.append(np.roll(rows, distance))
+
+
+def _send_each_block(schedule: Schedule, call: Call) -> Column:
+    """The rows by step and source. In step k each sends k ranks on, so no two pick one rank."""
+    ranks, steps = np.arange(call.ranks), np.arange(1, call.ranks)[:, None]
+    return schedule.copy(ranks, (ranks + steps) % call.ranks, _blocks(steps[..., None], call))
+
+
+def _blocks(slots: Column, call: Call) -> Blocks:
+    return Blocks(slots, -(-call.bytes // call.ranks))

@@ -1,0 +1,96 @@
+"""Every operation's algorithms. The first is its default, and all work for any number of ranks."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from nocsim.workload.collectives import all_to_all, barrier, halving, rings, rooted, trees
+from nocsim.workload.collectives.schedule import Call, Schedule
+
+
+class Algorithm(NamedTuple):
+    write: Callable[[Schedule, Call], None]
+    messages: Callable[[Call], int]
+    """The most that it sends."""
+    options: tuple[str, ...] = ()
+    waits_for_all_steps: bool = False
+    """A message waits for one of every earlier step, which takes memory."""
+
+
+def _rings(write: Callable[[Schedule, Call, int], None], rounds: int) -> dict[str, Algorithm]:
+    def with_ways(ways: int) -> Algorithm:
+        return Algorithm(
+            lambda schedule, call: write(schedule, call, ways),
+            lambda call: ways * rounds * _pairs(call),
+        )
+
+    return {"ring": with_ways(1), "two_way_ring": with_ways(2)}
+
+
+def _trees(write: Callable[..., None]) -> dict[str, Algorithm]:
+    options = ("root", "chunk_bytes")
+    return {
+        "tree": Algorithm(partial(write, layout=trees.binomial), _edges, options),
+        "chain": Algorithm(partial(write, layout=trees.chain), _edges, options),
+        "star": Algorithm(partial(write, layout=trees.star), _edges, options),
+        "2d": Algorithm(partial(write, layout=trees.comb), _edges, (*options, "shape")),
+    }
+
+
+def _logarithmic(write: Callable[[Schedule, Call], None], rounds: int = 1) -> Algorithm:
+    return Algorithm(write, lambda call: rounds * _doublings(call), waits_for_all_steps=True)
+
+
+def _pairs(call: Call) -> int:
+    return call.ranks * (call.ranks - 1)
+
+
+def _doublings(call: Call) -> int:
+    return call.ranks * call.depth
+
+
+def _edges(call: Call) -> int:
+    return call.pieces * (call.ranks - 1)
+
+
+def _along_both_axes(call: Call) -> int:
+    return 2 * call.rows.size * (int(sum(call.rows.shape)) - 2)
+
+
+def _in_groups(call: Call) -> int:
+    groups = len(call.leaders)
+    return 2 * (call.pieces * (call.ranks - groups) + groups * (groups - 1))
+
+
+ALGORITHMS: dict[str, dict[str, Algorithm]] = {
+    "all_reduce": {
+        **_rings(rings.all_reduce, rounds=2),
+        "halving_doubling": _logarithmic(halving.all_reduce, rounds=2),
+        "tree": Algorithm(rooted.all_reduce_in_groups, _in_groups, ("chunk_bytes",)),
+        "2d": Algorithm(rings.all_reduce_2d, _along_both_axes, ("shape",)),
+        "hierarchical": Algorithm(rooted.all_reduce_in_groups, _in_groups, ("group_ranks",)),
+    },
+    "reduce_scatter": {
+        **_rings(rings.reduce_scatter, rounds=1),
+        "halving": _logarithmic(halving.reduce_scatter),
+    },
+    "all_gather": {
+        **_rings(rings.all_gather, rounds=1),
+        "doubling": _logarithmic(halving.all_gather),
+    },
+    "broadcast": {
+        **_trees(rooted.broadcast),
+        "multicast": Algorithm(rooted.multicast, _edges, ("root",)),
+    },
+    "reduce": _trees(rooted.reduce),
+    "all_to_all": {
+        "pairwise": Algorithm(all_to_all.pairwise, _pairs),
+        "direct": Algorithm(all_to_all.direct, _pairs),
+        "bruck": _logarithmic(all_to_all.bruck),
+    },
+    "barrier": {
+        "dissemination": Algorithm(barrier.dissemination, _doublings),
+        "tree": Algorithm(rooted.all_reduce_in_groups, _in_groups),
+    },
+}
+REDUCTIONS = ("all_reduce", "reduce_scatter", "reduce")

@@ -1,0 +1,73 @@
+"""Broadcast and reduce along a tree, piece by piece, and the all-reduces that are made of them."""
+
+import numpy as np
+
+from nocsim.workload.collectives.rings import Rings
+from nocsim.workload.collectives.schedule import Call, Ready, Schedule
+from nocsim.workload.collectives.trees import Layout, Tree, binomial_groups
+from nocsim.workload.graphs.builder import NOTHING
+from nocsim.workload.graphs.columns import Column
+
+
+def broadcast(schedule: Schedule, call: Call, layout: Layout) -> None:
+    _copy_down(schedule, call, layout(call))
+
+
+def reduce(schedule: Schedule, call: Call, layout: Layout) -> None:
+    _add_up(schedule, call, layout(call))
+
+
+def multicast(schedule: Schedule, call: Call) -> None:
+    schedule.multicast(call.root, np.delete(np.arange(call.ranks), call.root), call.buffer)
+
+
+def all_reduce_in_groups(schedule: Schedule, call: Call) -> None:
+    """Up a tree to the first rank of each group, round a ring of those, and down the trees."""
+    tree, leaders = binomial_groups(call.ranks, call.leaders), call.leaders
+    ready = _at_leaders(tree, _add_up(schedule, call, tree), leaders)
+    if len(leaders) > 1:
+        ready = [rows[0] for rows in _ring_of(schedule, call, leaders, ready)]
+    rows = _copy_down(schedule, call, tree)
+    group, place = _in_groups(tree.parent, leaders)
+    schedule.wait(rows[:, place == 0], [each[:, group[place == 0]] for each in ready])
+
+
+def _in_groups(ranks: Column, leaders: Column) -> tuple[Column, Column]:
+    """Each rank's group, and its place in that."""
+    group = np.searchsorted(leaders, ranks, side="right") - 1
+    return group, ranks - leaders[group]
+
+
+def _ring_of(schedule: Schedule, call: Call, leaders: Column, ready: Ready) -> Ready:
+    return Rings(schedule, leaders, call.buffer).all_reduce([rows[None] for rows in ready])
+
+
+def _copy_down(schedule: Schedule, call: Call, tree: Tree) -> Column:
+    """The rows by piece and edge."""
+    rows = schedule.copy(tree.parent, tree.child, call.buffer.pieces(call.chunk_bytes))
+    above = tree.above(call.ranks)
+    inner = above != NOTHING
+    schedule.wait(rows[:, inner], rows[:, above[inner]])
+    return rows
+
+
+def _add_up(schedule: Schedule, call: Call, tree: Tree) -> Column:
+    """The rows that complete the sums, by piece and edge."""
+    pieces = call.buffer.pieces(call.chunk_bytes)
+    backwards = schedule.send(tree.child[::-1], tree.parent[::-1], pieces, adds=True)
+    rows, sums = (each[:, ::-1] for each in backwards)
+    above = tree.above(call.ranks)
+    inner = above != NOTHING
+    schedule.wait(rows[:, above[inner]], sums[:, inner])
+    return sums
+
+
+def _at_leaders(tree: Tree, sums: Column, leaders: Column) -> Ready:
+    """The sums that end at a root, by piece and group: an array for each level of the trees."""
+    group, place = _in_groups(tree.parent, leaders)
+    reach, ready = tree.child - tree.parent, []
+    for level in np.unique(reach):
+        edges = (place == 0) & (reach == level)
+        ready.append(np.full((len(sums), len(leaders)), NOTHING))
+        ready[-1][:, group[edges]] = sums[:, edges]
+    return ready

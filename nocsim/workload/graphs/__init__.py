@@ -1,0 +1,6 @@
+"""Graphs of messages and compute delays between ranks: the form that every workload takes."""
+
+from nocsim.workload.graphs.builder import MessageBuilder
+from nocsim.workload.graphs.graph import MessageGraph
+
+__all__ = ["MessageBuilder", "MessageGraph"]

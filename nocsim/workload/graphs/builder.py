@@ -1,0 +1,138 @@
+"""Making a graph of messages step by step."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nocsim.base.errors import InputError
+from nocsim.workload.graphs.columns import Column, whole_numbers
+from nocsim.workload.graphs.graph import DELAY, MessageGraph
+
+Waits = Any
+NOTHING = -1
+"""Among what a row waits for, this is passed over."""
+_COLUMNS = ("source", "destination", "flits", "bytes", "delay_cycles", "cycle", "copy")
+
+
+class MessageBuilder:
+    """Each call adds rows and returns their numbers, for later rows to wait for.
+
+    Arguments may be arrays, which add a row for each element. `after` and `after_sent` are what
+    such a call returned, or a list of those. An array as long as the call gives each new row its
+    own; a number holds back all of them, as does any array where the call adds one row.
+    """
+
+    def __init__(self) -> None:
+        self._rows = 0
+        self._columns: dict[str, list[Column]] = {key: [] for key in _COLUMNS}
+        self._waits: dict[str, list[Column]] = {"after": [], "after_sent": []}
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def send(
+        self,
+        source: ArrayLike,
+        destination: ArrayLike,
+        *,
+        flits: ArrayLike = 0,
+        bytes: ArrayLike = 0,
+        cycle: ArrayLike = 0,
+        after: Waits = None,
+        after_sent: Waits = None,
+    ) -> Any:
+        """A message, which is complete when its last flit has arrived."""
+        if (whole_numbers("destination", destination) < 0).any():
+            raise InputError("a destination is negative, but ranks count from 0")
+        columns = {"flits": flits, "bytes": bytes, "cycle": cycle}
+        return self._add(after, after_sent, source=source, destination=destination, **columns)
+
+    def compute(
+        self,
+        rank: ArrayLike,
+        cycles: ArrayLike = 0,
+        *,
+        cycle: ArrayLike = 0,
+        after: Waits = None,
+        after_sent: Waits = None,
+    ) -> Any:
+        """A delay on a rank. One of no cycles stands for all that it waits for."""
+        columns = {"destination": DELAY, "delay_cycles": cycles, "cycle": cycle}
+        return self._add(after, after_sent, source=rank, **columns)
+
+    def multicast(
+        self,
+        source: int,
+        destinations: ArrayLike,
+        *,
+        flits: int = 0,
+        bytes: int = 0,
+        cycle: int = 0,
+        after: Waits = None,
+        after_sent: Waits = None,
+    ) -> Column:
+        """One message that the routers copy. It has a row for its arrival at each target."""
+        targets = whole_numbers("destinations", destinations).reshape(-1)
+        if not len(targets):
+            raise InputError("a multicast has no destinations; give it some")
+        alike: dict[str, Any] = {"source": source, "flits": flits, "bytes": bytes, "cycle": cycle}
+        first = self.send(destination=targets[0], after=after, after_sent=after_sent, **alike)
+        return np.append(first, self._add(None, None, destination=targets[1:], copy=1, **alike))
+
+    def wait(self, rows: ArrayLike, *, after: Waits = None, after_sent: Waits = None) -> None:
+        """Give rows more to wait for. A row may be named many times."""
+        waiters = whole_numbers("rows", rows)
+        for key, waits in (("after", after), ("after_sent", after_sent)):
+            several = waits if isinstance(waits, list | tuple) else [waits] * (waits is not None)
+            for each in several:
+                both = _side_by_side(rows=waiters, **{key: whole_numbers(key, each)})
+                pairs = np.column_stack([column.reshape(-1) for column in both])
+                self._waits[key].append(pairs[pairs[:, 1] != NOTHING])
+
+    def include(
+        self, graph: MessageGraph, ranks: ArrayLike | None = None, after: Waits = None
+    ) -> Column:
+        """Add a whole graph, whose rank i becomes `ranks[i]` and starts `after` its own row.
+
+        Return a row for each of those ranks, which is complete once the rank has sent, received
+        and computed all its part.
+        """
+        hosts = np.arange(graph.ranks) if ranks is None else whole_numbers("ranks", ranks)
+        if hosts.ndim != 1 or len(hosts) < graph.ranks:
+            raise InputError(f"ranks should list a rank for each of the graph's {graph.ranks}")
+        start, delay = self.compute(hosts, after=after), graph.destination == DELAY
+        columns = {key: getattr(graph, key) for key in _COLUMNS}
+        columns["source"] = hosts[graph.source]
+        columns["destination"] = np.where(delay, DELAY, hosts[graph.destination])
+        rows, own = self._add(None, None, **columns), graph.copy == 0
+        self._waits["after"].append(rows[graph.after])
+        self._waits["after_sent"].append(rows[graph.after_sent])
+        self.wait(rows[own], after=start[graph.source[own]])
+        end = self.compute(hosts, after=start)
+        self.wait(end[np.where(delay, graph.source, graph.destination)], after=rows)
+        self.wait(end[graph.source[own & ~delay]], after_sent=rows[own & ~delay])
+        return np.asarray(end)
+
+    def build(self, ids: ArrayLike | None = None) -> MessageGraph:
+        none = np.zeros(0, np.int8)
+        columns = {key: np.concatenate([none, *each]) for key, each in self._columns.items()}
+        waits = {k: np.concatenate([none.reshape(0, 2), *each]) for k, each in self._waits.items()}
+        return MessageGraph(**columns, **waits, ids=ids)
+
+    def _add(self, after: Waits, after_sent: Waits, **given: ArrayLike) -> Any:
+        columns = _side_by_side(**{key: whole_numbers(key, given.get(key, 0)) for key in _COLUMNS})
+        rows = self._rows + np.arange(columns[0].size).reshape(columns[0].shape)
+        self.wait(rows, after=after, after_sent=after_sent)
+        for key, column in zip(_COLUMNS, columns, strict=True):
+            self._columns[key].append(column.astype(np.int64).reshape(-1))
+        self._rows += rows.size
+        return rows if rows.ndim else int(rows)
+
+
+def _side_by_side(**arrays: Column) -> tuple[Column, ...]:
+    try:
+        return np.broadcast_arrays(*arrays.values())
+    except ValueError:
+        shapes = ", ".join(f"{key} {list(x.shape)}" for key, x in arrays.items() if x.ndim)
+        raise InputError(f"the arrays should be equally long, but are {shapes}") from None

@@ -1,0 +1,54 @@
+"""Columns of whole numbers: checking them, and keeping them small."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_MESSAGES
+
+Column = NDArray[Any]
+
+
+def whole_numbers(key: str, value: ArrayLike) -> Column:
+    try:
+        numbers = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{key} has lists of different lengths; make them equal") from None
+    if numbers.dtype.kind in "iub":
+        return numbers
+    if numbers.dtype.kind == "f" and (np.abs(numbers) < 2**63).all() and not (numbers % 1).any():
+        return numbers.astype(np.int64)
+    raise InputError(f"{key} should be whole numbers, each below 2**63")
+
+
+def common_length(columns: dict[str, Column]) -> int:
+    lengths = {key: len(column) for key, column in columns.items() if column.ndim}
+    if len(set(lengths.values())) > 1 or any(column.ndim > 1 for column in columns.values()):
+        shapes = ", ".join(f"{key} {list(columns[key].shape)}" for key in lengths)
+        raise InputError(f"the columns should be flat and equally long, but are {shapes}")
+    if (rows := max(lengths.values(), default=1)) > MAX_MESSAGES:
+        raise InputError(f"it has {rows:,} rows, but the limit is {MAX_MESSAGES:,}")
+    return rows
+
+
+def row_labels(ids: ArrayLike, rows: int) -> Column:
+    labels = np.asarray(ids)
+    if labels.shape != (rows,) or labels.dtype.kind not in "iuU":
+        raise InputError(f"ids should be a whole number or a text for each of the {rows:,} rows")
+    return labels.copy() if labels.dtype.kind == "U" else narrow(labels, copy=True)
+
+
+def narrow(column: Column, copy: bool = False) -> Column:
+    """In the smallest signed type that holds it, as a graph may have millions of rows."""
+    reach = max(int(column.max(initial=0)), -int(column.min(initial=0)))
+    return column.astype(
+        np.min_scalar_type(-reach - 1) if reach < 2**63 else column.dtype, copy=copy
+    )
+
+
+def compact(column: Column) -> Column:
+    """A narrow copy, of just one number if all are alike."""
+    alike = column.size and column.min() == column.max()
+    return narrow(column.reshape(-1)[:1] if alike else column, copy=True)

@@ -1,0 +1,184 @@
+"""A graph of messages, as arrays."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.workload.graphs.circles import find_circle
+from nocsim.workload.graphs.columns import Column, common_length, compact, row_labels, whole_numbers
+
+DELAY = -1
+"""The destination of a row that is a compute delay."""
+MOST_BYTES = 2**60
+MOST_NAMED = 8
+
+_RANGES = {
+    "source": (0, 2**31 - 1),
+    "destination": (DELAY, 2**31 - 1),
+    "flits": (0, 2**31 - 1),
+    "bytes": (0, MOST_BYTES),
+    "delay_cycles": (0, MAX_CYCLES),
+    "cycle": (0, MAX_CYCLES),
+    "copy": (0, 1),
+}
+
+
+class MessageGraph:
+    """Messages and compute delays, a row each. A number stands for a column that is all alike.
+
+    A message goes from the rank `source` to the rank `destination`. Its size is given in `flits`
+    or in `bytes`, and is at least a flit. A row whose destination is -1 is a delay of
+    `delay_cycles` on its source.
+
+    No row starts before its `cycle`. Each pair `(a, b)` in `after` makes row a wait until row b
+    is complete, and in `after_sent` only until message b has left its source.
+
+    A row with `copy` set is a further target of the message before it, which is then a multicast.
+    `ids` are what errors and results call the rows, where that is not their place.
+    """
+
+    source: Column
+    destination: Column
+    flits: Column
+    bytes: Column
+    delay_cycles: Column
+    cycle: Column
+    copy: Column
+    after: Column
+    after_sent: Column
+    ids: Column | None
+
+    def __init__(
+        self,
+        source: ArrayLike,
+        destination: ArrayLike,
+        *,
+        flits: ArrayLike = 0,
+        bytes: ArrayLike = 0,
+        delay_cycles: ArrayLike = 0,
+        cycle: ArrayLike = 0,
+        after: ArrayLike = (),
+        after_sent: ArrayLike = (),
+        copy: ArrayLike = False,
+        ids: ArrayLike | None = None,
+    ) -> None:
+        values = (source, destination, flits, bytes, delay_cycles, cycle, copy)
+        columns = {key: whole_numbers(key, each) for key, each in zip(_RANGES, values, strict=True)}
+        self._rows = common_length(columns)
+        self.ids = None if ids is None else row_labels(ids, self._rows)
+        for key, column in columns.items():
+            self._require(key, column, *_RANGES[key])
+            setattr(self, key, np.broadcast_to(compact(column), self._rows))
+        self.after = self._pairs("after", after)
+        self.after_sent = self._pairs("after_sent", after_sent)
+        self._require_one_size_each()
+        self._require_copies_to_follow_messages()
+        self._require_no_circle()
+
+    def __len__(self) -> int:
+        return self._rows
+
+    @property
+    def ranks(self) -> int:
+        """One more than the highest that it names."""
+        return 1 + max(int(self.source.max(initial=0)), int(self.destination.max(initial=0)))
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for key, column in graph_columns(self).items():
+            digest.update(f"{key}{column.dtype}{len(column)}".encode())
+            digest.update(np.ascontiguousarray(column).data)
+        return digest.hexdigest()[:32]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MessageGraph) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        waits = len(self.after) + len(self.after_sent)
+        return f"<MessageGraph of {len(self):,} rows, {self.ranks:,} ranks and {waits:,} waits>"
+
+    def _require(self, key: str, column: Column, least: int, most: int) -> None:
+        if column.size and not (least <= int(column.min()) and int(column.max()) <= most):
+            row = int(np.argmax((column < least) | (column > most)))
+            raise InputError(
+                f"row {row if self.ids is None else self.ids[row]} has {key} = "
+                f"{column.flat[row]}, but it should be from {least:,} to {most:,}"
+            )
+
+    def _pairs(self, key: str, value: ArrayLike) -> Column:
+        pairs = whole_numbers(key, value)
+        if pairs.size and pairs.shape[1:] != (2,):
+            raise InputError(f"{key} should be pairs of rows: one that waits, and what for")
+        pairs = pairs.reshape(-1, 2)
+        if pairs.size and not (pairs.min() >= 0 and pairs.max() < len(self)):
+            pair = pairs[((pairs < 0) | (pairs >= len(self))).any(axis=1).argmax()]
+            raise InputError(f"{key} has {pair.tolist()}, but the rows are 0 to {len(self) - 1}")
+        if (copies := self.copy[pairs[:, 0]] > 0).any():
+            raise InputError(
+                f"{row_name(self, pairs[copies.argmax(), 0])} is a copy, so it cannot wait by "
+                "itself; let the first row of its multicast wait"
+            )
+        keys = pairs[:, 0].astype(np.int64) << 32
+        keys |= pairs[:, 1].astype(np.int32, copy=False)
+        keys.sort()
+        pairs = np.empty((len(keys), 2), np.int32)
+        pairs[:, 1] = keys
+        pairs[:, 0] = np.right_shift(keys, 32, out=keys)
+        pairs.flags.writeable = False
+        return pairs
+
+    def _refuse_any(self, wrong: Column, complaint: str) -> None:
+        if wrong.any():
+            raise InputError(f"{row_name(self, int(wrong.argmax()))} {complaint}")
+
+    def _require_one_size_each(self) -> None:
+        delay, in_flits, in_bytes = self.destination == DELAY, self.flits > 0, self.bytes > 0
+        self._refuse_any(in_flits & in_bytes, "has flits and bytes; give one of them")
+        self._refuse_any(~(delay | in_flits | in_bytes), "is empty; give it flits or bytes")
+        self._refuse_any(delay & (in_flits | in_bytes), "has a size; give it a destination")
+        self._refuse_any(~delay & (self.delay_cycles > 0), "has delay_cycles; give those a row")
+
+    def _require_copies_to_follow_messages(self) -> None:
+        if not (copy := self.copy > 0).any():
+            return
+        delay = self.destination == DELAY
+        unlike = delay | np.roll(delay, 1) | (np.arange(len(self)) == 0)
+        for column in (self.source, self.flits, self.bytes, self.cycle):
+            unlike |= column != np.roll(column, 1)
+        self._refuse_any(copy & unlike, "is a copy, but not of the row before it")
+        targets = np.cumsum(~copy) << 31 | self.destination.clip(0).astype(np.int64)
+        repeated = np.ones(len(self), np.bool_)
+        repeated[np.unique(targets, return_index=True)[1]] = False
+        self._refuse_any(repeated, "names a target of its multicast twice; remove one")
+
+    def _require_no_circle(self) -> None:
+        if all((pairs[:, 1] < pairs[:, 0]).all() for pairs in (self.after, self.after_sent)):
+            return
+        copies = np.flatnonzero(self.copy)
+        waits = [self.after, self.after_sent, np.column_stack([copies, copies - 1])]
+        if circle := find_circle(np.concatenate(waits, dtype=np.int32), len(self)):
+            names = [row_name(self, row) for row in circle[:MOST_NAMED]]
+            names += [f"{len(circle) - MOST_NAMED:,} more in turn"] * (len(circle) > MOST_NAMED)
+            chain = ", which waits for ".join([*names[1:], names[0]])
+            raise InputError(f"the dependencies form a cycle: {names[0]} waits for {chain}")
+
+
+def row_name(graph: MessageGraph, row: int) -> str:
+    kind = "delay" if graph.destination[row] == DELAY else "message"
+    return f"{kind} {row if graph.ids is None else graph.ids[row]}"
+
+
+def graph_columns(graph: MessageGraph) -> dict[str, Column]:
+    """The arguments that make it again, but for those that say nothing."""
+    ends = {"source": graph.source, "destination": graph.destination}
+    given = {key: getattr(graph, key) for key in _RANGES if getattr(graph, key).any()}
+    pairs = {"after": graph.after, "after_sent": graph.after_sent, "ids": graph.ids}
+    return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}

@@ -1,0 +1,72 @@
+"""The columns of a trace that is a table, and the names that people give them."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.files.text import clipped
+from nocsim.files.text_table import REMARK, plain_name
+from nocsim.workload.graphs.graph import DELAY, MOST_BYTES
+
+WAITS = ("after", "after_sent")
+LISTS = ("destination", *WAITS)
+"""In CSV, their cells may hold several values."""
+RANGES = {
+    "cycle": (0, MAX_CYCLES),
+    "source": (0, 2**31 - 1),
+    "destination": (DELAY, 2**31 - 1),
+    "flits": (0, 2**31 - 1),
+    "bytes": (0, MOST_BYTES),
+    "delay_cycles": (0, MAX_CYCLES),
+    "copy": (0, 1),
+}
+# In lower case and without punctuation or spaces.
+_NAMES = {
+    "cycle": r"(start|inject|injection|send)?(cycles?|(time|timestamp)((in)?cycles?)?)|t|tick",
+    "source": r"(source|src|from|sender)(node|rank)?(id)?",
+    "destination": r"(destination|dest|dst|to|target|receiver)(node|rank)?(id)?s?",
+    "flits": r"(size|length|packet|num|n)?(in)?flits|flit(count)?",
+    "bytes": r"(size|length|packet|num|n)?(in)?bytes",
+    "delay_cycles": r"(delay|compute)((in)?cycles)?",
+    "copy": r"copy",
+    "id": r"(message|msg|packet)?id",
+    "after": r"after|deps?|depends(on)?|dependenc(y|ies)|waitsfor",
+    "after_sent": r"aftersent",
+}
+
+
+def column_key(name: str) -> str | None:
+    plain = plain_name(name)
+    return next((key for key, names in _NAMES.items() if re.fullmatch(names, plain)), None)
+
+
+def find_columns(names: Sequence[str], notes: list[str]) -> dict[str, int]:
+    """The place of each known column. Any other is noted, unless it holds remarks."""
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if (key := column_key(name)) and places.setdefault(key, place) != place:
+            both = f"'{clipped(names[places[key]])}' and '{clipped(name)}'"
+            raise InputError(f"the columns {both} both give {key}; remove one")
+    for wanted in (["source"], ["destination"], ["flits", "bytes", "delay_cycles"]):
+        if places.keys().isdisjoint(wanted):
+            raise InputError(
+                f"there is no column {' or '.join(wanted[:2])}; "
+                "name the columns cycle, source, destination, and flits or bytes"
+            )
+    for name in names:
+        if not column_key(name) and not REMARK.fullmatch(plain_name(name)):
+            _require_no_slip(name, places)
+            notes.append(f"the column '{clipped(name)}' is not known, and is ignored")
+    return places
+
+
+def _require_no_slip(name: str, places: dict[str, int]) -> None:
+    absent = [key for key in _NAMES if key not in places]
+    meant = difflib.get_close_matches(name.lower(), absent, n=1, cutoff=0.75)
+    if meant or "cycle" in absent:
+        raise InputError(
+            f"the column '{clipped(name)}' is not understood; "
+            f"name it {(meant or ['cycle'])[0]} if that is what it holds, or remove it"
+        )

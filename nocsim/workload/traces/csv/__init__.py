@@ -1,0 +1,6 @@
+"""Traces as CSV, read in chunks so that the text is never held whole."""
+
+from nocsim.workload.traces.csv.reader import read_csv
+from nocsim.workload.traces.csv.writer import write_csv
+
+__all__ = ["read_csv", "write_csv"]

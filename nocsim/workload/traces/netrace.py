@@ -1,0 +1,130 @@
+"""netrace: the packets of a cache protocol, each with the later ones that wait for it."""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_CYCLES
+from nocsim.workload.graphs.columns import Column, narrow
+from nocsim.workload.graphs.graph import MessageGraph
+from nocsim.workload.traces.ids import UNKNOWN, IdIndex, places_in_runs, unless_row_numbers
+from nocsim.workload.traces.nodes import require_nodes
+from nocsim.workload.traces.stream import unpacked
+
+NETRACE_SIGNATURE = b"UTJH"
+CHUNK_BYTES = 2**22
+_HEADER = struct.Struct("<4sf30sBxQQII8x")
+_REGION = struct.Struct("<QQQ")
+_PACKET = np.dtype(
+    [("cycle", "<u8"), ("id", "<u4"), ("address", "<u4")]
+    + [(name, "u1") for name in ("type", "source", "destination", "node_types", "waiters")]
+)
+_ID = np.dtype("<u4")
+_MOST_HEADER_BYTES = 2**24
+_BYTES_OF_TYPE = np.zeros(256, np.int8)
+_BYTES_OF_TYPE[[1, 5, 13, 14, 15, 25, 27, 28, 29]] = 8
+_BYTES_OF_TYPE[[2, 3, 4, 6, 16, 30]] = 72
+
+
+class _Part(NamedTuple):
+    packets: int
+    first_cycle: int
+
+
+def read_netrace(
+    path: Path, nodes: int | None, dependencies: bool, region: int | None
+) -> MessageGraph:
+    with unpacked(path) as stream:
+        part = _read_header(stream, region)
+        pieces = list(_read_packets(stream, part.packets, to_the_end=region is None))
+    columns = {key: np.concatenate([each.pop(key) for each in pieces]) for key in list(pieces[0])}
+    ids, counts, waiters = (columns.pop(key) for key in ("id", "waiters", "waiter_ids"))
+    require_nodes(columns["source"], columns["destination"], nodes, lambda at: f"packet {ids[at]}")
+    columns["cycle"] -= min(part.first_cycle, int(columns["cycle"].min()))
+    if dependencies:
+        columns["after"] = _waits(ids, counts, waiters)
+    return MessageGraph(**columns, ids=unless_row_numbers(ids))
+
+
+def _read_header(stream: BinaryIO, region: int | None) -> _Part:
+    """Leaves the stream at the first packet that is wanted."""
+    fields = _HEADER.unpack(_header_bytes(stream, _HEADER.size))
+    signature, version, _, _, _, packets, notes_bytes, region_count = fields
+    if signature != NETRACE_SIGNATURE:
+        raise InputError("it does not start as netrace does; check the file and the format")
+    if version != 1:
+        raise InputError(f"it has netrace version {version:g}, but only 1 is known")
+    _header_bytes(stream, notes_bytes)
+    regions = list(_REGION.iter_unpack(_header_bytes(stream, region_count * _REGION.size)))
+    if region is None:
+        return _Part(packets, 0)
+    if not 0 <= region < len(regions):
+        raise InputError(f"region = {region}, but it has {len(regions)}, which count from 0")
+    offset, _, packets = regions[region]
+    stream.seek(min(offset, 2**40), 1)
+    return _Part(packets, sum(cycles for _, cycles, _ in regions[:region]))
+
+
+def _header_bytes(stream: BinaryIO, size: int) -> bytes:
+    if len(data := stream.read(min(size, _MOST_HEADER_BYTES))) < size:
+        raise InputError("its netrace header is damaged or cut short; copy the file again")
+    return data
+
+
+def _read_packets(stream: BinaryIO, promised: int, to_the_end: bool) -> Iterator[dict[str, Column]]:
+    rest, count = b"", 0
+    while (to_the_end or count < promised) and (more := stream.read(CHUNK_BYTES)):
+        data = rest + more
+        bounds = _bounds(data)[: None if to_the_end else promised - count + 1]
+        rest, count = data[bounds[-1] :], count + len(bounds) - 1
+        yield _columns(data, np.array(bounds[:-1], np.int64))
+    if count < promised or (rest and to_the_end):
+        raise InputError(
+            f"it is cut short after {count:,} packets, where its header promises {promised:,}; "
+            "copy the file again"
+        )
+    if not count:
+        raise InputError("it has no packets; choose another file or region")
+
+
+def _bounds(data: bytes) -> list[int]:
+    """Where each whole packet starts, and where the last one ends."""
+    bounds, end, size, fixed = [0], 0, len(data), _PACKET.itemsize
+    while (end := end + fixed) <= size and (end := end + 4 * data[end - 1]) <= size:
+        bounds.append(end)
+    return bounds
+
+
+def _columns(data: bytes, starts: Column) -> dict[str, Column]:
+    packets = _records_at(data, starts, _PACKET)
+    counts, sizes = packets["waiters"].astype(np.int64), _BYTES_OF_TYPE[packets["type"]]
+    for key, wrong in (("type", sizes == 0), ("cycle", packets["cycle"] > MAX_CYCLES)):
+        if wrong.any():
+            packet = packets[wrong.argmax()]
+            raise InputError(
+                f"packet {packet['id']}: {key} = {packet[key]} is not valid; copy the file again"
+            )
+    listed = (starts + _PACKET.itemsize).repeat(counts) + _ID.itemsize * places_in_runs(counts)
+    kept = ("cycle", "id", "source", "destination", "waiters")
+    columns = {key: narrow(packets[key]) for key in kept}
+    return columns | {"bytes": sizes, "waiter_ids": narrow(_records_at(data, listed, _ID))}
+
+
+def _records_at(data: bytes, starts: Column, record: np.dtype[np.generic]) -> Column:
+    at_every_byte = np.ndarray(max(0, len(data) - record.itemsize + 1), record, data, strides=1)
+    records: Column = at_every_byte[starts]
+    return records
+
+
+def _waits(ids: Column, counts: Column, waiter_ids: Column) -> Column:
+    """A waiter may lie beyond the end of the file or the region."""
+    index = IdIndex(ids)
+    if both := index.repeated():
+        raise InputError(f"two packets have the id {ids[both[0]]}; copy the file again")
+    waiters, rows = index.rows(waiter_ids), np.arange(len(ids), dtype=np.int32).repeat(counts)
+    pairs: Column = np.column_stack([waiters, rows])[waiters != UNKNOWN]
+    return pairs

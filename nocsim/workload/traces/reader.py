@@ -1,0 +1,92 @@
+"""A graph of messages from a trace of any format."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, get_args
+
+from nocsim.base.errors import InputError, warn
+from nocsim.base.model import suggestion
+from nocsim.files import PathLike, note_input
+from nocsim.files.text import located
+from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.traces.chakra import looks_like_chakra, read_chakra
+from nocsim.workload.traces.chakra.files import rank_files
+from nocsim.workload.traces.csv import read_csv
+from nocsim.workload.traces.netrace import NETRACE_SIGNATURE, read_netrace
+from nocsim.workload.traces.stream import unpacked
+
+Format = Literal["csv", "hdf5", "netrace", "chakra"]
+_HDF5_SIGNATURE = b"\x89HDF"
+
+
+def read_trace(
+    path: PathLike,
+    format: Format | None = None,
+    *,
+    nodes: int | None = None,
+    dependencies: bool = True,
+    region: int | None = None,
+    algorithms: Mapping[str, str] | None = None,
+    clock_ghz: float = 1.0,
+    flit_bytes: int = 32,
+) -> MessageGraph:
+    """Read CSV, HDF5, netrace or Chakra, or raise an InputError that names the file.
+
+    `nodes` is how many the network has, if a row that names another is to be refused.
+    `clock_ghz` and `flit_bytes` describe that network, and matter only to Chakra's compute.
+    The other options are those of `Trace`.
+    """
+    file, notes = Path(path), list[str]()
+    note_trace(file)
+    with located(os.fspath(path)):
+        format = format or _detect(file)
+        require_options_to_apply(format, dependencies, region, algorithms)
+        if format == "chakra":
+            graph = read_chakra(file, nodes, algorithms or {}, clock_ghz, flit_bytes, notes)
+        elif format == "netrace":
+            graph = read_netrace(file, nodes, dependencies, region)
+        elif format == "csv":
+            graph = read_csv(file, nodes, dependencies, notes)
+        else:
+            from nocsim.workload.traces.hdf5 import read_hdf5
+
+            graph = read_hdf5(file, nodes, dependencies, notes)
+    for note in dict.fromkeys(notes):
+        warn(f"{os.fspath(path)}: {note}")
+    return graph
+
+
+def note_trace(path: Path) -> None:
+    """Count its files among the inputs. What is wrong with the path is left to the reader."""
+    files = [path]
+    with suppress(InputError):
+        files += rank_files(path) if looks_like_chakra(path) else []
+    for file in files:
+        note_input(file, "trace")
+
+
+def require_options_to_apply(
+    format: str, dependencies: bool, region: int | None, algorithms: Mapping[str, str] | None
+) -> None:
+    if format not in get_args(Format):
+        raise InputError(
+            f"format = {format!r} is not known; {suggestion(format, get_args(Format))}"
+        )
+    if region is not None and format != "netrace":
+        raise InputError(f"region = {region} is for netrace, but this is {format}; remove it")
+    if algorithms and format != "chakra":
+        raise InputError(f"algorithms is for chakra, but this is {format}; remove it")
+    if not dependencies and format == "chakra":
+        raise InputError("dependencies = false, but chakra has no cycles to go by; remove it")
+
+
+def _detect(path: Path) -> Format:
+    if looks_like_chakra(path):
+        return "chakra"
+    with unpacked(path) as stream:
+        start = stream.read(4)
+    return (
+        "hdf5" if start == _HDF5_SIGNATURE else "netrace" if start == NETRACE_SIGNATURE else "csv"
+    )
