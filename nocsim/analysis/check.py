@@ -8,6 +8,7 @@ from nocsim.analysis.channel_graph import channel_graph, dependency_cycle, route
 from nocsim.analysis.inventory import Inventory, inventory, inventory_rows
 from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
+from nocsim.base.views import view
 from nocsim.hooks.rank import compile_rank
 from nocsim.plan import Plan, plan
 from nocsim.plan.multicast import plan_trees
@@ -50,9 +51,7 @@ class Check:
         )
 
     def _repr_html_(self) -> str:
-        from nocsim.ui.display.notebook import check_html
-
-        return check_html(self)
+        return str(view("check_html", self))
 
 
 def check_rows(found: Check) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Reading a file that holds a result, a sweep or a study."""
 
 from nocsim.base.errors import InputError
-from nocsim.experiments.studies.study import Study, read_study
+from nocsim.experiments.study import Study, read_study
 from nocsim.experiments.sweeps import Sweep
 from nocsim.experiments.sweeps.hdf5 import read_curves
 from nocsim.files import PathLike

@@ -1,5 +1,3 @@
 """Results: the counts of a run, the figures that follow from them, and their file."""
 
-from nocsim.results.result import Result
-
-__all__ = ["Result"]
+from nocsim.results.result import Result as Result

@@ -1,20 +1,15 @@
 """What each link did with its time in the window, the links of nodes too."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nocsim.plan.capacity import credit_limit, flits_to_fill, packet_limit, retry_limit
 from nocsim.plan.planner import wire_network
 from nocsim.plan.ports import NOWHERE, PortClass, describe_ports
+from nocsim.results.measurements import Measurements
 from nocsim.workload import Feedback
-
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
 FULL = 0.9
 WAITING = 0.2
@@ -29,7 +24,7 @@ class Channels:
     `use`, `credits`, `retries` and `heads` are shares of the window, and `busy` is their sum.
     """
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Measurements) -> None:
         self._result, links, nodes = result, result.tables.links, result.tables.nodes
         self.network = network = wire_network(result.scenario)
         self.ports = ports = describe_ports(network, shortest_packet=1)
@@ -124,7 +119,7 @@ def _flit_cycles(port: PortClass, packet_flits: int) -> tuple[float, ...]:
     return sending, *(max(each - sending, 0) for each in limits)
 
 
-def channel_name(result: Result, row: int) -> str:
+def channel_name(result: Measurements, row: int) -> str:
     links, nodes, topology = result.tables.links, result.tables.nodes, result.scenario.topology
     if row < len(links.source):
         return topology.link_name(links.source[row], links.destination[row])

@@ -1,9 +1,7 @@
 """A result's tables as flat columns, with names in place of numbers where there are names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,11 +9,9 @@ from nocsim.base.errors import InputError
 from nocsim.base.model import suggestion
 from nocsim.results.fairness import why_no_flows
 from nocsim.results.figures import ClassResult, FlowResult
+from nocsim.results.measurements import Measurements
 from nocsim.results.observations import AT_DESTINATION, AT_SOURCE
 from nocsim.results.tables import Column
-
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
 Columns = dict[str, Any]
 Table = TypeVar("Table")
@@ -23,7 +19,7 @@ LATENCY_FIGURES = ("mean", "ci95", "p50", "p99", "max")
 COMPLETION_FIGURES = ("cycles", "ns", "algorithm_gbytes_per_s", "bus_gbytes_per_s")
 
 
-def flat_columns(result: Result, table: str) -> Columns:
+def flat_columns(result: Measurements, table: str) -> Columns:
     if table not in TABLES:
         raise InputError(f"there is no table named {table!r}; {suggestion(table, TABLES)}")
     return TABLES[table](result)
@@ -35,11 +31,11 @@ def _recorded(table: Table | None, setting: str) -> Table:
     return table
 
 
-def _class_names(result: Result, rows: Column) -> Column:
+def _class_names(result: Measurements, rows: Column) -> Column:
     return np.array(result.scenario.class_names, object)[rows]
 
 
-def _router_names(result: Result, routers: Column) -> Column:
+def _router_names(result: Measurements, routers: Column) -> Column:
     distinct, place = np.unique(routers, return_inverse=True)
     name, ends = (
         result.scenario.topology.router_name,
@@ -48,7 +44,7 @@ def _router_names(result: Result, routers: Column) -> Column:
     return np.array([ends.get(x) or name(x) for x in distinct.tolist()], object)[place]
 
 
-def _link_names(result: Result) -> Column:
+def _link_names(result: Measurements) -> Column:
     links = result.tables.links
     source, destination = np.split(
         _router_names(result, np.append(links.source, links.destination)), 2
@@ -79,17 +75,17 @@ def _mean(sums: Column, counts: Column) -> Column:
     return np.asarray(sums / np.where(counts, counts, np.nan))
 
 
-def _classes(result: Result) -> Columns:
+def _classes(result: Measurements) -> Columns:
     return {"name": list(result.classes)} | _figures(list(result.classes.values()))
 
 
-def _flows(result: Result) -> Columns:
+def _flows(result: Measurements) -> Columns:
     if not result.flows:
-        raise InputError(why_no_flows(result))
+        raise InputError(why_no_flows(result.tables))
     return _figures(result.flows)
 
 
-def _messages(result: Result) -> Columns:
+def _messages(result: Measurements) -> Columns:
     table, rows = result.messages, len(result.messages.done)
     columns = {name: each for name, each in vars(table).items() if len(each) == rows}
     cycles = np.where(table.done < 0, np.nan, table.done - table.ready)
@@ -99,12 +95,12 @@ def _messages(result: Result) -> Columns:
     return columns | ({"slowdown": _mean(cycles, table.alone)} if len(table.alone) else {})
 
 
-def _links(result: Result) -> Columns:
+def _links(result: Measurements) -> Columns:
     first = {"name": _link_names(result), "utilization": result.link_utilization}
     return first | vars(result.tables.links) | _stalls(result.telemetry.link_stalls)
 
 
-def _ports(result: Result) -> Columns:
+def _ports(result: Measurements) -> Columns:
     table, name = result.tables.ports, result.scenario.topology.router_name
     ends = zip(table.source.tolist(), table.destination.tolist(), strict=True)
     names = [" -> ".join(name(x) if x >= 0 else f"node {~x}" for x in pair) for pair in ends]
@@ -112,13 +108,13 @@ def _ports(result: Result) -> Columns:
     return {"name": names, "queue_mean": table.queue_sum / cycles} | vars(table)
 
 
-def _nodes(result: Result) -> Columns:
+def _nodes(result: Measurements) -> Columns:
     nodes = result.tables.nodes
     first = {"router_name": _router_names(result, nodes.router)}
     return first | vars(nodes) | _stalls(result.telemetry.node_stalls)
 
 
-def _routers(result: Result) -> Columns:
+def _routers(result: Measurements) -> Columns:
     columns = dict(vars(result.tables.routers))
     position, coordinates = columns.pop("position"), columns.pop("coordinates")
     first = {"name": _router_names(result, np.arange(len(position)))}
@@ -126,24 +122,24 @@ def _routers(result: Result) -> Columns:
     return first | {"plan_x": position[:, 0], "plan_y": position[:, 1]} | columns
 
 
-def _by_class(result: Result, columns: Columns) -> Columns:
+def _by_class(result: Measurements, columns: Columns) -> Columns:
     """A row for each class at each time."""
     times, classes = len(columns["created"]), len(result.classes)
     flat = {k: v.ravel() if v.ndim == 2 else v.repeat(classes) for k, v in columns.items()}
     return {"traffic_class": _class_names(result, np.tile(np.arange(classes), times))} | flat
 
 
-def _series(result: Result) -> Columns:
+def _series(result: Measurements) -> Columns:
     return _by_class(result, vars(result.tables.series))
 
 
-def _windows(result: Result) -> Columns:
+def _windows(result: Measurements) -> Columns:
     table = _recorded(result.telemetry.windows, "window_cycles = 100, or another length")
     columns = _by_class(result, {k: v for k, v in vars(table).items() if k != "link_flits"})
     return columns | {"latency_mean": _mean(columns["latency_sum"], columns["packets"])}
 
 
-def _link_windows(result: Result) -> Columns:
+def _link_windows(result: Measurements) -> Columns:
     asked = result.telemetry.windows if result.scenario.telemetry.link_windows else None
     table = _recorded(asked, "link_windows = true and telemetry.window_cycles = 100, or so")
     window, link = np.indices(table.link_flits.shape).reshape(2, -1)
@@ -158,7 +154,7 @@ def _link_windows(result: Result) -> Columns:
     }
 
 
-def _matrix(result: Result) -> Columns:
+def _matrix(result: Measurements) -> Columns:
     table = _recorded(result.telemetry.matrix, "matrix = true")
     pairs = np.nonzero(table.packets)
     return {
@@ -170,7 +166,7 @@ def _matrix(result: Result) -> Columns:
     }
 
 
-def _packets(result: Result) -> Columns:
+def _packets(result: Measurements) -> Columns:
     table = _recorded(result.telemetry.packets, "packets = true")
     return vars(table) | {
         "traffic_class": _class_names(result, table.traffic_class),
@@ -178,7 +174,7 @@ def _packets(result: Result) -> Columns:
     }
 
 
-def _hops(result: Result) -> Columns:
+def _hops(result: Measurements) -> Columns:
     table = _recorded(result.telemetry.hops, "traced_fraction = 0.01, or another share")
     return vars(table) | {
         "traffic_class": _class_names(result, table.traffic_class),
@@ -187,7 +183,7 @@ def _hops(result: Result) -> Columns:
     }
 
 
-TABLES: dict[str, Callable[[Result], Columns]] = {
+TABLES: dict[str, Callable[[Measurements], Columns]] = {
     "classes": _classes,
     "flows": _flows,
     "messages": _messages,

@@ -1,26 +1,17 @@
 """Figures of finite workloads, and of requests with their replies."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from nocsim.results.figures import Completion, Spread
 from nocsim.results.latency import Latency
-from nocsim.results.tables import Column, RoundTripTable
+from nocsim.results.tables import Column, RoundTripTable, Tables
+from nocsim.scenario.scenario import Scenario
 from nocsim.workload import Workload
 
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
-
-def completion(result: Result, index: int) -> Completion | None:
-    traffic, workloads, table = (
-        result.scenario.traffic[index],
-        result.tables.workloads,
-        result.messages,
-    )
+def completion(scenario: Scenario, tables: Tables, index: int) -> Completion | None:
+    """The figures of a class, if it is a finite workload."""
+    traffic, workloads, table = scenario.traffic[index], tables.workloads, tables.messages
     if not isinstance(traffic, Workload):
         return None
     rows = slice(workloads.rows[:index].sum(), workloads.rows[: index + 1].sum())
@@ -29,7 +20,7 @@ def completion(result: Result, index: int) -> Completion | None:
     cycles = nanoseconds = algorithm = None
     if (done >= 0).all():
         cycles = int(done.max(initial=traffic.start_cycle)) - traffic.start_cycle
-        nanoseconds = cycles / result.scenario.clock_ghz
+        nanoseconds = cycles / scenario.clock_ghz
         if nanoseconds and workloads.payload_bytes[index]:
             algorithm = float(workloads.payload_bytes[index] / nanoseconds)
     times = done - table.ready[rows]

@@ -1,17 +1,11 @@
 """Figures by flow, and of how well queues kept to their ranks."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from nocsim.results.figures import FlowResult, RankError
 from nocsim.results.latency import Latency
-from nocsim.results.tables import Column, QueueTable
-
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
+from nocsim.results.tables import Column, QueueTable, Tables
+from nocsim.scenario.scenario import Scenario
 
 
 def jain_index(rates: Column) -> float | None:
@@ -20,20 +14,21 @@ def jain_index(rates: Column) -> float | None:
     return float(rates.sum() ** 2 / (len(rates) * (rates @ rates))) if rates.any() else None
 
 
-def why_no_flows(result: Result) -> str:
-    if not result.tables.classes.sources.any():
+def why_no_flows(tables: Tables) -> str:
+    if not tables.classes.sources.any():
         return "there are no flows, as no node sends anything"
     return "there were too many flows to record; raise run.most_flows"
 
 
-def flow_results(result: Result) -> list[FlowResult]:
-    flows, scenario, (start, stop) = result.tables.flows, result.scenario, result.window
-    names, edges = scenario.class_names, result.tables.classes.bucket_edges
+def flow_results(
+    scenario: Scenario, tables: Tables, window_cycles: int, steady_classes: list[bool]
+) -> list[FlowResult]:
+    flows, names, edges = tables.flows, scenario.class_names, tables.classes.bucket_edges
     total = max(int(flows.flits_accepted.sum()), 1)
 
     def one(row: int, index: int) -> FlowResult:
         histogram, latency = flows.latency_histogram[row], None
-        steady = not (result.saturated[index] or result.deadlock)
+        steady = steady_classes[index]
         if steady and (packets := int(histogram.sum())):
             mean, longest = float(flows.latency_sum[row] / packets), int(flows.latency_max[row])
             latency = Latency(packets, mean, longest, None, histogram, edges)
@@ -41,7 +36,7 @@ def flow_results(result: Result) -> list[FlowResult]:
         return FlowResult(
             traffic_class=names[index],
             source=int(flows.source[row]),
-            accepted_flits_per_cycle=float(flows.flits_accepted[row] / max(stop - start, 1)),
+            accepted_flits_per_cycle=float(flows.flits_accepted[row] / max(window_cycles, 1)),
             share=float(flows.flits_accepted[row] / total),
             latency=latency,
             missed_deadlines=int(flows.late_packets[row]) if has_deadline else None,

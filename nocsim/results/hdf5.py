@@ -1,24 +1,20 @@
 """Writing a result as an HDF5 group, with a unit on every dataset."""
 
-from __future__ import annotations
-
 import json
-from typing import TYPE_CHECKING
+from typing import Any
 
 import h5py
 import numpy as np
 
 from nocsim.files import PathLike
 from nocsim.results.hdf5_files import created, write_column
+from nocsim.results.measurements import Measurements
 from nocsim.results.partial import created_partial
 from nocsim.results.tables import columns_of
 from nocsim.scenario import Scenario
 from nocsim.workload import Host
 from nocsim.workload.graphs import MessageGraph
 from nocsim.workload.graphs.graph import graph_columns
-
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
 GRAPH_UNITS = {
     **{"source": "rank", "destination": "rank", "flits": "flits", "bytes": "bytes"},
@@ -27,7 +23,7 @@ GRAPH_UNITS = {
 }
 
 
-def save_result(result: Result, path: PathLike) -> None:
+def save_result(path: PathLike, result: Measurements, figures: dict[str, Any]) -> None:
     def superseded(file: h5py.File) -> bool:
         stored = json.loads(file.attrs["summary"])
         same = stored["digest"] == result.digest
@@ -41,11 +37,12 @@ def save_result(result: Result, path: PathLike) -> None:
     with (
         created_partial(path, "result", superseded) if partial else created(path, "result") as file
     ):
-        write_result(file, result)
+        write_result(file, result, figures)
 
 
-def write_result(group: h5py.Group, result: Result) -> None:
-    summary = result.to_dict() | {"saturated": result.saturated, "senders": result.senders}
+def write_result(group: h5py.Group, result: Measurements, figures: dict[str, Any]) -> None:
+    """Write a result's scenario and counts, with its `to_dict()` as the summary."""
+    summary = figures | {"saturated": result.saturated, "senders": result.senders}
     write_scenario(group, result.scenario)
     group.attrs["summary"] = json.dumps(summary, allow_nan=False)
     for name, values, attributes in columns_of(result.tables):

@@ -1,23 +1,18 @@
 """What holds a run back, in words: the resource that is busiest, if that is busy enough."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nocsim.plan.node_costs import node_costs
 from nocsim.results.channels import FULL, WAITING, Channels, channel_name
 from nocsim.results.critical_path import computing_cycles
+from nocsim.results.measurements import Measurements
 from nocsim.results.node_traffic import node_traffic
 from nocsim.results.observations import STALL_CAUSES
 from nocsim.results.verdict import HELD_BACK, service_cycles
 from nocsim.workload import Feedback, Messages, RandomTraffic, Reply, Trace, Workload
-
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
 NEARLY_FULL = 0.7
 """In a saturated network, blocking keeps even the link that is to blame from filling."""
@@ -29,14 +24,14 @@ OVERRUN = 1.25
 """A run that lasts so many times as long as its traffic is offered has fallen behind."""
 
 
-def describe_limit(result: Result) -> str | None:
+def describe_limit(result: Measurements, channels: Channels) -> str | None:
     """None if nothing is at its limit."""
     if not (cycles := result.window[1] - result.window[0]) or result.deadlock:
         return None
     computing = computing_cycles(result.messages, len(result.tables.nodes.router))
     if computing >= MOSTLY * cycles:
         return f"computation: delays on the critical path take {computing / cycles:.0%} of the run"
-    channels, span = Channels(result), _communicating_share(result, computing)
+    span = _communicating_share(result, computing)
     full = (MOSTLY if _sets_its_own_pace(result) else FULL) * span
     nodes = list(_node_resources(result, channels))
     found = [(busy, words) for busy, words in nodes if busy >= full] + [
@@ -54,7 +49,7 @@ def describe_limit(result: Result) -> str | None:
     )
 
 
-def _communicating_share(result: Result, computing: int) -> float:
+def _communicating_share(result: Measurements, computing: int) -> float:
     """Of the window. Other traffic beside the workloads uses the network all the time."""
     ready, traffic = result.messages.ready, result.scenario.traffic
     if not (all(isinstance(x, Workload | Feedback) for x in traffic) and (ready >= 0).any()):
@@ -63,7 +58,7 @@ def _communicating_share(result: Result, computing: int) -> float:
     return max(cycles - computing - int(ready.min(where=ready >= 0, initial=cycles)), 1) / cycles
 
 
-def _sets_its_own_pace(result: Result) -> bool:
+def _sets_its_own_pace(result: Measurements) -> bool:
     """Whether it is finite, and a faster network would end it sooner, whatever its own cycles."""
     if result.completion_cycles is None:
         return False
@@ -78,12 +73,12 @@ def _sets_its_own_pace(result: Result) -> bool:
     return not is_timed or result.completion_cycles > OVERRUN * last_offer
 
 
-def _is_held_back(result: Result) -> bool:
+def _is_held_back(result: Measurements) -> bool:
     pauses = result.scenario.pauses_requests and not result.scenario.is_finite
     return any(result.saturated) or (pauses and bool(_requests_behind(result)))
 
 
-def _requests_behind(result: Result) -> list[int]:
+def _requests_behind(result: Measurements) -> list[int]:
     """The classes of replies whose requests are not all made."""
     classes, behind = list(result.classes.values()), []
     for replies, requests in result.scenario.requests_of.items():
@@ -95,14 +90,14 @@ def _requests_behind(result: Result) -> list[int]:
     return behind
 
 
-def _node_resources(result: Result, channels: Channels) -> Iterator[tuple[float, str]]:
+def _node_resources(result: Measurements, channels: Channels) -> Iterator[tuple[float, str]]:
     traffic_of = partial(node_traffic, result)
     for cost in node_costs(result.scenario, channels.network, channels.ports, traffic_of):
         busy = min(cost.cycles / (result.window[1] - result.window[0]), 1)
         yield busy, f"{cost.cause}: {busy:.0%} of the time goes to {cost.place}; {cost.cure}"
 
 
-def _hotspot(result: Result, channels: Channels, row: int) -> str | None:
+def _hotspot(result: Measurements, channels: Channels, row: int) -> str | None:
     """If this is the link to one, and its bandwidth is what it lacks."""
     received, node = result.tables.nodes.window_received, row - channels.links
     if not 0 <= node < len(received) or result.senders < 2:
@@ -117,14 +112,14 @@ def _hotspot(result: Result, channels: Channels, row: int) -> str | None:
     )
 
 
-def _losses(result: Result) -> str | None:
+def _losses(result: Measurements) -> str | None:
     table = result.tables.classes
     own = table.packets_resent > 0
     share = table.packets_resent.sum() / max(table.packets_injected[own].sum(), 1)
     return f"recovery: {share:.0%} of the packets are repeats" if share >= WAITING else None
 
 
-def _scattered_errors(result: Result, channels: Channels) -> str | None:
+def _scattered_errors(result: Measurements, channels: Channels) -> str | None:
     """Errors that fill no link still hold up each packet that they hit, at every hop."""
     row, cycles = int(channels.retries.argmax()), result.window[1] - result.window[0]
     latency = result.tables.classes.network_latency_sum.sum()
@@ -137,7 +132,7 @@ def _scattered_errors(result: Result, channels: Channels) -> str | None:
     )
 
 
-def _feedback_pacing(result: Result) -> str | None:
+def _feedback_pacing(result: Measurements) -> str | None:
     """With room everywhere, only its pacing keeps a class waiting at its sources."""
     table, scenario = result.messages, result.scenario
     for place, traffic in enumerate(scenario.traffic):
@@ -153,7 +148,7 @@ def _feedback_pacing(result: Result) -> str | None:
     return None
 
 
-def _short_of_full(result: Result, channels: Channels, nodes: list[tuple[float, str]]) -> str:
+def _short_of_full(result: Measurements, channels: Channels, nodes: list[tuple[float, str]]) -> str:
     """For a run that is held back although nothing is full."""
     row = int(channels.use.argmax())
     busy, words = max(nodes, default=(0, ""))
@@ -169,7 +164,7 @@ def _short_of_full(result: Result, channels: Channels, nodes: list[tuple[float, 
     )
 
 
-def _open(result: Result, replies: int) -> str | None:
+def _open(result: Measurements, replies: int) -> str | None:
     """Whether the limit on open requests is the cause: most of those it allows are on their way.
 
     Under contention they wait at their nodes instead.
@@ -192,13 +187,7 @@ def _open(result: Result, replies: int) -> str | None:
     return f"open requests: a node may have {most:,}, too few to cover a round trip; raise {key}"
 
 
-def describe_links(result: Result, rows: list[int]) -> list[str | None]:
-    """What holds each of these rows of `tables.links` back, if anything does."""
-    channels = Channels(result)
-    return [channels.describe(row) if channels.is_at_limit(row) else None for row in rows]
-
-
-def describe_stalls(result: Result) -> str | None:
+def describe_stalls(result: Measurements) -> str | None:
     """None without `telemetry.stalls`."""
     links, nodes = result.telemetry.link_stalls, result.telemetry.node_stalls
     if not (links and nodes and (totals := result.stalls) and (whole := sum(totals.values()))):

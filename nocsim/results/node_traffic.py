@@ -1,21 +1,15 @@
 """What each node sent and received of a class in the window, from a result's counts."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from nocsim.plan.node_costs import NodeTraffic, Tally
+from nocsim.results.measurements import Measurements
 from nocsim.results.tables import Column, between
 from nocsim.workload import RandomTraffic, Workload
 from nocsim.workload.graphs.graph import DELAY
 
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
-
-def node_traffic(result: Result, place: int) -> NodeTraffic:
+def node_traffic(result: Measurements, place: int) -> NodeTraffic:
     traffic, requests_of = result.scenario.traffic[place], result.scenario.requests_of
     if isinstance(traffic, Workload):
         return _of_workload(result, place, traffic)
@@ -28,7 +22,7 @@ def node_traffic(result: Result, place: int) -> NodeTraffic:
     return NodeTraffic(*(Tally(flits, flits, flits * messages) for flits in (sent, received)))
 
 
-def _of_workload(result: Result, place: int, traffic: Workload) -> NodeTraffic:
+def _of_workload(result: Measurements, place: int, traffic: Workload) -> NodeTraffic:
     table, nodes = result.messages, len(result.tables.nodes.router)
     own = (table.traffic_class == place) & (table.destination != DELAY)
     left, arrived = own & (table.sent >= 0), own & (table.done >= 0)
@@ -40,7 +34,7 @@ def _of_workload(result: Result, place: int, traffic: Workload) -> NodeTraffic:
     )
 
 
-def _sent(result: Result, place: int) -> Column:
+def _sent(result: Measurements, place: int) -> Column:
     """Without the flows' counts, nodes share a class as they share all that they send."""
     tables, scenario = result.tables, result.scenario
     flows, sent = tables.flows, tables.nodes.window_sent

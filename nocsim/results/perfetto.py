@@ -6,28 +6,24 @@ slice that then crosses the end of another. So both ends are rounded here, and t
 among a slice's arguments.
 """
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterator
 from functools import cache
 from io import BufferedWriter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.files import PathLike, whole_file
+from nocsim.results.measurements import Measurements
 from nocsim.results.observations import AT_DESTINATION, AT_SOURCE, HopTable
-
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
 Event = dict[str, Any]
 
 
-def write_perfetto(result: Result, path: PathLike) -> None:
+def write_perfetto(result: Measurements, path: PathLike) -> None:
     if not (hops := result.telemetry.hops):
         raise InputError("no packets were traced; run it with telemetry.traced_fraction above 0")
     with whole_file(path) as draft:
@@ -39,7 +35,7 @@ def write_perfetto(result: Result, path: PathLike) -> None:
         file.detach()
 
 
-def _events(result: Result, hops: HopTable) -> Iterator[Event]:
+def _events(result: Measurements, hops: HopTable) -> Iterator[Event]:
     for number, name in enumerate(result.scenario.class_names, 1):
         yield {"ph": "M", "name": "process_name", "pid": number, "args": {"name": name}}
     router_name = cache(result.scenario.topology.router_name)

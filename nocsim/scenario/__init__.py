@@ -1,5 +1,5 @@
 """A scenario: everything that decides a result."""
 
-from nocsim.scenario.scenario import Run, Scenario, require_scenario
-
-__all__ = ["Run", "Scenario", "require_scenario"]
+from nocsim.scenario.scenario import Run as Run
+from nocsim.scenario.scenario import Scenario as Scenario
+from nocsim.scenario.scenario import require_scenario as require_scenario

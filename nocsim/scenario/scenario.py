@@ -10,6 +10,7 @@ from pydantic import Field, SerializeAsAny, field_validator, model_validator
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CLASSES, MAX_CYCLES
 from nocsim.base.model import Integer, Model, Real, suggestion
+from nocsim.base.views import view
 from nocsim.config.changes import Change
 from nocsim.config.endpoint import Endpoint, Memory
 from nocsim.config.prices import Prices
@@ -195,9 +196,7 @@ class Scenario(Model):
         return self.from_dict(fields)
 
     def _repr_html_(self) -> str:
-        from nocsim.ui.display.notebook import scenario_html
-
-        return scenario_html(self)
+        return str(view("scenario_html", self))
 
 
 def require_scenario(value: Scenario) -> Scenario:

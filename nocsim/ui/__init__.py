@@ -1,1 +1,15 @@
 """What a user meets: the Python names, the command line, plots, reports and notebook views."""
+
+from nocsim.base.views import VIEWS
+
+VIEWS.update(
+    scenario_html="nocsim.ui.display.notebook:scenario_html",
+    check_html="nocsim.ui.display.notebook:check_html",
+    result_text="nocsim.ui.display.result_text:as_text",
+    result_html="nocsim.ui.display.notebook:result_html",
+    result_plot="nocsim.ui.plots.figures:overview",
+    sweep_text="nocsim.ui.display.sweep_text:as_text",
+    sweep_html="nocsim.ui.display.sweep_text:sweep_html",
+    sweep_plot="nocsim.ui.plots.figures:sweep_overview",
+    page="nocsim.ui.display.page:save_page",
+)

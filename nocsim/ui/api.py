@@ -1,253 +1,48 @@
-"""The names of the `nocsim` package."""
+"""The public names of `nocsim`: whatever is imported here, other than modules."""
 
-from nocsim.analysis import Check, Inventory, check, inventory, islands
-from nocsim.base.errors import InputError, NocsimWarning
-from nocsim.base.version import __version__
-from nocsim.config.changes import Change, Failure, Reconfiguration
-from nocsim.config.endpoint import Endpoint, Memory
-from nocsim.config.link import Link, Pfc
-from nocsim.config.pacing import CreditGuided, Dcqcn, Grants, Hpcc, Pacing, Stride, Window
-from nocsim.config.prices import Prices
-from nocsim.config.recovery import GoBackN, Recovery, Selective
-from nocsim.config.router import Router
-from nocsim.config.scheduling import (
-    InterleavedPifo,
-    Pifo,
-    RoundRobin,
-    Scheduler,
-    SpPifo,
-    SpreadPifo,
-    Tenant,
-)
-from nocsim.config.telemetry import Telemetry
-from nocsim.engine.control.run import run, run_many
-from nocsim.engine.control.simulation import Arrival, Simulation
-from nocsim.experiments.stored import load
-from nocsim.experiments.studies import Study, run_study
-from nocsim.experiments.sweeps import Sweep, sweep
-from nocsim.io import (
-    example,
-    read_flow_sizes,
-    read_graph,
-    read_outages,
-    read_pairs,
-    read_scenario,
-    to_toml,
-)
-from nocsim.results import Result
-from nocsim.routing import (
-    XYYX,
-    Auto,
-    DestinationTag,
-    DimensionOrder,
-    Hierarchical,
-    MinimalAdaptive,
-    NearestCommonAncestor,
-    OddEven,
-    Romm,
-    Routing,
-    ShortestPath,
-    Table,
-    Ugal,
-    UpDown,
-    Valiant,
-    WestFirst,
-)
-from nocsim.scenario import Run, Scenario
-from nocsim.topology import (
-    BalancedSparseTree,
-    Butterfly,
-    Clos,
-    ConcentratedMesh,
-    Cubes,
-    Dragonfly,
-    Edge,
-    FatTree,
-    Faults,
-    FlattenedButterfly,
-    Graph,
-    KHopRing,
-    LeafSpine,
-    Mesh,
-    Package,
-    Planes,
-    SwitchedDomain,
-    Topology,
-    Torus,
-    TwoTiers,
-    Wafer,
-    YieldModel,
-)
-from nocsim.workload import (
-    Asymmetric,
-    Background,
-    BitComplement,
-    BitReversal,
-    Bursts,
-    Collective,
-    Diagonal,
-    Feedback,
-    Flow,
-    HaloExchange,
-    Host,
-    Hotspot,
-    Incast,
-    Matrix,
-    Messages,
-    MixtureOfExperts,
-    Multicast,
-    Neighbor,
-    NextGroup,
-    Pair,
-    PoissonFlows,
-    RandomPermutation,
-    RandomTraffic,
-    Reply,
-    RowToColumn,
-    Shaper,
-    Shuffle,
-    Taper,
-    Tornado,
-    Trace,
-    Traffic,
-    Transpose,
-    Uniform,
-    Workload,
-)
-from nocsim.workload.collectives import collective
-from nocsim.workload.graphs import MessageBuilder, MessageGraph
-from nocsim.workload.traces import read_trace, write_trace
-
-__all__ = [
-    "XYYX",
-    "Arrival",
-    "Asymmetric",
-    "Auto",
-    "Background",
-    "BalancedSparseTree",
-    "BitComplement",
-    "BitReversal",
-    "Bursts",
-    "Butterfly",
-    "Change",
-    "Check",
-    "Clos",
-    "Collective",
-    "ConcentratedMesh",
-    "CreditGuided",
-    "Cubes",
-    "Dcqcn",
-    "DestinationTag",
-    "Diagonal",
-    "DimensionOrder",
-    "Dragonfly",
-    "Edge",
-    "Endpoint",
-    "Failure",
-    "FatTree",
-    "Faults",
-    "Feedback",
-    "FlattenedButterfly",
-    "Flow",
-    "GoBackN",
-    "Grants",
-    "Graph",
-    "HaloExchange",
-    "Hierarchical",
-    "Host",
-    "Hotspot",
-    "Hpcc",
-    "Incast",
-    "InputError",
-    "InterleavedPifo",
-    "Inventory",
-    "KHopRing",
-    "LeafSpine",
-    "Link",
-    "Matrix",
-    "Memory",
-    "Mesh",
-    "MessageBuilder",
-    "MessageGraph",
-    "Messages",
-    "MinimalAdaptive",
-    "MixtureOfExperts",
-    "Multicast",
-    "NearestCommonAncestor",
-    "Neighbor",
-    "NextGroup",
-    "NocsimWarning",
-    "OddEven",
-    "Pacing",
-    "Package",
-    "Pair",
-    "Pfc",
-    "Pifo",
-    "Planes",
-    "PoissonFlows",
-    "Prices",
-    "RandomPermutation",
-    "RandomTraffic",
-    "Reconfiguration",
-    "Recovery",
-    "Reply",
-    "Result",
-    "Romm",
-    "RoundRobin",
-    "Router",
-    "Routing",
-    "RowToColumn",
-    "Run",
-    "Scenario",
-    "Scheduler",
-    "Selective",
-    "Shaper",
-    "ShortestPath",
-    "Shuffle",
-    "Simulation",
-    "SpPifo",
-    "SpreadPifo",
-    "Stride",
-    "Study",
-    "Sweep",
-    "SwitchedDomain",
-    "Table",
-    "Taper",
-    "Telemetry",
-    "Tenant",
-    "Topology",
-    "Tornado",
-    "Torus",
-    "Trace",
-    "Traffic",
-    "Transpose",
-    "TwoTiers",
-    "Ugal",
-    "Uniform",
-    "UpDown",
-    "Valiant",
-    "Wafer",
-    "WestFirst",
-    "Window",
-    "Workload",
-    "YieldModel",
-    "__version__",
-    "check",
-    "collective",
-    "example",
-    "inventory",
-    "islands",
-    "load",
-    "read_flow_sizes",
-    "read_graph",
-    "read_outages",
-    "read_pairs",
-    "read_scenario",
-    "read_trace",
-    "run",
-    "run_many",
-    "run_study",
-    "sweep",
-    "to_toml",
-    "write_trace",
-]
+from nocsim.analysis import *  # noqa: F403
+from nocsim.base.errors import InputError as InputError
+from nocsim.base.errors import NocsimWarning as NocsimWarning
+from nocsim.base.version import __version__ as __version__
+from nocsim.config.changes import Change as Change
+from nocsim.config.changes import Failure as Failure
+from nocsim.config.changes import Reconfiguration as Reconfiguration
+from nocsim.config.endpoint import Endpoint as Endpoint
+from nocsim.config.endpoint import Memory as Memory
+from nocsim.config.link import Link as Link
+from nocsim.config.link import Pfc as Pfc
+from nocsim.config.pacing import CreditGuided as CreditGuided
+from nocsim.config.pacing import Dcqcn as Dcqcn
+from nocsim.config.pacing import Grants as Grants
+from nocsim.config.pacing import Hpcc as Hpcc
+from nocsim.config.pacing import Pacing as Pacing
+from nocsim.config.pacing import Stride as Stride
+from nocsim.config.pacing import Window as Window
+from nocsim.config.prices import Prices as Prices
+from nocsim.config.recovery import GoBackN as GoBackN
+from nocsim.config.recovery import Recovery as Recovery
+from nocsim.config.recovery import Selective as Selective
+from nocsim.config.router import Router as Router
+from nocsim.config.scheduling import *  # noqa: F403
+from nocsim.config.telemetry import Telemetry as Telemetry
+from nocsim.engine.control.run import run as run
+from nocsim.engine.control.run import run_many as run_many
+from nocsim.engine.control.simulation import Arrival as Arrival
+from nocsim.engine.control.simulation import Simulation as Simulation
+from nocsim.experiments.stored import load as load
+from nocsim.experiments.study import Study as Study
+from nocsim.experiments.sweeps import Sweep as Sweep
+from nocsim.experiments.sweeps import sweep as sweep
+from nocsim.io import *  # noqa: F403
+from nocsim.results import Result as Result
+from nocsim.routing import *  # noqa: F403
+from nocsim.scenario import Run as Run
+from nocsim.scenario import Scenario as Scenario
+from nocsim.topology import *  # noqa: F403
+from nocsim.ui.study_script import run_study as run_study
+from nocsim.workload import *  # noqa: F403
+from nocsim.workload.collectives import collective as collective
+from nocsim.workload.graphs import MessageBuilder as MessageBuilder
+from nocsim.workload.graphs import MessageGraph as MessageGraph
+from nocsim.workload.traces import read_trace as read_trace
+from nocsim.workload.traces import write_trace as write_trace

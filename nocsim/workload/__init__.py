@@ -1,61 +1,36 @@
 """Traffic: a class gives a `Pattern` of random sources and destinations, or a graph of messages."""
 
-from nocsim.workload.background import Background
-from nocsim.workload.base import Bursts, RandomTraffic, Shaper, Traffic
-from nocsim.workload.bit_permutations import BitComplement, BitReversal, Shuffle, Transpose
-from nocsim.workload.collective import Collective
-from nocsim.workload.feedback import Feedback
-from nocsim.workload.finite import Workload
-from nocsim.workload.flow import Flow
-from nocsim.workload.halo_exchange import HaloExchange
-from nocsim.workload.host import Host
-from nocsim.workload.hotspot import Hotspot
-from nocsim.workload.incast import Incast
-from nocsim.workload.matrix import Matrix, Pair
-from nocsim.workload.messages import Messages
-from nocsim.workload.mixture_of_experts import MixtureOfExperts
-from nocsim.workload.mixtures import Asymmetric, Diagonal, NextGroup, RowToColumn, Taper
-from nocsim.workload.multicast import Multicast
-from nocsim.workload.poisson_flows import PoissonFlows
-from nocsim.workload.random_permutation import RandomPermutation
-from nocsim.workload.reply import Reply
-from nocsim.workload.shifts import Neighbor, Tornado
-from nocsim.workload.trace import Trace
-from nocsim.workload.uniform import Uniform
-
-__all__ = [
-    "Asymmetric",
-    "Background",
-    "BitComplement",
-    "BitReversal",
-    "Bursts",
-    "Collective",
-    "Diagonal",
-    "Feedback",
-    "Flow",
-    "HaloExchange",
-    "Host",
-    "Hotspot",
-    "Incast",
-    "Matrix",
-    "Messages",
-    "MixtureOfExperts",
-    "Multicast",
-    "Neighbor",
-    "NextGroup",
-    "Pair",
-    "PoissonFlows",
-    "RandomPermutation",
-    "RandomTraffic",
-    "Reply",
-    "RowToColumn",
-    "Shaper",
-    "Shuffle",
-    "Taper",
-    "Tornado",
-    "Trace",
-    "Traffic",
-    "Transpose",
-    "Uniform",
-    "Workload",
-]
+from nocsim.workload.background import Background as Background
+from nocsim.workload.base import Bursts as Bursts
+from nocsim.workload.base import RandomTraffic as RandomTraffic
+from nocsim.workload.base import Shaper as Shaper
+from nocsim.workload.base import Traffic as Traffic
+from nocsim.workload.bit_permutations import BitComplement as BitComplement
+from nocsim.workload.bit_permutations import BitReversal as BitReversal
+from nocsim.workload.bit_permutations import Shuffle as Shuffle
+from nocsim.workload.bit_permutations import Transpose as Transpose
+from nocsim.workload.collective import Collective as Collective
+from nocsim.workload.feedback import Feedback as Feedback
+from nocsim.workload.finite import Workload as Workload
+from nocsim.workload.flow import Flow as Flow
+from nocsim.workload.halo_exchange import HaloExchange as HaloExchange
+from nocsim.workload.host import Host as Host
+from nocsim.workload.hotspot import Hotspot as Hotspot
+from nocsim.workload.incast import Incast as Incast
+from nocsim.workload.matrix import Matrix as Matrix
+from nocsim.workload.matrix import Pair as Pair
+from nocsim.workload.messages import Messages as Messages
+from nocsim.workload.mixture_of_experts import MixtureOfExperts as MixtureOfExperts
+from nocsim.workload.mixtures import Asymmetric as Asymmetric
+from nocsim.workload.mixtures import Diagonal as Diagonal
+from nocsim.workload.mixtures import NextGroup as NextGroup
+from nocsim.workload.mixtures import RowToColumn as RowToColumn
+from nocsim.workload.mixtures import Taper as Taper
+from nocsim.workload.multicast import Multicast as Multicast
+from nocsim.workload.poisson_flows import PoissonFlows as PoissonFlows
+from nocsim.workload.random_permutation import RandomPermutation as RandomPermutation
+from nocsim.workload.reply import Reply as Reply
+from nocsim.workload.shifts import Neighbor as Neighbor
+from nocsim.workload.shifts import Tornado as Tornado
+from nocsim.workload.trace import Trace as Trace
+from nocsim.workload.uniform import Uniform as Uniform

@@ -2,7 +2,7 @@
 
 from nocsim.base.errors import InputError
 from nocsim.engine.control.run import run_many
-from nocsim.experiments.sweeps.jobs import Failure, Job, Outcome, survey, unwarned
+from nocsim.experiments.sweeps.jobs import Failure, Job, Outcome, estimate, unwarned
 
 
 class Batches:
@@ -14,14 +14,14 @@ class Batches:
         self._waiting.append(job)
 
     def collect(self) -> list[tuple[Job, Outcome]]:
-        """Surveys go first, so that a batch holds a round of every curve."""
+        """Estimates go first, so that a batch holds a round of every curve."""
         if self._interrupted:
             raise KeyboardInterrupt
         for job in self._waiting:
             if job.load is None:
                 self._waiting.remove(job)
                 try:
-                    return [(job, survey(job.scenario))]
+                    return [(job, estimate(job.scenario))]
                 except InputError as error:
                     return [(job, Failure.of(error))]
         jobs, self._waiting = self._waiting, []

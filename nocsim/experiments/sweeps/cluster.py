@@ -43,8 +43,10 @@ class Cluster:
 
     def submit(self, job: Job) -> None:
         self._require_connection()
-        surveys = job.load is None
-        future = self._client.submit(perform, job.packed(), build(), pure=False, priority=surveys)
+        is_estimate = job.load is None
+        future = self._client.submit(
+            perform, job.packed(), build(), pure=False, priority=is_estimate
+        )
         self._running[future] = job
         future.add_done_callback(self._ended.put)
 

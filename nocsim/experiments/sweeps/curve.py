@@ -1,5 +1,7 @@
 """A curve of latency against load, and the figures that follow from its runs."""
 
+import hashlib
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -247,3 +249,12 @@ def point_figures(curve: Curve) -> list[dict[str, Any]]:
     past = {level.load for level in curve.levels if level.past_saturation}
     blanks = dict.fromkeys(STEADY_FIGURES)
     return [x.to_dict() | (blanks if x.load in past else {}) for x in curve.points]
+
+
+def digest_of(curves: Sequence[Curve]) -> str:
+    """A hash of every point's load, seed and digest."""
+    points = [
+        [(x.load, x.seed, x.result.digest if x.result else None) for x in curve.points]
+        for curve in curves
+    ]
+    return hashlib.sha256(json.dumps(points).encode()).hexdigest()[:32]

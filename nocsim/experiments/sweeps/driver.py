@@ -8,10 +8,10 @@ from contextlib import nullcontext, suppress
 
 from nocsim.engine.control.bars import progress_bar
 from nocsim.engine.control.progress import Terminal
-from nocsim.experiments.sweeps.course import Course
 from nocsim.experiments.sweeps.grid import Grid
 from nocsim.experiments.sweeps.jobs import Job, Outcome, Pool
 from nocsim.experiments.sweeps.journal import Journal
+from nocsim.experiments.sweeps.rounds import CurveRounds
 from nocsim.results import Result
 
 PATIENCE_SECONDS = 10
@@ -19,13 +19,13 @@ PATIENCE_SECONDS = 10
 
 
 class Driver:
-    """Curves are surveyed one at a time, so that no two workers compile the same kernels."""
+    """Hands out jobs, and only one estimate at a time, so that no two workers compile alike."""
 
     def __init__(self, grid: Grid, journal: Journal | None, progress: bool) -> None:
-        self.courses = [Course(grid, number) for number in range(len(grid.combinations))]
+        self.curves = [CurveRounds(grid, number) for number in range(len(grid.combinations))]
         self._journal, self._progress = journal, progress
-        self._surveys = deque(each.first_job for each in self.courses if each.first_job)
-        self._ready = deque([self._surveys.popleft()])
+        self._estimates = deque(each.estimate_job for each in self.curves if each.estimate_job)
+        self._ready = deque([self._estimates.popleft()])
         self._running = 0
 
     def go_through(self, pool: Pool, terminal: Terminal) -> bool:
@@ -48,8 +48,8 @@ class Driver:
                     notice = "Waiting for a worker, which may be compiling the kernels, once."
                     print(notice, file=sys.stderr, flush=True)
                 if update:
-                    done = sum(len(each.points) for each in self.courses)
-                    update("sweeping", done, sum(each.expected_points for each in self.courses))
+                    done = sum(len(each.points) for each in self.curves)
+                    update("sweeping", done, sum(each.expected_points for each in self.curves))
         return not (self._running or self._ready)
 
     def _submit(self, pool: Pool, terminal: Terminal) -> None:
@@ -64,10 +64,10 @@ class Driver:
             self._ready.popleft()
 
     def _take(self, job: Job, outcome: Outcome) -> None:
-        if job.load is None and self._surveys:
-            self._ready.append(self._surveys.popleft())
+        if job.load is None and self._estimates:
+            self._ready.append(self._estimates.popleft())
         # The higher loads take longer, and a round should not end with one worker still on those.
-        following = self.courses[job.curve].take(job, outcome)
+        following = self.curves[job.curve].take(job, outcome)
         self._ready += sorted(following, key=lambda each: -(each.load or 0))
 
     def _keep(self, ended: list[tuple[Job, Outcome]]) -> None:

@@ -1,23 +1,20 @@
 """A sweep as an HDF5 file: flat tables of its curves and points, and each point's whole result."""
 
-from __future__ import annotations
-
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import h5py
 
-from nocsim.experiments.sweeps.curve import Curve, Point
+from nocsim.experiments.sweeps.curve import Curve, Point, digest_of
 from nocsim.experiments.sweeps.table import COLUMNS, or_nan, rows
 from nocsim.files import PathLike
 from nocsim.results.hdf5 import write_result, write_scenario
 from nocsim.results.hdf5_files import created
 from nocsim.results.partial import created_partial
 from nocsim.results.reader import read_result
-
-if TYPE_CHECKING:
-    from nocsim.experiments.sweeps.sweep import Sweep
+from nocsim.scenario.scenario import Scenario
 
 CURVE_FIGURES = {
     "saturation_load": ("flits/node/cycle", "the highest load of which 98% was accepted"),
@@ -26,38 +23,43 @@ CURVE_FIGURES = {
 }
 
 
-def save(sweep: Sweep, path: PathLike) -> None:
+def save_sweep(
+    path: PathLike, scenario: Scenario, curves: Sequence[Curve], interrupted: bool
+) -> None:
     def superseded(file: h5py.File) -> bool:
         stored = {
             json.loads(x.attrs["summary"])["digest"] for x in file.get("results", {}).values()
         }
-        own = {point.result.digest for point in sweep.points if point.result}
+        own = {point.result.digest for curve in curves for point in curve.points if point.result}
         return bool(file.attrs["interrupted"]) and stored <= own
 
-    partial = sweep.interrupted
-    with created_partial(path, "sweep", superseded) if partial else created(path, "sweep") as file:
-        _write(file, sweep)
+    with (
+        created_partial(path, "sweep", superseded)
+        if interrupted
+        else created(path, "sweep") as file
+    ):
+        write_scenario(file, scenario)
+        file.attrs.update(digest=digest_of(curves), interrupted=int(interrupted))
+        _write_curves(file, curves)
 
 
-def _write(file: h5py.File, sweep: Sweep) -> None:
+def _write_curves(file: h5py.File, curves: Sequence[Curve]) -> None:
     def column(name: str, values: list[Any], unit: str, description: str) -> None:
         kind = h5py.string_dtype() if unit == "text" else None
         file.create_dataset(name, data=values, dtype=kind).attrs.update(
             unit=unit, description=description
         )
 
-    write_scenario(file, sweep.scenario)
-    file.attrs.update(digest=sweep.digest, interrupted=int(sweep.interrupted))
-    settings = [json.dumps(dict(curve.settings)) for curve in sweep.curves]
+    settings = [json.dumps(dict(curve.settings)) for curve in curves]
     column("curves/settings", settings, "text", "the varied keys and their values, as JSON")
     for name, about in CURVE_FIGURES.items():
-        column(f"curves/{name}", [or_nan(getattr(curve, name)) for curve in sweep.curves], *about)
-    table = list(rows(sweep.curves))
+        column(f"curves/{name}", [or_nan(getattr(curve, name)) for curve in curves], *about)
+    table = list(rows(curves))
     for name, about in COLUMNS.items():
         column(f"points/{name}", [row[name] for row in table], *about)
-    for row, point in enumerate(sweep.points):
+    for row, point in enumerate(point for curve in curves for point in curve.points):
         if point.result:
-            write_result(file.create_group(f"results/{row}"), point.result)
+            write_result(file.create_group(f"results/{row}"), point.result, point.result.to_dict())
 
 
 def read_curves(file: h5py.File) -> tuple[Curve, ...]:

@@ -27,7 +27,7 @@ class Job:
     scenario: Scenario
     curve: int
     load: float | None = None
-    """Of a point. A job without one surveys its curve."""
+    """Of a point. A job without one makes its curve's `Estimate`."""
     memory_bytes: int = 0
 
     def packed(self) -> bytes:
@@ -60,7 +60,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Estimate:
     """What is known of a curve before its first point."""
 
     load: float
@@ -81,7 +81,7 @@ class Failure:
         return cls(kind + " ".join(str(error).split()))
 
 
-Outcome = Result | Survey | Failure
+Outcome = Result | Estimate | Failure
 
 
 class Pool(Protocol):
@@ -104,10 +104,10 @@ def unwarned() -> Iterator[None]:
         yield
 
 
-def survey(scenario: Scenario) -> Survey:
+def estimate(scenario: Scenario) -> Estimate:
     found = check(scenario)
     load = float(f"{plan(scenario).load:.12g}")
-    return Survey(load, found.zero_load_latency, found.throughput_bound, found.memory_bytes)
+    return Estimate(load, found.zero_load_latency, found.throughput_bound, found.memory_bytes)
 
 
 def perform(packed: bytes, sender_build: str) -> Any:
@@ -115,11 +115,11 @@ def perform(packed: bytes, sender_build: str) -> Any:
     if sender_build != build():
         return Failure(f"a worker has nocsim {build()}, not {sender_build}; install the same there")
     try:
-        scenario, surveys = pickle.loads(packed)
+        scenario, is_estimate = pickle.loads(packed)
         with unwarned():
-            if surveys:
+            if is_estimate:
                 _compile_kernels(scenario)
-                return survey(scenario)
+                return estimate(scenario)
             result = run(scenario, threads=1, progress=False)
     except (Exception, SystemExit) as error:
         return Failure.of(error)
@@ -131,6 +131,6 @@ def perform(packed: bytes, sender_build: str) -> Any:
 
 
 def _compile_kernels(scenario: Scenario) -> None:
-    """Surveys go one at a time, so the other workers find the machine code on disk."""
+    """Estimates go one at a time, so the other workers find the machine code on disk."""
     with Simulator(plan(scenario)) as simulator:
         simulator.compile()

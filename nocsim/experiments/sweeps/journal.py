@@ -45,7 +45,7 @@ class Journal:
         except OSError as error:
             raise InputError(f"{self.folder} cannot be written: {error.strerror}") from None
         with created(self._path(scenario), "result", like=self._output) as file:
-            write_result(file, result)
+            write_result(file, result, result.to_dict())
 
     def holds_points(self) -> bool:
         return any(self.folder.glob("point-*.h5"))

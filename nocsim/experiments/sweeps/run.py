@@ -52,7 +52,7 @@ def sweep(
     with Terminal(0, visible=False) as terminal, _noting_what_is_kept(journal):
         with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
             ended = driver.go_through(pool, terminal)
-        found = Sweep(scenario, tuple(each.curve() for each in driver.courses), not ended)
+        found = Sweep(scenario, tuple(each.curve() for each in driver.curves), not ended)
         has_results = any(point.result for point in found.points)
         if ended and not has_results:
             raise InputError(found.points[0].reason)

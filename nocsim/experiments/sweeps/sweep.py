@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from nocsim.base.frames import dataframe
-from nocsim.experiments.sweeps import hdf5
-from nocsim.experiments.sweeps.curve import Curve, Point, point_figures
+from nocsim.base.views import view
+from nocsim.experiments.sweeps.curve import Curve, Point, digest_of, point_figures
+from nocsim.experiments.sweeps.hdf5 import save_sweep
 from nocsim.experiments.sweeps.labels import as_typed, short_labels
-from nocsim.experiments.sweeps.report import as_html, as_text
 from nocsim.experiments.sweeps.table import rows
 from nocsim.files import PathLike
 from nocsim.scenario import Scenario
@@ -69,11 +67,7 @@ class Sweep:
     @cached_property
     def digest(self) -> str:
         """A hash of every point's digest. Neither where they ran nor a resume changes it."""
-        points = [
-            [(x.load, x.seed, x.result.digest if x.result else None) for x in curve.points]
-            for curve in self.curves
-        ]
-        return hashlib.sha256(json.dumps(points).encode()).hexdigest()[:32]
+        return digest_of(self.curves)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, as `--json` prints them."""
@@ -103,30 +97,18 @@ class Sweep:
 
         An interrupted sweep replaces no other file. It goes beside one, as a warning says.
         """
-        hdf5.save(self, path)
+        save_sweep(path, self.scenario, self.curves, self.interrupted)
 
     def save_page(self, path: PathLike) -> None:
         """Write the curves and their figures, as one HTML page that needs no other file."""
-        from nocsim.ui.display.page import save_page
-
-        save_page(self, path)
+        view("page", self, path)
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw latency against load, or completion times, and save that if given a path."""
-        from nocsim.ui.plots import canvas, completion, curve
-
-        if self.is_finite:
-            figure = canvas.new_figure(*completion.figure_size(len(self.curves)))
-            completion.completion_times(self, figure.add_subplot())
-        else:
-            figure = canvas.new_figure(*curve.figure_size(len(self.curves)))
-            curve.latency_curve(self, figure.add_subplot())
-        if path is not None:
-            canvas.save(figure, path)
-        return figure
+        return cast("Figure", view("sweep_plot", self, path))
 
     def __str__(self) -> str:
-        return as_text(self)
+        return str(view("sweep_text", self))
 
     def __repr__(self) -> str:
         if self.is_finite:
@@ -136,7 +118,7 @@ class Sweep:
         return f"<Sweep of {len(self.points):,} points: saturation load {loads}{more}>"
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        return str(view("sweep_html", self))
 
     def _where(self, labels: list[str]) -> str:
         if len(labels) == len(self.curves):

@@ -5,6 +5,4 @@
 part to the models.
 """
 
-from nocsim.io.booksim.scenario import read_booksim
-
-__all__ = ["read_booksim"]
+from nocsim.io.booksim.scenario import read_booksim as read_booksim

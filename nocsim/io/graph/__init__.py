@@ -1,5 +1,4 @@
 """Graphs from files: edge lists and BookSim's anynet files."""
 
-from nocsim.io.graph.reader import read_graph, read_wiring
-
-__all__ = ["read_graph", "read_wiring"]
+from nocsim.io.graph.reader import read_graph as read_graph
+from nocsim.io.graph.reader import read_wiring as read_wiring

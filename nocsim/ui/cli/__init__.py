@@ -6,7 +6,7 @@ import signal
 import sys
 import warnings
 
-BAD_INPUT, DEADLOCKED, INTERRUPTED = 2, 3, 130
+from nocsim.ui.cli.status import BAD_INPUT, INTERRUPTED
 
 
 def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
@@ -44,8 +44,7 @@ def invoke(arguments: list[str]) -> int:
 def main() -> None:
     # A library that is being imported may swallow KeyboardInterrupt, or make another error of it.
     usual = signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
-    import nocsim.ui.api
-    import nocsim.ui.cli.sweep  # noqa: F401
+    import nocsim.ui.cli.commands  # noqa: F401
     from nocsim.base.signals import exit_at_once, sigterm_as_ctrl_c
 
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -6,43 +6,37 @@ from typing import Annotated
 
 import typer
 
-import nocsim
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_THREADS
-from nocsim.engine.control.dispatch import BackendName, require_backend
+from nocsim.base.version import __version__
+from nocsim.engine.control.dispatch import require_backend
 from nocsim.engine.control.progress import Terminal
 from nocsim.engine.control.run import CHECKPOINT_SECONDS
 from nocsim.files import require_outputs, write_whole
 from nocsim.io.examples import example_file, example_files
-from nocsim.ui.cli import DEADLOCKED, INTERRUPTED, views
+from nocsim.ui import api
 from nocsim.ui.cli.inputs import blamed_on, find_scenario, parse_settings, with_flags
+from nocsim.ui.cli.options import (
+    Backend,
+    Cycles,
+    Json,
+    Output,
+    Overrides,
+    Precision,
+    ScenarioName,
+    Settings,
+    Warmup,
+)
+from nocsim.ui.cli.status import DEADLOCKED, INTERRUPTED
+from nocsim.ui.cli.sweep import sweep
+from nocsim.ui.cli.views import plot, report
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-
-ScenarioName = Annotated[
-    str,
-    typer.Argument(
-        metavar="SCENARIO",
-        help="A TOML file, a BookSim config, a result file to run again, or an example's name.",
-    ),
-]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[KEY=VALUE]...", help="After a BookSim config: its own keys, as in k=4."
-    ),
-]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change any key, as in router.vcs=2."),
-]
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(nocsim.__version__)
+        print(__version__)
         raise typer.Exit
 
 
@@ -62,17 +56,15 @@ def run(
     output: Output = None,
     load: Annotated[float | None, typer.Option(help="Flits per node per cycle.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
-    warmup: Annotated[int | None, typer.Option(help="Cycles before the window.")] = None,
-    cycles: Annotated[int | None, typer.Option(help="Cycles in the measured window.")] = None,
-    precision: Annotated[
-        float | None, typer.Option(help="Run until the mean latency is known within this share.")
-    ] = None,
+    warmup: Warmup = None,
+    cycles: Cycles = None,
+    precision: Precision = None,
     no_drain: Annotated[bool, typer.Option("--no-drain", help="Stop at its end.")] = False,
     settings: Settings = None,
     threads: Annotated[
         int | None, typer.Option(min=1, max=MAX_THREADS, help="Default: as many as pay.")
     ] = None,
-    backend: Annotated[BackendName, typer.Option(help="Where to simulate.")] = "cpu",
+    backend: Backend = "cpu",
     checkpoint: Annotated[
         Path | None, typer.Option(help="Save the run here as it goes, and resume it from here.")
     ] = None,
@@ -96,7 +88,7 @@ def run(
                 scenario = scenario.with_load(load)
     require_outputs(output, checkpoint)
     with blamed_on(name):
-        result = nocsim.run(
+        result = api.run(
             scenario,
             threads=threads,
             backend=backend,
@@ -124,18 +116,19 @@ def check(
     """Find deadlocks, limits and shallow buffers without simulating."""
     scenario = find_scenario(name, overrides)
     with blamed_on(name):
-        found = nocsim.check(scenario.with_settings(parse_settings(settings or [])))
+        found = api.check(scenario.with_settings(parse_settings(settings or [])))
     print(json.dumps(found.to_dict()) if as_json else found)
 
 
-app.command()(views.report)
-app.command()(views.plot)
+app.command()(sweep)
+app.command()(report)
+app.command()(plot)
 
 
 @app.command()
 def convert(name: ScenarioName, overrides: Overrides = None, output: Output = None) -> None:
     """Write a BookSim config, or any other scenario, as TOML."""
-    text = nocsim.to_toml(find_scenario(name, overrides))
+    text = api.to_toml(find_scenario(name, overrides))
     if output:
         write_whole(output, text.encode())
     else:

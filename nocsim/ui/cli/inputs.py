@@ -9,7 +9,7 @@ from typing import Any
 from nocsim.base.errors import InputError
 from nocsim.base.model import suggestion
 from nocsim.experiments.stored import load
-from nocsim.experiments.studies import Study
+from nocsim.experiments.study import Study
 from nocsim.experiments.sweeps import Sweep
 from nocsim.files import PathLike, note_input
 from nocsim.io import example, read_scenario

@@ -7,13 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-import nocsim
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_THREADS
-from nocsim.engine.control.dispatch import BackendName
 from nocsim.experiments.sweeps.grid import undoes
-from nocsim.ui.cli import DEADLOCKED, INTERRUPTED
-from nocsim.ui.cli.commands import Json, Output, Overrides, ScenarioName, Settings, app
+from nocsim.ui import api
 from nocsim.ui.cli.inputs import (
     blamed_on,
     find_scenario,
@@ -21,13 +18,22 @@ from nocsim.ui.cli.inputs import (
     split_key,
     with_flags,
 )
-
-__all__ = ["app"]
+from nocsim.ui.cli.options import (
+    Backend,
+    Cycles,
+    Json,
+    Output,
+    Overrides,
+    Precision,
+    ScenarioName,
+    Settings,
+    Warmup,
+)
+from nocsim.ui.cli.status import DEADLOCKED, INTERRUPTED
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
 
 
-@app.command()
 def sweep(
     name: ScenarioName,
     overrides: Overrides = None,
@@ -42,11 +48,9 @@ def sweep(
         typer.Option(metavar="KEY=A,B,...", help="A curve for each, as in router.vcs=2,4."),
     ] = None,
     seed: Annotated[int | None, typer.Option(help="The first seed.")] = None,
-    warmup: Annotated[int | None, typer.Option(help="Cycles before the window.")] = None,
-    cycles: Annotated[int | None, typer.Option(help="Cycles in the measured window.")] = None,
-    precision: Annotated[
-        float | None, typer.Option(help="Run until each mean latency is known within this share.")
-    ] = None,
+    warmup: Warmup = None,
+    cycles: Cycles = None,
+    precision: Precision = None,
     settings: Settings = None,
     workers: Annotated[
         int | None, typer.Option(min=1, max=MAX_THREADS, help="Processes. Default: one a core.")
@@ -54,7 +58,7 @@ def sweep(
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
-    backend: Annotated[BackendName, typer.Option(help="Where to simulate.")] = "cpu",
+    backend: Backend = "cpu",
     as_json: Json = False,
 ) -> int:
     """Find latency against load, and the saturation load. With -o, it resumes if it was stopped."""
@@ -69,7 +73,7 @@ def sweep(
             raise InputError(f"{both[0]} is both set and varied; leave one of them out")
     if len(scenario.traffic) == 1 and (idle := [key for key in changes if key.endswith(".load")]):
         raise InputError(f"--set {idle[0]} has no effect, as a sweep sets the load; use --loads")
-    found = nocsim.sweep(
+    found = api.sweep(
         scenario,
         [load for text in loads for load in _parse_loads(text)] if loads else None,
         seeds=seeds,

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
-import nocsim
 from nocsim.base.errors import InputError
 from nocsim.experiments.sweeps import Sweep
 from nocsim.files import require_outputs
 from nocsim.results import Result
-from nocsim.results.report import flows_as_text
+from nocsim.ui import api
 from nocsim.ui.cli.inputs import load_runs
+from nocsim.ui.cli.options import Json
+from nocsim.ui.display.result_text import flows_as_text
 
 RunKind = Literal["overview", "heat_map", "tail", "time_series", "stalls", "matrix", "animation"]
 SweepKind = Literal["latency_curve", "completion_times"]
@@ -38,13 +39,11 @@ def report(
     perfetto: Annotated[
         Path | None, typer.Option(help="Write the traced packets to this file, for Perfetto.")
     ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object instead of text.")
-    ] = False,
+    as_json: Json = False,
 ) -> None:
     """Print the verdict and figures of a stored result or sweep."""
-    stored = (load_runs if output or flows or perfetto else nocsim.load)(file)
-    if isinstance(stored, nocsim.Study):
+    stored = (load_runs if output or flows or perfetto else api.load)(file)
+    if isinstance(stored, api.Study):
         print(json.dumps(stored.to_dict()) if as_json else stored)
         return
     result = stored if isinstance(stored, Result) else None
@@ -134,7 +133,9 @@ def _labels(files: list[Path], given: list[str] | None) -> list[str]:
 
 
 def _draw(kind: str, subject: Any, output: Path, options: dict[str, Any]) -> None:
+    from nocsim.ui import plots  # Matplotlib is slow to load
+
     if kind == "animation":
-        nocsim.plot.animation(subject, output, **options)
+        plots.animation(subject, output, **options)
     else:
-        nocsim.plot.save(getattr(nocsim.plot, kind)(subject, **options), output)
+        plots.save(getattr(plots, kind)(subject, **options), output)

@@ -6,10 +6,10 @@ from typing import Any
 from nocsim.analysis.check import Check, check_rows
 from nocsim.io import to_toml
 from nocsim.results import Result
-from nocsim.results.report import MOST_CLASSES, figure_rows
 from nocsim.scenario import Scenario
 from nocsim.ui.display import sections
 from nocsim.ui.display.markup import fragment, note, pairs, tag
+from nocsim.ui.display.result_text import MOST_CLASSES, figure_rows
 
 MOST_LETTERS = 300
 MOST_TOML_LETTERS = 20_000

@@ -10,18 +10,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from nocsim import plot
 from nocsim.base.errors import InputError
 from nocsim.base.version import __version__
 from nocsim.experiments.sweeps import Sweep
 from nocsim.files import PathLike, write_whole
 from nocsim.io import to_toml
 from nocsim.results import Result
-from nocsim.results.report import figure_rows, headline
 from nocsim.scenario import Scenario
+from nocsim.ui import plots
 from nocsim.ui.display import sections
 from nocsim.ui.display.markup import STYLE, as_html, note, pairs, table, tag
+from nocsim.ui.display.result_text import figure_rows
 from nocsim.ui.plots.canvas import picture
+from nocsim.ui.plots.figures import headline
 
 MOST_CLASSES = 200
 LINKS = 10
@@ -84,23 +85,23 @@ def _result(result: Result) -> Iterator[Element]:
     yield tag("h2", "Classes")
     yield from sections.classes(result, MOST_CLASSES)
     if any(each.latency for each in result.classes.values()):
-        yield _plots(("Tail of latency", plot.tail(result)))
+        yield _plots(("Tail of latency", plots.tail(result)))
     yield from _links(result)
     yield from _stalls(result)
     yield tag("h2", "Over time")
     if result.telemetry.windows:
         yield _plots(
-            ("Load by window", plot.time_series(result, show="load")),
-            ("Latency by window", plot.time_series(result, show="latency")),
+            ("Load by window", plots.time_series(result, show="load")),
+            ("Latency by window", plots.time_series(result, show="latency")),
         )
-    yield _plots(("Backlog over time", plot.time_series(result, show="backlog")))
+    yield _plots(("Backlog over time", plots.time_series(result, show="backlog")))
     if not result.telemetry.windows:
         yield _off("load and latency by window", "window_cycles = 100")
     yield tag("h2", "Sources and destinations")
     if result.telemetry.matrix:
         yield _plots(
-            ("Flits by source and destination", plot.matrix(result)),
-            ("Latency by source and destination", plot.matrix(result, show="latency")),
+            ("Flits by source and destination", plots.matrix(result)),
+            ("Latency by source and destination", plots.matrix(result, show="latency")),
         )
     else:
         yield _off("the matrix", "matrix = true")
@@ -108,7 +109,7 @@ def _result(result: Result) -> Iterator[Element]:
 
 def _links(result: Result) -> Iterator[Element]:
     yield tag("h2", "Busiest links")
-    beside = _plots(("Link use on the floor plan", plot.heat_map(result)))
+    beside = _plots(("Link use on the floor plan", plots.heat_map(result)))
     rows = [
         (link.name, f"{link.utilization:.1%}", f"{link.flits:,}", (link.limit or "").split(":")[0])
         for link in result.hot_links(LINKS)
@@ -127,12 +128,12 @@ def _stalls(result: Result) -> Iterator[Element]:
         yield _off("stalls by cause and buffer occupancy", "stalls = true")
         return
     yield _plots(
-        ("Stalls by cause", plot.stalls(result, show="causes")),
-        ("Links with the most stalls", plot.stalls(result)),
+        ("Stalls by cause", plots.stalls(result, show="causes")),
+        ("Links with the most stalls", plots.stalls(result)),
     )
     yield _plots(
-        ("Stalls on the floor plan", plot.heat_map(result, show="stalls")),
-        ("Buffer occupancy on the floor plan", plot.heat_map(result, show="occupancy")),
+        ("Stalls on the floor plan", plots.heat_map(result, show="stalls")),
+        ("Buffer occupancy on the floor plan", plots.heat_map(result, show="occupancy")),
     )
 
 

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from nocsim.base.errors import InputError
+from nocsim.experiments.sweeps import Sweep
 from nocsim.ui.plots.canvas import axes_or_new, clipped, say_instead, with_commas
 from nocsim.ui.plots.inputs import Sources, labelled, labelled_curves
-
-if TYPE_CHECKING:
-    from nocsim.experiments.sweeps import Sweep
 
 MOST_BARS = 60
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}

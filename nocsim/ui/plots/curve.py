@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,11 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from nocsim.base.errors import InputError
+from nocsim.experiments.sweeps import Curve, Sweep
 from nocsim.ui.plots.canvas import axes_or_new, legend, line_style, say_instead
 from nocsim.ui.plots.inputs import labelled_curves, require_choice
-
-if TYPE_CHECKING:
-    from nocsim.experiments.sweeps import Curve, Sweep
 
 MARKERS = "osD^vP<X>h"
 TALLEST = 4

@@ -2,9 +2,12 @@
 
 from matplotlib.figure import Figure
 
+from nocsim.experiments.sweeps.sweep import Sweep
 from nocsim.files import PathLike
-from nocsim.results.report import headline
+from nocsim.results.result import Result
 from nocsim.ui.plots.canvas import new_figure, save
+from nocsim.ui.plots.completion import completion_times
+from nocsim.ui.plots.curve import latency_curve
 from nocsim.ui.plots.floor_plan import WIDE, plan_size
 from nocsim.ui.plots.heat_map import heat_map
 from nocsim.ui.plots.inputs import Source, one_result
@@ -29,3 +32,23 @@ def overview(result: Source, path: PathLike | None = None) -> Figure:
     if path is not None:
         save(figure, path)
     return figure
+
+
+def sweep_overview(sweep: Sweep, path: PathLike | None = None) -> Figure:
+    """Draw a sweep's latency against load, or its completion times if it is finite."""
+    figure = (completion_times(sweep) if sweep.is_finite else latency_curve(sweep)).figure.figure
+    if path is not None:
+        save(figure, path)
+    return figure
+
+
+def headline(result: Result) -> str:
+    kind, routers = result.scenario.topology.kind, len(result.tables.routers.flits)
+    size = f"{routers:,} router{'s' * (routers > 1)}"
+    scenario = result.scenario
+    what = (
+        f"under {scenario.list_classes(scenario.finite_classes)}"
+        if any(scenario.finite_classes)
+        else f"at load {result.load:.3g}"
+    )
+    return f"{kind.replace('_', ' ').capitalize()} of {size} {what}"

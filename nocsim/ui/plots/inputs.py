@@ -3,17 +3,15 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from nocsim.base.errors import InputError
 from nocsim.base.model import suggestion
+from nocsim.experiments.sweeps import Curve
 from nocsim.files import PathLike
 from nocsim.results import Result
 from nocsim.results.reader import load_result
 from nocsim.ui.plots.canvas import clipped
-
-if TYPE_CHECKING:
-    from nocsim.experiments.sweeps import Curve
 
 Source = Result | PathLike
 Sources = Source | Sequence[Source] | Mapping[Any, Source]
@@ -51,7 +49,7 @@ def labelled(sources: Sources) -> dict[str, Result]:
     return {f"result {place + 1}": each for place, each in enumerate(results)}
 
 
-def labelled_curves(sweeps: Any) -> list[tuple[str, "Curve"]]:
+def labelled_curves(sweeps: Any) -> list[tuple[str, Curve]]:
     """Those that have a result, of one sweep or several."""
     if not isinstance(sweeps, Mapping):
         listed = sweeps if isinstance(sweeps, list | tuple) else [sweeps]

@@ -1,5 +1,3 @@
 """Collective operations: each algorithm gives a graph of messages."""
 
-from nocsim.workload.collectives.settings import collective
-
-__all__ = ["collective"]
+from nocsim.workload.collectives.settings import collective as collective

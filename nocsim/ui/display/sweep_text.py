@@ -1,14 +1,9 @@
 """A sweep in words, as text or as HTML."""
 
-from __future__ import annotations
-
 from html import escape
-from typing import TYPE_CHECKING
 
+from nocsim.experiments.sweeps import Sweep
 from nocsim.experiments.sweeps.curve import Curve, Level
-
-if TYPE_CHECKING:
-    from nocsim.experiments.sweeps.sweep import Sweep
 
 
 def _completion(curve: Curve) -> str:
@@ -95,7 +90,7 @@ def as_text(sweep: Sweep) -> str:
     return "\n".join([*lines, _footing(sweep)])
 
 
-def as_html(sweep: Sweep) -> str:
+def sweep_html(sweep: Sweep) -> str:
     def row(tag: str, cells: tuple[str, ...]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 

@@ -1,16 +1,10 @@
 """A result in words."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from nocsim.results import Result
 from nocsim.results.fairness import why_no_flows
 from nocsim.results.figures import Spread
 from nocsim.results.latency import Latency
 from nocsim.results.limit import describe_stalls
-
-if TYPE_CHECKING:
-    from nocsim.results.result import Result
 
 MOST_CLASSES = 20
 
@@ -78,18 +72,6 @@ def _workload_rows(result: Result) -> list[tuple[str, str]]:
         if end.slowdown:
             rows.append(("  slowdown", _spread(end.slowdown, 2)))
     return rows
-
-
-def headline(result: Result) -> str:
-    kind, routers = result.scenario.topology.kind, len(result.tables.routers.flits)
-    size = f"{routers:,} router{'s' * (routers > 1)}"
-    scenario = result.scenario
-    what = (
-        f"under {scenario.list_classes(scenario.finite_classes)}"
-        if any(scenario.finite_classes)
-        else f"at load {result.load:.3g}"
-    )
-    return f"{kind.replace('_', ' ').capitalize()} of {size} {what}"
 
 
 def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:
@@ -166,4 +148,4 @@ def flows_as_text(result: Result) -> str:
             f"{flow.traffic_class} from node {flow.source}: {flow.accepted_flits_per_cycle:.4g} "
             f"flits a cycle ({flow.share:.1%}); latency {_latency(flow.latency)}{late}"
         )
-    return "\n".join(lines) or why_no_flows(result)
+    return "\n".join(lines) or why_no_flows(result.tables)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from nocsim.base.errors import InputError
 from nocsim.base.signals import sigterm_as_ctrl_c
 from nocsim.engine.control.progress import Terminal
-from nocsim.experiments.studies.study import Study, read_study, studies_begun, write_study
+from nocsim.experiments.study import Study, read_study, studies_begun, write_study
 from nocsim.files import note_input, require_outputs
 from nocsim.files.inputs import reserved
 from nocsim.results.hdf5_files import created, opened

@@ -1,0 +1,215 @@
+"""The counts of a run, and the figures that follow directly from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nocsim.results.completion import completion, round_trip
+from nocsim.results.congestion import congestion
+from nocsim.results.fairness import flow_results, jain_index, rank_error
+from nocsim.results.figures import (
+    ClassResult,
+    Congestion,
+    Energy,
+    FlowResult,
+    RankError,
+    Totals,
+)
+from nocsim.results.latency import Batches, Latency
+from nocsim.results.observations import STALL_CAUSES, Observations
+from nocsim.results.tables import Column, MessageTable, Tables, between
+from nocsim.results.verdict import Status, measured_packets
+from nocsim.scenario import Scenario
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Measurements:
+    """The counts of a run, and the figures that follow directly from them.
+
+    `Result` adds the diagnosis, the files and the views, whose modules need only this class.
+    """
+
+    scenario: Scenario
+    status: Status
+    reason: str
+    """Why the run has this status, and what to do about it."""
+    saturated: tuple[bool, ...]
+    """By class."""
+    deadlock: tuple[str, ...]
+    """The channels that wait for each other in a circle, if any do."""
+    warnings: tuple[str, ...]
+    window: tuple[int, int]
+    """The first measured cycle and the one after the last. A run may end before either."""
+    completion_cycles: int | None
+    """The cycle in which the last finite workload ended, if all did."""
+    load: float
+    """As asked for."""
+    senders: int
+    """Nodes that send traffic of any class."""
+    simulation_seconds: float
+    """Time spent stepping, without set-up or compilation."""
+    tables: Tables
+    """All the counts, as the result file holds them."""
+    telemetry: Observations
+    """What the scenario's `telemetry` asked for."""
+
+    @property
+    def cycles(self) -> int:
+        """All that were simulated."""
+        return int(self.tables.series.cycle[-1])
+
+    @property
+    def messages(self) -> MessageTable:
+        """When each message of the finite workloads was ready, sent and complete."""
+        return self.tables.messages
+
+    @property
+    def offered_load(self) -> float:
+        """As measured, with what is still queued at the sources."""
+        return float(self._rates(self.tables.series.created).sum() / self.senders)
+
+    @property
+    def accepted_load(self) -> float:
+        return float(self._rates(self.tables.series.delivered).sum() / self.senders)
+
+    @cached_property
+    def latency(self) -> Latency | None:
+        """From a packet's creation to its tail's arrival. None if there is no steady one."""
+        return self._latency(slice(None), in_network=False)
+
+    @cached_property
+    def network_latency(self) -> Latency | None:
+        """From the head's injection to the tail's arrival."""
+        return self._latency(slice(None), in_network=True)
+
+    @cached_property
+    def round_trip(self) -> Latency | None:
+        """From a request's creation until its reply is complete, over all classes of replies."""
+        return self._round_trip(slice(None))
+
+    @property
+    def hops_mean(self) -> float | None:
+        """Links between routers that a measured packet crossed."""
+        packets = self.tables.classes.batch_packets.sum()
+        return float(self.tables.classes.hops.sum() / packets) if packets else None
+
+    @property
+    def flit_hops(self) -> int:
+        """Flits through routers over the whole run: the work that the simulator did."""
+        return int(self.tables.routers.flits.sum())
+
+    @property
+    def packets(self) -> Totals:
+        classes = self.tables.classes
+        counts = classes.packets_injected, classes.packets_delivered, classes.packets_lost
+        return Totals(*(int(each.sum()) for each in counts))
+
+    @property
+    def flits(self) -> Totals:
+        series = self.tables.series
+        return Totals(*(int(x[-1].sum()) for x in (series.injected, series.delivered, series.lost)))
+
+    @cached_property
+    def congestion(self) -> Congestion | None:
+        """None without shared-buffer switches, pacing, timed changes or `routing.paths`."""
+        return congestion(self.scenario, self.tables, self.window[1] - self.window[0])
+
+    @cached_property
+    def classes(self) -> dict[str, ClassResult]:
+        offered = self._rates(self.tables.series.created)
+        accepted = self._rates(self.tables.series.delivered)
+        table, flows = self.tables.classes, self.tables.flows
+        measured = measured_packets(self.tables.series, self.window)
+        drained = self.scenario.run.drain and self.status != "interrupted"
+        missed = table.late_packets + drained * (measured - table.batch_packets.sum(axis=1))
+        return {
+            name: ClassResult(
+                saturated=self.saturated[index],
+                offered_flits_per_cycle=float(offered[index]),
+                accepted_flits_per_cycle=float(accepted[index]),
+                latency=self._latency(slice(index, index + 1), in_network=False),
+                network_latency=self._latency(slice(index, index + 1), in_network=True),
+                share=float(accepted[index] / (accepted.sum() or 1)),
+                missed_deadlines=int(missed[index]) if traffic.deadline_cycles else None,
+                jain_index=jain_index(flows.flits_accepted[flows.traffic_class == index]),
+                completion=completion(self.scenario, self.tables, index),
+                round_trip=self._round_trip(slice(index, index + 1)),
+            )
+            for index, (name, traffic) in enumerate(
+                zip(self.scenario.class_names, self.scenario.traffic, strict=True)
+            )
+        }
+
+    @cached_property
+    def flows(self) -> list[FlowResult]:
+        """Each source of each class; empty if there are more than `run.most_flows`."""
+        steady = [not (each or self.deadlock) for each in self.saturated]
+        return flow_results(self.scenario, self.tables, self.window[1] - self.window[0], steady)
+
+    @property
+    def jain_index(self) -> float | None:
+        """Jain's index of fairness over all flows' throughputs, each divided by its weight."""
+        weights, flows = np.array([x.weight for x in self.scenario.traffic]), self.tables.flows
+        return jain_index(flows.flits_accepted / weights[flows.traffic_class])
+
+    @property
+    def rank_error(self) -> RankError | None:
+        """None unless a scheduler approximates a PIFO."""
+        return rank_error(self.tables.queues)
+
+    @property
+    def energy(self) -> Energy:
+        tables, series = self.tables, self.tables.series
+        links = float(tables.links.energy.sum() + tables.nodes.energy.sum())
+        routers = float(tables.routers.energy.sum())
+        bits = (
+            8
+            * self.scenario.flit_bytes
+            * int(between(series, series.delivered, *self.window).sum())
+        )
+        return Energy(links, routers, links + routers, (links + routers) / bits if bits else None)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all the statistics. No thread count or back end changes it."""
+        return self.tables.digest()
+
+    @property
+    def stalls(self) -> dict[str, int] | None:
+        """Cycles of waiting in the window, by cause; None without `telemetry.stalls`."""
+        links, nodes = self.telemetry.link_stalls, self.telemetry.node_stalls
+        if not (links and nodes):
+            return None
+        totals = {x: int(getattr(links, x).sum() + getattr(nodes, x).sum()) for x in STALL_CAUSES}
+        return totals | {"source_queue": int(nodes.source_queue.sum())}
+
+    @cached_property
+    def link_utilization(self) -> Column:
+        """For each row of `tables.links`, the share of its bandwidth used in the window."""
+        links, (start, stop) = self.tables.links, self.window
+        # The last flit that a link begins in the window may end after it.
+        return np.asarray(links.window_flits / (links.capacity * max(stop - start, 1))).clip(max=1)
+
+    def _rates(self, totals: Column) -> Column:
+        start, stop = self.window
+        return between(self.tables.series, totals, start, stop) / max(stop - start, 1)
+
+    def _round_trip(self, rows: slice) -> Latency | None:
+        is_steady = not (any(self.saturated) or self.deadlock)
+        return round_trip(self.tables.round_trips, rows) if is_steady else None
+
+    def _latency(self, rows: slice, in_network: bool) -> Latency | None:
+        table = self.tables.classes
+        batches = Batches.of(table, rows, self.scenario.run.measure_cycles)
+        packets = int(batches.packets.sum())
+        if not packets or any(self.saturated[rows]) or self.deadlock:
+            return None
+        if in_network:
+            mean, ci95 = float(table.network_latency_sum[rows].sum() / packets), None
+            most, histogram = table.network_latency_max, table.network_latency_histogram
+        else:
+            mean, ci95 = batches.mean, batches.ci95()
+            most, histogram = table.latency_max, table.latency_histogram
+        longest = int(most[rows].max())
+        return Latency(packets, mean, longest, ci95, histogram[rows].sum(0), table.bucket_edges)

@@ -1,0 +1,34 @@
+"""The arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nocsim.engine.control.dispatch import BackendName
+
+ScenarioName = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO",
+        help="A TOML file, a BookSim config, a result file to run again, or an example's name.",
+    ),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="After a BookSim config: its own keys, as in k=4."
+    ),
+]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change any key, as in router.vcs=2."),
+]
+Warmup = Annotated[int | None, typer.Option(help="Cycles before the window.")]
+Cycles = Annotated[int | None, typer.Option(help="Cycles in the measured window.")]
+Precision = Annotated[
+    float | None, typer.Option(help="Run until the mean latency is known within this share.")
+]
+Backend = Annotated[BackendName, typer.Option(help="Where to simulate.")]
