@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+os.environ.setdefault("NOCSIM_KERNELS", "few")
+
 
 @pytest.fixture(scope="session")
 def numba_cuda():

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import pytest
 
 import nocsim as ns
-from nocsim.plan.variant import VARIANTS
+from nocsim.plan.variant import GENERAL
 from tests.support.message_runs import quietly
 from tests.support.mixed_scenarios import mixed_scenario
 
@@ -49,5 +49,5 @@ def test_the_largest_variant_agrees_under_bounds_checks():
 
 
 if __name__ == "__main__":
-    with patch("nocsim.engine.state.arrays.choose_variant", return_value=VARIANTS["all"]):
+    with patch("nocsim.engine.state.arrays.choose_variant", return_value=GENERAL["all"]):
         print(json.dumps([outcome(seed) for seed in range(int(sys.argv[1]))]))

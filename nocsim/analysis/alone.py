@@ -8,6 +8,7 @@ from nocsim.plan.classes import streams
 from nocsim.plan.routing import kernel_routing
 from nocsim.topology.network import Integers
 from nocsim_kernels.routing.analysis import time_heads
+from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.network import HEADER
 
 
@@ -22,7 +23,7 @@ def cycles_alone(
     headers["source"], headers["destination"] = pairs >> 32, pairs & 2**32 - 1
     headers["traffic_class"], times = streams(plan.scenario)[place], np.zeros((len(pairs), 2))
     routing = kernel_routing(plan.network, plan.routes_of(place), plan.seed, full=True)
-    time_heads(routing, lone_walk(plan, 1, np.zeros(0)), headers, times)
+    time_heads(View(routing), lone_walk(plan, 1, np.zeros(0)), headers, times)
     head, gap = times[pair].T
     packets = -(-flits.astype(np.int64) // traffic.packet_flits)
     sent = flits + packets * (traffic.longest_packet - traffic.packet_flits)

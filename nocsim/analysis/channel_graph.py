@@ -11,6 +11,7 @@ from nocsim.plan.routing import kernel_routing
 from nocsim.routing.base import Routes
 from nocsim.topology.network import Integers
 from nocsim_kernels.routing.analysis import PLACE, Flows, spread
+from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.routing import ANYWHERE, Routing
 
 
@@ -80,14 +81,13 @@ def _follow(plan: Plan, routes: Routes, classes: list[Demand]) -> ChannelGraph:
     live = network.live_nodes
     starts = np.flatnonzero(network.alive) if routing.adaptive_vcs else network.node_router[live]
     starts = np.unique(starts).astype(np.int64)
+    views = View(routing), View(flows)
     for goal in live.tolist():
         if routing.second_leg:  # every node is a waypoint as often as any other
             rates = sum(each.sent + each.received[goal] for each in classes) / len(live)
         else:
             rates = sum(each.to(goal) for each in classes)
-        spread(
-            routing, flows, goal, starts, np.bincount(network.node_router, rates, network.routers)
-        )
+        spread(*views, goal, starts, np.bincount(network.node_router, rates, network.routers))
 
     waiter, port = np.nonzero(flows.depends)
     row, vc = np.nonzero(flows.depends[waiter, port][:, None] >> np.arange(network.most_vcs) & 1)

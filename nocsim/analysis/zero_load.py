@@ -9,6 +9,7 @@ from nocsim.analysis.timing import lone_timing
 from nocsim.plan import Plan
 from nocsim.plan.routing import kernel_routing
 from nocsim_kernels.routing.analysis import Walk, time_packets
+from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.network import HEADER
 from nocsim_kernels.state.routing import THE_DETOUR
 
@@ -43,17 +44,19 @@ def zero_load(plan: Plan) -> ZeroLoad:
         headers["created"], headers["traffic_class"] = np.arange(len(headers)), index
         headers["flits"] = demand.packet_flits
         rates = np.tile(shares, repeats) / repeats * demand.total / demand.packet_flits
-        latency += time_packets(routing, lone_walk(plan, demand.packet_flits, load), headers, rates)
+        latency += time_packets(
+            View(routing), lone_walk(plan, demand.packet_flits, load), headers, rates
+        )
         latency += demand.start_cycles * rates.sum()
         exact &= whole
     return ZeroLoad(round(latency / packets, 6), exact, load)
 
 
-def lone_walk(plan: Plan, flits: int, load: Rates) -> Walk:
+def lone_walk(plan: Plan, flits: int, load: Rates) -> View:
     timing, routes = lone_timing(plan, flits), plan.routes
     length = routes.most_hops + 2 * routes.hop_budget + 4
     remembered = max(timing["peer_depth"].max(), timing["replay_flits"].max())
-    return Walk(
+    walk = Walk(
         peer=plan.ports.peer,
         router_of=plan.network.router_of,
         kind=plan.ports.kind,
@@ -62,3 +65,4 @@ def lone_walk(plan: Plan, flits: int, load: Rates) -> Walk:
         time=np.zeros((min(flits, remembered) + 1, length + 1)),
         load=load,
     )
+    return View(walk)

@@ -14,6 +14,7 @@ from nocsim.workload.graphs.graph import row_name
 from nocsim_kernels.routing.options import FRESH, LONE_VC
 from nocsim_kernels.routing.trees import HOP, take_hops
 from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.messages import BRANCH, FORK
 from nocsim_kernels.state.network import HEADER
 from nocsim_kernels.state.routing import DIMENSION_ORDER, HIERARCHICAL
@@ -75,7 +76,7 @@ def _grow(
 ) -> tuple[Array, Array]:
     """All trees at once, a hop at a time. A branch that leads to one target goes on as unicast."""
     network, sizes = plan.one_plane.network, [len(each) for each in targets]
-    routing = kernel_routing(network, plan.routes, plan.seed, full=True)
+    routing = View(kernel_routing(network, plan.routes, plan.seed, full=True))
     fork, row = (
         np.repeat(np.arange(len(sizes)), sizes),
         np.concatenate([np.arange(x) for x in sizes]),

@@ -74,8 +74,7 @@ def _warnings(
 
 
 def needs_full_variant(routes: Routes) -> bool:
-    adapts = routes.adaptation or routes.second_look
-    return bool(routes.relation > layout.TABLE or adapts or routes.second_leg or len(routes.label))
+    return bool(routes.relation > layout.TABLE or len(routes.label))
 
 
 def kernel_routing(
@@ -101,7 +100,9 @@ def kernel_routing(
 
     one_way = network.grid.one_way if network.grid else None
     return layout.Routing(
-        full=full or None,
+        full=full or needs_full_variant(routes) or None,
+        adapts=full or bool(routes.adaptation) or None,
+        weighs=full or bool(routes.second_leg or routes.second_look) or None,
         router=router,
         node=node,
         live_nodes=network.live_nodes,

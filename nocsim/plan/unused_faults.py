@@ -19,6 +19,7 @@ from nocsim.topology.terminals import with_node_ports
 from nocsim.topology.wiring import wire_up
 from nocsim.workload.graphs.graph import DELAY
 from nocsim_kernels.routing.analysis import PLACE, Flows, spread
+from nocsim_kernels.runtime.view import View
 
 PAIRS_AT_ONCE = 2**16
 MOST_PAIRS = 2**26
@@ -73,12 +74,13 @@ def _meets_a_port(whole: Network, routes: Routes, dead: Flags, pairs: Pairs) -> 
     depends = np.zeros((whole.ports, np.diff(whole.first_port).max()), np.uint32)
     queue, demand = np.zeros(len(place), np.int64), np.ones(whole.routers)
     flows = Flows(whole.peer, whole.router_of, 0, 1, place, queue, load, depends)
+    views = View(routing), View(flows)
     for sources, destinations in pairs:
         place["seen_for"] = -1
         keys = np.unique(destinations.astype(np.int64) << 32 | whole.node_router[sources])
         goals, firsts = np.unique(keys >> 32, return_index=True)
         for goal, starts in zip(goals.tolist(), np.split(keys % 2**32, firsts[1:]), strict=False):
-            spread(routing, flows, goal, starts, demand)
+            spread(*views, goal, starts, demand)
             if load[ports].any():
                 return True
     return False

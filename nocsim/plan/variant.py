@@ -1,11 +1,14 @@
-"""Which compiled variant of the kernels a run takes."""
+"""Which compiled variant of the kernels a run takes: by default, one with just its features."""
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from nocsim.base.errors import InputError
+from nocsim.base.model import suggestion
 from nocsim.plan.routing import needs_full_variant
 from nocsim_kernels.state.messages import LONG_HEADER
 from nocsim_kernels.state.network import HEADER
@@ -16,11 +19,15 @@ if TYPE_CHECKING:
 
 
 class Variant(NamedTuple):
-    """The optional fields of the state that it has."""
+    """The features that are compiled in. Most are optional fields of the kernels' state."""
 
-    full: bool = False
+    every_routing: bool = False
+    """Or else only the scenario's own."""
+    gated: bool = False
+    retries: bool = False
     schedule: bool = False
     messages: bool = False
+    multicasts: bool = False
     options: bool = False
     fabric: bool = False
     monitor: bool = False
@@ -30,18 +37,20 @@ class Variant(NamedTuple):
         return FABRIC_HEADER if self.fabric else LONG_HEADER if self.messages else HEADER
 
 
-VARIANTS = {
+_LINKS = Variant(every_routing=True, gated=True, retries=True)
+_MESSAGES = _LINKS._replace(messages=True, multicasts=True)
+GENERAL = {
     "plain": Variant(),
-    "scheduled": Variant(schedule=True),
-    "full": Variant(full=True),
-    "messages": Variant(full=True, messages=True),
-    "monitored": Variant(full=True, monitor=True),
-    "options": Variant(full=True, messages=True, options=True),
-    "fabric": Variant(full=True, messages=True, fabric=True),
-    "scheduled messages": Variant(full=True, schedule=True, messages=True),
+    "links": _LINKS,
+    "messages": _MESSAGES,
+    "scheduled": _MESSAGES._replace(schedule=True),
+    "options": _MESSAGES._replace(options=True),
+    "fabric": _MESSAGES._replace(fabric=True),
     "all": Variant(*[True] * len(Variant._fields)),
 }
-"""Each takes long to compile, so there are few, and a run takes the first that has all it needs."""
+"""For many short runs of unlike scenarios, which would otherwise spend their time compiling."""
+CHOICES = {"exact": (), "few": tuple(GENERAL.values()), "all": (GENERAL["all"],)}
+"""By the value of NOCSIM_KERNELS: a run takes the first of these that has all that it needs."""
 
 
 def is_gated(plan: Plan) -> bool:
@@ -53,12 +62,22 @@ def is_gated(plan: Plan) -> bool:
 
 
 def choose_variant(plan: Plan) -> Variant:
+    choice, routes = os.environ.get("NOCSIM_KERNELS") or "exact", plan.routes
+    if choice not in CHOICES:
+        raise InputError(f"NOCSIM_KERNELS = {choice!r} is not known; {suggestion(choice, CHOICES)}")
     needs = Variant(
-        full=is_gated(plan) or needs_full_variant(plan.routes),
+        every_routing=bool(plan.scenario.changes),
+        gated=is_gated(plan),
+        retries=any(port.out.retries for port in plan.ports.wired),
         schedule=bool(plan.scheduling.schedulers) or plan.vc_groups.reserved,
-        messages=plan.needs_messages,
+        messages=plan.needs_messages or plan.needs_fabric,
+        multicasts=plan.has_multicast,
         options=plan.options is not None,
         fabric=plan.needs_fabric,
         monitor=plan.scenario.telemetry.on,
     )
-    return next(each for each in VARIANTS.values() if all(map(bool.__ge__, each, needs)))
+    is_plain = not (
+        needs_full_variant(routes) or routes.adaptation or routes.second_leg or routes.second_look
+    )
+    least = needs._replace(every_routing=needs.every_routing or not is_plain)
+    return next((each for each in CHOICES[choice] if all(map(bool.__ge__, each, least))), needs)

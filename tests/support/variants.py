@@ -1,24 +1,22 @@
-"""A scenario for each compiled variant. `python -m tests.support.variants` compiles them all.
+"""A scenario for each general variant. `python -m tests.support.variants` compiles them all.
 
 Tests that run side by side would otherwise each compile the same one.
 """
 
+import os
 from concurrent.futures import ProcessPoolExecutor
 
 import nocsim as ns
 from tests.support.message_runs import quietly
 
 MESSAGES = {"traffic": ns.Incast(bytes=64)}
-SCHEDULED, WATCHED = {"scheduler": ns.Pifo(rank="stfq")}, {"telemetry": ns.Telemetry(stalls=True)}
 SETTINGS = {
-    "all": MESSAGES | WATCHED,
+    "all": {"telemetry": ns.Telemetry(stalls=True)},
     "fabric": MESSAGES | {"routing": ns.Auto(paths="ecmp")},
-    "scheduled messages": MESSAGES | SCHEDULED,
-    "options": MESSAGES | {"router": ns.Router(input_speedup=2)},
+    "scheduled": {"scheduler": ns.Pifo(rank="stfq")},
+    "options": {"router": ns.Router(input_speedup=2)},
     "messages": MESSAGES,
-    "monitored": WATCHED,
-    "full": {"routing": ns.MinimalAdaptive()},
-    "scheduled": SCHEDULED,
+    "links": {"routing": ns.MinimalAdaptive()},
     "plain": {},
 }
 """The slowest first."""
@@ -31,10 +29,11 @@ def scenario_for(variant):
 
 def compile_kernels(variant):
     quietly(scenario_for(variant))
-    if variant in ("plain", "full"):
+    if variant in ("plain", "links"):
         ns.check(scenario_for(variant))
 
 
 if __name__ == "__main__":
+    os.environ["NOCSIM_KERNELS"] = "few"
     with ProcessPoolExecutor(2) as pool:
         list(pool.map(compile_kernels, SETTINGS))

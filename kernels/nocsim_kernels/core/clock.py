@@ -5,7 +5,7 @@ Edge k of a clock falls at k periods, and the router acts in the first cycle at 
 
 from nocsim_kernels.core.buffer import kind_of, port_of
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import full_only, kernel, signed
+from nocsim_kernels.runtime.jit import gates_only, kernel, signed
 from nocsim_kernels.state.network import TIME_BITS, State
 
 CYCLE = 1 << TIME_BITS
@@ -28,13 +28,13 @@ def last_edge(kind: Record, now: int) -> int:
     return time if kind.period == CYCLE else signed(time - time % kind.period)
 
 
-@full_only(otherwise=True)
+@gates_only(otherwise=True)
 def ticks(s: State, vc: int, now: int) -> bool:
     """Whether the VC's router acts in this cycle."""
     return not len(s.gate) or last_edge(kind_of(s, port_of(s, vc)), now) > now - 1 << TIME_BITS
 
 
-@full_only(otherwise=0)
+@gates_only(otherwise=0)
 def lateness(s: State, kind: Record, signal: int, now: int) -> int:
     """1 if a signal sent now arrives in the cycle after its rounded delay, or else 0."""
     arrival = last_edge(kind, now) + kind.exact_delay[signal] + CYCLE - 1 >> TIME_BITS

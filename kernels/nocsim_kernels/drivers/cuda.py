@@ -17,15 +17,8 @@ from nocsim_kernels.nic.messages.dependencies import empty_outbox
 from nocsim_kernels.router.step import step
 from nocsim_kernels.runtime import machine
 from nocsim_kernels.runtime.arrays import Array
-from nocsim_kernels.runtime.jit import (
-    Function,
-    at,
-    compiled_as,
-    entry_point,
-    keep_on_disk,
-    name_after_sources,
-    signed,
-)
+from nocsim_kernels.runtime.cache import keep_on_disk
+from nocsim_kernels.runtime.jit import Function, at, compiled_as, entry_point, signed
 from nocsim_kernels.runtime.view import view_in_arena
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
@@ -144,7 +137,7 @@ def kernels(variant: int) -> Kernels:
 def _launchable(function: Callable[..., None]) -> Any:
     if SIMULATED:
         return cuda.jit(function)
-    return keep_on_disk(cuda.jit(max_registers=REGISTERS)(name_after_sources(function)))
+    return keep_on_disk(cuda.jit(max_registers=REGISTERS)(function))
 
 
 SIGNATURE = (types.uint8[::1], types.int64[:, ::1], types.int64[:, ::1])

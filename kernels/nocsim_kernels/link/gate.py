@@ -4,7 +4,7 @@ from nocsim_kernels.core.buffer import kind_of, port_of
 from nocsim_kernels.core.clock import last_edge, ticks
 from nocsim_kernels.core.speedup import outruns_links
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, full_only, kernel
+from nocsim_kernels.runtime.jit import at, gates_only, kernel, retries_only
 from nocsim_kernels.state.network import State
 
 
@@ -19,32 +19,37 @@ def wire_is_free(s: State, vc: int, now: int) -> bool:
     return ticks(s, vc, now) and has_time(opens, kind_of(s, port_of(s, vc)), now)
 
 
-@full_only(otherwise=True)
+@gates_only(otherwise=True)
 def output_is_open(s: State, vc: int, now: int) -> bool:
     """Whether the link can take a new flit. With retry, that waits for room and for any replay."""
     if not len(s.gate):
         return True
-    if kind_of(s, port_of(s, vc)).retries:
-        link = s.retry[at(s.retry_of[at(vc >> s.vc_bits)])]
-        if link.sent < link.accepted or link.accepted - link.acknowledged == link.size:
-            return False
-    return wire_is_free(s, vc, now)
+    return not awaits_retry(s, vc) and wire_is_free(s, vc, now)
 
 
-@full_only(otherwise=True)
+@retries_only(otherwise=False)
+def awaits_retry(s: State, vc: int) -> bool:
+    if not kind_of(s, port_of(s, vc)).retries:
+        return False
+    link = s.retry[at(s.retry_of[at(vc >> s.vc_bits)])]
+    return bool(link.sent < link.accepted or link.accepted - link.acknowledged == link.size)
+
+
+@gates_only(otherwise=True)
 def input_is_open(s: State, vc: int, now: int) -> bool:
     if not len(s.gate):
         return True
     return has_time(s.gate[at(vc >> s.vc_bits)].input_opens, kind_of(s, port_of(s, vc)), now)
 
 
-@kernel
+@gates_only()
 def occupy_output(s: State, vc: int, now: int) -> None:
-    gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))
-    gate.output_opens = max(gate.output_opens, last_edge(kind, now)) + kind.output_time
+    if len(s.gate):
+        gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))
+        gate.output_opens = max(gate.output_opens, last_edge(kind, now)) + kind.output_time
 
 
-@full_only()
+@gates_only()
 def occupy_input(s: State, vc: int, now: int) -> None:
     if len(s.gate):
         gate, kind = s.gate[at(vc >> s.vc_bits)], kind_of(s, port_of(s, vc))

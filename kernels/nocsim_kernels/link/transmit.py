@@ -12,7 +12,7 @@ from nocsim_kernels.core.shared_pool import use_credits
 from nocsim_kernels.link.gate import occupy_output, wire_is_free
 from nocsim_kernels.link.signals import send_signal
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, full_only, kernel
+from nocsim_kernels.runtime.jit import at, kernel, retries_only
 from nocsim_kernels.state.network import FLITS, NEVER, State
 
 
@@ -21,17 +21,15 @@ def send_flit(s: State, output_vc: int, now: int) -> None:
     s.vc[at(output_vc)].credits -= not heeds_pauses(s, output_vc)
     use_credits(s, output_vc, 1)
     port_of(s, output_vc).flits_sent += 1
-    if not taken_by_gate(s, output_vc, now):
+    if not kept_for_retry(s, output_vc, now):
+        occupy_output(s, output_vc, now)
         send_signal(s, FLITS, output_vc, now)
 
 
-@full_only(otherwise=False)
-def taken_by_gate(s: State, output_vc: int, now: int) -> bool:
-    """Spend the wire's time. Return whether the flit went by way of a replay buffer."""
-    if not len(s.gate):
-        return False
+@retries_only(otherwise=False)
+def kept_for_retry(s: State, output_vc: int, now: int) -> bool:
+    """Send a flit by way of its link's replay buffer. Return False if the link has none."""
     if not kind_of(s, port_of(s, output_vc)).retries:
-        occupy_output(s, output_vc, now)
         return False
     link = s.retry[at(s.retry_of[at(output_vc >> s.vc_bits)])]
     slot_of(s, link, link.accepted).vc = output_vc
@@ -60,7 +58,7 @@ def transmit(s: State, link: Record, now: int) -> None:
     link.transmissions += 1
 
 
-@full_only()
+@retries_only()
 def replay(s: State, tile: Record, now: int) -> None:
     """Take in acknowledgements and bad news, and send again what has to be."""
     for ports in (tile.flits, tile.node_flits):

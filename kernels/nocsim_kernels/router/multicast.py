@@ -23,7 +23,7 @@ from nocsim_kernels.link.signals import send_signal
 from nocsim_kernels.link.transmit import send_flit
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros
-from nocsim_kernels.runtime.jit import at, kernel, messages_only, signed
+from nocsim_kernels.runtime.jit import at, kernel, multicast_only, signed
 from nocsim_kernels.scheduling.reservation import real_vcs
 from nocsim_kernels.scheduling.slack import hand_on
 from nocsim_kernels.state.network import COPYING, CREDITS, State
@@ -46,7 +46,7 @@ def begin_copies(s: State, vc: int, header: Record) -> None:
     tally.flits_injected += further * header.flits
 
 
-@messages_only(otherwise=0)
+@multicast_only(otherwise=0)
 def set_multicasts_aside(s: State, tile: Record, heads: int) -> int:
     """Take them out of the first `heads` of `arrivals`, and count them."""
     if not len(s.messages.fork):
@@ -136,7 +136,7 @@ def copy_packet(s: State, vc: int, now: int) -> bool:
     return False
 
 
-@messages_only(otherwise=0)
+@multicast_only(otherwise=0)
 def replicate(s: State, tile: Record, now: int) -> int:
     """Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them."""
     exposed, end = 0, tile.first_entry

@@ -9,7 +9,7 @@ from nocsim_kernels.routing.options import FRESH, LONE_VC
 from nocsim_kernels.routing.second_look import is_better, looks_again
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import count_ones
-from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.runtime.jit import adaptive_only, at, kernel, signed
 from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
 from nocsim_kernels.scheduling.reservation import is_lone, real_vcs, routing_vc
 from nocsim_kernels.state.network import State
@@ -62,7 +62,7 @@ def goes_straight(r: Routing, in_port: int, router: int, out_port: int) -> bool:
     return bool(before.address + after.address == 2 * r.router[at(router)].address)
 
 
-@full_only()
+@adaptive_only()
 def adapt(s: State, vc: int) -> None:
     """Aim a waiting head at the port with the most VCs that can take it, or else at its escape.
 
@@ -105,7 +105,7 @@ def is_patient(s: State, vc: int) -> bool:
     return True
 
 
-@full_only()
+@adaptive_only()
 def renew_patience(s: State, vc: int) -> None:
     if s.routing.patience:
         s.blocked[at(vc)] = 0

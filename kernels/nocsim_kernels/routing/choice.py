@@ -8,7 +8,7 @@ from nocsim_kernels.routing.high_radix import has_stages_ahead, high_radix, kept
 from nocsim_kernels.routing.legs import ends_first_leg, waypoint
 from nocsim_kernels.routing.options import ANY_VC, FRESH, LONE_VC, offer
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.runtime.jit import at, kernel, signed, two_legs_only
 from nocsim_kernels.state.routing import (
     ANOTHER_DRAW,
     BY_COORDINATES,
@@ -69,7 +69,7 @@ def toss(r: Routing, header: Record, router: int, options: int) -> int:
     return draw_for_packet(r, header, ROUTE, router) % options if options > 1 else 0
 
 
-@full_only(otherwise=0)
+@two_legs_only(otherwise=0)
 def places_further(r: Routing, header: Record, router: int, options: int) -> int:
     """From the option of the first look to that of the second."""
     if r.second_look == ANOTHER_DRAW:

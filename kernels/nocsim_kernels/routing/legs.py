@@ -6,7 +6,7 @@ The waypoint is a hash of the packet, and its VC says which leg it is on.
 from nocsim_kernels.core.random import WAYPOINT, draw_for_packet
 from nocsim_kernels.routing.grid import coordinate, offset
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, full_only, kernel, signed
+from nocsim_kernels.runtime.jit import at, kernel, signed, two_legs_only
 from nocsim_kernels.state.routing import (
     ANYWHERE,
     DIMENSION_ORDER,
@@ -32,7 +32,7 @@ def router_between(r: Routing, header: Record, random: int) -> int:
     return router
 
 
-@full_only(otherwise=-1)
+@two_legs_only(otherwise=-1)
 def waypoint(r: Routing, header: Record) -> int:
     """The node by way of which a packet goes, or -1 if routes have one leg."""
     if not r.second_leg:
@@ -43,7 +43,7 @@ def waypoint(r: Routing, header: Record) -> int:
     return signed(r.node_at[at(router_between(r, header, random))])
 
 
-@full_only(otherwise=0)
+@two_legs_only(otherwise=0)
 def ends_first_leg(r: Routing, router: int, via: int, destination: int) -> int:
     arrived = router // r.waypoint_routers == r.node[at(via)].router // r.waypoint_routers
     return bool(arrived or (r.shortcut and r.node[at(destination)].router == router))

@@ -38,6 +38,16 @@ def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
+class Functions(dict[int, Callable[..., Any]]):
+    """A field of a state: the kernels, by number, among which `jit.dispatch` chooses.
+
+    They are compiled in, so a state that has others is another variant.
+    """
+
+    def __repr__(self) -> str:
+        return repr({number: each.__qualname__ for number, each in sorted(self.items())})
+
+
 def _usage(kind: type, field: str) -> Usage:
     usage: Usage = getattr(kind.__annotations__[field], "__metadata__", [Usage(0)])[0]
     return usage
@@ -48,7 +58,7 @@ def leaves(state: Any, prefix: str = "") -> Iterator[tuple[str, Any, Usage]]:
     for name, value in state._asdict().items():
         if isinstance(value, tuple):
             yield from leaves(value, f"{prefix}{name}.")
-        elif value is not None:
+        elif not isinstance(value, Functions | None):
             yield prefix + name, value, _usage(type(state), name)
 
 

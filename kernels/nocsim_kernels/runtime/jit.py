@@ -1,18 +1,18 @@
 """The decorators that own Numba's options."""
 
-import hashlib
-import uuid
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import overload, register_jitable
+from numba import types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, overload
 
-from nocsim_kernels.runtime.compiler import LinkOnly
+from nocsim_kernels.runtime.arrays import Functions
+from nocsim_kernels.runtime.cache import keep_on_disk
+from nocsim_kernels.runtime.compiler import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,8 +24,14 @@ unsigned = np.uint64
 """For arithmetic that wraps: LLVM takes it that signed arithmetic never overflows."""
 
 # Kernels neither allocate nor raise, so they need no reference counts and no checks on division.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_CALLED = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkOnly}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": KernelCompiler,
+}
+_CALLED = _OPTIONS | {"no_cpython_wrapper": True}
 _INLINED = _CALLED | {"forceinline": True}
 _SIDE_PACKAGES = tuple(
     f"nocsim_kernels.{name}"
@@ -53,9 +59,12 @@ def kernel(function: Function) -> Function:
 
     The pipeline is inlined whole. Beside it LLVM decides, as one huge function takes it minutes.
     """
-    is_aside = function.__module__.startswith(_SIDE_PACKAGES)
-    register_jitable(**_CALLED if is_aside else _INLINED)(function)
+    overload(function, jit_options=_options_for(function), strict=False)(lambda *_: function)
     return function
+
+
+def _options_for(function: Callable[..., Any]) -> dict[str, Any]:
+    return _CALLED if function.__module__.startswith(_SIDE_PACKAGES) else _INLINED
 
 
 def cpu_kernel(function: Function) -> Function:
@@ -80,74 +89,76 @@ def by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
     return cast(Callable[[Function], Function], register)
 
 
-def _only_with(field: str, otherwise: Any = None) -> Callable[[Function], Function]:
+def only_with(field: str, otherwise: Any = None) -> Callable[[Function], Function]:
     """A kernel that some variants leave out, so that it costs them nothing to compile or to run.
 
     Where this field of its first argument is None, a call is `otherwise`: a constant, or the
     function to call instead.
     """
 
-    options = _INLINED if field == "schedule" else _CALLED
-
-    def absent(*arguments: Any) -> Any:
-        return otherwise
+    def constant(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_constant_generic(builder, signature.return_type, otherwise)
 
     def register(function: Function) -> Function:
-        def choose(state: Any, *arguments: Any) -> Callable[..., Any]:
-            if state[state.fields.index(field)] != numba.none:
-                return function
-            return otherwise if callable(otherwise) else absent
+        def choose(state: Any, *arguments: Any) -> Any:
+            return function if state.has(field) else otherwise if callable(otherwise) else None
 
-        overload(function, jit_options=options, strict=False)(choose)
+        class Absent(AbstractTemplate):  # type: ignore[misc]
+            key, metadata = function, {"target": "generic"}
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                return None if choose(*arguments) else numba.typeof(otherwise)(*arguments)
+
+        overload(function, jit_options=_options_for(function), strict=False)(choose)
+        if not callable(otherwise):
+            infer_global(function, types.Function(Absent))
+            lower_builtin(function, types.VarArg(types.Any))(constant)
         return function
 
     return register
 
 
-full_only = partial(_only_with, "full")
-"""For links that are narrow, wide, slow or faulty, and for the more general routings."""
-scheduled_only = partial(_only_with, "schedule")
+gates_only = partial(only_with, "gated")
+"""For links that are narrow, wide or faulty, and for slower clocks."""
+retries_only = partial(only_with, "retries")
+"""For links that correct bit errors by sending again."""
+adaptive_only = partial(only_with, "adapts")
+"""For routings that choose a port anew in each cycle."""
+two_legs_only = partial(only_with, "weighs")
+"""For routes by way of a waypoint, and for a choice between two routes."""
+full_only = partial(only_with, "full")
+"""For the more general routings."""
+multicast_only = partial(only_with, "multicasts")
+scheduled_only = partial(only_with, "schedule")
 """For PIFOs, output queues and reserved VCs."""
-messages_only = partial(_only_with, "messages")
+messages_only = partial(only_with, "messages")
 """For messages, replies, multicast and nodes with several ports."""
-options_only = partial(_only_with, "options")
+options_only = partial(only_with, "options")
 """For speed-up, further allocators, priority, cut-through and shared buffers."""
-fabric_only = partial(_only_with, "fabric")
+fabric_only = partial(only_with, "fabric")
 """For shared-buffer switches, pauses, losses and timed changes."""
-transport_only = partial(_only_with, "transport")
+transport_only = partial(only_with, "transport")
 """For congestion control and recovery."""
-monitor_only = partial(_only_with, "monitor")
+monitor_only = partial(only_with, "monitor")
 """For telemetry."""
-
-
-@cache
-def sources_digest() -> str:
-    digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-def name_after_sources(function: Function) -> Function:
-    """Numba's cache notices only changes to the function's own file, and not its own bounds checks.
-
-    It names its files after the function, so the name is made to carry both.
-    """
-    function.__qualname__ += f"_{sources_digest()}{'_checked' if numba.config.BOUNDSCHECK else ''}"
-    return function
-
-
-def keep_on_disk(dispatcher: Any) -> Any:
-    with suppress(RuntimeError):  # no folder is writable
-        dispatcher.enable_caching()
-        # Numba numbers its files, so two processes could store different variants under one name.
-        files = dispatcher._cache._cache_file
-        files._data_name_pattern = files._data_name_pattern.replace(
-            "{", f"{uuid.uuid4().hex[:8]}.{{"
-        )
-    return dispatcher
 
 
 def entry_point(function: Function, nogil: bool = True) -> Any:
     """A kernel that Python calls. Its machine code is kept on disk where that is possible."""
-    return keep_on_disk(numba.njit(**_OPTIONS | {"nogil": nogil})(name_after_sources(function)))
+    return keep_on_disk(numba.njit(**_OPTIONS | {"nogil": nogil})(function))
+
+
+def dispatch(functions: Functions, number: int, *arguments: Any) -> Any:
+    """Call the kernel of that number."""
+    return functions[number](*arguments)
+
+
+@by_type(dispatch)
+def _dispatch(functions: Any, *_: Any) -> Callable[..., Any]:
+    (first, function), *rest = functions.functions.items()
+    others = Functions(rest)
+
+    def one_of(functions: Functions, number: int, *arguments: Any) -> Any:
+        return function(*arguments) if number == first else dispatch(others, number, *arguments)
+
+    return one_of if rest else lambda functions, number, *arguments: function(*arguments)

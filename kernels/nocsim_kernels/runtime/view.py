@@ -1,95 +1,149 @@
-"""How kernels see a State: as a pointer to a table that says where each of its leaves is.
+"""How kernels see a state: as a pointer to a table that says where each of its leaves is.
 
-A leaf is a field of the State, or of a tuple within it. Passed by value, a State would be some
-hundred arguments to every kernel, which takes long to compile and to call.
+A leaf is an array or a number of the state, or of a named tuple within it. Passed by value, a state
+would be some hundred arguments to every kernel, which takes long to compile and to call.
 """
 
-import zlib
+import hashlib
+import operator
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core.imputils import lower_constant
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
     intrinsic,
+    lower_builtin,
     lower_getattr_generic,
     models,
     register_model,
+    typeof_impl,
     unbox,
 )
+from numba.np import arrayobj, numpy_support
 
-from nocsim_kernels.runtime.arrays import Array, leaves
+from nocsim_kernels.runtime.arrays import Array, Functions, leaves
 
 PLACE, THREAD_STRIDE, SHAPE = range(3)
 """A leaf's row. PLACE is a number's value, or an array's address, or its offset in an arena."""
 LEAF_WORDS = SHAPE + 3
 
-_STATE_TYPES: dict[int, Any] = {}
+_WORD = ir.IntType(64)
+_STATE_TYPES: dict[int, "ViewType"] = {}
 
 
 def table_of(state: Any) -> Array:
     rows = [
-        (value.ctypes.data, 0, *value.shape) if isinstance(value, np.ndarray) else (value,)
+        (value.ctypes.data, 0, *value.shape) if isinstance(value, np.ndarray) else (_bits(value),)
         for _, value, _ in leaves(state)
     ]
     return np.array([row + (0,) * (LEAF_WORDS - len(row)) for row in rows], np.int64)
 
 
+def _bits(number: Any) -> int:
+    return int(np.float64(number).view(np.int64) if isinstance(number, float) else number)
+
+
 def variant_of(state: Any) -> int:
-    """A number for the State's type. Unlike the type, it can be a constant in a kernel."""
-    kind = numba.typeof(state)
-    variant = zlib.crc32(kind.name.encode())
-    _STATE_TYPES[variant] = kind
-    return variant
+    """A number for the state's type. Unlike the type, it can be a constant in a kernel."""
+    kind = ViewType(state, in_arena=True)
+    _STATE_TYPES[kind.number] = kind
+    return kind.number
+
+
+class LeafArray(types.Array):  # type: ignore[misc]
+    """An array whose plain indexing is lowered directly, as most of a kernel consists of that."""
+
+    def __init__(self, dtype: Any, ndim: int, layout: str = "C", **options: Any) -> None:
+        super().__init__(dtype, ndim, layout, name=f"leaf({dtype}, {ndim}d)", **options)
 
 
 class ViewType(types.Type):  # type: ignore[misc]
-    """Of the State, or of the tuple within it that begins at a row."""
+    """The type of a named tuple, with the type and the first row of each field.
 
-    def __init__(self, kind: Any, in_arena: bool, row: int = 0) -> None:
-        self.kind, self.in_arena, self.row = kind, in_arena, row
-        self.fields = kind.fields
-        super().__init__(f"View_{zlib.crc32(kind.name.encode()):x}_{in_arena:d}_{row}")
+    A field that is None or `Functions` has no row: it is a part of the type.
+    """
 
-    def __getitem__(self, index: int) -> Any:
-        kind = self.kind[index]
-        is_tuple = isinstance(kind, types.BaseTuple)
-        return ViewType(kind, self.in_arena, self.row_of(index)) if is_tuple else kind
+    def __init__(self, state: Any, in_arena: bool) -> None:
+        self.in_arena, self.rows, self.kind = in_arena, 0, type(state).__name__
+        self.fields: dict[str, tuple[Any, int]] = {}
+        for name, value in state._asdict().items():
+            kind = self._type_of(value)
+            self.fields[name] = kind, self.rows
+            if value is not None and not isinstance(value, Functions):
+                self.rows += getattr(kind, "rows", 1)
+        self.number = int(hashlib.sha256(repr(self.fields).encode()).hexdigest()[:15], 16)
+        super().__init__(f"{self.kind}_{self.number:x}_{in_arena:d}")
 
-    def row_of(self, index: int) -> int:
-        return self.row + sum(map(_rows, self.kind.types[:index]))
+    def _type_of(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return ViewType(value, self.in_arena)
+        kind = numba.typeof(value)
+        if isinstance(kind, types.Array) and not numba.config.BOUNDSCHECK and kind.mutable:
+            assert kind.layout == "C"
+            return LeafArray(kind.dtype, kind.ndim)
+        return kind
+
+    def has(self, field: str) -> bool:
+        """Whether it is there and not None, in this tuple or else in its `routing`."""
+        if field not in self.fields:
+            return "routing" in self.fields and self.fields["routing"][0].has(field)
+        return self.fields[field][0] != types.none
 
 
-def _rows(kind: Any) -> int:
-    return sum(map(_rows, kind)) if isinstance(kind, types.BaseTuple) else int(kind != types.none)
+class FunctionsType(types.Dummy):  # type: ignore[misc]
+    def __init__(self, functions: Functions) -> None:
+        self.functions = functions
+        super().__init__(repr(functions))
 
 
 class View:
-    """What Python passes to a kernel for a State or another named tuple. It keeps that alive."""
+    """What Python passes to a kernel for a state or another named tuple. It keeps that alive."""
 
     def __init__(self, state: Any) -> None:
         self.state, self._table = state, table_of(state)
         self.address = self._table.ctypes.data
-        self._numba_type_ = ViewType(numba.typeof(state), in_arena=False)
+        self._numba_type_ = ViewType(state, in_arena=False)
+
+
+def _view(builder: Any, table: Any, arena: Any, thread: Any) -> Any:
+    return _struct(
+        builder,
+        ir.LiteralStructType([x.type for x in (table, arena, thread)]),
+        table,
+        arena,
+        thread,
+    )
+
+
+def _struct(builder: Any, kind: Any, *members: Any) -> Any:
+    value = kind(None)
+    for place, member in enumerate(members):
+        value = value if member is None else builder.insert_value(value, member, place)
+    return value
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def view_in_arena(typing_context: Any, variant: Any, arena: Any, table: Any, thread: Any) -> Any:
-    """A GPU thread's view of a State that lies in a block of bytes. `variant` is a constant."""
-    kind = ViewType(_STATE_TYPES[variant.literal_value], in_arena=True)
+    """A GPU thread's view of a state that lies in a block of bytes. `variant` is a constant."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        view = cgutils.create_struct_proxy(kind)(context, builder)
-        view.arena = context.make_array(arena)(context, builder, arguments[1]).data
-        view.table = context.make_array(table)(context, builder, arguments[2]).data
-        view.thread = arguments[3]
-        return view._getvalue()
+        start = context.make_array(arena)(context, builder, arguments[1]).data
+        rows = context.make_array(table)(context, builder, arguments[2]).data
+        return _view(builder, builder.bitcast(rows, _WORD.as_pointer()), start, arguments[3])
 
-    return kind(variant, arena, table, types.int64), generate
+    return _STATE_TYPES[variant.literal_value](variant, arena, table, types.int64), generate
+
+
+typeof_impl.register(Functions)(lambda functions, _: FunctionsType(functions))
+lower_constant(FunctionsType)(lambda context, *_: context.get_dummy_value())
+register_model(LeafArray)(models.ArrayModel)
+register_model(FunctionsType)(models.OpaqueModel)
 
 
 @register_model(ViewType)
@@ -103,11 +157,10 @@ class _ViewModel(models.StructModel):  # type: ignore[misc]
 
 @unbox(ViewType)  # type: ignore[untyped-decorator]
 def _unbox(kind: ViewType, python_view: Any, c: Any) -> Any:
-    view = cgutils.create_struct_proxy(kind)(c.context, c.builder)
     address = c.pyapi.object_getattr_string(python_view, "address")
-    view.table = c.builder.bitcast(c.pyapi.long_as_voidptr(address), view.table.type)
+    table = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
     c.pyapi.decref(address)
-    return NativeValue(view._getvalue())
+    return NativeValue(_struct(c.builder, c.context.get_value_type(kind), table))
 
 
 @infer_getattr
@@ -115,43 +168,57 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
     key = ViewType
 
     def generic_resolve(self, view: ViewType, name: str) -> Any:
-        return view[view.fields.index(name)] if name in view.fields else None
+        return view.fields[name][0] if name in view.fields else None
 
 
 @lower_getattr_generic(ViewType)  # type: ignore[untyped-decorator]
-def _read_field(context: Any, builder: Any, view_type: ViewType, value: Any, name: str) -> Any:
-    index = view_type.fields.index(name)
-    kind, first = view_type[index], view_type.row_of(index) * LEAF_WORDS
-    if isinstance(kind, ViewType):
-        return value
-    if kind == types.none:
+def _read_field(context: Any, builder: Any, view: ViewType, value: Any, name: str) -> Any:
+    kind, row = view.fields[name]
+    if isinstance(kind, types.NoneType | FunctionsType):
         return context.get_dummy_value()
-    table, arena, thread = (builder.extract_value(value, member) for member in range(3))
+    table = builder.extract_value(value, 0)
+    if isinstance(kind, ViewType):
+        return builder.insert_value(value, builder.gep(table, [_WORD(row * LEAF_WORDS)]), 0)
 
     def word(place: int) -> Any:
-        load = builder.load(builder.gep(table, [context.get_constant(types.int64, first + place)]))
+        load = builder.load(builder.gep(table, [_WORD(row * LEAF_WORDS + place)]))
         load.set_metadata("invariant.load", builder.module.add_metadata([]))
         return load
 
+    if kind == types.float64:
+        return builder.bitcast(word(PLACE), ir.DoubleType())
     if not isinstance(kind, types.Array):
         return context.cast(builder, word(PLACE), types.int64, kind)
-    if view_type.in_arena:
+    pointer = context.get_data_type(kind.dtype).as_pointer()
+    if view.in_arena:
+        arena, thread = builder.extract_value(value, 1), builder.extract_value(value, 2)
         offset = builder.add(word(PLACE), builder.mul(word(THREAD_STRIDE), thread))
-        address = builder.gep(arena, [offset])
+        data = builder.bitcast(builder.gep(arena, [offset]), pointer)
     else:
-        address = builder.inttoptr(word(PLACE), arena.type)
-    return _array(context, builder, kind, address, [word(SHAPE + d) for d in range(kind.ndim)])
-
-
-def _array(context: Any, builder: Any, kind: Any, address: Any, shape: list[Any]) -> Any:
-    assert kind.layout == "C"
-    array = context.make_array(kind)(context, builder)
-    item_bytes = context.get_abi_sizeof(context.get_data_type(kind.dtype))
-    strides = [context.get_constant(types.intp, item_bytes)]
+        data = builder.inttoptr(word(PLACE), pointer)
+    shape = [word(SHAPE + dimension) for dimension in range(kind.ndim)]
+    strides = [_WORD(numpy_support.as_dtype(kind.dtype).itemsize)]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    data = builder.bitcast(address, array.data.type)
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    by_axis = (_struct(builder, ir.ArrayType(_WORD, kind.ndim), *each) for each in (shape, strides))
+    items = (
+        shape[0] if kind.ndim == 1 else builder.udiv(builder.mul(shape[0], strides[0]), strides[-1])
     )
-    return array._getvalue()
+    return _struct(
+        builder, context.get_value_type(kind), None, None, items, strides[-1], data, *by_axis
+    )
+
+
+def _entry(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(
+        builder.extract_value(array, context.data_model_manager[kind].get_field_position("data")),
+        [index],
+    )
+
+
+@lower_builtin(operator.getitem, LeafArray, types.uint64)  # type: ignore[untyped-decorator]
+def _get_entry(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = signature.args[0]
+    if kind.ndim > 1:
+        return arrayobj.getitem_arraynd_intp(context, builder, signature, arguments)
+    return context.unpack_value(builder, kind.dtype, _entry(context, builder, kind, *arguments))

@@ -187,14 +187,17 @@ class Flows(NamedTuple):
 class State(NamedTuple):
     """What one thread needs to step its tiles. Threads share all but the last two groups."""
 
-    full: bool | None  # None selects the plain variant of the kernels; see `full_only`
-    schedule: Any  # a scheduling.layout.Schedule, or None for the variants without one
-    messages: Any  # a messages.layout.Messages, likewise
-    options: Any  # an options.layout.Options, likewise
-    fabric: Any  # a fabric.layout.Fabric, likewise
-    transport: Any  # a Transport, likewise
-    monitor: Any  # a telemetry.layout.Monitor, likewise
-    routing: Any  # a routing.layout.Routing
+    # A variant of the kernels leaves out what is None here; see `jit.only_with`
+    gated: bool | None
+    retries: bool | None
+    multicasts: bool | None
+    schedule: Any
+    messages: Any
+    options: Any
+    fabric: Any
+    transport: Any
+    monitor: Any
+    routing: Any
     vc: Changing
     port: Changing
     port_kind: Array

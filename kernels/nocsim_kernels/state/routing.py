@@ -25,6 +25,8 @@ class Routing(NamedTuple):
     """All that decides where a packet may go. Sets of VCs are bit masks."""
 
     full: bool | None
+    adapts: bool | None
+    weighs: bool | None
     router: Array  # with one more at the end, whose first port ends the last router's
     node: Array
     live_nodes: Array

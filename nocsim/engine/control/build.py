@@ -1,7 +1,7 @@
 """Which nocsim this is, down to its kernels' sources."""
 
 from nocsim.base.version import __version__
-from nocsim_kernels.runtime.jit import sources_digest
+from nocsim_kernels.runtime.cache import sources_digest
 
 
 def build() -> str:

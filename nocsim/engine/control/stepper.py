@@ -102,7 +102,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, event: Any) -> None:
         if self._terminal:
-            self._terminal.say("Compiling the kernels for these features: 10 to 100 s, once.")
+            self._terminal.say("Compiling the kernels for these features: 10 to 40 s, once.")
         self._terminal = None
 
     def on_end(self, event: Any) -> None:

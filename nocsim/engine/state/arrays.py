@@ -45,14 +45,18 @@ def build_states(
     variant = choose_variant(plan)
     header = variant.header
     routing = kernel_routing(
-        plan.one_plane.network, plan.routes, plan.seed, variant.full, streams(plan.scenario)
+        plan.one_plane.network,
+        plan.routes,
+        plan.seed,
+        variant.every_routing,
+        streams(plan.scenario),
     )
     tile = lay_tiles(network, ports, links, tile_bounds, vcs)
     entries, (start, stop) = network.ports * vcs + len(tile), plan.window
     sources, shares = source_state(plan)
     may_wait = routing.patience or plan.scenario.changes
     shared = {
-        "full": variant.full or None,
+        **{flag: getattr(variant, flag) or None for flag in ("gated", "retries", "multicasts")},
         **sources,
         **link_state(ports, links),
         **_buffer_state(plan, links, vcs),

@@ -16,7 +16,7 @@ from nocsim_kernels.router.allocators.matching import diagonal, is_wave, match, 
 from nocsim_kernels.router.allocators.priority import level_of
 from nocsim_kernels.router.allocators.switch_by_rank import find_favourites, is_outranked
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, full_only, kernel
+from nocsim_kernels.runtime.jit import at, gates_only, kernel
 from nocsim_kernels.state.network import INPUT_FIRST, NEVER, OUTPUT_FIRST, State
 from nocsim_kernels.state.options import LEVEL_BITS
 
@@ -48,7 +48,7 @@ def ready_flits(s: State, tile: Record, count: int, now: int) -> int:
     return count
 
 
-@full_only(otherwise=0)
+@gates_only(otherwise=0)
 def still_ready(s: State, first: int, stop: int, rounds_done: int) -> int:
     """Keep the `contenders` that may try again in the same cycle, through a wide port."""
     count = 0
@@ -86,7 +86,7 @@ def bid_for_switch(s: State, bid: Record, vc: int, speculative: bool) -> None:
     visit_second(bid, input_arbiter(s, source), second_key)
 
 
-@full_only(otherwise=False)
+@gates_only(otherwise=False)
 def keeps_turn(s: State, vc: int) -> bool:
     """At a very wide input packets take turns, and not flits, or all would end at once."""
     return bool(
