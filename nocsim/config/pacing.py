@@ -1,11 +1,13 @@
 """Congestion control, as pacing at the source."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from nocsim.base.limits import MAX_LATENCY_CYCLES
 from nocsim.base.model import Component, Integer, Real
+from nocsim_kernels.state.fabric import ONE
+from nocsim_kernels.state.network import TIME_BITS
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Rate = Annotated[Real, Field(gt=0, le=1e9)]
@@ -13,23 +15,63 @@ Time = Annotated[Real, Field(gt=0, le=1e9)]
 Size = Annotated[Integer, Field(ge=0, le=2**40)]
 Flits = Annotated[Integer, Field(ge=1, le=2**30)]
 
+MARKING_NS = 400_000 / 12.5
+"""DCQCN's first threshold, as the time that the marking port takes to send so much."""
+HPCC_INCREASE = 40 / 100_000
+"""Of a node's rate."""
+
+
+class Units(NamedTuple):
+    """Converts the units of published parameters to the kernels'."""
+
+    clock_ghz: float
+    flit_bytes: int
+    fastest_rate: int
+    round_trip_cycles: int
+
+    def cycles(self, ns: float) -> int:
+        return max(round(ns * self.clock_ghz), 1)
+
+    def flits(self, size_bytes: float) -> int:
+        return min(round(size_bytes / self.flit_bytes), 2**30)
+
+    def rate(self, gbytes_per_s: float) -> int:
+        rate = round(gbytes_per_s / self.flit_bytes / self.clock_ghz * ONE)
+        return min(max(rate, 1), self.fastest_rate)
+
 
 class Pacing(Component):
     """When a source may send its next packet."""
 
+    scheme: ClassVar[str] = ""
+    """The name of its file among the kernels."""
     needs_feedback: ClassVar[bool] = True
     """It paces each message by what its destination reports."""
     needs_switches: ClassVar[bool] = False
     """That report is of queues, which only shared-buffer switches write into packets."""
 
+    def constants(self, units: Units) -> dict[str, int]:
+        """Those of its scheme, and the fields of its class that ask for feedback."""
+        return {}
+
+    def longest_stride(self, units: Units) -> float:
+        """The most cycles for each flit by which it may delay the next packet."""
+        return 0
+
 
 class Stride(Pacing):
     """Each source keeps to a fixed rate."""
 
-    needs_feedback = False
+    scheme, needs_feedback = "stride", False
     kind: Literal["stride"] = "stride"
     cycles: Real = Field(ge=1 / 64, le=1e6)
     """For each flit of a packet, the time before the next packet may begin."""
+
+    def constants(self, units: Units) -> dict[str, int]:
+        return {"stride": round(self.cycles * 2**TIME_BITS)}
+
+    def longest_stride(self, units: Units) -> float:
+        return self.cycles
 
 
 class CreditGuided(Pacing):
@@ -38,7 +80,7 @@ class CreditGuided(Pacing):
     The stride is a base, which changes between phases, and a delay, which changes within them.
     """
 
-    needs_feedback = False
+    scheme, needs_feedback = "credit_guided", False
     kind: Literal["credit_guided"] = "credit_guided"
     sample_cycles: Integer = Field(default=8, ge=1, le=MAX_LATENCY_CYCLES)
     """Between two looks at the share of the credits that is free."""
@@ -57,29 +99,46 @@ class CreditGuided(Pacing):
     starved_seldom: Share = 0.01
     """If fewer did, it shrinks by a cycle, down to one."""
 
+    def constants(self, units: Units) -> dict[str, int]:
+        shares = ("few_credits", "many_credits", "steep_fall", "starved_often", "starved_seldom")
+        times = ("sample_cycles", "phase_gap_cycles", "most_delay_cycles")
+        fixed = {key: round(getattr(self, key) * ONE) for key in shares}
+        return fixed | {key: getattr(self, key) for key in times}
+
+    def longest_stride(self, units: Units) -> float:
+        return 1 + self.most_delay_cycles
+
 
 class Window(Pacing):
     """Each message has only so much under way, and every packet is acknowledged."""
 
+    scheme = "window"
     kind: Literal["window"] = "window"
     flits: Flits
     """A packet may begin while fewer than this are unacknowledged. Headers do not count."""
+
+    def constants(self, units: Units) -> dict[str, int]:
+        return {"acknowledges": True, "window_flits": self.flits}
 
 
 class Grants(Pacing):
     """A message sends one window unasked. Its destination grants the rest, shortest first."""
 
+    scheme = "grants"
     kind: Literal["grants"] = "grants"
     window_flits: Flits | None = None
     """What each may have under way. Default: what its slower end passes in a round trip."""
     overcommit: Integer = Field(default=1, ge=1, le=64)
     """Messages of the class to which a destination grants at the same time."""
 
+    def constants(self, units: Units) -> dict[str, int]:
+        return {"window_flits": self.window_flits or 0, "overcommit": self.overcommit}
+
 
 class Dcqcn(Pacing):
     """Switches mark packets by their queue (ECN), and senders cut their rate for each notice."""
 
-    needs_switches = True
+    scheme, needs_switches = "dcqcn", True
     kind: Literal["dcqcn"] = "dcqcn"
     mark_from_bytes: Size | None = None
     """Kmin: the queue at which marking starts. Default: 400 kB for each 100 Gb/s of the port."""
@@ -113,11 +172,27 @@ class Dcqcn(Pacing):
             raise ValueError("mark_all_from_bytes needs a mark_from_bytes that is no larger")
         return self
 
+    def constants(self, units: Units) -> dict[str, int]:
+        return _marking(units, self.mark_from_bytes, self.mark_all_from_bytes, self.mark_chance) | {
+            "notify_cycles": units.cycles(self.notify_ns),
+            "gain": round(self.gain * ONE),
+            "alpha_cycles": units.cycles(self.decay_ns),
+            "increase_cycles": units.cycles(self.increase_ns),
+            "increase_flits": max(units.flits(self.increase_bytes), 1),
+            "stages": self.recovery_stages,
+            "increase": units.rate(self.increase_gbytes_per_s),
+            "hyper_increase": units.rate(self.hyper_increase_gbytes_per_s),
+            "least_rate": units.rate(self.least_gbytes_per_s),
+        }
+
+    def longest_stride(self, units: Units) -> float:
+        return ONE / units.rate(self.least_gbytes_per_s)
+
 
 class Hpcc(Pacing):
     """Switches stamp packets with their load (INT), and senders keep the fullest link near full."""
 
-    needs_switches = True
+    scheme, needs_switches = "hpcc", True
     kind: Literal["hpcc"] = "hpcc"
     target_utilization: Real = Field(default=0.95, ge=0.01, le=1)
     """η: of the fullest link."""
@@ -129,3 +204,31 @@ class Hpcc(Pacing):
     """The rate never goes below this."""
     round_trip_ns: Time | None = None
     """T. Default: that of the longest route in an empty network."""
+
+    def constants(self, units: Units) -> dict[str, int]:
+        step, ns = self.increase_gbytes_per_s, self.round_trip_ns
+        return {
+            "acknowledges": True,
+            "stamps": True,
+            "target_utilization": round(self.target_utilization * ONE),
+            "stages": self.additive_stages,
+            "increase": units.rate(step) if step else 0,
+            "increase_share": 0 if step else round(HPCC_INCREASE * ONE),
+            "least_rate": units.rate(self.least_gbytes_per_s),
+            "round_trip_cycles": units.cycles(ns) if ns else units.round_trip_cycles,
+        }
+
+    def longest_stride(self, units: Units) -> float:
+        return ONE / units.rate(self.least_gbytes_per_s)
+
+
+def _marking(units: Units, first: int | None, last: int | None, chance: float) -> dict[str, int]:
+    """The fields of a class that make switches mark it, from thresholds in bytes."""
+    start = units.cycles(MARKING_NS) if first is None else units.flits(first)
+    return {
+        "marks": True,
+        "mark_from": start,
+        "mark_all_from": 4 * start if last is None else units.flits(last),
+        "marks_by_time": first is None,
+        "mark_chance": round(chance * ONE),
+    }

@@ -9,10 +9,9 @@ from nocsim.base.errors import InputError
 from nocsim.config.pacing import CreditGuided, Hpcc
 from nocsim.config.scheduling import RoundRobin
 from nocsim.plan.ports import FROM_NODE, TO_NODE
-from nocsim.plan.transport import first_loss_cycle
 from nocsim.workload import Feedback, Host, Workload
+from nocsim_kernels.state.congestion import MOST_STAMPS
 from nocsim_kernels.state.routing import TREE, UP_DOWN, UP_DOWN_TREE
-from nocsim_kernels.state.transport import MOST_STAMPS
 
 if TYPE_CHECKING:
     from nocsim.plan.plan import Plan
@@ -108,7 +107,7 @@ def _pacing(plan: Plan) -> Refusals:
 def _losses(plan: Plan) -> Refusals:
     hosted = any(isinstance(each, Host) for each in plan.scenario.traffic)
     splits = any(each.is_split for each in plan.layouts)
-    if (hosted or plan.scenario.requests_of) and (splits or first_loss_cycle(plan) is not None):
+    if (hosted or plan.scenario.requests_of) and (splits or plan.first_loss_cycle is not None):
         yield (
             f"packets can be lost here, and {'a host' if hosted else 'a reply'} would wait for "
             "them for ever; remove any change that kills or splits something, and leave "

@@ -75,7 +75,7 @@ def priorities_in_switches(plan: Plan) -> list[str]:
     """Where all classes come to one VC, or a worse priority to a VC that is served earlier."""
     if not (plan.has_switches and (ranked := _setting(plan, "priority"))):
         return []
-    levels, groups = lanes(plan), plan.vc_groups
+    levels, groups = lanes(plan.scenario.traffic, plan.busy_traffic, plan.routes), plan.vc_groups
 
     def vc_of(place: int) -> int:
         vcs = vc_list(groups.masks[groups.of_class[place]])

@@ -23,6 +23,7 @@ from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state import fabric, messages, options, scheduling, transport
 from nocsim_kernels.state import monitor as telemetry
 from nocsim_kernels.state import network as layout
+from nocsim_kernels.state.congestion import PACER
 from nocsim_kernels.stats.histogram import BUCKETS
 
 if TYPE_CHECKING:
@@ -138,7 +139,7 @@ def flow_rows(classes: Sequence[PlannedClass], nodes: int) -> Array:
 def _message_bytes(plan: Plan) -> int:
     classes = sum(not isinstance(each, RandomTraffic) for each in plan.scenario.traffic)
     send_queues = classes + len(plan.scenario.requests_of)
-    send_queue = messages.SEND_QUEUE.itemsize + plan.needs_fabric * transport.STATION.itemsize
+    send_queue = messages.SEND_QUEUE.itemsize + plan.needs_fabric * transport.FLOW_LIST.itemsize
     requests, rows = plan.first_rows[0], plan.first_rows[-1]
     graphs = [each.placed.graph for each in plan.classes if each.placed]
     further_waits = max(sum(len(x.after) + len(x.after_sent) - len(x) for x in graphs), 0)
@@ -195,7 +196,7 @@ def _flow_bytes(plan: Plan) -> int:
         for each, recovery in zip(plan.classes, plan.recoveries, strict=True)
         if each.placed and recovery and isinstance(recovery.scheme, Selective)
     )
-    flows = paced * (transport.FLOW.itemsize + transport.RECEIPT.itemsize)
+    flows = paced * (transport.FLOW.itemsize + transport.RECEIVER.itemsize + PACER.itemsize)
     return flows + packets * transport.PACKET.itemsize + orders * WORD
 
 

@@ -16,7 +16,12 @@ from nocsim.plan.classes import PlannedClass
 from nocsim.plan.ports import FROM_NODE, TO_NODE, TO_ROUTER, Ports
 from nocsim.plan.routing import plan_routes
 from nocsim.plan.scheduling import Scheduling
-from nocsim.plan.transport import PlannedRecovery, asks_for_feedback, plan_recoveries
+from nocsim.plan.transport import (
+    PlannedRecovery,
+    asks_for_feedback,
+    first_loss_cycle,
+    plan_recoveries,
+)
 from nocsim.plan.vc_groups import VcGroups
 from nocsim.routing.base import Routes
 from nocsim.scenario import Scenario
@@ -105,9 +110,13 @@ class Plan:
         """Whether any router or node may have to drop a packet that it has room for."""
         return bool(self.scenario.changes) or any(port.out.loss_rate for port in self.ports.wired)
 
+    @property
+    def first_loss_cycle(self) -> int | None:
+        return first_loss_cycle(self.scenario, self.ports, self.longest_packet)
+
     @cached_property
     def recoveries(self) -> tuple[PlannedRecovery | None, ...]:
-        return plan_recoveries(self)
+        return plan_recoveries(self.scenario, self.first_loss_cycle)
 
     @cached_property
     def has_flows(self) -> list[bool]:

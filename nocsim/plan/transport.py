@@ -1,19 +1,17 @@
 """Which classes get feedback from their destinations, and how each recovers from losses."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from nocsim.config.changes import Failure
 from nocsim.config.recovery import Recovery, Selective
 from nocsim.plan.pauses import lacks_headroom
+from nocsim.plan.ports import Ports
+from nocsim.routing.base import Routes
 from nocsim.scenario import Run, Scenario
 from nocsim.workload import Feedback, Traffic, Workload
-
-if TYPE_CHECKING:
-    from nocsim.plan.plan import Plan
 
 
 class PlannedRecovery(NamedTuple):
@@ -22,17 +20,16 @@ class PlannedRecovery(NamedTuple):
     """Nothing is acknowledged for its sake before then."""
 
 
-def first_loss_cycle(plan: Plan) -> int | None:
+def first_loss_cycle(scenario: Scenario, ports: Ports, longest_packet: int) -> int | None:
     """From which a packet can be lost by mishap. Circuits that split a network are planned."""
-    if any(x.out.loss_rate or lacks_headroom(x, plan.longest_packet) for x in plan.ports.wired):
+    if any(x.out.loss_rate or lacks_headroom(x, longest_packet) for x in ports.wired):
         return 0
-    failures = (x.start_cycle for x in plan.scenario.changes if isinstance(x, Failure))
+    failures = (x.start_cycle for x in scenario.changes if isinstance(x, Failure))
     return min(failures, default=None)
 
 
-def plan_recoveries(plan: Plan) -> tuple[PlannedRecovery | None, ...]:
-    """By class. One that the user did not ask for starts only when it may be needed."""
-    start = first_loss_cycle(plan)
+def plan_recoveries(scenario: Scenario, start: int | None) -> tuple[PlannedRecovery | None, ...]:
+    """By class. One that the user did not ask for starts with the first possible loss."""
 
     def of(traffic: Traffic) -> PlannedRecovery | None:
         if not isinstance(traffic, Workload):
@@ -41,7 +38,7 @@ def plan_recoveries(plan: Plan) -> tuple[PlannedRecovery | None, ...]:
             return PlannedRecovery(traffic.recovery, 0)
         return None if start is None else PlannedRecovery(Selective(), start)
 
-    return tuple(map(of, plan.scenario.traffic))
+    return tuple(map(of, scenario.traffic))
 
 
 def asks_for_feedback(traffic: Traffic) -> bool:
@@ -50,18 +47,15 @@ def asks_for_feedback(traffic: Traffic) -> bool:
     return paced or (isinstance(traffic, Workload) and traffic.recovery is not None)
 
 
-def lanes(plan: Plan) -> list[int]:
+def lanes(traffic: Sequence[Traffic], busy: Sequence[Traffic], routes: Routes) -> list[int]:
     """By class, the place of its priority, which is the VC that it takes where it keeps to one.
 
     Feedback that only losses call for never takes a VC from the other classes.
     """
-    traffic, routes = plan.scenario.traffic, plan.routes
-    priorities = np.unique([each.priority for each in plan.busy_traffic])
+    priorities = np.unique([each.priority for each in busy])
     vcs = min(each.bit_count() for each in (routes.lower_vcs, routes.upper_vcs) if each)
     if len(priorities) > vcs and not any(map(asks_for_feedback, traffic)):
-        priorities = np.unique(
-            [x.priority for x in plan.busy_traffic if not isinstance(x, Feedback)]
-        )
+        priorities = np.unique([x.priority for x in busy if not isinstance(x, Feedback)])
     return [int(np.searchsorted(priorities, each.priority)) for each in traffic]
 
 

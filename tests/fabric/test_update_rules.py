@@ -1,5 +1,6 @@
 """Each scheme's rule, step by step, against the published equations in floating point."""
 
+import itertools
 from types import SimpleNamespace
 
 import numba
@@ -7,37 +8,40 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine.state.transport import Units, rules
-from nocsim.plan import plan
+from nocsim.config.pacing import Units
 from nocsim_kernels.core.clock import CYCLE
-from nocsim_kernels.nic.congestion import dcqcn, hpcc, strides
+from nocsim_kernels.nic.congestion import credit_guided, dcqcn, hpcc
 from nocsim_kernels.state import transport as layout
+from nocsim_kernels.state.congestion import EVENT
 from nocsim_kernels.state.fabric import ONE
-from nocsim_kernels.state.network import NEVER, PORT_KIND
 
 LINE_RATE = 12.5
 """In GB/s. A cycle is a nanosecond, and a node sends a flit in eight."""
 marking_chance = numba.njit(dcqcn.marking_chance)
 
 
-def one(kind):
-    return np.zeros(1, kind)[0]
+def one(kind, **fields):
+    made = np.zeros(1, kind)[0]
+    for key in fields.keys() & set(kind.names):
+        made[key] = fields[key]
+    return made
 
 
-def settings(pacing):
-    topology = ns.Mesh(shape=(2,), node_link=ns.Link(gbytes_per_s=LINE_RATE))
-    units = Units(plan(ns.Scenario(topology=topology, traffic=ns.Uniform(load=0), flit_bytes=100)))
-    own = one(layout.TRANSPORT_CLASS)
-    for key, value in rules(pacing, units).items():
-        own[key] = value
-    return own
+def settings(pacing, kind=layout.TRANSPORT_CLASS):
+    units = Units(clock_ghz=1, flit_bytes=100, fastest_rate=ONE // 8, round_trip_cycles=20)
+    return one(kind, **pacing.constants(units))
 
 
-def new_flow():
-    flow = one(layout.FLOW)
-    flow["rate"] = flow["target_rate"] = ONE // 8
-    flow["level"], flow["alpha_at"], flow["increase_at"] = ONE, NEVER, NEVER
-    return flow
+def new_flow(scheme, pacing, **first):
+    """A flow that has started, and a function that tells its scheme of an event."""
+    flow, own = one(scheme.FLOW, line_rate=ONE // 8), settings(pacing, scheme.CONSTANTS)
+    react = numba.njit(scheme.react)
+
+    def report(**event):
+        react(one(EVENT, **event), flow, own)
+
+    report(start=True, **first)
+    return flow, report
 
 
 def gbytes_per_s(rate):
@@ -57,10 +61,10 @@ def test_marking_rises_in_a_line_and_then_jumps(kbytes, chance):
 
 def test_a_mark_that_comes_too_soon_is_noticed_later():
     gives_notice, own = numba.njit(dcqcn.gives_notice), settings(ns.Dcqcn())
-    receipt, header, notices = one(layout.RECEIPT), one(layout.FABRIC_HEADER), []
+    receiver, header, notices = one(layout.RECEIVER), one(layout.FABRIC_HEADER), []
     for us in range(300):
         header["signals"] = layout.CONGESTED * (us in (10, 20, 30, 200))
-        notices += [us] * gives_notice(own, receipt, header, 1000 * us)
+        notices += [us] * gives_notice(own, receiver, header, 1000 * us)
     assert notices == [10, 60, 200]
 
 
@@ -88,35 +92,37 @@ class PublishedDcqcn:
 
 
 def test_dcqcn():
-    cut, timers, count = map(numba.njit, (dcqcn.cut_rate, dcqcn.run_timers, dcqcn.count_flits))
-    own, flow, model = settings(ns.Dcqcn(increase_bytes=50_000)), new_flow(), PublishedDcqcn()
+    flow, report = new_flow(dcqcn, ns.Dcqcn(increase_bytes=50_000))
+    model = PublishedDcqcn()
     now, hyper_steps = 0, 0
     for quiet_us, flits in [(0, 0), (50, 0), (70, 0), (400, 0), (200, 20), (3000, 10), (10, 0)] * 3:
-        cut(own, flow, now)
+        report(now=now, ack=True, marked=True)
         model.notice()
         for us in range(1, quiet_us + 1):
             now += 1000
-            timers(own, flow, ONE // 8, now)
+            report(now=now, sent=flits)
             model.alpha *= 1 if us % 55 else 255 / 256
             if us % 55 == 0:
                 model.rise(timer=1)
-            count(own, flow, ONE // 8, flits)
             if flits and us * flits % 500 == 0:
                 model.rise(count=1)
             hyper_steps += min(model.timer, model.count) > 5
             assert gbytes_per_s(flow["rate"]) == pytest.approx(model.rate, rel=1e-3)
-            assert flow["level"] / ONE == pytest.approx(model.alpha, rel=1e-3)
+            assert flow["alpha"] / ONE == pytest.approx(model.alpha, rel=1e-3)
     assert hyper_steps
 
 
 def test_hpcc():
-    read, round_trip, speeds = numba.njit(hpcc.read_stamps), 4000, np.array([1 / 8, 1 / 2])
-    own, flow = settings(ns.Hpcc(round_trip_ns=round_trip)), new_flow()
-    kinds, header = np.zeros(2, PORT_KIND), one(layout.FABRIC_HEADER)
-    kinds["output_time"], header["stamps"], header["hop_kind"][:2] = CYCLE / speeds, 2, [0, 1]
-    header["hop_cycle"], header["hop_flits"] = 2**32 - 50_000, 2**32 - 999
-    read(own, flow, header, kinds, ONE // 8)
+    round_trip, speeds = 4000, np.array([1 / 8, 1 / 2])
+    flow, report = new_flow(hpcc, ns.Hpcc(round_trip_ns=round_trip))
+    clocks, counts = np.full(2, 2**32 - 50_000), np.full(2, 2**32 - 999)
 
+    def acknowledge(queue, **event):
+        hops = {"hop_cycle": clocks, "hop_flits": counts, "hop_queue": queue}
+        hops = {key: np.resize(x % 2**32, 5) for key, x in hops.items()}
+        report(ack=True, stamps=2, hop_time=np.resize(CYCLE / speeds, 5), **hops, **event)
+
+    acknowledge(np.zeros(2))
     random, queue = np.random.default_rng(1), np.zeros(2)
     model = SimpleNamespace(use=1, rate=LINE_RATE, stage=0, commit_after=0, most_stages=0)
     for step in range(1, 1500):
@@ -124,10 +130,9 @@ def test_hpcc():
         cycles = random.integers(200, 900, 2)
         flits = (cycles * speeds * random.uniform(0.9 if busy else 0.6, 1, 2)).astype(int)
         before, queue = queue, random.integers(60 * busy + 1, size=2)
-        header["hop_cycle"][:2] += cycles.astype(np.uint32)
-        header["hop_flits"][:2] += flits.astype(np.uint32)
-        header["hop_queue"][:2], header["sequence"], flow["sent"] = queue, 4 * step, 4 * step + 30
-        read(own, flow, header, kinds, ONE // 8)
+        clocks += cycles
+        counts += flits
+        acknowledge(queue, sequence=4 * step, next_sequence=4 * step + 30)
 
         uses = flits / cycles / speeds + np.minimum(queue, before) / (speeds * round_trip)
         weight = min(cycles[uses.argmax()], round_trip) / round_trip
@@ -138,24 +143,24 @@ def test_hpcc():
             model.rate, model.commit_after = rate, 4 * step + 30
             model.stage = 0 if scales else model.stage + 1
             model.most_stages = max(model.most_stages, model.stage)
-        assert flow["level"] / ONE == pytest.approx(model.use, rel=1e-4)
+        assert flow["use"] / ONE == pytest.approx(model.use, rel=1e-4)
         assert gbytes_per_s(flow["rate"]) == pytest.approx(rate, rel=2e-3)
     assert model.most_stages == 5
 
 
 def test_credit_guided():
-    sample, begin = map(numba.njit, (strides.follow_credits, strides.begin_phase))
-    own, pace = settings(ns.CreditGuided()), one(layout.PACE)
-    pace["stride_time"], pace["credits"] = CYCLE, ONE
+    flow, report = new_flow(credit_guided, ns.CreditGuided(), credits=16, buffer_flits=16)
+    clock = itertools.count(8, 8)
 
     def phase(*sixteenths):
-        delays = []
+        """The delay after each sample, and the stride after a pause."""
+        delays, base = [], flow["stride"] // CYCLE
         for credits in sixteenths:
-            sample(own, pace, credits * ONE // 16)
-            delays.append(pace["delay_cycles"])
-        begin(own, pace)
-        assert pace["delay_cycles"] == 0
-        return delays, pace["stride_time"] / CYCLE
+            report(now=next(clock), timer=True, credits=credits, buffer_flits=16)
+            delays.append(flow["stride"] // CYCLE - base)
+        after_pause = next(itertools.islice(clock, 9, None))
+        report(now=after_pause, timer=True, credits=16, buffer_flits=16)
+        return delays, flow["stride"] / CYCLE
 
     assert phase(16, 14, 11, 11, 4, 4, 3, 0, 0, 0) == ([0, 0, 1, 1, 3, 3, 7, 15, 31, 32], 2)
     assert phase(0, 0, 12, 13, 16, 15, 15, 16) == ([1, 3, 3, 2, 1, 1, 0, 0], 3)

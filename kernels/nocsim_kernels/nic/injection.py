@@ -87,7 +87,7 @@ def send(s: State, endpoint: Record, port: int, now: int) -> bool:
 def serve(s: State, number: int, port: int, now: int) -> int:
     """Create and send. Return the next cycle in which the node has anything to do."""
     endpoint, busy = s.endpoint[at(number)], False
-    due = refill(s, endpoint, port, now) if s.sources_open else NEVER
+    due = refill(s, endpoint, now) if s.sources_open else NEVER
     ports, turn = 1 + further_ports(s), port_turn(s, endpoint.node)
     for place in range(turn, turn + ports):
         busy |= send(s, s.endpoint[at(number + place % ports)], port + place % ports, now)

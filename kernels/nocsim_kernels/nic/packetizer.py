@@ -4,7 +4,13 @@ Each port of a node has a source for each class. Those of the first port hold th
 """
 
 from nocsim_kernels.core.random import NODE_PORT, mix
-from nocsim_kernels.nic.congestion.strides import held_until, keep_stride, may_begin, sample_credits
+from nocsim_kernels.nic.congestion.throttle import (
+    held_until,
+    is_throttled,
+    may_begin,
+    note_sent,
+    report_source,
+)
 from nocsim_kernels.nic.messages.dependencies import send_queue_of
 from nocsim_kernels.nic.messages.engines import cut_packet, employ_engines, line_up
 from nocsim_kernels.nic.messages.heap import first_due
@@ -19,6 +25,7 @@ from nocsim_kernels.nic.source import (
 from nocsim_kernels.nic.transport.interface import (
     choose_path,
     is_transported,
+    next_flow_timer,
     take_from_transport,
     transport_due,
 )
@@ -73,21 +80,23 @@ def sources_of(endpoint: Record) -> range:
 
 
 @kernel
-def refill(s: State, endpoint: Record, port: int, now: int) -> int:
+def refill(s: State, endpoint: Record, now: int) -> int:
     """Queue what is due. Return the cycle of the next event of any random process."""
     due = NEVER
     for index in sources_of(endpoint):
         due = min(due, create_packets(s, index, endpoint.node, now))
     prepare_messages(s, endpoint, now)
-    adjust_strides(s, endpoint, port, now)
+    run_source_timers(s, endpoint, now)
     return due
 
 
 @transport_only()
-def adjust_strides(s: State, endpoint: Record, port: int, now: int) -> None:
+def run_source_timers(s: State, endpoint: Record, now: int) -> None:
+    """A source's timer waits until it has something to send, so that an idle node costs nothing."""
     for index in sources_of(endpoint):
-        if len(s.transport.pace) and is_offering(s, s.source[at(index)], endpoint.node, now):
-            sample_credits(s, index, port, now)
+        is_due = is_throttled(s, index) and s.transport.pacer[at(index)].timer <= now
+        if is_due and is_offering(s, s.source[at(index)], endpoint.node, now):
+            report_source(s, index, signed(endpoint.node), 0, now)
 
 
 @kernel
@@ -103,7 +112,8 @@ def next_message_work(s: State, source: Record, node: int) -> int:
     ready = first_due(
         s.messages.message, send_queue_of(s.messages, node, source.traffic_class).timeline
     )
-    return min(ready, max(sending_due(s, source, node), held_until(s)))
+    timer = next_flow_timer(s, node, source.traffic_class)
+    return min(ready, timer, max(sending_due(s, source, node), held_until(s)))
 
 
 @kernel
@@ -211,5 +221,5 @@ def take_packet(s: State, endpoint: Record, index: int, header: Record, now: int
     header.source, header.traffic_class = node, source.traffic_class
     header.created, header.hops = created, 0
     label(s, endpoint, index, header, now)
-    keep_stride(s, holder, header.flits, now)
+    note_sent(s, holder, header, now)
     return created

@@ -1,7 +1,7 @@
 """A node's PIFO. It holds the oldest few packets of each class; the rest wait unranked."""
 
 from nocsim_kernels.core.flow_control import own_lane
-from nocsim_kernels.nic.congestion.strides import held_until
+from nocsim_kernels.nic.congestion.throttle import held_until
 from nocsim_kernels.nic.packetizer import has_packet, take_packet
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, scheduled_only

@@ -7,32 +7,39 @@ from nocsim_kernels.state.network import State
 
 
 @kernel
-def rules_for(s: State, number: int) -> Record:
+def class_of(s: State, number: int) -> Record:
     return s.transport.traffic_class[at(s.messages.message[at(number)].traffic_class)]
 
 
 @kernel
 def flow_of(s: State, number: int) -> Record:
-    return s.transport.flow[at(number + rules_for(s, number).first_flow)]
+    return s.transport.flow[at(number + class_of(s, number).first_flow)]
 
 
 @kernel
-def receipt_of(s: State, number: int) -> Record:
-    return s.transport.receipt[at(number + rules_for(s, number).first_flow)]
+def pacer_row(s: State, number: int) -> int:
+    return signed(s.transport.first_flow_pacer + number + class_of(s, number).first_flow)
 
 
 @kernel
-def station_of(s: State, node: int, traffic_class: int) -> Record:
-    return s.transport.station[at(node), at(s.messages.traffic_class[at(traffic_class)].place)]
+def pacer_of(s: State, number: int) -> Record:
+    return s.transport.pacer[at(pacer_row(s, number))]
+
+
+@kernel
+def receiver_of(s: State, number: int) -> Record:
+    return s.transport.receiver[at(number + class_of(s, number).first_flow)]
+
+
+@kernel
+def flow_list_of(s: State, node: int, traffic_class: int) -> Record:
+    return s.transport.flow_list[at(node), at(s.messages.traffic_class[at(traffic_class)].place)]
 
 
 @kernel
 def window_of(s: State, number: int) -> int:
-    """In flits. By default, what the slower of the message's ends passes in a round trip."""
-    own, message, rates = (
-        rules_for(s, number),
-        s.messages.message[at(number)],
-        s.transport.line_rate,
-    )
+    """The flits of a grant. By default, what the slower of the ends passes in a round trip."""
+    own, message = class_of(s, number), s.messages.message[at(number)]
+    rates = s.transport.line_rate
     rate = min(rates[at(message.source)], rates[at(message.destination)])
     return signed(own.window_flits or rate * own.round_trip_cycles + ONE - 1 >> FRACTION_BITS)

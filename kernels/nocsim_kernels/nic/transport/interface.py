@@ -2,7 +2,7 @@
 
 from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.random import mix
-from nocsim_kernels.nic.transport.flows import station_of
+from nocsim_kernels.nic.transport.flows import flow_list_of
 from nocsim_kernels.nic.transport.receiver import send_feedback, take_data
 from nocsim_kernels.nic.transport.sender import send_data, take_feedback
 from nocsim_kernels.runtime.arrays import Record
@@ -21,7 +21,14 @@ def is_transported(s: State, traffic_class: int) -> bool:
 def transport_due(s: State, node: int, traffic_class: int) -> int:
     if not is_transported(s, traffic_class):
         return NEVER
-    return signed(station_of(s, node, traffic_class).due)
+    return signed(flow_list_of(s, node, traffic_class).due)
+
+
+@transport_only(otherwise=NEVER)
+def next_flow_timer(s: State, node: int, traffic_class: int) -> int:
+    if not is_transported(s, traffic_class):
+        return NEVER
+    return signed(flow_list_of(s, node, traffic_class).timer)
 
 
 @transport_only(otherwise=0)
@@ -36,9 +43,7 @@ def choose_path(s: State, header: Record, now: int) -> None:
     """Under ECMP every packet of a flow tosses the same coins."""
     if s.transport.traffic_class[at(header.traffic_class)].hashes_flows:
         header.entropy = mix(signed(header.message) << 32 ^ signed(header.destination))
-    elif (
-        header.traffic_class == s.transport.feedback_class
-    ):  # its message is another node's to read
+    elif header.traffic_class == s.transport.feedback_class:  # another node owns its message
         header.entropy = mix(now << 32 | signed(header.sequence))
 
 

@@ -1,7 +1,7 @@
 """What a source does about losses: its timer, its requests for acknowledgements, and resending."""
 
 from nocsim_kernels.core.clock import age
-from nocsim_kernels.nic.transport.flows import flow_of, rules_for
+from nocsim_kernels.nic.transport.flows import class_of, flow_of
 from nocsim_kernels.nic.transport.selective import find_losses, recent_most, take_lost, take_probe
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, signed
@@ -20,12 +20,12 @@ def has_data(flow: Record, message: Record) -> bool:
 
 
 @kernel
-def timeout_at(own: Record, station: Record, flow: Record, now: int) -> int:
+def timeout_at(own: Record, flow_list: Record, flow: Record, now: int) -> int:
     if now < own.recovers_from:
         return NEVER
     wait = signed(own.timeout_cycles)
     if own.measures_timeout and flow.sent > flow.acknowledged:
-        wait = 2 * max(station.round_trip_cycles, own.round_trip_cycles)
+        wait = 2 * max(flow_list.round_trip_cycles, own.round_trip_cycles)
     wait = min(wait << signed(flow.timeouts), own.timeout_cycles << MOST_DOUBLINGS)
     return signed(min(flow.timer_from + wait, NEVER if flow.suspect == NONE else flow.suspect_at))
 
@@ -42,7 +42,12 @@ def packets_sent(flow: Record, packet_flits: int) -> slice:
 
 
 @kernel
-def next_selective(s: State, number: int, now: int) -> int:
+def count_timeout(event: Record, flow: Record) -> None:
+    event.timeout, flow.timeouts = True, min(flow.timeouts + 1, MOST_DOUBLINGS)
+
+
+@kernel
+def next_selective(s: State, event: Record, number: int, now: int) -> int:
     """The number of a lost packet, or else of a new one, or else of a probe."""
     flow = flow_of(s, number)
     packets = s.transport.packet[packets_sent(flow, packet_flits_of(s, number))]
@@ -51,7 +56,7 @@ def next_selective(s: State, number: int, now: int) -> int:
     elif has_data(flow, s.messages.message[at(number)]):
         place = len(packets)
     else:
-        flow.timeouts = min(flow.timeouts + 1, MOST_DOUBLINGS)
+        count_timeout(event, flow)
         place = take_probe(flow, packets) if flow.sent > flow.acknowledged else len(packets)
     s.transport.packet[at(flow.first_packet + place)].made_at = flow.timer_from = now
     flow.suspect = NONE  # an answer is due again
@@ -59,15 +64,15 @@ def next_selective(s: State, number: int, now: int) -> int:
 
 
 @kernel
-def next_sequence(s: State, station: Record, number: int, now: int) -> int:
+def next_sequence(s: State, event: Record, flow_list: Record, number: int, now: int) -> int:
     """Where in its message the packet begins that the flow sends now."""
-    own, flow = rules_for(s, number), flow_of(s, number)
+    own, flow = class_of(s, number), flow_of(s, number)
     if own.recovery == SELECTIVE:
-        return next_selective(s, number, now) * packet_flits_of(s, number)
-    if flow.asked > flow.acknowledged and timeout_at(own, station, flow, now) <= now:
+        return next_selective(s, event, number, now) * packet_flits_of(s, number)
+    if flow.asked > flow.acknowledged and timeout_at(own, flow_list, flow, now) <= now:
         flow.sent = flow.asked = flow.acknowledged
-        flow.timeouts = min(flow.timeouts + 1, MOST_DOUBLINGS)
-        flow.allowed = flow.sent + 1  # the same burst could lose the same packet for ever
+        count_timeout(event, flow)
+        flow.probing = True  # the same burst could lose the same packet for ever
     if flow.asked <= flow.acknowledged:  # the timer runs only while an answer is due
         flow.timer_from = now
     return signed(flow.sent)
@@ -86,9 +91,9 @@ def asks_for_ack(own: Record, flow: Record, message: Record, flits: int, now: in
 
 
 @kernel
-def take_ack(s: State, station: Record, header: Record, now: int) -> None:
+def take_ack(s: State, flow_list: Record, header: Record, now: int) -> None:
     number, made = signed(header.message), now - age(header.made, now)
-    own, flow = rules_for(s, number), flow_of(s, number)
+    own, flow = class_of(s, number), flow_of(s, number)
     if header.sequence > flow.acknowledged:
         flow.acknowledged, flow.timeouts, flow.timer_from = header.sequence, 0, now
         flow.sent = max(flow.sent, flow.acknowledged)
@@ -96,7 +101,7 @@ def take_ack(s: State, station: Record, header: Record, now: int) -> None:
         if header.signals & GO_BACK and header.sequence == flow.acknowledged:
             flow.sent = flow.asked = flow.acknowledged
     elif own.recovery == SELECTIVE and made >= flow.reported_at and now >= own.recovers_from:
-        flow.reported_at = made
-        station.round_trip_cycles = recent_most(station.round_trip_cycles, age(header.newest, now))
+        flow.reported_at, round_trip = made, age(header.newest, now)
+        flow_list.round_trip_cycles = recent_most(flow_list.round_trip_cycles, round_trip)
         flits = packet_flits_of(s, number)
         find_losses(flow, s.transport.packet[packets_sent(flow, flits)], flits, header, now)

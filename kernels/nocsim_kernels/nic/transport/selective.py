@@ -22,14 +22,14 @@ def recent_most(most: int, sample: int) -> int:
 
 @kernel
 def take_any_order(
-    station: Record, receipt: Record, packet: Record, header: Record, now: int
+    flow_list: Record, receiver: Record, packet: Record, header: Record, now: int
 ) -> bool:
     """At the destination. Return whether the packet is new."""
     transit = age(header.made, now)
-    if now - transit >= receipt.newest:
-        receipt.newest, receipt.transit_cycles = now - transit, transit
+    if now - transit >= receiver.newest:
+        receiver.newest, receiver.transit_cycles = now - transit, transit
     else:
-        station.reorder_cycles = max(station.reorder_cycles, transit - receipt.transit_cycles)
+        flow_list.reorder_cycles = max(flow_list.reorder_cycles, transit - receiver.transit_cycles)
     if packet.arrived_at:
         return False
     packet.arrived_at = now
@@ -38,12 +38,12 @@ def take_any_order(
 
 @kernel
 def report_arrivals(
-    own: Record, station: Record, receipt: Record, header: Record, now: int
+    own: Record, flow_list: Record, receiver: Record, header: Record, now: int
 ) -> None:
     """Fill in an acknowledgement. It allows for twice the reordering that the node has seen."""
-    allowance = max(own.reorder_cycles, 2 * station.reorder_cycles)
-    header.newest, header.overdue = receipt.newest, now - receipt.transit_cycles - allowance
-    station.reorder_cycles = recent_most(station.reorder_cycles, 0)
+    allowance = max(own.reorder_cycles, 2 * flow_list.reorder_cycles)
+    header.newest, header.overdue = receiver.newest, now - receiver.transit_cycles - allowance
+    flow_list.reorder_cycles = recent_most(flow_list.reorder_cycles, 0)
 
 
 @kernel

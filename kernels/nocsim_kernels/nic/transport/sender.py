@@ -4,13 +4,21 @@ Feedback moves a flow's next packet either way in time, so a node keeps its open
 and looks through it again after every change.
 """
 
-from nocsim_kernels.nic.congestion import dcqcn
-from nocsim_kernels.nic.congestion.hpcc import read_stamps
+from nocsim_kernels.core.clock import age
+from nocsim_kernels.nic.congestion.hpcc import copy_stamps
+from nocsim_kernels.nic.congestion.pacer import new_event, next_time, report
 from nocsim_kernels.nic.messages.costs import read
 from nocsim_kernels.nic.messages.dependencies import send_queue_of, wake
 from nocsim_kernels.nic.messages.engines import end_sending, next_payload
 from nocsim_kernels.nic.messages.heap import without_top
-from nocsim_kernels.nic.transport.flows import flow_of, rules_for, station_of, window_of
+from nocsim_kernels.nic.transport.flows import (
+    class_of,
+    flow_list_of,
+    flow_of,
+    pacer_of,
+    pacer_row,
+    window_of,
+)
 from nocsim_kernels.nic.transport.recovery import (
     asks_for_ack,
     has_data,
@@ -20,78 +28,91 @@ from nocsim_kernels.nic.transport.recovery import (
 )
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed, transport_only
-from nocsim_kernels.state.fabric import FRACTION_BITS, ONE
+from nocsim_kernels.state.congestion import UNLIMITED
+from nocsim_kernels.state.fabric import FRACTION_BITS
 from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import NEVER, TIME_BITS, State
-from nocsim_kernels.state.transport import (
-    ACKNOWLEDGES,
-    CONGESTED,
-    DCQCN,
-    GRANTS,
-    HPCC,
-    UNLIMITED,
-    WINDOW,
-)
+from nocsim_kernels.state.transport import ACKNOWLEDGES, CONGESTED
 
 
 @kernel
-def open_window(own: Record, flow: Record, granted: int) -> None:
-    """A packet may begin anywhere before `allowed`."""
-    allowed = UNLIMITED
-    if own.scheme == WINDOW:
-        allowed = flow.acknowledged + own.window_flits
-    elif own.scheme == GRANTS:
-        allowed = max(flow.allowed, granted)
-    elif own.scheme == HPCC:
-        allowed = flow.acknowledged + max(flow.rate * own.round_trip_cycles >> FRACTION_BITS, 1)
-    flow.allowed = min(allowed, UNLIMITED)
+def report_flow(s: State, event: Record, number: int) -> None:
+    """Tell the flow's scheme of an event, and apply the window that it leaves."""
+    message, flow = s.messages.message[at(number)], flow_of(s, number)
+    traffic_class, left = signed(message.traffic_class), message.flits - flow.sent
+    if class_of(s, number).paces_flows:
+        event.source, event.destination = message.source, message.destination
+        event.in_flight = flow.sent - flow.acknowledged
+        event.backlog = -(-left // s.traffic_class[at(traffic_class)].packet_flits)
+        report(s, event, traffic_class, pacer_row(s, number))
+    window = 1 if flow.probing else pacer_of(s, number).window
+    flow.allowed = min(flow.acknowledged + window, UNLIMITED)
 
 
 @kernel
-def review(s: State, station: Record, now: int) -> None:
+def sending_time(s: State, flow_list: Record, number: int, now: int) -> int:
+    """When the flow's next packet may begin, or NEVER."""
+    flow, pacer = flow_of(s, number), pacer_of(s, number)
+    if has_data(flow, s.messages.message[at(number)]):
+        return signed(max(flow.next_time, next_time(pacer)) + (flow.sent > 0))
+    if not pacer.window and flow.sent == flow.acknowledged and pacer.timer != NEVER:
+        return NEVER  # its scheme has paused it, and no answer is due
+    timeout = timeout_at(class_of(s, number), flow_list, flow, now)
+    return NEVER if timeout == NEVER else timeout << TIME_BITS
+
+
+@kernel
+def choose_flow(s: State, flow_list: Record, now: int) -> None:
     """Close the flows that are over, and choose the one that sends next, as engines do."""
-    number, before, earliest = signed(station.first), signed(NONE), NEVER
+    number, before, earliest, flow_list.timer = signed(flow_list.first), signed(NONE), NEVER, NEVER
     while number != NONE:
-        own, flow, message = (
-            rules_for(s, number),
-            flow_of(s, number),
-            s.messages.message[at(number)],
-        )
-        if (flow.acknowledged if now >= own.recovers_from else flow.sent) < message.flits:
-            time, before = flow.next_time + (flow.sent > 0), number
-            if not has_data(flow, message):
-                timeout = timeout_at(own, station, flow, now)
-                time = NEVER if timeout == NEVER else timeout << TIME_BITS
-            if time < earliest + (number < station.chosen):
-                earliest, station.chosen = time, number
+        flow, flits = flow_of(s, number), s.messages.message[at(number)].flits
+        if (flow.acknowledged if now >= class_of(s, number).recovers_from else flow.sent) < flits:
+            time, before = sending_time(s, flow_list, number, now), number
+            flow_list.timer = min(flow_list.timer, pacer_of(s, number).timer)
+            if time < earliest + (number < flow_list.chosen):
+                earliest, flow_list.chosen = time, number
         elif before == NONE:
-            station.first = flow.next
+            flow_list.first = flow.next
         else:
             flow_of(s, before).next = flow.next
         number = signed(flow.next)
-    station.due = NEVER if earliest == NEVER else earliest >> TIME_BITS
+    flow_list.due = NEVER if earliest == NEVER else earliest >> TIME_BITS
+
+
+@kernel
+def run_timers(s: State, flow_list: Record, now: int) -> None:
+    number = signed(flow_list.first)
+    while number != NONE:
+        if pacer_of(s, number).timer <= now:
+            event = new_event(s, now)
+            event.timer = True
+            report_flow(s, event, number)
+        number = signed(flow_of(s, number).next)
+    choose_flow(s, flow_list, now)
 
 
 @transport_only()
 def open_flows(s: State, node: int, traffic_class: int, now: int) -> None:
-    """Take over the messages that have just got an engine."""
-    own, send_queue = (
-        s.transport.traffic_class[at(traffic_class)],
-        send_queue_of(s.messages, node, traffic_class),
-    )
-    if not own.has_flows or send_queue.sending == NONE:
+    """Run the timers that are due, and take over the messages that have just got an engine."""
+    if not s.transport.traffic_class[at(traffic_class)].has_flows:
         return
-    station = station_of(s, node, traffic_class)
+    send_queue = send_queue_of(s.messages, node, traffic_class)
+    flow_list = flow_list_of(s, node, traffic_class)
+    if flow_list.timer <= now:
+        run_timers(s, flow_list, now)
+    if send_queue.sending == NONE:
+        return
     while send_queue.sending != NONE:
         number, flow = signed(send_queue.sending), flow_of(s, send_queue.sending)
         send_queue.sending = without_top(s.messages.message, number)
-        flow.next, station.first = station.first, number
+        flow.next, flow_list.first = flow_list.first, number
         flow.next_time = s.messages.message[at(number)].due << TIME_BITS
-        flow.rate = flow.target_rate = s.transport.line_rate[at(node)]
-        flow.alpha_at = flow.increase_at = NEVER
-        flow.level, flow.lost, flow.suspect = ONE, NONE, NONE
-        open_window(own, flow, window_of(s, number))
-    review(s, station, now)
+        flow.lost = flow.suspect = NONE
+        event = new_event(s, now)
+        event.start, event.granted = True, window_of(s, number)
+        report_flow(s, event, number)
+    choose_flow(s, flow_list, now)
 
 
 @entry_point
@@ -100,37 +121,36 @@ def begin_recovery(s: State, first: int, stop: int, now: int) -> None:
     for number in range(first, stop):
         message, flow = s.messages.message[at(number)], flow_of(s, number)
         if flow.sent and message.unarrived:
-            station = station_of(s, message.source, message.traffic_class)
+            flow_list = flow_list_of(s, message.source, message.traffic_class)
             if not message.unsent:
-                flow.next, station.first = station.first, number
-            review(s, station, now)
+                flow.next, flow_list.first = flow_list.first, number
+            choose_flow(s, flow_list, now)
             wake(s, message.source, now)
 
 
 @kernel
-def keep_rate(own: Record, flow: Record, line_rate: int, flits: int, now: int) -> None:
+def keep_rate(flow: Record, rate: int, flits: int, now: int) -> None:
     flow.next_time = max(flow.next_time, now << TIME_BITS)
-    if own.scheme == DCQCN:
-        dcqcn.run_timers(own, flow, line_rate, now)
-        dcqcn.count_flits(own, flow, line_rate, flits)
-    if own.scheme >= DCQCN:
-        flow.next_time += (flits << TIME_BITS + FRACTION_BITS) // flow.rate
+    if rate:
+        flow.next_time += (flits << TIME_BITS + FRACTION_BITS) // rate
 
 
 @kernel
 def send_data(s: State, node: int, traffic_class: int, header: Record, now: int) -> int:
     """Fill a header from the chosen flow. Return when its message became ready."""
-    m, station = s.messages, station_of(s, node, traffic_class)
-    number, own = signed(station.chosen), s.transport.traffic_class[at(traffic_class)]
+    m, flow_list = s.messages, flow_list_of(s, node, traffic_class)
+    number, own = signed(flow_list.chosen), s.transport.traffic_class[at(traffic_class)]
     message, flow, tally = m.message[at(number)], flow_of(s, number), s.tally[at(traffic_class)]
-    sequence = next_sequence(s, station, number, now)
+    event = new_event(s, now)
+    sequence = next_sequence(s, event, flow_list, number, now)
     flits = signed(min(message.flits - sequence, s.traffic_class[at(traffic_class)].packet_flits))
     flow.sent = max(flow.sent, sequence + flits)
     header.message, header.destination, header.sequence = number, message.destination, sequence
-    header.flits = flits + m.traffic_class[at(traffic_class)].header_flits
+    header.flits = event.sent = flits + m.traffic_class[at(traffic_class)].header_flits
+    report_flow(s, event, number)
     header.signals = ACKNOWLEDGES * asks_for_ack(own, flow, message, flits, now)
     header.made, header.stamps = now, 0
-    keep_rate(own, flow, s.transport.line_rate[at(node)], signed(header.flits), now)
+    keep_rate(flow, pacer_of(s, number).rate, signed(header.flits), now)
     if sequence < message.flits - message.unsent:
         tally.packets_resent += 1
         tally.packets_created += 1
@@ -143,21 +163,30 @@ def send_data(s: State, node: int, traffic_class: int, header: Record, now: int)
         message.unsent = 0
         end_sending(s, send_queue_of(m, node, traffic_class), number, now)
         open_flows(s, node, traffic_class, now)
-    review(s, station, now)
+    choose_flow(s, flow_list, now)
     return signed(message.ready)
 
 
 @kernel
+def read_feedback(s: State, event: Record, header: Record) -> None:
+    event.ack, event.sequence, event.hops = True, header.sequence, header.data_hops
+    event.round_trip, event.marked = age(header.echo, event.now), header.signals & CONGESTED != 0
+    copy_stamps(header, event)
+    for hop in range(event.stamps):
+        event.hop_time[hop] = s.port_kind[at(event.hop_kind[hop])].output_time
+
+
+@kernel
 def take_feedback(s: State, header: Record, now: int) -> None:
-    number, node = signed(header.message), signed(header.destination)
-    own, flow, line_rate = rules_for(s, number), flow_of(s, number), s.transport.line_rate[at(node)]
-    station = station_of(s, node, s.messages.message[at(number)].traffic_class)
-    if own.scheme == HPCC:
-        read_stamps(own, flow, header, s.port_kind, line_rate)
-    elif header.signals & CONGESTED:
-        dcqcn.run_timers(own, flow, line_rate, now)
-        dcqcn.cut_rate(own, flow, now)
-    take_ack(s, station, header, now)
-    open_window(own, flow, signed(header.allowed))
-    review(s, station, now)
+    number, node, event = signed(header.message), signed(header.destination), new_event(s, now)
+    flow_list = flow_list_of(s, node, s.messages.message[at(number)].traffic_class)
+    flow = flow_of(s, number)
+    event.next_sequence, acknowledged, lost = flow.sent, flow.acknowledged, flow.lost
+    read_feedback(s, event, header)
+    take_ack(s, flow_list, header, now)
+    event.acknowledged, flow.probing = flow.acknowledged - acknowledged, False
+    event.granted = max(flow.allowed, header.allowed) - flow.acknowledged
+    event.lost = flow.sent < event.next_sequence or lost == NONE != flow.lost
+    report_flow(s, event, number)
+    choose_flow(s, flow_list, now)
     wake(s, node, now)

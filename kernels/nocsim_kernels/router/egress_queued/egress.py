@@ -11,7 +11,6 @@ from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, fabric_only, kernel, signed
 from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.transport import DCQCN, HPCC
 from nocsim_kernels.stats.packet_logs import note_departure
 
 
@@ -35,11 +34,11 @@ def send_head(s: State, vc: int, number: int, now: int) -> None:
     header, port = s.header[place], vc >> s.vc_bits
     header.hops += kind_of(s, port_of(s, vc)).hop
     own = s.transport.traffic_class[at(header.traffic_class)]
-    if own.scheme == DCQCN:
+    if own.marks:
         behind = signed(s.fabric.queue[at(vc)].flits) - signed(header.flits)
         chance = marking_chance(own, kind_of(s, port_of(s, vc)).output_time, behind)
         mark(s.routing, header, port, chance, now)
-    elif own.scheme == HPCC:
+    if own.stamps:
         behind = signed(s.fabric.port[at(port)].queued) - signed(header.flits)
         stamp(header, port, s.port[at(port)], behind, now)
     reserve(s, vc)

@@ -1,0 +1,13 @@
+"""A fixed window for each message."""
+
+from nocsim_kernels.runtime.arrays import Record, record
+from nocsim_kernels.runtime.jit import kernel
+from nocsim_kernels.state.congestion import pacer
+
+CONSTANTS = record(window_flits="i8")
+FLOW = pacer()
+
+
+@kernel
+def react(event: Record, flow: Record, own: Record) -> None:
+    flow.window = own.window_flits
