@@ -23,7 +23,7 @@ Rates = NDArray[np.floating[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """One class, or its packets of one length. Its sources send `load` flits a cycle on average."""
+    """The mean traffic of a class, or of its packets of one length, at `load` flits a source."""
 
     pattern: Pattern
     load: float
@@ -53,16 +53,16 @@ class Demand:
 
     @cached_property
     def sent(self) -> Rates:
-        """By node."""
+        """The flits a cycle that each node sends."""
         return np.bincount(self.pattern.sources, self.rates, self.nodes) * self.load
 
     @cached_property
     def received(self) -> Rates:
-        """By node."""
+        """The flits a cycle that each node receives."""
         return np.bincount(self.pattern.destinations, self.odds, self.nodes) * self.total
 
     def to(self, node: int) -> Rates:
-        """By source node."""
+        """The flits a cycle that each node sends to this one."""
         if not self.pattern.paired:
             return np.asarray(self.sent * self.received[node] / (self.total or 1))
         pairs = self.pattern.destinations == node
@@ -105,7 +105,7 @@ def spanning(start: Integers, end: Integers, amount: Rates, places: int) -> Rate
 
 
 def demands(plan: Plan) -> list[Demand]:
-    """Each as its mean over the measured time.
+    """The demand of each class and packet length, as its mean over the measured time.
 
     If no load is offered, a workload's rate is all its flits, and without workloads the classes
     count equally.
@@ -127,7 +127,7 @@ def demands(plan: Plan) -> list[Demand]:
 
 
 def _offers(plan: Plan) -> list[tuple[Pattern, float]]:
-    """By class, its pattern and the load of a source."""
+    """The pattern of each class, and the load of one of its sources."""
     classes = plan.classes
     if not plan.load:
         loads = [
@@ -144,8 +144,9 @@ def _offers(plan: Plan) -> list[tuple[Pattern, float]]:
     start = max(plan.window[0], min(each.start_cycle for each in random))
     stop = min(plan.window[1], max(each.stop_cycle or NEVER for each in random))
     offers = [_while_on(each, start, stop) for each in classes]
+    is_idle = plan.scenario.idle_classes
     for replies, requests in plan.scenario.requests_of.items():
-        if plan.scenario.idle_classes[replies]:
+        if is_idle[replies]:
             continue
         pattern, load = offers[requests]
         flits = classes[replies].traffic.mean_flits / classes[requests].traffic.mean_flits
@@ -175,7 +176,7 @@ def _while_on(planned: PlannedClass, start: int, stop: int) -> tuple[Pattern, fl
 
 
 def workload_traffic(placed: Placed, nodes: int) -> NodeTraffic:
-    """Of the whole workload."""
+    """What each node sends and receives over a whole workload."""
     totals = np.zeros((len(NodeTraffic._fields), len(Tally._fields), nodes))
     for rows in placed.pieces():
         destinations, flits = placed.destinations(rows), placed.flits(rows)
@@ -189,7 +190,7 @@ def workload_traffic(placed: Placed, nodes: int) -> NodeTraffic:
 
 
 def node_traffic(plan: Plan, classes: list[Demand], place: int) -> NodeTraffic:
-    """Of one class, at the rates of its demands."""
+    """What each node sends and receives of one class, at the rates of its demands."""
     own, planned = [each for each in classes if each.place == place], plan.classes[place]
     if not own:
         return NodeTraffic(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nocsim.base.graphs import adjacency
 from nocsim.routing.base import grid_diameter
 from nocsim.routing.paths import in_chunks
 from nocsim.topology import Topology
@@ -15,13 +16,11 @@ SAMPLES = 4
 
 def diameter(topology: Topology, blueprint: Blueprint) -> tuple[int, bool]:
     """The hops, and whether they are only the most in a sample. Unconnected pairs count as 0."""
-    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 
     if (grid := blueprint.grid) and _has_every_link(blueprint, grid.shape):
         return grid_diameter(topology, grid), False
-    linked, shape = np.ones(len(blueprint.edges)), (blueprint.routers,) * 2
-    matrix = csr_array((linked, tuple(blueprint.edges.T)), shape=shape)
+    matrix = adjacency(blueprint.edges, blueprint.routers).astype(float)
     matrix = matrix if blueprint.directed else matrix + matrix.T
     ends = np.unique(blueprint.node_routers)
 
@@ -30,7 +29,7 @@ def diameter(topology: Topology, blueprint: Blueprint) -> tuple[int, bool]:
         return np.asarray(np.nan_to_num(found, posinf=0), np.int64)
 
     starts = ends[:1] if topology.symmetric else ends
-    if len(starts) == 1 or len(starts) * len(linked) <= MOST_STEPS:
+    if len(starts) == 1 or len(starts) * len(blueprint.edges) <= MOST_STEPS:
         return max(int(hops_from(x).max()) for x in in_chunks(starts, blueprint.routers)), False
     most, nearest = 0, np.full(len(ends), blueprint.routers)
     for _ in range(SAMPLES):  # each from the router that is furthest from those before

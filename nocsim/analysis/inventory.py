@@ -17,26 +17,26 @@ from nocsim.topology.network import Integers
 
 @dataclass(frozen=True)
 class Inventory:
-    """The network as it is built, without faults. A link is both ways."""
+    """The parts of a network as it is built, without faults, and their cost. A link is two-way."""
 
     nodes: int
     routers: int
     switches: int
     """The routers that are switch chips, rather than parts of dies or of accelerators."""
     switch_ports: int
-    """Those in use."""
+    """Switch ports that are in use."""
     on_die_links: int
-    """Between routers, within a die or a package."""
+    """Links between routers, within a die or a package."""
     copper_links: int
-    """With those from nodes to switches."""
+    """Copper cables, including those from nodes to switches."""
     optical_links: int
     transceivers: int
     circuit_ports: int
-    """Of optical circuit switches."""
+    """Ports of optical circuit switches."""
     diameter: int
     """The most hops between two nodes, by the shortest way. A routing may take a longer."""
     diameter_sampled: bool
-    """Whether that is the most from a few far corners, and so may be too low."""
+    """Whether the diameter is from a few far corners, and so may be too low."""
     cost: float
     node_gbytes_per_s: float | None
     """The mean that a node can send into the network, if a scenario gives the units."""
@@ -62,7 +62,7 @@ class Inventory:
 
 
 def inventory_rows(found: Inventory) -> list[tuple[str, str]]:
-    """Its figures in words, each with a label. A network that costs nothing has no cost."""
+    """An inventory as labelled lines of text. A network that costs nothing has no cost line."""
     parts = {
         ("node", "nodes"): found.nodes,
         ("router", "routers"): found.routers - found.switches,
@@ -135,7 +135,7 @@ def inventory(subject: Topology | Scenario, prices: Prices | None = None) -> Inv
 
 
 def _without_faults(topology: Topology) -> Blueprint:
-    """Less any spares. It may be in parts, of which a scenario's faults leave one."""
+    """The blueprint without faults or spares. It may be in parts, of which faults leave one."""
     whole = topology.blueprint()
     return topology.repaired(whole, ~whole.alive, np.zeros(len(whole.edges), np.bool_))
 
@@ -148,7 +148,7 @@ def _by_medium(blueprint: Blueprint, classes: Integers, copies: int) -> Counter[
 
 
 def _node_gbytes_per_s(blueprint: Blueprint, scenario: Scenario) -> float:
-    """That of its own links; but off a switch, no more than its share of its router's links."""
+    """A node's mean bandwidth: its links', but off a switch at most its share of its router's."""
     units = scenario.clock_ghz, scenario.flit_bytes
     rate = np.array([x.link.wire(x.clock_ghz, *units).flits_per_cycle for x in blueprint.links])
     ways, routers = 1 if blueprint.one_way else 2, blueprint.routers

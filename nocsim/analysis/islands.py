@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from nocsim.base.errors import InputError
+from nocsim.base.graphs import components
 from nocsim.topology import Planes, Topology
-from nocsim.topology.connectivity import parts
-from nocsim.topology.network import Integers
+from nocsim.topology.network import Flags, Integers
 
 
 def islands(topology: Topology, dead_routers: Iterable[int] = ()) -> list[Integers]:
-    """The live nodes of each connected part, in order of their numbers, the largest part first.
+    """List the live nodes of each part that a topology falls into, the largest part first.
 
     Unlike a scenario's faults, these may cut the network apart, or leave nothing of it.
     """
@@ -22,12 +22,13 @@ def islands(topology: Topology, dead_routers: Iterable[int] = ()) -> list[Intege
     dead = np.zeros(whole.routers, np.bool_)
     dead[_numbers(dead_routers, whole.routers)] = True
     left = topology.repaired(whole, dead, np.zeros(len(whole.edges), np.bool_))
-    nodes = np.flatnonzero(left.alive[left.node_routers])
-    return by_part(nodes, parts(left)[0][left.node_routers[nodes]])
+    return connected_nodes(left.edges, left.alive, left.node_routers)
 
 
-def by_part(nodes: Integers, part: Integers) -> list[Integers]:
-    """The nodes of each part, the largest part first."""
+def connected_nodes(edges: Integers, alive: Flags, node_routers: Integers) -> list[Integers]:
+    """The nodes of each part that the live routers form, the largest part first."""
+    nodes = np.flatnonzero(alive[node_routers])
+    part = components(edges[alive[edges].all(axis=1)], len(alive))[node_routers[nodes]]
     sizes = np.unique(part, return_counts=True)[1]
     found = np.split(nodes[np.argsort(part, kind="stable")], np.cumsum(sizes))[:-1]
     return sorted(found, key=lambda island: (-len(island), island[0]))

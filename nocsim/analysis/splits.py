@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from nocsim.analysis.islands import by_part
+from nocsim.analysis.islands import connected_nodes
 from nocsim.config.changes import Failure
 from nocsim.plan import Plan
+from nocsim.topology.faults import link_keys
 from nocsim.topology.network import Integers
 
 MOST_PARTS = 4
@@ -12,7 +13,7 @@ MOST_RANGES = 4
 
 
 def split_warnings(plan: Plan) -> tuple[str, ...]:
-    """One, if failures that never end part nodes which could otherwise reach each other."""
+    """A warning if failures that never end cut some nodes off from others."""
     failures = [x for x in plan.scenario.changes if isinstance(x, Failure) and not x.stop_cycle]
     failures.sort(key=lambda failure: failure.start_cycle)
     if not failures or len(parts := _parts(plan, failures)) < 2:
@@ -31,20 +32,13 @@ def split_warnings(plan: Plan) -> tuple[str, ...]:
 
 
 def _parts(plan: Plan, failures: list[Failure]) -> list[Integers]:
-    """The nodes of each part that these leave, the largest part first."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    network, routers = plan.network, plan.network.routers
-    _, start, end = network.channels()
-    alive = network.alive & ~np.isin(np.arange(routers), [x for f in failures for x in f.routers])
-    dead = [min(link) * routers + max(link) for failure in failures for link in failure.links]
-    keys = np.minimum(start, end).astype(np.int64) * routers + np.maximum(start, end)
-    left = alive[start] & alive[end] & ~np.isin(keys, dead)
-    links = csr_array((np.ones(left.sum()), (start[left], end[left])), shape=(routers, routers))
-    nodes = np.flatnonzero(alive[network.node_router])
-    part = connected_components(links, directed=False)[1][network.node_router[nodes]]
-    return by_part(nodes, part)
+    """The nodes of each part that these failures leave, the largest part first."""
+    network, edges = plan.network, np.column_stack(plan.network.channels()[1:])
+    dead_links = np.array([x for each in failures for x in each.links], np.int64).reshape(-1, 2)
+    alive = network.alive.copy()
+    alive[[x for each in failures for x in each.routers]] = False
+    left = edges[~np.isin(link_keys(edges), link_keys(dead_links))]
+    return connected_nodes(left, alive, network.node_router)
 
 
 def _in_words(nodes: Integers) -> str:

@@ -42,7 +42,7 @@ def throughput_bound(whole: Plan, load: Rates, exact: bool) -> tuple[float, str]
 
 
 def _feedback_flits(plan: Plan, classes: list[Demand]) -> float:
-    """At most a report for each packet. A run's load counts them, but they may be fewer."""
+    """The most feedback: a report for each packet. A run's load counts it, but it may be less."""
     placed = (plan.classes[x.place].placed for x in classes if x.load and plan.has_flows[x.place])
     packets = sum(each.packets() for each in placed if each)
     return packets * sum(x.packet_flits for x in plan.scenario.traffic if isinstance(x, Feedback))
@@ -96,7 +96,7 @@ def _cuts(plan: Plan, classes: list[Demand], load: Rates, room: Rates) -> Iterat
 
 
 def _lines(plan: Plan, start: Integers, end: Integers) -> Iterator[Integers | Rates]:
-    """By each coordinate, and by which end of a busy link is nearer. Links come busiest first."""
+    """Orders of the routers: by each coordinate, and by which end of a busy link is nearer."""
     from scipy.sparse.csgraph import dijkstra
 
     network = plan.network

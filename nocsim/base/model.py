@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import (
@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     ValidationError,
+    WrapValidator,
     field_serializer,
     field_validator,
     model_validator,
@@ -32,6 +33,18 @@ def _not_a_flag(value: Any) -> Any:
 Integer = Annotated[int, BeforeValidator(_not_a_flag)]
 Real = Annotated[float, BeforeValidator(_not_a_flag)]
 Index = Annotated[Integer, Field(ge=0, lt=2**31)]
+
+
+def one_complaint(should_be: str) -> WrapValidator:
+    """A validator for a key of several types, whose error would otherwise name only the first."""
+
+    def validate(value: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(value)
+        except ValueError:
+            raise ValueError(f"it should be {should_be}") from None
+
+    return WrapValidator(validate)
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
@@ -116,7 +129,7 @@ class Model(BaseModel, metaclass=_PlainErrors):
         return self.from_dict({key: getattr(self, key) for key in self.model_fields_set} | changes)
 
     def changed(self, keys: Iterable[str]) -> list[str]:
-        """Those of these keys that are not at their defaults."""
+        """The keys among these that are not at their defaults."""
         return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
 
     @classmethod

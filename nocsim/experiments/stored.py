@@ -11,7 +11,7 @@ from nocsim.results.reader import read_result, read_stored_scenario
 
 
 def load(path: PathLike) -> Result | Sweep | Study:
-    """Read what `save`, `nocsim run -o` or `nocsim sweep -o` wrote."""
+    """Read a result, sweep or study that `save`, `nocsim run -o` or `nocsim sweep -o` wrote."""
     with opened(path) as file:
         if (content := file.attrs["content"]) == "result":
             return read_result(file)

@@ -10,9 +10,9 @@ import h5py
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.frames import dataframe
 from nocsim.base.model import suggestion
 from nocsim.files import PathLike
+from nocsim.results.columns import dataframe
 from nocsim.results.hdf5_files import created
 from nocsim.results.tables import Column
 
@@ -35,7 +35,7 @@ _collections: list[list[Study]] = []
 
 
 class Study:
-    """Named tables, filled row by row. A column's name ends in its unit, as in `time_us`."""
+    """Named tables of figures from many runs. A column's name ends in its unit, as in `time_us`."""
 
     title: str
 
@@ -47,6 +47,7 @@ class Study:
 
     @property
     def tables(self) -> tuple[str, ...]:
+        """The names of the tables."""
         return tuple(self._tables)
 
     def add(self, table: str, /, **row: Any) -> None:
@@ -64,7 +65,7 @@ class Study:
             column.append(cells[key])
 
     def table(self, name: str, /, **where: Cell) -> dict[str, Column]:
-        """Its columns. With `where`, only the rows that have these values."""
+        """A table's columns by name. With `where`, only the rows that have these values."""
         if name not in self._tables:
             raise InputError(f"there is no table named {name!r}; {suggestion(name, self._tables)}")
         columns = {key: np.array(cells) for key, cells in self._tables[name].items()}
@@ -79,6 +80,7 @@ class Study:
         return {x: self.table(name, **where | {by: x}) for x in dict.fromkeys(columns[by].tolist())}
 
     def to_dict(self) -> dict[str, Any]:
+        """The title and the tables, as `--json` prints them."""
         tables = {
             name: {key: [x if x == x else None for x in cells] for key, cells in columns.items()}
             for name, columns in self._tables.items()
@@ -86,6 +88,7 @@ class Study:
         return {"title": self.title, "tables": tables}
 
     def to_dataframe(self, table: str) -> DataFrame:
+        """One table as a pandas DataFrame."""
         return dataframe(self.table(table))
 
     def save(self, path: PathLike) -> None:
@@ -107,7 +110,7 @@ class Study:
 
 @contextmanager
 def studies_begun() -> Iterator[list[Study]]:
-    """Those that are made in this block, so that their rows outlive an interrupt."""
+    """Collect the studies made in this block, so that their rows outlive an interrupt."""
     _collections.append([])
     try:
         yield _collections[-1]

@@ -69,7 +69,7 @@ def _create_locked(folder: Path, mode: int) -> tuple[Path, FileIO]:
 
 
 def _lock(file: FileIO, writing: bool) -> bool:
-    """False where there are no locks. Raises BlockingIOError if another's lock is in the way."""
+    """Lock a file: False where there are no locks, BlockingIOError if another holds one."""
     if sys.platform == "win32":
         return False
     try:
@@ -82,7 +82,7 @@ def _lock(file: FileIO, writing: bool) -> bool:
 
 
 def _copy_permissions(source: Path, draft: Path) -> None:
-    """As far as this user and this file system allow. Another group gets none."""
+    """Copy permissions as far as this user and file system allow. Another group gets none."""
     wanted = source.stat()
     if sys.platform != "win32":
         with suppress(OSError):

@@ -11,7 +11,7 @@ from nocsim.files.inputs import PathLike
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[h5py.File]:
-    """If the reading fails while the file is open for writing, that is named as the cause."""
+    """Open an HDF5 file to read. If that fails while it is open for writing, say so."""
     try:
         with _open(path) as file:
             yield file
@@ -22,7 +22,7 @@ def reading(path: PathLike) -> Iterator[h5py.File]:
 
 
 def _open(path: PathLike) -> h5py.File:
-    """With no lock, unless this process has it open: HDF5 then demands the same kind of lock."""
+    """Open with no lock, unless this process has the file open: HDF5 then demands the same lock."""
     for locking in (False, "best-effort", True):
         with suppress(OSError):
             return h5py.File(path, "r", locking=locking)
@@ -30,7 +30,7 @@ def _open(path: PathLike) -> h5py.File:
 
 
 def _has_writer(path: PathLike) -> bool:
-    """One in this process shares its mode, and one in another holds a lock."""
+    """Whether a file is open for writing, in this process (its mode) or another (its lock)."""
     try:
         with h5py.File(path, "r", locking="best-effort") as file:
             return bool(file.mode == "r+")

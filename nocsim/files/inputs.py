@@ -41,7 +41,7 @@ def require_no_input(output: PathLike, content: str | None = None) -> None:
 
 @contextmanager
 def reserved(*outputs: PathLike) -> Iterator[None]:
-    """For work that finds its inputs as it goes: one of these files is refused as it is named."""
+    """Refuse these outputs as inputs, in work that finds its inputs as it goes."""
     _reserved.extend(outputs)
     try:
         yield
@@ -50,7 +50,7 @@ def reserved(*outputs: PathLike) -> Iterator[None]:
 
 
 def same_file(one: PathLike, other: PathLike) -> bool:
-    """Through any links. False if either is not there."""
+    """Whether two paths lead to one file, through any links. False if either is not there."""
     try:
         return Path(one).samefile(other)
     except (OSError, ValueError):

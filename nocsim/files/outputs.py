@@ -65,6 +65,6 @@ def write_all(file: FileIO, content: bytes | memoryview) -> None:
 
 
 def write_whole(path: PathLike, content: bytes | memoryview) -> None:
-    """If this fails, a file that was there is unchanged."""
+    """Write a file. If this fails, a file that was there is unchanged."""
     with whole_file(path) as file:
         write_all(file, content)

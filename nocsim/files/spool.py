@@ -27,7 +27,7 @@ def _on_disk() -> Iterator[None]:
 
 
 class Spool:
-    """Its files have no names, and vanish with the last array that is mapped from them."""
+    """Columns in nameless temporary files, which vanish with the last array mapped from them."""
 
     def __init__(self, empty: Mapping[str, NDArray[Any]]) -> None:
         self._empty = dict(empty)
@@ -59,7 +59,7 @@ class Spool:
 
 
 def mapped(file: IO[bytes], offset: int, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
-    """A small array is copied instead, since a mapped one keeps its file open."""
+    """Map an array from a file. A small one is copied, since a mapped one keeps its file open."""
     if 0 in shape:
         return np.zeros(shape, dtype)
     place = file.tell()
@@ -69,7 +69,7 @@ def mapped(file: IO[bytes], offset: int, shape: tuple[int, ...], dtype: Any) -> 
 
 
 def in_pieces(values: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    """Runs of rows. The pages of a mapped array are given back after each."""
+    """Yield an array's rows in runs. The pages of a mapped array are given back after each."""
     rows = max(PIECE_BYTES * len(values) // max(values.nbytes, 1), 1)
     for first in range(0, len(values), rows):
         yield values[first : first + rows]

@@ -6,11 +6,13 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nocsim.base.errors import InputError, warn
 from nocsim.files import note_input
+from nocsim.files.inputs import PathLike
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
@@ -29,13 +31,23 @@ class TextFile:
         return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
 
 
+_naming_file = ContextVar[TextFile | None]("naming_file", default=None)
+
+
 @contextmanager
-def opened(path: str | os.PathLike[str], named_in: TextFile | None = None) -> Iterator[TextFile]:
-    """Read a file, and start every error and warning about it with its name."""
+def opened(path: PathLike) -> Iterator[TextFile]:
+    """Read a file, and start every error and warning about it with its name.
+
+    A file that is opened within the block passes its warnings to this one.
+    """
+    outer = _naming_file.get()
     with located(os.fspath(path)):
-        file = TextFile(Path(path), _read_text(Path(path)))
-        yield file
-    report = named_in.notes.append if named_in else warn
+        _naming_file.set(file := TextFile(Path(path), _read_text(Path(path))))
+        try:
+            yield file
+        finally:
+            _naming_file.set(outer)
+    report = outer.notes.append if outer else warn
     for note in dict.fromkeys(file.notes):
         report(f"{os.fspath(path)}: {note}")
 

@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import zip_longest
 from typing import NamedTuple
 
 from nocsim.base.errors import InputError
-from nocsim.files.text import TextFile, as_number
+from nocsim.files.text import TextFile, as_number, clipped, located
 
 # A spreadsheet's #N/A or #REF! is a broken cell, and must not hide its row.
 _COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
 
 def read_table(
-    file: TextFile, is_known: Callable[[str], bool], wanted: str
+    file: TextFile, is_known: Callable[[str], object], wanted: str
 ) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the rows below it. Any title above is left out.
 
@@ -56,12 +56,12 @@ def _cells(line: str, number: int) -> list[str]:
 
 
 def _is_data(cells: list[str]) -> bool:
-    """Generous, so that a slip in the first row is refused, and not taken for a header."""
+    """Whether a row holds numbers. It is lenient, so that a faulty first row is no header."""
     numbers = [as_number(cell) is not None for cell in cells if cell]
     return sum(numbers) >= min(2, len(numbers) / 2) or numbers[0]
 
 
-def _is_header(cells: list[str], first_row: list[str], is_known: Callable[[str], bool]) -> bool:
+def _is_header(cells: list[str], first_row: list[str], is_known: Callable[[str], object]) -> bool:
     names = [plain_name(cell) for cell in cells if cell]
     known = [name for name in names if is_known(name)]
     return len(known) >= 2 or len(names) == sum(map(bool, first_row))
@@ -75,3 +75,24 @@ def without_empty_columns(rows: list[Row]) -> list[Row]:
     columns = zip_longest(*(row.cells for row in rows), fillvalue="")
     kept = zip(*filter(any, columns), strict=True)
     return [Row(row.line, list(cells)) for row, cells in zip(rows, kept, strict=True)]
+
+
+def column_meaning(name: str, patterns: Mapping[str, re.Pattern[str]]) -> str | None:
+    """The key of the first pattern that matches a column's `plain_name`."""
+    return next((key for key, pattern in patterns.items() if pattern.fullmatch(name)), None)
+
+
+def checked_columns(
+    header: Row, meanings: list[str | None], required: Iterable[str], listed: str
+) -> list[str]:
+    """The columns' meanings, if all are known and each required one is there once."""
+    with located(f"line {header.line}"):
+        if None in meanings:
+            raise InputError(
+                f"the column '{clipped(header.cells[meanings.index(None)])}' is not understood; "
+                f"the columns are {listed}"
+            )
+        for meaning in required:
+            if meanings.count(meaning) != 1:
+                raise InputError(f"the header should have one column named {meaning}")
+    return list(filter(None, meanings))

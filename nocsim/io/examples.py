@@ -9,7 +9,7 @@ from nocsim.scenario import Scenario
 
 
 def example_files() -> dict[str, Path]:
-    """They lie inside the package in a wheel, and beside it in a checkout."""
+    """The examples' files by name: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parent.parent
     folder = (
         package / "scenarios" if (package / "scenarios").is_dir() else package.parent / "scenarios"
@@ -25,5 +25,5 @@ def example_file(name: str) -> Path:
 
 
 def example(name: str) -> Scenario:
-    """One of the scenarios that `nocsim examples` lists."""
+    """Load one of the scenarios that `nocsim examples` lists."""
     return read_scenario(example_file(name))

@@ -1,13 +1,20 @@
 """Distributions of flow sizes: rows of bytes, and the share of flows that are no larger."""
 
-import os
 import re
 from itertools import pairwise
 from typing import NamedTuple
 
 from nocsim.base.errors import InputError
-from nocsim.files.text import TextFile, as_number, clipped, located, opened
-from nocsim.files.text_table import REMARK, Row, plain_name, read_table
+from nocsim.files.inputs import PathLike
+from nocsim.files.text import as_number, clipped, located, opened
+from nocsim.files.text_table import (
+    REMARK,
+    Row,
+    checked_columns,
+    column_meaning,
+    plain_name,
+    read_table,
+)
 from nocsim.workload.graphs.graph import MOST_BYTES
 
 _NAMES = {
@@ -25,14 +32,13 @@ class Point(NamedTuple):
     """It was written with a percent sign."""
 
 
-def read_flow_sizes(path: str | os.PathLike[str]) -> list[list[float]]:
-    """The `sizes` of `PoissonFlows`. The file's shares may end at 100, or at 1."""
-    return sizes_in(path, None)
+def read_flow_sizes(path: PathLike) -> list[list[float]]:
+    """Read a distribution of flow sizes, as the `sizes` of `PoissonFlows`.
 
-
-def sizes_in(path: str | os.PathLike[str], named_in: TextFile | None) -> list[list[float]]:
-    with opened(path, named_in) as file:
-        header, rows = read_table(file, _is_known, "bytes,percent")
+    The file's cumulative shares may end at 100, or at 1.
+    """
+    with opened(path) as file:
+        header, rows = read_table(file, _meaning, "bytes,percent")
         meanings = _meanings(header) if header else ["bytes", "percent"]
         points = [_point(row, meanings) for row in rows]
         _require_rising(points)
@@ -40,28 +46,13 @@ def sizes_in(path: str | os.PathLike[str], named_in: TextFile | None) -> list[li
         return [[point.bytes, round(100 * point.share / whole, 12)] for point in points]
 
 
-def _is_known(name: str) -> bool:
-    return bool(_meaning(name) or REMARK.fullmatch(name))
-
-
 def _meaning(name: str) -> str | None:
-    known = (meaning for meaning, names in _NAMES.items() if name and names.fullmatch(name))
-    return next(known, None)
+    return "remark" if REMARK.fullmatch(name) else column_meaning(name, _NAMES)
 
 
 def _meanings(header: Row) -> list[str]:
     names = [plain_name(cell.replace("%", "percent")) for cell in header.cells]
-    meanings = ["remark" if REMARK.fullmatch(name) else _meaning(name) or "" for name in names]
-    with located(f"line {header.line}"):
-        if "" in meanings:
-            raise InputError(
-                f"the column '{clipped(header.cells[meanings.index('')])}' is not understood; "
-                "the columns are bytes and percent"
-            )
-        for meaning in _NAMES:
-            if meanings.count(meaning) != 1:
-                raise InputError(f"the header should have one column named {meaning}")
-    return meanings
+    return checked_columns(header, list(map(_meaning, names)), _NAMES, "bytes and percent")
 
 
 def _point(row: Row, meanings: list[str]) -> Point:

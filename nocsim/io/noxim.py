@@ -35,13 +35,13 @@ def looks_like_noxim(file: TextFile) -> bool:
 
 
 def _has_rates(lines: list[str]) -> bool:
-    """Beside whole node numbers, a fraction in every row."""
+    """Whether the third column has a fraction in every row."""
     return all("." in line.split()[2] for line in lines)
 
 
-def read_noxim(path: PathLike, named_in: TextFile | None = None) -> list[dict[str, Any]]:
+def read_noxim(path: PathLike) -> list[dict[str, Any]]:
     """A row has a key only for the columns that Noxim would take from it."""
-    with opened(path, named_in) as file:
+    with opened(path) as file:
         rows = []
         for number, line in file.lines(_COMMENT):
             notes: list[str] = []
@@ -71,7 +71,7 @@ def _row(words: list[str], notes: list[str]) -> dict[str, Any]:
 
 
 def _value(key: str, word: str, notes: list[str]) -> float | None:
-    """None where Noxim uses its default instead."""
+    """Parse a column's value. None where Noxim uses its default instead."""
     name = _COLUMNS[key]
     if name in ("src", "dst"):
         return whole_number(name, word, 0, 2**31 - 1)

@@ -20,7 +20,7 @@ class Outage(NamedTuple):
 
 
 def read_outages(path: PathLike) -> list[Outage]:
-    """Pair the starts and ends of each node's faults, and give them in the order of their starts.
+    """Read a cluster's log of faults as outages of nodes, in the order of their starts.
 
     A fault that never ends lasts until the last event.
     """
@@ -64,7 +64,7 @@ def _events(text: str) -> list[Any]:
 
 
 def _checked(event: Any) -> tuple[float, bool, str]:
-    """Its day, whether it is an end, and its node."""
+    """An event's day, whether it is an end, and its node."""
     for key in KEYS:
         value = event.get(key) if isinstance(event, dict) else None
         if type(value) not in (str, int, float) or not str(value).strip():

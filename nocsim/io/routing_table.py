@@ -1,12 +1,19 @@
 """Routing tables: a row for each router and destination, with the next router and perhaps VCs."""
 
 import re
+from functools import partial
 from pathlib import Path
 
-from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_ROUTERS, MAX_VCS
-from nocsim.files.text import TextFile, clipped, located, opened, whole_number
-from nocsim.files.text_table import REMARK, Row, plain_name, read_table
+from nocsim.files.text import located, opened, whole_number
+from nocsim.files.text_table import (
+    REMARK,
+    Row,
+    checked_columns,
+    column_meaning,
+    plain_name,
+    read_table,
+)
 
 _NAMES = {
     "router": re.compile(r"(router|current|at|here|source|src)\w*"),
@@ -14,20 +21,16 @@ _NAMES = {
     "next": re.compile(r"(next|via|neighbou?r)\w*"),
     "vcs": re.compile(r"vcs?\d*|virtualchannels?"),
 }
+_ROUTERS = ("router", "destination", "next")
+_meaning = partial(column_meaning, patterns=_NAMES)
 
 
-def read_rows(path: Path, named_in: TextFile) -> list[list[int]]:
-    with opened(path, named_in) as file:
-        header, rows = read_table(
-            file, lambda name: bool(_meaning(name)), "router,destination,next"
-        )
+def read_rows(path: Path) -> list[list[int]]:
+    with opened(path) as file:
+        header, rows = read_table(file, _meaning, "router,destination,next")
         width = max(len(row.cells) for row in rows)
         meanings = _meanings(header) if header else [*_NAMES, *["vcs"] * width]
         return [_numbers(row, meanings) for row in rows]
-
-
-def _meaning(name: str) -> str | None:
-    return next((meaning for meaning, names in _NAMES.items() if names.fullmatch(name)), None)
 
 
 def _meanings(header: Row) -> list[str]:
@@ -38,16 +41,7 @@ def _meanings(header: Row) -> list[str]:
         meanings.append(
             "vcs" if not name else "remark" if REMARK.fullmatch(name) else _meaning(name)
         )
-    with located(f"line {header.line}"):
-        if None in meanings:
-            raise InputError(
-                f"the column '{clipped(header.cells[meanings.index(None)])}' is not understood; "
-                "the columns are router, destination, next and vcs"
-            )
-        for meaning in list(_NAMES)[:3]:
-            if meanings.count(meaning) != 1:
-                raise InputError(f"the header should have one column named {meaning}")
-    return [meaning for meaning in meanings if meaning]
+    return checked_columns(header, meanings, _ROUTERS, "router, destination, next and vcs")
 
 
 def _numbers(row: Row, meanings: list[str]) -> list[int]:
@@ -55,7 +49,7 @@ def _numbers(row: Row, meanings: list[str]) -> list[int]:
     with located(f"line {row.line}"):
         routers = [
             whole_number(meaning, dict(cells).get(meaning, ""), 0, MAX_ROUTERS - 1)
-            for meaning in list(_NAMES)[:3]
+            for meaning in _ROUTERS
         ]
         vcs = " ".join(cell for meaning, cell in cells if meaning == "vcs").split()
         return routers + [whole_number("a VC", vc, 0, MAX_VCS - 1) for vc in vcs]

@@ -1,9 +1,9 @@
 """A scenario from a file of either format."""
 
-import os
 from collections.abc import Sequence
 
 from nocsim.base.errors import InputError
+from nocsim.files.inputs import PathLike
 from nocsim.files.text import opened
 from nocsim.io.booksim import read_booksim
 from nocsim.io.graph.anynet import looks_like_anynet
@@ -11,7 +11,7 @@ from nocsim.io.toml import looks_like_toml, read_toml
 from nocsim.scenario import Scenario
 
 
-def read_scenario(path: str | os.PathLike[str], *overrides: str) -> Scenario:
+def read_scenario(path: PathLike, *overrides: str) -> Scenario:
     """Read a TOML scenario or a BookSim config, or raise an InputError that names the file.
 
     A BookSim config takes overrides as BookSim does: `"key=value"`, or further configs' paths.

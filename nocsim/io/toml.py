@@ -4,15 +4,16 @@ import re
 import textwrap
 import tomllib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.config.scheduling.rank import with_function_names
 from nocsim.files.text import TextFile, clipped, located
-from nocsim.io.flow_sizes import sizes_in
+from nocsim.io.flow_sizes import read_flow_sizes
 from nocsim.io.graph import read_wiring
-from nocsim.io.pairs import pairs_in
 from nocsim.io.routing_table import read_rows
+from nocsim.io.traffic_matrix import read_pairs
 from nocsim.scenario import Scenario
 
 # In a BookSim config `topology` is one word, and the only table is [config].
@@ -41,7 +42,7 @@ def read_toml(file: TextFile) -> Scenario:
 
 
 def to_toml(scenario: Scenario) -> str:
-    """Every setting of a scenario, as a text that needs no other file to read back equal."""
+    """Write every setting of a scenario as TOML, which reads back equal with no other file."""
     import tomli_w
 
     # tomli-w gives each number in a list a line of its own.
@@ -98,7 +99,7 @@ def _graph_from_file(table: dict[str, Any], key: str, file: TextFile) -> dict[st
     if not isinstance(name, str):
         raise InputError(f"{key}.file = {clipped(repr(name))}, but it should be a path in quotes")
     with located(f"{key}.file"):
-        wiring = read_wiring(file.path.parent / name, named_in=file)
+        wiring = read_wiring(file.path.parent / name)
     listed = wiring.graph_fields(settings.get("link"), settings.get("node_link"))
     if twice := sorted(listed.keys() & settings.keys()):
         raise InputError(f"{key}.{twice[0]} is also given by {key}.file; remove one of them")
@@ -111,14 +112,14 @@ def _with_traffic_files(table: Any, name: str, file: TextFile) -> Any:
         case {"kind": "trace", "file": str(path)} if path:
             return table | {"file": file.path.parent / path}
         case {"kind": "matrix"}:
-            return _inline(table, name, "pairs", pairs_in, file)
+            return _inline(table, name, "pairs", read_pairs, file)
         case {"kind": "poisson_flows"}:
-            return _inline(table, name, "sizes", sizes_in, file)
+            return _inline(table, name, "sizes", read_flow_sizes, file)
     return table
 
 
 def _inline(
-    table: dict[str, Any], name: str, key: str, read: Callable[..., Any], file: TextFile
+    table: dict[str, Any], name: str, key: str, read: Callable[[Path], Any], file: TextFile
 ) -> dict[str, Any]:
     """Replace the table's `file` by a key that holds what the file lists."""
     if "file" not in table:
@@ -129,4 +130,4 @@ def _inline(
             f"{name}.file should be a path in quotes, and stand instead of {name}.{key}"
         )
     with located(f"{name}.file"):
-        return settings | {key: read(file.path.parent / path, named_in=file)}
+        return settings | {key: read(file.path.parent / path)}

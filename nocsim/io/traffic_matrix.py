@@ -9,6 +9,7 @@ from nocsim.base.errors import InputError
 from nocsim.files import PathLike
 from nocsim.files.text import TextFile, as_number, clipped, located, opened, whole_number
 from nocsim.files.text_table import REMARK, Row, plain_name, read_cells, without_empty_columns
+from nocsim.io.noxim import looks_like_noxim, read_noxim
 
 # Column names, in lower case and without punctuation or spaces.
 _NAMES = {
@@ -23,9 +24,9 @@ _NO_LOAD = ("", "-")
 Entry = tuple[int, str, str, str]
 
 
-def read_traffic_matrix(path: PathLike, named_in: TextFile | None = None) -> list[dict[str, Any]]:
+def read_traffic_matrix(path: PathLike) -> list[dict[str, Any]]:
     """Loads are flits per cycle. Pairs with none are left out."""
-    with opened(path, named_in) as file:
+    with opened(path) as file:
         rows, line_of = [], dict[tuple[int, int], int]()
         for line, source, destination, load in _entries(file):
             with located(f"line {line}"):
@@ -100,7 +101,7 @@ def _listed(rows: list[Row], places: list[int]) -> Iterator[Entry]:
 
 
 def _is_list(rows: list[Row]) -> bool:
-    """Three rows of three. Those of a list start with nodes, and some node is above 1."""
+    """Whether three rows of three are a list: they start with nodes, and some node is above 1."""
     ends = [_number(cell) for row in rows for cell in row.cells[:2]]
     if not all(end is not None and end.is_integer() for end in ends):
         return False
@@ -124,7 +125,7 @@ def _has_column_labels(rows: list[Row]) -> bool:
 
 
 def _square(rows: list[Row], destinations: list[str]) -> Iterator[Entry]:
-    """Without labels, the rows are in the order of the columns."""
+    """The entries of a square table. Without labels, the rows are in the order of the columns."""
     nodes, width = len(rows), len(rows[0].cells)
     labels = [_LABEL.fullmatch(row.cells[0]) for row in rows]
     labelled = width == nodes + 1 and len({each[1] for each in labels if each}) == nodes
@@ -152,3 +153,13 @@ def _load(cell: str) -> float:
     if load is None or load < 0:
         raise InputError(f"load = {clipped(cell)}, but it should be flits per cycle, 0 or more")
     return load / 100 if cell.endswith("%") else load
+
+
+def read_pairs(path: PathLike) -> list[dict[str, Any]]:
+    """Read a traffic matrix, as the `pairs` of `Matrix`.
+
+    The file is a Noxim table, a square table of loads, or rows of `source,destination,load`.
+    """
+    with opened(path) as file:
+        read = read_noxim if looks_like_noxim(file) else read_traffic_matrix
+    return read(path)

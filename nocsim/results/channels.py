@@ -9,6 +9,8 @@ from nocsim.plan.capacity import credit_limit, flits_to_fill, packet_limit, retr
 from nocsim.plan.planner import wire_network
 from nocsim.plan.ports import NOWHERE, PortClass, describe_ports
 from nocsim.results.measurements import Measurements
+from nocsim.results.observations import STALL_CAUSES
+from nocsim.results.tables import Column
 from nocsim.workload import Feedback
 
 FULL = 0.9
@@ -76,15 +78,13 @@ class Channels:
         return bool(1 / retry_limit(port) - flawless > flawless - 1 / port.out.flits_per_cycle)
 
     def describe(self, row: int) -> str:
-        """What takes most of its time, apart from the flits themselves if those leave much."""
+        """In words, what takes most of a link's time: its flits, or else its longest wait."""
         port, use = self.ports.classes[self.kind[row]], self.use[row]
         credits, retries, heads = self.credits[row], self.retries[row], self.heads[row]
         used = f"{self.name(row)} is {use:.0%} used"
         if use >= FULL or max(credits, retries, heads) < MINOR * self.busy[row]:
-            own, widest = (
-                port.out.flits_per_cycle,
-                self._result.tables.links.capacity.max(initial=0),
-            )
+            own = port.out.flits_per_cycle
+            widest = self._result.tables.links.capacity.max(initial=0)
             narrow = f", and is narrow: it carries {own:.3g} flits a cycle, and others {widest:.3g}"
             return f"bandwidth: {used}" + narrow * bool(own < widest)
         if heads > max(credits, retries):
@@ -126,3 +126,9 @@ def channel_name(result: Measurements, row: int) -> str:
     leaves, node = divmod(row - len(links.source), len(nodes.router))
     ends = [topology.router_name(nodes.router[node]), f"node {node}"]
     return " -> ".join(ends[::-1] if leaves else ends)
+
+
+def channel_stalls(result: Measurements) -> Column:
+    """[causes, channels]: the stalls on each link between routers, then on that to each node."""
+    tables = (result.telemetry.link_stalls, result.telemetry.node_stalls)
+    return np.array([np.concatenate([getattr(t, x) for t in tables]) for x in STALL_CAUSES])

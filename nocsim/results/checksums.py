@@ -31,7 +31,7 @@ def add_seal(file: FileIO) -> None:
 
 
 def verify_seal(path: PathLike) -> bool:
-    """False if it has none."""
+    """Refuse a file whose seal does not match. Return False if it has none."""
     with FileIO(path) as file:
         size = file.seek(max(file.seek(0, os.SEEK_END) - SEAL_BYTES, 0))
         if not (found := file.read(SEAL_BYTES)).startswith(SEAL_MARK):
@@ -46,7 +46,7 @@ def add_checksums(file: h5py.File) -> None:
 
 
 def verify_checksums(file: h5py.File) -> None:
-    """A file of release 0.1.0 has none."""
+    """Refuse a file whose checksums do not match. A file of release 0.1.0 has none."""
     for name, expected in json.loads(file.attrs.get(ATTRIBUTE, "{}")).items():
         path, _, key = name.partition("@")
         if _checksum(file[path].attrs[key] if key else file[path]) != expected:
@@ -58,7 +58,7 @@ def _damaged(part: str) -> InputError:
 
 
 def _seal(file: FileIO, size: int) -> bytes:
-    """For its first `size` bytes."""
+    """The seal of a file's first `size` bytes."""
     file.seek(min(SUPERBLOCK_BYTES, size))
     checksum = 0
     while piece := file.read(min(size - file.tell(), PIECE_BYTES)):
@@ -67,7 +67,7 @@ def _seal(file: FileIO, size: int) -> bytes:
 
 
 def _checksums(group: h5py.Group, path: str) -> Iterator[tuple[str, int]]:
-    """Of each dataset by its path, and of each attribute of a group as PATH@KEY."""
+    """The checksum of each dataset by its path, and of each attribute of a group as PATH@KEY."""
     for key, value in group.attrs.items():
         yield f"{path}@{key}", _checksum(value)
     for name, member in group.items():

@@ -1,20 +1,24 @@
-"""A result's tables as flat columns, with names in place of numbers where there are names."""
+"""A result's tables as flat columns for pandas, with names in place of numbers."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.base.model import suggestion
-from nocsim.results.fairness import why_no_flows
+from nocsim.results.derived import why_no_flows
 from nocsim.results.figures import ClassResult, FlowResult
 from nocsim.results.measurements import Measurements
-from nocsim.results.observations import AT_DESTINATION, AT_SOURCE
+from nocsim.results.observations import AT_DESTINATION, AT_SOURCE, recorded
 from nocsim.results.tables import Column
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 Columns = dict[str, Any]
-Table = TypeVar("Table")
 LATENCY_FIGURES = ("mean", "ci95", "p50", "p99", "max")
 COMPLETION_FIGURES = ("cycles", "ns", "algorithm_gbytes_per_s", "bus_gbytes_per_s")
 
@@ -25,22 +29,14 @@ def flat_columns(result: Measurements, table: str) -> Columns:
     return TABLES[table](result)
 
 
-def _recorded(table: Table | None, setting: str) -> Table:
-    if table is None:
-        raise InputError(f"this table needs telemetry that was off; run with telemetry.{setting}")
-    return table
-
-
 def _class_names(result: Measurements, rows: Column) -> Column:
     return np.array(result.scenario.class_names, object)[rows]
 
 
 def _router_names(result: Measurements, routers: Column) -> Column:
     distinct, place = np.unique(routers, return_inverse=True)
-    name, ends = (
-        result.scenario.topology.router_name,
-        {AT_SOURCE: "source", AT_DESTINATION: "destination"},
-    )
+    name = result.scenario.topology.router_name
+    ends = {AT_SOURCE: "source", AT_DESTINATION: "destination"}
     return np.array([ends.get(x) or name(x) for x in distinct.tolist()], object)[place]
 
 
@@ -134,14 +130,14 @@ def _series(result: Measurements) -> Columns:
 
 
 def _windows(result: Measurements) -> Columns:
-    table = _recorded(result.telemetry.windows, "window_cycles = 100, or another length")
+    table = recorded(result.telemetry.windows, "windows", "table")
     columns = _by_class(result, {k: v for k, v in vars(table).items() if k != "link_flits"})
     return columns | {"latency_mean": _mean(columns["latency_sum"], columns["packets"])}
 
 
 def _link_windows(result: Measurements) -> Columns:
     asked = result.telemetry.windows if result.scenario.telemetry.link_windows else None
-    table = _recorded(asked, "link_windows = true and telemetry.window_cycles = 100, or so")
+    table = recorded(asked, "link_windows", "table")
     window, link = np.indices(table.link_flits.shape).reshape(2, -1)
     flits, cycles = table.link_flits.ravel(), table.cycles[window]
     return {
@@ -155,7 +151,7 @@ def _link_windows(result: Measurements) -> Columns:
 
 
 def _matrix(result: Measurements) -> Columns:
-    table = _recorded(result.telemetry.matrix, "matrix = true")
+    table = recorded(result.telemetry.matrix, "matrix", "table")
     pairs = np.nonzero(table.packets)
     return {
         "source": pairs[0] * table.nodes_per_row,
@@ -167,7 +163,7 @@ def _matrix(result: Measurements) -> Columns:
 
 
 def _packets(result: Measurements) -> Columns:
-    table = _recorded(result.telemetry.packets, "packets = true")
+    table = recorded(result.telemetry.packets, "packets", "table")
     return vars(table) | {
         "traffic_class": _class_names(result, table.traffic_class),
         "latency": table.arrived - table.created,
@@ -175,7 +171,7 @@ def _packets(result: Measurements) -> Columns:
 
 
 def _hops(result: Measurements) -> Columns:
-    table = _recorded(result.telemetry.hops, "traced_fraction = 0.01, or another share")
+    table = recorded(result.telemetry.hops, "hops", "table")
     return vars(table) | {
         "traffic_class": _class_names(result, table.traffic_class),
         "router_name": _router_names(result, table.router),
@@ -198,3 +194,12 @@ TABLES: dict[str, Callable[[Measurements], Columns]] = {
     "packets": _packets,
     "hops": _hops,
 }
+
+
+def dataframe(table: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> DataFrame:
+    """A pandas table from columns by name, or from a list of rows. pandas is optional."""
+    try:
+        import pandas
+    except ImportError:
+        raise InputError("to_dataframe needs pandas; pip install 'nocsim[notebook]'") from None
+    return pandas.DataFrame(table)

@@ -7,7 +7,7 @@ from nocsim.results.latency import Latency
 
 
 def plain(value: Any) -> Any:
-    """As JSON can hold it."""
+    """A value as JSON can hold it."""
     if isinstance(value, dict):
         return {key: plain(each) for key, each in value.items()}
     if isinstance(value, tuple | list):
@@ -17,12 +17,13 @@ def plain(value: Any) -> Any:
 
 class Figures:
     def to_dict(self) -> dict[str, Any]:
+        """The figures, as `--json` prints them."""
         return {key: plain(value) for key, value in vars(self).items()}
 
 
 @dataclass(frozen=True)
 class Totals(Figures):
-    """Packets or flits over the whole run."""
+    """Counts of packets or flits over the whole run."""
 
     injected: int
     delivered: int
@@ -38,6 +39,8 @@ class Totals(Figures):
 
 @dataclass(frozen=True)
 class Spread(Figures):
+    """The mean, median, 99th percentile and maximum of a quantity."""
+
     mean: float
     p50: float
     p99: float
@@ -46,46 +49,46 @@ class Spread(Figures):
 
 @dataclass(frozen=True)
 class Completion(Figures):
-    """A finite workload."""
+    """The figures of a finite workload."""
 
     messages: int
     arrived: int
     cycles: int | None
-    """From its `start_cycle` to its end. Like the next three, None unless it ended."""
+    """The time from its `start_cycle` to its end. Like the next three, None unless it ended."""
     ns: float | None
     algorithm_gbytes_per_s: float | None
-    """This and the next are those of nccl-tests, and None unless it is a collective."""
+    """A collective's algorithm bandwidth. It and the bus bandwidth are as in nccl-tests."""
     bus_gbytes_per_s: float | None
     message_cycles: Spread | None
-    """From when a message was ready until it was complete."""
+    """The time from when a message was ready until it was complete."""
     slowdown: Spread | None
-    """Of flows: that time, over the least that each could take."""
+    """For flows: that time, over the least that each could take."""
 
 
 @dataclass(frozen=True)
 class ClassResult(Figures):
-    """One class of traffic in the measured window. Rates are of all its sources together."""
+    """The figures of a class of traffic in the measured window. Rates are of all its sources."""
 
     saturated: bool
     offered_flits_per_cycle: float
     accepted_flits_per_cycle: float
     share: float
-    """Of all that was accepted."""
+    """The class's share of all that was accepted."""
     latency: Latency | None
     network_latency: Latency | None
     missed_deadlines: int | None
     """Measured packets that came late, or had not come even after the drain."""
     jain_index: float | None
-    """Among its flows."""
+    """Jain's index of fairness among its flows."""
     completion: Completion | None
-    """Of a finite workload."""
+    """The figures of its end, if it is a finite workload."""
     round_trip: Latency | None
-    """Of replies: from the creation of a request until its reply is complete."""
+    """For replies: the time from the creation of a request until its reply is complete."""
 
 
 @dataclass(frozen=True)
 class FlowResult(Figures):
-    """One source of one class in the measured window."""
+    """The figures of a flow, which is one source of one class, in the measured window."""
 
     traffic_class: str
     source: int
@@ -98,7 +101,7 @@ class FlowResult(Figures):
 
 @dataclass(frozen=True)
 class RankError(Figures):
-    """For each packet that left an approximate PIFO: how many an ideal one would send first."""
+    """The error of an approximate PIFO: for each packet, how many an ideal one would send first."""
 
     packets: int
     inversions: int
@@ -110,32 +113,32 @@ class RankError(Figures):
 
 @dataclass(frozen=True)
 class Energy(Figures):
-    """In the measured window, from the links' and routers' figures, which are 0 by default."""
+    """Energy in the measured window, from the links' and routers' figures, which default to 0."""
 
     links_pj: float
     routers_pj: float
     total_pj: float
     pj_per_bit: float | None
-    """For each bit that was delivered."""
+    """The total over the bits that were delivered."""
 
 
 @dataclass(frozen=True)
 class Congestion(Figures):
-    """Of a fabric. Queues are those of the window; the rest is of the whole run."""
+    """The queues of a fabric in the window, and its pauses and repeats over the whole run."""
 
     packets_resent: int
     packets_reordered: int | None
-    """Those that a later packet of their flow overtook. None unless all classes were counted."""
+    """Packets that a later one of their flow overtook. None unless all classes were counted."""
     pauses: int
     paused_cycles: int
     queue_mean_flits: float
-    """At the output of a shared-buffer switch where that is highest."""
+    """The mean queue, at the output of a shared-buffer switch where it is highest."""
     queue_max_flits: int
 
 
 @dataclass(frozen=True)
 class LinkUse(Figures):
-    """One direction of a link in the measured window."""
+    """The use of one direction of a link in the measured window."""
 
     name: str
     source: int

@@ -7,9 +7,8 @@ import h5py
 import numpy as np
 
 from nocsim.files import PathLike
-from nocsim.results.hdf5_files import created, write_column
+from nocsim.results.hdf5_files import created, created_partial, write_column
 from nocsim.results.measurements import Measurements
-from nocsim.results.partial import created_partial
 from nocsim.results.tables import columns_of
 from nocsim.scenario import Scenario
 from nocsim.workload import Host

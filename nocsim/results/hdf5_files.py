@@ -1,16 +1,17 @@
 """Creating and opening nocsim's HDF5 files, whatever they hold."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, warn
 from nocsim.base.version import __version__
-from nocsim.files import PathLike, note_input, whole_file, write_all
+from nocsim.files import PathLike, note_input, require_writable, whole_file, write_all
 from nocsim.files.hdf5 import reading
 from nocsim.files.spool import MAP_FROM_BYTES, in_pieces, mapped
 from nocsim.files.text import located, plain_failures
@@ -22,10 +23,12 @@ SIGNATURE = b"\x89HDF\r\n\x1a\n"
 COMPRESS_FROM = 1024
 LAYOUT = ("v108", "v108")
 """HDF5 1.8's has checksums on its headers. A later one stays barred after a writer's crash."""
+IsSuperseded = Callable[[h5py.File], bool]
+"""Whether a stored file holds only an earlier stage of the work that is being saved."""
 
 
 def is_hdf5(path: PathLike) -> bool:
-    """By its first bytes, so that a truncated file is still taken for what it was."""
+    """Whether a file starts as HDF5 does, so that even a truncated one is recognised."""
     try:
         with Path(path).open("rb") as file:
             return file.read(len(SIGNATURE)) == SIGNATURE
@@ -33,8 +36,8 @@ def is_hdf5(path: PathLike) -> bool:
         return False
 
 
-class _Forgiving(io.RawIOBase):
-    """HDF5 does not recover from a failed write, so it learns of none.
+class _DeferredErrors(io.RawIOBase):
+    """A file that keeps a failed write for later, since HDF5 does not recover from one.
 
     After a failure its small writes stay in memory, since those are what it may read back.
     """
@@ -80,16 +83,16 @@ class _Forgiving(io.RawIOBase):
 def created(path: PathLike, content: str, like: PathLike | None = None) -> Iterator[h5py.File]:
     """A file that appears whole or not at all. `content` says what it is, such as "result"."""
     with whole_file(path, content, like) as draft:
-        forgiving = _Forgiving(draft)
-        with h5py.File(forgiving, "w", libver=LAYOUT) as file:
+        deferred = _DeferredErrors(draft)
+        with h5py.File(deferred, "w", libver=LAYOUT) as file:
             file.attrs.update(format_version=FORMAT_VERSION, nocsim_version=__version__)
             file.attrs["content"] = content
             yield file
             file.flush()
-            if not forgiving.failure:
+            if not deferred.failure:
                 add_checksums(file)
-        if forgiving.failure:
-            raise forgiving.failure
+        if deferred.failure:
+            raise deferred.failure
         add_seal(draft)
 
 
@@ -127,7 +130,7 @@ def opened(path: PathLike, as_input: bool = True) -> Iterator[h5py.File]:
 
 
 def write_column(group: h5py.Group, name: str, values: Column, streamed: bool = False) -> Any:
-    """A streamed one is written piece by piece, and so that `read_column` can map it."""
+    """Write a dataset. A streamed one goes piece by piece, and so that `read_column` can map it."""
     if not streamed or values.nbytes < MAP_FROM_BYTES:
         packing = {"compression": 1, "shuffle": True} if values.size >= COMPRESS_FROM else {}
         return group.create_dataset(name, data=values, **packing)
@@ -144,3 +147,30 @@ def read_column(dataset: h5py.Dataset) -> Column:
         return values
     with Path(dataset.file.filename).open("rb") as file:
         return mapped(file, offset, dataset.shape, dataset.dtype)
+
+
+@contextmanager
+def created_partial(path: PathLike, content: str, superseded: IsSuperseded) -> Iterator[h5py.File]:
+    """Create a file as `created` does, but under another name if the path holds anything else."""
+    require_writable(path, content)
+    names = chain([Path(path)], partial_names(path))
+    place = next(x for x in names if not x.exists() or _may_replace(x, content, superseded))
+    with created(place, content, like=place if place.exists() else path) as file:
+        yield file
+    if place != Path(path):
+        warn(f"{path} is left as it was; the interrupted {content} is in {place}")
+
+
+def partial_names(path: PathLike) -> Iterator[Path]:
+    """The names for interrupted work: for run.h5, run.partial.h5, run.partial-2.h5 and so on."""
+    path = Path(path)
+    for number in count(1):
+        yield path.with_name(f"{path.stem}.partial{f'-{number}' * (number > 1)}{path.suffix}")
+
+
+def _may_replace(path: Path, content: str, superseded: IsSuperseded) -> bool:
+    with suppress(InputError):
+        require_writable(path, content)
+        with opened(path, as_input=False) as file:
+            return bool(file.attrs["content"] == content and superseded(file))
+    return False

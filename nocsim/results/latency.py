@@ -17,7 +17,7 @@ MOST_CORRELATION = 0.2
 
 @dataclass(frozen=True)
 class Latency:
-    """In cycles, over the packets that were created in the measured window and arrived."""
+    """The latency in cycles of the packets that were created in the measured window and arrived."""
 
     packets: int
     mean: float
@@ -61,7 +61,7 @@ class Batches:
 
     @classmethod
     def of(cls, table: ClassTable, rows: slice, window_cycles: int) -> "Batches":
-        """Of some classes together."""
+        """The batches of some classes together."""
         packets = table.batch_packets[rows].sum(axis=0)
         return cls(packets, table.batch_latency[rows].sum(axis=0), window_cycles / len(packets))
 
@@ -76,12 +76,12 @@ class Batches:
 
     @property
     def correlation(self) -> float:
-        """Between each batch and the next."""
+        """The correlation between each batch and the next."""
         errors = self.errors
         return float(errors[1:] @ errors[:-1] / (errors @ errors or 1))
 
     def independent(self) -> "Batches":
-        """Merged in pairs, while they are short beside the latency or follow each other."""
+        """The batches merged in pairs, while they are short beside the latency or correlated."""
         errors = self.errors
         short = self.cycles < LATENCIES_PER_BATCH * self.mean
         correlated = self.correlation > MOST_CORRELATION

@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 
 from nocsim.plan.node_costs import node_costs
-from nocsim.results.channels import FULL, WAITING, Channels, channel_name
+from nocsim.results.channels import FULL, WAITING, Channels
 from nocsim.results.critical_path import computing_cycles
 from nocsim.results.measurements import Measurements
 from nocsim.results.node_traffic import node_traffic
-from nocsim.results.observations import STALL_CAUSES
 from nocsim.results.verdict import HELD_BACK, service_cycles
 from nocsim.workload import Feedback, Messages, RandomTraffic, Reply, Trace, Workload
 
@@ -25,7 +24,7 @@ OVERRUN = 1.25
 
 
 def describe_limit(result: Measurements, channels: Channels) -> str | None:
-    """None if nothing is at its limit."""
+    """What holds a run back, in words, or None if nothing is at its limit."""
     if not (cycles := result.window[1] - result.window[0]) or result.deadlock:
         return None
     computing = computing_cycles(result.messages, len(result.tables.nodes.router))
@@ -50,7 +49,7 @@ def describe_limit(result: Measurements, channels: Channels) -> str | None:
 
 
 def _communicating_share(result: Measurements, computing: int) -> float:
-    """Of the window. Other traffic beside the workloads uses the network all the time."""
+    """The share of the window spent communicating. Endless traffic does so all the time."""
     ready, traffic = result.messages.ready, result.scenario.traffic
     if not (all(isinstance(x, Workload | Feedback) for x in traffic) and (ready >= 0).any()):
         return 1
@@ -59,7 +58,7 @@ def _communicating_share(result: Measurements, computing: int) -> float:
 
 
 def _sets_its_own_pace(result: Measurements) -> bool:
-    """Whether it is finite, and a faster network would end it sooner, whatever its own cycles."""
+    """Whether a run is finite, and a faster network would end it sooner."""
     if result.completion_cycles is None:
         return False
     traffic = result.scenario.traffic
@@ -98,7 +97,7 @@ def _node_resources(result: Measurements, channels: Channels) -> Iterator[tuple[
 
 
 def _hotspot(result: Measurements, channels: Channels, row: int) -> str | None:
-    """If this is the link to one, and its bandwidth is what it lacks."""
+    """Describe the hotspot that this link leads to, if its bandwidth is what that lacks."""
     received, node = result.tables.nodes.window_received, row - channels.links
     if not 0 <= node < len(received) or result.senders < 2:
         return None
@@ -133,7 +132,7 @@ def _scattered_errors(result: Measurements, channels: Channels) -> str | None:
 
 
 def _feedback_pacing(result: Measurements) -> str | None:
-    """With room everywhere, only its pacing keeps a class waiting at its sources."""
+    """Blame pacing for a class that waits at its sources although the network has room."""
     table, scenario = result.messages, result.scenario
     for place, traffic in enumerate(scenario.traffic):
         if traffic.pacing and traffic.pacing.needs_feedback and _sets_its_own_pace(result):
@@ -149,7 +148,7 @@ def _feedback_pacing(result: Measurements) -> str | None:
 
 
 def _short_of_full(result: Measurements, channels: Channels, nodes: list[tuple[float, str]]) -> str:
-    """For a run that is held back although nothing is full."""
+    """The likeliest cause for a run that is held back although nothing is full."""
     row = int(channels.use.argmax())
     busy, words = max(nodes, default=(0, ""))
     if channels.use[row] >= max(NEARLY_FULL, busy) and (hot := _hotspot(result, channels, row)):
@@ -185,21 +184,3 @@ def _open(result: Measurements, replies: int) -> str | None:
     if under_way < MOSTLY * most * result.tables.classes.sources[requests]:
         return None
     return f"open requests: a node may have {most:,}, too few to cover a round trip; raise {key}"
-
-
-def describe_stalls(result: Measurements) -> str | None:
-    """None without `telemetry.stalls`."""
-    links, nodes = result.telemetry.link_stalls, result.telemetry.node_stalls
-    if not (links and nodes and (totals := result.stalls) and (whole := sum(totals.values()))):
-        return None
-    words = STALL_CAUSES | {"source_queue": "in the sources' queues"}
-    ranked = sorted(totals, key=lambda cause: -totals[cause])
-    shares = ", ".join(
-        f"{totals[x] / whole:.0%} {words[x]}" for x in ranked if 200 * totals[x] > whole
-    )
-    stalls = np.array([np.append(getattr(links, x), getattr(nodes, x)) for x in STALL_CAUSES])
-    if not stalls.any():
-        return shares
-    row = int(stalls.sum(axis=0).argmax())
-    cause = list(STALL_CAUSES.values())[stalls[:, row].argmax()]
-    return f"{shares}; in the network most at {channel_name(result, row)} ({cause})"

@@ -5,9 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from nocsim.results.completion import completion, round_trip
-from nocsim.results.congestion import congestion
-from nocsim.results.fairness import flow_results, jain_index, rank_error
+from nocsim.results.derived import (
+    completion,
+    congestion,
+    flow_results,
+    jain_index,
+    rank_error,
+    round_trip,
+)
 from nocsim.results.figures import (
     ClassResult,
     Congestion,
@@ -31,11 +36,13 @@ class Measurements:
     """
 
     scenario: Scenario
+    """The scenario as it was run."""
     status: Status
+    """The verdict on the run, such as "converged" or "saturated"."""
     reason: str
     """Why the run has this status, and what to do about it."""
     saturated: tuple[bool, ...]
-    """By class."""
+    """Whether each class saturated."""
     deadlock: tuple[str, ...]
     """The channels that wait for each other in a circle, if any do."""
     warnings: tuple[str, ...]
@@ -44,7 +51,7 @@ class Measurements:
     completion_cycles: int | None
     """The cycle in which the last finite workload ended, if all did."""
     load: float
-    """As asked for."""
+    """The load that was asked for."""
     senders: int
     """Nodes that send traffic of any class."""
     simulation_seconds: float
@@ -56,7 +63,7 @@ class Measurements:
 
     @property
     def cycles(self) -> int:
-        """All that were simulated."""
+        """The number of cycles that were simulated."""
         return int(self.tables.series.cycle[-1])
 
     @property
@@ -66,31 +73,32 @@ class Measurements:
 
     @property
     def offered_load(self) -> float:
-        """As measured, with what is still queued at the sources."""
+        """The load created in the window, including what is still queued at the sources."""
         return float(self._rates(self.tables.series.created).sum() / self.senders)
 
     @property
     def accepted_load(self) -> float:
+        """The load delivered in the window."""
         return float(self._rates(self.tables.series.delivered).sum() / self.senders)
 
     @cached_property
     def latency(self) -> Latency | None:
-        """From a packet's creation to its tail's arrival. None if there is no steady one."""
+        """The time from a packet's creation to its tail's arrival. None if it is not steady."""
         return self._latency(slice(None), in_network=False)
 
     @cached_property
     def network_latency(self) -> Latency | None:
-        """From the head's injection to the tail's arrival."""
+        """The time from a head's injection to its tail's arrival."""
         return self._latency(slice(None), in_network=True)
 
     @cached_property
     def round_trip(self) -> Latency | None:
-        """From a request's creation until its reply is complete, over all classes of replies."""
+        """The time from a request's creation until its reply is complete, over all classes."""
         return self._round_trip(slice(None))
 
     @property
     def hops_mean(self) -> float | None:
-        """Links between routers that a measured packet crossed."""
+        """The mean number of links between routers that a measured packet crossed."""
         packets = self.tables.classes.batch_packets.sum()
         return float(self.tables.classes.hops.sum() / packets) if packets else None
 
@@ -101,22 +109,25 @@ class Measurements:
 
     @property
     def packets(self) -> Totals:
+        """The packets injected, delivered and lost over the whole run."""
         classes = self.tables.classes
         counts = classes.packets_injected, classes.packets_delivered, classes.packets_lost
         return Totals(*(int(each.sum()) for each in counts))
 
     @property
     def flits(self) -> Totals:
+        """The flits injected, delivered and lost over the whole run."""
         series = self.tables.series
         return Totals(*(int(x[-1].sum()) for x in (series.injected, series.delivered, series.lost)))
 
     @cached_property
     def congestion(self) -> Congestion | None:
-        """None without shared-buffer switches, pacing, timed changes or `routing.paths`."""
+        """Queues, pauses and repeats. None without switches, pacing, changes or `routing.paths`."""
         return congestion(self.scenario, self.tables, self.window[1] - self.window[0])
 
     @cached_property
     def classes(self) -> dict[str, ClassResult]:
+        """The figures of each class of traffic, by its name."""
         offered = self._rates(self.tables.series.created)
         accepted = self._rates(self.tables.series.delivered)
         table, flows = self.tables.classes, self.tables.flows
@@ -143,7 +154,7 @@ class Measurements:
 
     @cached_property
     def flows(self) -> list[FlowResult]:
-        """Each source of each class; empty if there are more than `run.most_flows`."""
+        """The figures of each source of each class; empty if they exceed `run.most_flows`."""
         steady = [not (each or self.deadlock) for each in self.saturated]
         return flow_results(self.scenario, self.tables, self.window[1] - self.window[0], steady)
 
@@ -155,11 +166,12 @@ class Measurements:
 
     @property
     def rank_error(self) -> RankError | None:
-        """None unless a scheduler approximates a PIFO."""
+        """The error of a scheduler that approximates a PIFO, or None if none does."""
         return rank_error(self.tables.queues)
 
     @property
     def energy(self) -> Energy:
+        """The energy of links and routers in the window."""
         tables, series = self.tables, self.tables.series
         links = float(tables.links.energy.sum() + tables.nodes.energy.sum())
         routers = float(tables.routers.energy.sum())
@@ -186,7 +198,7 @@ class Measurements:
 
     @cached_property
     def link_utilization(self) -> Column:
-        """For each row of `tables.links`, the share of its bandwidth used in the window."""
+        """The share of its bandwidth that each row of `tables.links` used in the window."""
         links, (start, stop) = self.tables.links, self.window
         # The last flit that a link begins in the window may end after it.
         return np.asarray(links.window_flits / (links.capacity * max(stop - start, 1))).clip(max=1)

@@ -35,7 +35,7 @@ def _of_workload(result: Measurements, place: int, traffic: Workload) -> NodeTra
 
 
 def _sent(result: Measurements, place: int) -> Column:
-    """Without the flows' counts, nodes share a class as they share all that they send."""
+    """Each node's flits of a class. Without flows' counts, it goes by all that nodes send."""
     tables, scenario = result.tables, result.scenario
     flows, sent = tables.flows, tables.nodes.window_sent
     if len(flows.source):

@@ -1,8 +1,9 @@
 """What telemetry recorded. Each table is a group under `telemetry` in the result file."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
+from nocsim.base.errors import InputError
 from nocsim.results.tables import Column
 
 STALL_CAUSES = {
@@ -94,7 +95,7 @@ AT_SOURCE, AT_DESTINATION = -1, -2
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Each is None unless the scenario's `telemetry` asked for it.
+    """The tables of telemetry. Each is None unless the scenario's `telemetry` asked for it.
 
     Windows, packets and hops are mapped from disk, so they take memory only as they are read.
     """
@@ -105,3 +106,22 @@ class Observations:
     matrix: MatrixTable | None = None
     packets: PacketTable | None = None
     hops: HopTable | None = None
+
+
+_SETTINGS = {
+    "windows": "window_cycles = 100, or another length",
+    "link_windows": "link_windows = true and telemetry.window_cycles = 100, or so",
+    "matrix": "matrix = true",
+    "packets": "packets = true",
+    "hops": "traced_fraction = 0.01, or another share",
+    "stalls": "stalls = true",
+}
+Table = TypeVar("Table")
+
+
+def recorded(table: Table | None, name: str, user: str = "plot") -> Table:
+    """A table of telemetry, or an InputError with the setting that records it."""
+    if table is None:
+        cure = f"run with telemetry.{_SETTINGS[name]}"
+        raise InputError(f"this {user} needs telemetry that was off; {cure}")
+    return table

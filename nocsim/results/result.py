@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from nocsim.base.frames import dataframe
 from nocsim.base.views import view
 from nocsim.files import PathLike
 from nocsim.results.channels import Channels
-from nocsim.results.columns import flat_columns
+from nocsim.results.columns import dataframe, flat_columns
 from nocsim.results.figures import (
     LinkUse,
     plain,
@@ -35,7 +34,7 @@ class Result(Measurements):
 
     @cached_property
     def limit(self) -> str | None:
-        """In words, what holds the run back, if anything is at its limit."""
+        """What holds the run back, in words, if anything is at its limit."""
         return describe_limit(self, self._channels)
 
     def hot_links(self, count: int = 5) -> list[LinkUse]:
@@ -60,8 +59,11 @@ class Result(Measurements):
         return {key: plain(getattr(self, key)) for key in _SUMMARY}
 
     def to_dataframe(self, table: str = "classes") -> DataFrame:
-        """A table for pandas: classes, flows, messages, links, ports, nodes, routers or series;
-        or from telemetry, windows, link_windows, matrix, packets or hops."""
+        """One table as a pandas DataFrame.
+
+        It is classes, flows, messages, links, ports, nodes, routers or series; or from telemetry,
+        windows, link_windows, matrix, packets or hops.
+        """
         return dataframe(flat_columns(self, table))
 
     def save(self, path: PathLike) -> None:

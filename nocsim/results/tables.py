@@ -165,13 +165,13 @@ class RouterTable:
 
 
 def between(series: SeriesTable, totals: Column, start: int, stop: int) -> Column:
-    """By class, the growth of `totals` between two cycles at which there are samples."""
+    """Each class's growth in `totals` between two cycles at which there are samples."""
     first, last = np.searchsorted(series.cycle, [start, stop])
     return np.asarray(totals[last] - totals[first])
 
 
 def columns_of(tables: Any) -> Iterator[tuple[str, Column, dict[str, str]]]:
-    """Of a dataclass of tables: each column's path in a file, its values, and its attributes."""
+    """Each column in a dataclass of tables: its path in a file, its values, and its attributes."""
     for group, table in vars(tables).items():
         for each in fields(table) if table else ():
             _, unit, description = get_args(each.type)

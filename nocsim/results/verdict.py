@@ -32,7 +32,7 @@ def saturated_classes(
     links_lose: bool,
     standard_errors: float = STANDARD_ERRORS,
 ) -> tuple[bool, ...]:
-    """Which endless classes pile up. If only their sum is seen to, all count as saturated.
+    """Whether each endless class piles up. If only their sum does, all count as saturated.
 
     The evidence runs to `loaded_until`, from the window's start or from half way if that is
     earlier. An empty network takes up to `fill_cycles` to fill, and until then only the sources'
@@ -66,7 +66,7 @@ def saturated_classes(
 
 
 def service_cycles(scenario: Scenario, replies: int) -> float:
-    """What nodes add to a round trip of this class if they have nothing else to do, at most."""
+    """The most cycles that idle nodes add to a round trip of this class of replies."""
     reply, endpoint = scenario.traffic[replies], scenario.endpoint
     assert isinstance(reply, Reply)
     flits = max(reply.packet_flits, scenario.traffic[scenario.requests_of[replies]].mean_flits)
@@ -94,7 +94,7 @@ def _grows(pile: Column, created: Column, cycles: Column, standard_errors: float
 
 
 def measured_packets(series: SeriesTable, window: tuple[int, int]) -> Column:
-    """By class, the packets created in the window."""
+    """The packets that each class created in the window."""
     return between(series, series.packets_created, *window)
 
 
@@ -115,10 +115,8 @@ def judge_stable_run(scenario: Scenario, tables: Tables) -> tuple[Status, str]:
 def _doubt(scenario: Scenario, tables: Tables, classes: slice) -> str | None:
     run, series, longer = scenario.run, tables.series, "raise run.measure_cycles"
     batches = Batches.of(tables.classes, classes, run.measure_cycles)
-    arrived, created = (
-        int(batches.packets.sum()),
-        measured_packets(series, run.window())[classes].sum(),
-    )
+    arrived = int(batches.packets.sum())
+    created = measured_packets(series, run.window())[classes].sum()
     flits, lost = (
         between(series, x, *run.window())[classes].sum() for x in (series.created, series.lost)
     )

@@ -28,7 +28,7 @@ def _class_path(class_names: Sequence[str], key: str, word: str) -> list[str]:
 
 
 def table_of(model: Model) -> Table:
-    """Its given settings as a file has them, except that the models among them stay whole."""
+    """A model's given settings as a file has them, except that the models among them stay whole."""
     written = model.model_dump(exclude_none=True, exclude_unset=True)
     table = Table({key: _with_models(getattr(model, key), each) for key, each in written.items()})
     table.model = type(model)
@@ -44,7 +44,7 @@ def _with_models(value: Any, written: Any) -> Any:
 
 
 def in_order(keys: Iterable[str]) -> list[str]:
-    """So that setting a `kind` or `vcs` drops no key that is set with it."""
+    """Sort keys so that setting a `kind` or `vcs` drops no key that is set with it."""
     return sorted(keys, key=lambda key: key.endswith(".wide_link_vcs") - key.endswith(".kind"))
 
 

@@ -118,7 +118,7 @@ class Scenario(Model):
 
     @property
     def requests_of(self) -> dict[int, int]:
-        """For the place of each class of replies, that of the class which it answers."""
+        """The index of the class that each class of replies answers, by the replies' index."""
         replies = [(place, x.to) for place, x in enumerate(self.traffic) if isinstance(x, Reply)]
         return {place: self.class_names.index(name) for place, name in replies}
 
@@ -129,7 +129,7 @@ class Scenario(Model):
 
     @property
     def idle_classes(self) -> tuple[bool, ...]:
-        """Whether each has a load of 0, or answers such a class, while some other one sends."""
+        """Whether each class has a load of 0, or answers such a class, while another one sends."""
         silent = [isinstance(each, RandomTraffic) and not each.load for each in self.traffic]
         requests_of = self.requests_of
         silent = [silent[requests_of.get(place, place)] for place in range(len(silent))]
@@ -137,7 +137,7 @@ class Scenario(Model):
 
     @property
     def finite_classes(self) -> tuple[bool, ...]:
-        """Whether each comes to an end."""
+        """Whether each class comes to an end."""
         ends = [
             isinstance(each, Workload)
             or (isinstance(each, RandomTraffic) and bool(each.stop_cycle))
@@ -153,7 +153,7 @@ class Scenario(Model):
         return ended or all(map(bool.__or__, self.finite_classes, self.idle_classes))
 
     def as_json(self, graphs: dict[str, MessageGraph] | None = None) -> str:
-        """All its settings. A graph of messages stands as its digest, and goes into `graphs`."""
+        """All settings as JSON. A graph of messages appears as its digest, and joins `graphs`."""
         context = {"graphs": {} if graphs is None else graphs}
         return json.dumps(self.model_dump(mode="json", exclude_none=True, context=context))
 

@@ -16,6 +16,8 @@ from nocsim.topology.wiring import wire_up
 
 
 class Size(NamedTuple):
+    """The counts of a topology's routers, ports and nodes."""
+
     routers: int
     ports: int
     """Close enough to estimate memory."""
@@ -23,7 +25,7 @@ class Size(NamedTuple):
 
 
 class Tiers(NamedTuple):
-    """Which way is up, for routes that climb and then descend."""
+    """The tier and domain of each router, for routes that climb and then descend."""
 
     tier: Integers
     """[routers]: the higher, the further from the nodes."""
@@ -56,11 +58,11 @@ class Topology(Component):
 
     @abstractmethod
     def size(self) -> Size:
-        """Count without building, so that what is too large can be refused at once."""
+        """Count routers, ports and nodes without building, so that too many are refused at once."""
 
     @abstractmethod
     def draw(self) -> Blueprint:
-        """Its routers, nodes and edges."""
+        """Build the blueprint: the routers, nodes and edges."""
 
     def blueprint(self) -> Blueprint:
         router = self.router.to_dict(defaults=False) if self.router else {}
@@ -71,13 +73,13 @@ class Topology(Component):
         return wire_up(self.blueprint(), Router(), self.clock_ghz or 1.0, 32)
 
     def repaired(self, blueprint: Blueprint, dead_routers: Flags, dead_edges: Flags) -> Blueprint:
-        """What is left to use."""
+        """The blueprint that is left to use without these routers and edges."""
         kept = ~(dead_edges | dead_routers[blueprint.edges].any(axis=1))
         edges, edge_links = blueprint.edges[kept], blueprint.edge_links[kept]
         return replace(blueprint, edges=edges, edge_links=edge_links, alive=~dead_routers)
 
     def tiers(self) -> Tiers | None:
-        """None unless it is built of tiers of switches."""
+        """The tier of each router, or None unless the network is built of tiers of switches."""
         return None
 
     def idle_settings(self) -> tuple[str, ...]:
@@ -85,7 +87,7 @@ class Topology(Component):
         return ()
 
     def router_name(self, router: int) -> str:
-        """What results and messages call a router."""
+        """The name by which results and messages call a router."""
         return str(router)
 
     def link_name(self, source: int, destination: int) -> str:
@@ -103,7 +105,7 @@ class Topology(Component):
 
 
 class Flat(Topology):
-    """A topology that is not made of others."""
+    """The base of a topology that is not made of others."""
 
     node_link: Link = Link()
     """The link between each node and its router."""

@@ -32,6 +32,8 @@ class DieSettings(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Blueprint:
+    """A topology as routers, nodes and a list of edges, before ports are given out."""
+
     edges: Integers
     """[edges, 2] routers. On a grid each runs up its dimension."""
     edge_links: Integers
@@ -63,7 +65,7 @@ class Blueprint:
     def of(
         cls, edges: Integers, position: NDArray[Any], link: Link, node_link: Link, **more: Any
     ) -> Blueprint:
-        """One die, with a node on each router unless `more` has `node_routers`."""
+        """Make the blueprint of one die, with a node on each router unless given `node_routers`."""
         routers = len(position)
         nodes = more.setdefault("node_routers", np.arange(routers, dtype=np.int32))
         usual: dict[str, Any] = {
@@ -95,7 +97,7 @@ class Blueprint:
         return shape if filled else None
 
     def inheriting(self, router: Mapping[str, Any], clock_ghz: float | None) -> Blueprint:
-        """With these settings wherever no die within has its own."""
+        """A copy with these settings wherever no die within has its own."""
         return replace(
             self,
             links=tuple(x._replace(clock_ghz=x.clock_ghz or clock_ghz) for x in self.links),
@@ -106,7 +108,7 @@ class Blueprint:
         )
 
     def made_of(self, links: Medium, node_links: Medium, switch: Flags | bool) -> Blueprint:
-        """With its parts named for the inventory. Nodes' links must have classes of their own."""
+        """A copy with its media named for the inventory. Nodes' links need classes of their own."""
         of_nodes = np.isin(np.arange(len(self.links)), self.node_links)
         classes = zip(self.links, of_nodes, strict=True)
         return replace(
@@ -158,7 +160,7 @@ def cells(shape: Sequence[int]) -> Integers:
 
 
 def side_by_side(parts: Sequence[tuple[Blueprint, int]]) -> Blueprint:
-    """So many copies of each part, numbered one after the other, unlinked and not yet placed."""
+    """Join so many copies of each part, numbered in turn, unlinked and not yet placed."""
     dimensions = max(part.cell.shape[1] for part, _ in parts)
     columns: dict[str, list[NDArray[Any]]] = {}
     links: tuple[LinkSettings, ...] = ()

@@ -8,8 +8,7 @@ from pydantic import model_validator
 from nocsim.config.link import Link
 from nocsim.topology.base import Size, require_ports
 from nocsim.topology.blueprint import Blueprint
-from nocsim.topology.network import Integers
-from nocsim.topology.switched import Fabric, Ports, Ratio, all_pairs, require_one_of, switches_above
+from nocsim.topology.switched import Fabric, Ports, Ratio, all_pairs
 
 
 class Clos(Fabric):
@@ -40,30 +39,18 @@ class Clos(Fabric):
 
     @property
     def spines_above(self) -> int:
-        """Each leaf."""
-        return self.spines_per_pod or switches_above(
-            self.nodes_per_leaf,
-            self.parallel_links,
-            self.oversubscription,
-            "oversubscription",
-            "spines_per_pod",
-        )
+        """The spines that each leaf links to."""
+        down, parallel = self.nodes_per_leaf, self.parallel_links
+        return self._switches_above("spines_per_pod", "oversubscription", down, parallel)
 
     @property
     def cores_above(self) -> int:
-        """Each spine."""
-        return self.cores_per_spine or switches_above(
-            self.leaves_per_pod * self.parallel_links,
-            self.parallel_links,
-            self.core_oversubscription,
-            "core_oversubscription",
-            "cores_per_spine",
-        )
+        """The cores that each spine links to."""
+        down, parallel = self.leaves_per_pod * self.parallel_links, self.parallel_links
+        return self._switches_above("cores_per_spine", "core_oversubscription", down, parallel)
 
     @model_validator(mode="after")
     def _ports_fit(self) -> Self:
-        require_one_of(self, "spines_per_pod", "oversubscription")
-        require_one_of(self, "cores_per_spine", "core_oversubscription")
         parallel = self.parallel_links
         leaf = self.nodes_per_leaf + self.spines_above * parallel
         require_ports(leaf, "nodes_per_leaf, spines_per_pod or parallel_links")
@@ -80,20 +67,17 @@ class Clos(Fabric):
         }
 
     def size(self) -> Size:
-        leaves, spines, cores = self.rows().values()
-        nodes = leaves * self.nodes_per_leaf
-        links = spines * (self.leaves_per_pod + self.cores_above) * self.parallel_links
-        return Size(leaves + spines + cores, nodes + 2 * links, nodes)
+        neighbours = self.leaves_per_pod + self.cores_above
+        return self._size(self.rows()["spine"] * neighbours * self.parallel_links)
 
     def draw(self) -> Blueprint:
         tier = self.tiers().tier
         leaves, spines = (np.flatnonzero(tier == each).reshape(self.pods, -1) for each in (0, 1))
         cores = np.flatnonzero(tier == 2).reshape(self.spines_above, -1)
-        shape = (self.nodes_per_leaf, self.leaves_per_pod, self.pods)
-        pods = self._cabled(all_pairs(leaves, spines, self.parallel_links), shape)
+        pods = self._cabled(all_pairs(leaves, spines, self.parallel_links))
         to_cores = all_pairs(spines.T, cores, self.parallel_links)
         return pods.with_edges([to_cores], self.core_link or self.link, self.medium)
 
-    def node_groups(self) -> Integers:
-        """[pods, nodes of each]."""
-        return np.arange(self.size().nodes).reshape(self.pods, -1)
+    @property
+    def node_shape(self) -> tuple[int, ...]:
+        return self.nodes_per_leaf, self.leaves_per_pod, self.pods

@@ -39,7 +39,7 @@ class Concentrated(Flat):
 
     @abstractmethod
     def edge_count(self) -> int:
-        """Without building them."""
+        """Count the edges without building them."""
 
     @property
     def floor_shape(self) -> tuple[int, ...]:

@@ -72,7 +72,7 @@ class Slots:
         return edges
 
     def to_io_die(self, io_die: Blueprint) -> list[Integers]:
-        """The dies on each side share out the side of the I/O die that faces them."""
+        """The edges to an I/O die. The dies on each side share out the side that faces them."""
         edges = []
         for left in (True, False):
             slots = np.flatnonzero(self.on_the_left == left)
@@ -81,7 +81,7 @@ class Slots:
         return edges
 
     def to_interposer(self, interposer: Blueprint) -> list[Integers]:
-        """Each die links down to the interposer's routers that lie under it."""
+        """The edges from each die down to the interposer's routers that lie under it."""
         slots, top = np.arange(len(self.die)), interposer.side(FACE, upper=True)
         shares = _shares(slots, top)
         grid, extent = (

@@ -34,7 +34,7 @@ class Dragonfly(Flat):
 
     @property
     def global_ports(self) -> int:
-        """Of a group."""
+        """The global ports of a group."""
         return self.routers_per_group * self.global_links
 
     @property

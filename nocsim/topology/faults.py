@@ -4,14 +4,16 @@ import numpy as np
 from pydantic import Field
 
 from nocsim.base.errors import InputError
+from nocsim.base.graphs import components
 from nocsim.base.model import Index, Model, Real
 from nocsim.topology.base import Topology
 from nocsim.topology.blueprint import Blueprint
-from nocsim.topology.connectivity import largest_part, require_connected
 from nocsim.topology.network import Flags, Integers
 
 FAULT_STREAM = 2**20
 """Keeps these random numbers apart from those of the classes of traffic."""
+MOST_NAMED = 4
+"""Parts of a split network, and routers of each, that an error lists."""
 
 
 class YieldModel(Model):
@@ -68,16 +70,17 @@ class Faults(Model):
             )
         blueprint = topology.repaired(whole, dead_routers, dead_edges)
         if self.routers or self.links or not whole.grid:
-            require_connected(topology, blueprint)
+            _require_connected(topology, blueprint)
         if not (self.router_fraction or self.link_fraction or self.yield_model):
             return blueprint
 
         seed = scenario_seed if self.seed is None else self.seed
         self._draw(whole, dead_routers, dead_edges, np.random.default_rng([seed, FAULT_STREAM]))
         blueprint = topology.repaired(whole, dead_routers, dead_edges)
-        if (cut_off := blueprint.alive & ~largest_part(blueprint)).any():
+        part, sizes = _parts(blueprint)
+        if (cut_off := blueprint.alive & (part != sizes.argmax())).any():
             blueprint = topology.repaired(whole, dead_routers | cut_off, dead_edges)
-        require_connected(topology, blueprint)
+        _require_connected(topology, blueprint)
         return blueprint
 
     def _listed(self, whole: Blueprint) -> tuple[Flags, Flags]:
@@ -91,7 +94,7 @@ class Faults(Model):
         dead_routers[list(self.routers)] = True
         if not self.links:
             return dead_routers, np.zeros(len(whole.edges), np.bool_)
-        edges, listed = _unordered(whole.edges), _unordered(np.array(self.links))
+        edges, listed = link_keys(whole.edges), link_keys(np.array(self.links))
         if not (exists := np.isin(listed, edges)).all():
             place = int(exists.argmin())
             raise InputError(
@@ -113,5 +116,34 @@ class Faults(Model):
             edges |= hit_edges
 
 
-def _unordered(pairs: Integers) -> Integers:
+def link_keys(pairs: Integers) -> Integers:
+    """A number for each pair of routers, the same in either order."""
     return np.asarray(pairs.min(axis=1).astype(np.int64) << 32 | pairs.max(axis=1))
+
+
+def _parts(blueprint: Blueprint) -> tuple[Integers, Integers]:
+    """The part of each router, and the live routers in each part."""
+    part = components(blueprint.edges, blueprint.routers)
+    return part, np.bincount(part[blueprint.alive], minlength=part.max() + 1)
+
+
+def _require_connected(topology: Topology, blueprint: Blueprint) -> None:
+    if not blueprint.alive[blueprint.node_routers].any():
+        raise InputError("faults: they leave no node alive; remove some")
+    part, sizes = _parts(blueprint)
+    if (count := np.count_nonzero(sizes)) == 1:
+        return
+
+    def describe(index: int) -> str:
+        names = [
+            topology.router_name(router) for router in np.flatnonzero(part == index)[:MOST_NAMED]
+        ]
+        more = f" and {sizes[index] - MOST_NAMED:,} more" if sizes[index] > MOST_NAMED else ""
+        return f"[{', '.join(names)}{more}]"
+
+    largest = np.argsort(-sizes, kind="stable")[: min(count, MOST_NAMED)]
+    raise InputError(
+        f"the network is not connected: it falls into {count:,} parts, "
+        f"{'among them' if count > MOST_NAMED else 'with the routers'} "
+        f"{' and '.join(map(describe, largest))}; link them, or list all but one in faults.routers"
+    )

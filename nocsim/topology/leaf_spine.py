@@ -7,8 +7,7 @@ from pydantic import model_validator
 
 from nocsim.topology.base import Size, require_ports
 from nocsim.topology.blueprint import Blueprint
-from nocsim.topology.network import Integers
-from nocsim.topology.switched import Fabric, Ports, Ratio, all_pairs, require_one_of, switches_above
+from nocsim.topology.switched import Fabric, Ports, Ratio, all_pairs
 
 
 class LeafSpine(Fabric):
@@ -28,17 +27,11 @@ class LeafSpine(Fabric):
 
     @property
     def spine_count(self) -> int:
-        return self.spines or switches_above(
-            self.nodes_per_leaf,
-            self.parallel_links,
-            self.oversubscription,
-            "oversubscription",
-            "spines",
-        )
+        down, parallel = self.nodes_per_leaf, self.parallel_links
+        return self._switches_above("spines", "oversubscription", down, parallel)
 
     @model_validator(mode="after")
     def _ports_fit(self) -> Self:
-        require_one_of(self, "spines", "oversubscription")
         up_links = self.spine_count * self.parallel_links
         require_ports(self.nodes_per_leaf + up_links, "nodes_per_leaf, spines or parallel_links")
         require_ports(self.leaves * self.parallel_links, "leaves or parallel_links")
@@ -48,15 +41,12 @@ class LeafSpine(Fabric):
         return {"leaf": self.leaves, "spine": self.spine_count}
 
     def size(self) -> Size:
-        nodes = self.leaves * self.nodes_per_leaf
-        links = self.leaves * self.spine_count * self.parallel_links
-        return Size(self.leaves + self.spine_count, nodes + 2 * links, nodes)
+        return self._size(self.leaves * self.spine_count * self.parallel_links)
 
     def draw(self) -> Blueprint:
         leaves, spines = np.split(np.arange(self.size().routers), [self.leaves])
-        edges = all_pairs(leaves, spines, self.parallel_links)
-        return self._cabled(edges, (self.nodes_per_leaf, self.leaves))
+        return self._cabled(all_pairs(leaves, spines, self.parallel_links))
 
-    def node_groups(self) -> Integers:
-        """[leaves, nodes of each]."""
-        return np.arange(self.size().nodes).reshape(self.leaves, -1)
+    @property
+    def node_shape(self) -> tuple[int, ...]:
+        return self.nodes_per_leaf, self.leaves

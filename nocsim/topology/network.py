@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nocsim.base.graphs import adjacency
 from nocsim.config.link import Wire
 from nocsim.config.router import Router
 
@@ -39,7 +40,7 @@ class RouterClass(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Ports are numbered through the whole network, router by router."""
+    """A wired topology: its routers, nodes and ports. Ports are numbered router by router."""
 
     first_port: Integers
     """[routers + 1]: router r has the ports from first_port[r] up to first_port[r + 1]."""
@@ -83,6 +84,7 @@ class Network:
 
     @property
     def routers(self) -> int:
+        """The number of routers, dead ones included."""
         return len(self.first_port) - 1
 
     @property
@@ -91,6 +93,7 @@ class Network:
 
     @property
     def nodes(self) -> int:
+        """The number of nodes, dead ones included."""
         return len(self.node_port)
 
     @property
@@ -113,6 +116,7 @@ class Network:
 
     @cached_property
     def live_nodes(self) -> Integers:
+        """The nodes whose routers are alive."""
         return np.flatnonzero(self.alive[self.node_router]).astype(np.int32)
 
     def channels(self) -> tuple[Integers, Integers, Integers]:
@@ -124,13 +128,9 @@ class Network:
 
     def matrix(self, weights: NDArray[Any] | None = None) -> Any:
         """The sparse router-by-router matrix of `channels`; of parallel ones, the lightest."""
-        from scipy.sparse import csr_array
-
-        _, start, end = self.channels()
-        shape = (self.routers, self.routers)
+        edges = np.column_stack(self.channels()[1:])
         if weights is None:
-            return csr_array((np.ones(len(start), np.bool_), (start, end)), shape=shape)
+            return adjacency(edges, self.routers)
         order = np.argsort(weights, kind="stable")
-        pairs = start[order].astype(np.int64) * self.routers + end[order]
-        kept = order[np.unique(pairs, return_index=True)[1]]
-        return csr_array((weights[kept], (start[kept], end[kept])), shape=shape)
+        kept = order[np.unique(edges[order] @ np.array([self.routers, 1]), return_index=True)[1]]
+        return adjacency(edges[kept], self.routers, weights[kept])

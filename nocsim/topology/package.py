@@ -1,7 +1,7 @@
 """Dies in a package."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -60,12 +60,7 @@ class Package(Topology):
         if self.vertical_link and not stacked:
             raise ValueError("vertical_link needs stacked dies, as in grid = [1, 1, 2]")
         for part in (*self._dies, self._hub):
-            if isinstance(part, Torus) and part.one_way:
-                raise ValueError("a one-way torus cannot be a die; remove one_way")
-            if isinstance(part, Butterfly) and part.stages > 1:
-                raise ValueError("a butterfly's one-way links cannot be a die's; use a fat_tree")
-            if isinstance(part, Wafer) and part.spare_rows:
-                raise ValueError("a wafer with spare_rows cannot be a die; remove them")
+            require_composable(part, "die")
         return self
 
     @property
@@ -152,25 +147,24 @@ class Package(Topology):
     @cached_property
     def _origins(self) -> "_Origins":
         slots, placed = self._placed()
-        return _Origins(_row_by_row(slots, placed, np.arange(placed.routers)), slots.first)
+        order = _row_by_row(slots, placed, np.arange(placed.routers))
+        slot = np.searchsorted(slots.first, order, side="right") - 1
+        return _Origins(slot, order - slots.first[slot])
 
     def router_name(self, router: int) -> str:
-        slot, local = self._origins.find(router)
+        slot, local = int(self._origins.slot[router]), int(self._origins.local[router])
         if self._hub and slot == math.prod(self.grid):
             return f"{'io' if self.io_die else 'interposer'}:{self._hub.router_name(local)}"
         die = self._dies[slot % len(self._dies)]
         return f"die{coordinates_name(slot, self.grid)}:{die.router_name(local)}"
 
 
+@dataclass(frozen=True, eq=False)
 class _Origins:
-    """From a router's number in the package back to its slot and its number on the die."""
+    """Each router's slot and number on its die. Bare arrays would break the model's `==`."""
 
-    def __init__(self, order: Integers, first: Integers) -> None:
-        self._order, self._first = order, first
-
-    def find(self, router: int) -> tuple[int, int]:
-        slot = int(np.searchsorted(self._first, self._order[router], side="right")) - 1
-        return slot, int(self._order[router] - self._first[slot])
+    slot: Integers
+    local: Integers
 
 
 def _row_by_row(slots: Slots, placed: Blueprint, routers: Integers) -> Integers:
@@ -183,3 +177,13 @@ def _are_steps(package: Blueprint) -> bool:
     lower, upper = package.edges.T
     distance = sum(abs(coordinate[upper] - coordinate[lower]) for coordinate in package.cell.T)
     return bool(np.all(distance == 1))
+
+
+def require_composable(part: Topology | None, role: str) -> None:
+    """Refuse a topology that cannot be a "die" or a "domain" of a larger one."""
+    if isinstance(part, Torus) and part.one_way:
+        raise ValueError(f"a one-way torus cannot be a {role}; remove one_way")
+    if isinstance(part, Butterfly) and part.stages > 1:
+        raise ValueError(f"a butterfly's one-way links cannot be a {role}'s; use a fat_tree")
+    if isinstance(part, Wafer) and part.spare_rows:
+        raise ValueError(f"a wafer with spare_rows cannot be a {role}; remove them")

@@ -51,7 +51,7 @@ class Planes(Topology):
 
 
 def in_planes(network: Network, count: int) -> Network:
-    """Numbered one after the other, and drawn side by side."""
+    """Copies of a network, numbered one after the other and drawn side by side."""
 
     def copies(values: Any, step: Any = 0) -> Any:
         return np.concatenate([values + plane * step for plane in range(count)]).astype(

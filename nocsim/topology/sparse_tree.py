@@ -47,19 +47,17 @@ class BalancedSparseTree(Fabric):
         return {"leaf": leaves, "spine": leaves // 2}
 
     def size(self) -> Size:
-        leaves, spines = self.rows().values()
-        return Size(leaves + spines, (leaves + spines) * self.radix, leaves * self.radix // 2)
+        return self._size(self.rows()["spine"] * self.radix)
 
     def draw(self) -> Blueprint:
         tier = self.tiers().tier
         leaves, spines = (np.flatnonzero(tier == each).reshape(self.groups, -1) for each in (0, 1))
         group, block = _incidence(self.order).T
-        edges = all_pairs(leaves[group], spines[block])
-        return self._cabled(edges, (self.radix // 2, self.leaves_per_group, self.groups))
+        return self._cabled(all_pairs(leaves[group], spines[block]))
 
-    def node_groups(self) -> Integers:
-        """[groups, nodes of each]. Traffic within a group has full bandwidth."""
-        return np.arange(self.size().nodes).reshape(self.groups, -1)
+    @property
+    def node_shape(self) -> tuple[int, ...]:
+        return self.radix // 2, self.leaves_per_group, self.groups
 
 
 def _incidence(order: int) -> Integers:

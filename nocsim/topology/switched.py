@@ -1,5 +1,6 @@
 """What the topologies that are rows of switches share."""
 
+import math
 from abc import abstractmethod
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ from pydantic import Field
 from nocsim.base.limits import MAX_PORTS
 from nocsim.base.model import Integer, Real
 from nocsim.config.link import Link
-from nocsim.topology.base import Tiers, Topology
+from nocsim.topology.base import Size, Tiers, Topology
 from nocsim.topology.blueprint import Blueprint, Cable
 from nocsim.topology.network import Integers
 
@@ -24,24 +25,6 @@ def all_pairs(lower: Integers, upper: Integers, parallel: int = 1) -> Integers:
     return np.stack(ends, axis=-1).reshape(-1, 2).repeat(parallel, axis=0)
 
 
-def switches_above(
-    down_links: int, parallel: int, ratio: float | None, key: str, or_key: str
-) -> int:
-    """How many a switch links up to, if `key` is the ratio of its links down to those up."""
-    count = down_links / (ratio or 1) / parallel
-    if abs(count - round(count)) > 1e-9:
-        raise ValueError(
-            f"{key} = {ratio or 1:g} with {down_links} links down and parallel_links = {parallel} "
-            f"comes to {count:.3g} switches above; make that whole, or give {or_key}"
-        )
-    return round(count)
-
-
-def require_one_of(topology: Topology, key: str, twin: str) -> None:
-    if getattr(topology, key) and getattr(topology, twin):
-        raise ValueError(f"{key} and {twin} say the same thing; keep one of them")
-
-
 class Switched(Topology):
     """Tiers of routers, numbered from the lowest, which has the nodes. No link is within a tier."""
 
@@ -49,7 +32,7 @@ class Switched(Topology):
 
     @abstractmethod
     def rows(self) -> dict[str, int]:
-        """What the routers of each tier are called, and how many there are."""
+        """The number of routers in each tier, by what they are called."""
 
     def tiers(self) -> Tiers:
         counts = list(self.rows().values())
@@ -64,7 +47,7 @@ class Switched(Topology):
         raise IndexError("there is no such router")
 
     def _in_rows(self, edges: Integers, node_link: Link, **more: Any) -> Blueprint:
-        """In a package, the top tier links to other dies."""
+        """The blueprint, drawn in rows. In a package, the top tier links to other dies."""
         tier = self.tiers().tier
         border = tier == tier[-1]
         return Blueprint.of(edges, self._positions(), self.link, node_link, border=border, **more)
@@ -77,7 +60,7 @@ class Switched(Topology):
 
 
 class Fabric(Switched):
-    """Its nodes hang on the switches of the lowest tier, the leaves."""
+    """A switched topology whose nodes hang on the lowest tier of switches, the leaves."""
 
     node_link: Link = Link()
     """The link between each node and its leaf."""
@@ -86,8 +69,34 @@ class Fabric(Switched):
     node_medium: Cable = "copper"
     """What the nodes' links are priced as."""
 
-    def _cabled(self, edges: Integers, node_shape: tuple[int, ...]) -> Blueprint:
-        """`node_shape` begins with the nodes of a leaf."""
-        leaves = np.arange(self.size().nodes, dtype=np.int32) // node_shape[0]
-        rows = self._in_rows(edges, self.node_link, node_routers=leaves, node_shape=node_shape)
+    @property
+    @abstractmethod
+    def node_shape(self) -> tuple[int, ...]:
+        """The nodes of a leaf, then the leaves of any group, and last the groups or leaves."""
+
+    def node_groups(self) -> Integers:
+        """[groups, nodes of each]. A group is a leaf, a pod of a Clos or a sparse tree's group."""
+        return np.arange(self.size().nodes).reshape(self.node_shape[-1], -1)
+
+    def _size(self, links: int) -> Size:
+        nodes = math.prod(self.node_shape)
+        return Size(sum(self.rows().values()), nodes + 2 * links, nodes)
+
+    def _cabled(self, edges: Integers) -> Blueprint:
+        leaves = np.arange(self.size().nodes, dtype=np.int32) // self.node_shape[0]
+        rows = self._in_rows(edges, self.node_link, node_routers=leaves, node_shape=self.node_shape)
         return rows.made_of(self.medium, self.node_medium, switch=True)
+
+    def _switches_above(self, count_key: str, ratio_key: str, down: int, parallel: int) -> int:
+        """How many a switch links up to: as given, or from the ratio of its links down and up."""
+        given, ratio = getattr(self, count_key), getattr(self, ratio_key)
+        if given and ratio:
+            raise ValueError(f"{count_key} and {ratio_key} say the same thing; keep one of them")
+        count = given or down / (ratio or 1) / parallel
+        if abs(count - round(count)) > 1e-9:
+            raise ValueError(
+                f"{ratio_key} = {ratio or 1:g} with {down} links down and parallel_links = "
+                f"{parallel} comes to {count:.3g} switches above; make that whole, or give "
+                f"{count_key}"
+            )
+        return round(count)

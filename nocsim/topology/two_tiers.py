@@ -12,13 +12,12 @@ from nocsim.base.model import mistake
 from nocsim.config.link import Link
 from nocsim.topology.base import SCALE_OUT, Size, Tiers, Topology
 from nocsim.topology.blueprint import Blueprint, Cable, side_by_side
-from nocsim.topology.butterfly import Butterfly
-from nocsim.topology.mesh import Length, Torus
+from nocsim.topology.mesh import Length
 from nocsim.topology.network import Integers
+from nocsim.topology.package import require_composable
 from nocsim.topology.planes import Planes
 from nocsim.topology.switched import Fabric, Switched
 from nocsim.topology.switched_domain import SwitchedDomain, inner_link
-from nocsim.topology.wafer import Wafer
 
 GAP = 2.0
 """Between domains on the floor plan."""
@@ -51,12 +50,7 @@ class TwoTiers(Topology):
         if isinstance(domain, Planes | TwoTiers):
             cure = "use a switched_domain, or one plane or domain of it"
             raise mistake("domain.kind", f"= {domain.kind!r} cannot be part of another; {cure}")
-        if isinstance(domain, Torus) and domain.one_way:
-            raise ValueError("a one-way torus cannot be a domain; remove one_way")
-        if isinstance(domain, Butterfly) and domain.stages > 1:
-            raise ValueError("a butterfly's one-way links cannot be a domain's; use a fat_tree")
-        if isinstance(domain, Wafer) and domain.spare_rows:
-            raise ValueError("a wafer with spare_rows cannot be a domain; remove them")
+        require_composable(domain, "domain")
         if self.every > (nodes := domain.size().nodes):
             raise mistake("every", f"= {self.every}, but a domain has {nodes:,} nodes; lower it")
         return self
@@ -94,11 +88,10 @@ class TwoTiers(Topology):
         return self.domains * self.rails * (self._domain_tiers() is None)
 
     def _domain_tiers(self) -> Integers | None:
-        """Such that every node can climb both to a scale-out link and above any other node."""
+        """A domain's tiers, if each node can climb to a scale-out link and above any other node."""
         domain = self.domain
         if isinstance(domain, Fabric):
-            leaves = next(iter(domain.rows().values()))
-            return domain.tiers().tier if self.every <= domain.size().nodes // leaves else None
+            return domain.tiers().tier if self.every <= domain.node_shape[0] else None
         if not isinstance(domain, Switched):
             return None
         tier = domain.tiers().tier

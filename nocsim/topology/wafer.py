@@ -62,10 +62,8 @@ class Wafer(Flat):
     def repaired(self, blueprint: Blueprint, dead_routers: Flags, dead_edges: Flags) -> Blueprint:
         if not self.spare_rows:
             return super().repaired(blueprint, dead_routers, dead_edges)
-        mesh, row = (
-            self._mesh(self.shape[1]),
-            self._physical_rows(blueprint, dead_routers, dead_edges),
-        )
+        mesh = self._mesh(self.shape[1])
+        row = self._physical_rows(blueprint, dead_routers, dead_edges)
         lower, upper = mesh.edges.T
         bypassed = abs((row - mesh.cell[:, 1])[upper] - (row - mesh.cell[:, 1])[lower])
         spans = bypassed.max(initial=0) + 1 if self.bypass_cycles else 1

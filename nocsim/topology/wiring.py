@@ -87,7 +87,7 @@ def _grid_ports(blueprint: Blueprint, grid: Grid) -> tuple[Integers, Integers, I
 
 
 def _any_ports(blueprint: Blueprint) -> tuple[Integers, Integers, Integers]:
-    """At each router first its nodes, then its neighbours, both ascending."""
+    """Give out each router's ports: first to its nodes, then to its neighbours, both ascending."""
     nodes = len(blueprint.node_routers)
     owner = np.concatenate([blueprint.node_routers, blueprint.edges.ravel()])
     neighbour = np.concatenate([np.full(nodes, -1), blueprint.edges[:, ::-1].ravel()])

@@ -16,8 +16,7 @@ from nocsim.engine.control.progress import Terminal
 from nocsim.experiments.study import Study, read_study, studies_begun, write_study
 from nocsim.files import note_input, require_outputs
 from nocsim.files.inputs import reserved
-from nocsim.results.hdf5_files import created, opened
-from nocsim.results.partial import partial_names
+from nocsim.results.hdf5_files import created, opened, partial_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +28,7 @@ def run_study(
     arguments: Sequence[str] | None = None,
     **files: str,
 ) -> Study:
-    """Be the script NAME.py that defines `simulate`: write NAME.h5, draw NAME.png from it, print.
+    """Run a study as the script NAME.py: write NAME.h5, draw NAME.png from it, and print it.
 
     `simulate(quick)` returns the study, and `draw(study, figure)` fills a Matplotlib figure.
     Each of `files` is the help for a further flag, whose path or None `simulate` gets by name.
@@ -66,7 +65,7 @@ def run_study(
 
 
 def _simulate_and_save(simulate: Callable[[], Study], stored: Path, picture: Path) -> None:
-    """A run that was cut short would give a wrong row, so `simulate` never gets its result."""
+    """Simulate and save. Ctrl-C raises, as a run that was cut short would give a wrong row."""
     with sigterm_as_ctrl_c(), Terminal.raising(), studies_begun() as begun:
         try:
             with reserved(stored, picture):

@@ -43,7 +43,7 @@ class Shaper(Model):
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """Who sends to whom."""
+    """The sources of a class of random traffic, and their destinations."""
 
     sources: Integers
     destinations: Integers
@@ -60,13 +60,13 @@ class Pattern:
     """For pairs whose rate varies with time; see `messages.layout.SHARE`."""
 
     def sent_by(self, entries: Integers | Flags) -> "Pattern":
-        """With only some of `sources`, or in another order."""
+        """The pattern with only some of `sources`, or with them in another order."""
         keys = ["sources", "rates", "shares", *["destinations"] * self.paired]
         chosen = {k: v[entries] for k in keys if (v := getattr(self, k)) is not None}
         return replace(self, **chosen)
 
     def reversed(self) -> "Pattern":
-        """That of its replies."""
+        """The pattern of the replies to this one."""
         rates = np.ones(len(self.sources)) if self.rates is None else self.rates
         if not self.paired:
             rates = np.array(self.weights or np.ones(len(self.destinations)))
@@ -105,7 +105,7 @@ class Traffic(Component):
 
     @property
     def lengths(self) -> dict[int, float]:
-        """Of its packets, each with its odds."""
+        """The lengths of the class's packets, each with its probability."""
         return {self.packet_flits: 1.0}
 
     @property
@@ -117,7 +117,7 @@ class Traffic(Component):
         return max(self.lengths)
 
     def warnings(self) -> tuple[str, ...]:
-        """What a user should know of these settings."""
+        """Warnings about these settings."""
         return ()
 
     @model_validator(mode="after")

@@ -30,7 +30,7 @@ class Collective(CollectiveSettings, Workload):
         return builder.build()
 
     def payload(self, job: Job) -> Payload | None:
-        """None for a barrier, which moves no data."""
+        """The bytes and bus factor of the operation. None for a barrier, which moves no data."""
         if self.operation == "barrier":
             return None
         call = self.call(job.places)

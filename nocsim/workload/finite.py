@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field, SerializeAsAny, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, SerializeAsAny
 
 from nocsim.base.limits import MAX_CYCLES
-from nocsim.base.model import Index, Integer
+from nocsim.base.model import Index, Integer, one_complaint
 from nocsim.config.recovery import Recovery
 from nocsim.workload.base import MessageTraffic
 from nocsim.workload.collectives.grid import Places
@@ -17,10 +17,10 @@ from nocsim.workload.graphs import MessageGraph
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What a workload is told before it makes its messages."""
+    """The ranks, units and seed for which a workload makes its messages."""
 
     ranks: int
-    """How many there is room for."""
+    """The number of ranks that there is room for."""
     flit_bytes: int = 32
     clock_ghz: float = 1.0
     shape: tuple[int, ...] | None = None
@@ -36,11 +36,12 @@ class Job:
         return self.placed or Places(np.arange(self.ranks), self.shape)
 
     def random(self) -> np.random.Generator:
+        """A generator of random numbers that follows the scenario's seed."""
         return np.random.default_rng(self.seed)
 
 
 class Payload(NamedTuple):
-    """From which nccl-tests works out bandwidths."""
+    """The two numbers from which nccl-tests works out a collective's bandwidths."""
 
     bytes: int
     """Over the time, it is the algorithm bandwidth."""
@@ -56,9 +57,10 @@ class Workload(MessageTraffic):
     has_slowdown: ClassVar[bool] = False
     """Results compare each message's time with what it would take alone."""
 
-    placement: (
-        Literal["identity", "snake", "random"] | Annotated[tuple[Index, ...], Field(min_length=1)]
-    ) = "identity"
+    placement: Annotated[
+        Literal["identity", "snake", "random"] | Annotated[tuple[Index, ...], Field(min_length=1)],
+        one_complaint("'identity', 'snake', 'random' or a list of nodes"),
+    ] = "identity"
     """The node of each rank: in the nodes' order, to and fro along the rows, shuffled, or as
     listed."""
     start_cycle: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
@@ -68,18 +70,8 @@ class Workload(MessageTraffic):
 
     @abstractmethod
     def messages(self, job: Job) -> MessageGraph:
-        """Between ranks below `job.ranks`; or raise an InputError that starts with the key."""
+        """Build the messages for `job`, or raise an InputError that starts with the key."""
 
     def payload(self, job: Job) -> Payload | None:
-        """None unless it is a collective."""
+        """The bytes and bus factor of a collective, or None for any other workload."""
         return None
-
-    @field_validator("placement", mode="wrap")
-    @classmethod
-    def _one_complaint(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return check(value)
-        except ValueError:
-            raise ValueError(
-                "it should be 'identity', 'snake', 'random' or a list of nodes"
-            ) from None

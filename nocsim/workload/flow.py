@@ -10,7 +10,7 @@ from nocsim.workload.base import Pattern, RandomTraffic, require_node
 
 
 class Flow(RandomTraffic):
-    """One node sends to one node."""
+    """Random traffic from one node to one node."""
 
     kind: Literal["flow"] = "flow"
     source: Index

@@ -10,7 +10,7 @@ from nocsim.base.limits import MAX_CYCLES
 from nocsim.base.model import Integer
 from nocsim.workload.collectives import collective
 from nocsim.workload.collectives.grid import grid_for
-from nocsim.workload.collectives.room import require_rows
+from nocsim.workload.collectives.limits import require_rows
 from nocsim.workload.collectives.settings import Barrier, Bytes, Count
 from nocsim.workload.finite import Job, Workload
 from nocsim.workload.graphs import MessageBuilder, MessageGraph
@@ -22,7 +22,7 @@ _CURE = "use fewer iterations, a smaller shape or a shorter reach"
 
 
 class HaloExchange(Workload):
-    """In each iteration every rank computes, sends its faces, and waits for its neighbours'."""
+    """A stencil code: each rank computes, sends its faces, and waits for its neighbours'."""
 
     kind: Literal["halo_exchange"] = "halo_exchange"
     bytes: Bytes

@@ -1,14 +1,14 @@
 """Many ranks that send to one at the same moment."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES
-from nocsim.base.model import Index, Integer, mistake
-from nocsim.workload.collectives.room import require_in_time, require_room, require_rows
+from nocsim.base.model import Index, Integer, mistake, one_complaint
+from nocsim.workload.collectives.limits import require_in_time, require_room, require_rows
 from nocsim.workload.collectives.settings import Bytes, Count
 from nocsim.workload.finite import Job, Workload
 from nocsim.workload.graphs import MessageGraph
@@ -23,20 +23,15 @@ class Incast(Workload):
     """From each sender, in each round."""
     destination: Index | None = None
     """The rank that receives. Default: the first."""
-    senders: Count | Annotated[tuple[Index, ...], Field(min_length=1)] | None = None
+    senders: Annotated[
+        Count | Annotated[tuple[Index, ...], Field(min_length=1)] | None,
+        one_complaint("a number from 1, or a list of ranks"),
+    ] = None
     """A list of ranks, or how many of the lowest other ones. Default: all the others."""
     rounds: Count = 1
     """How often they send."""
     period_cycles: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
     """From the start of one round to the next, whether or not the last has arrived."""
-
-    @field_validator("senders", mode="wrap")
-    @classmethod
-    def _a_count_or_a_list(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return check(value)
-        except ValueError:
-            raise ValueError("it should be a number from 1, or a list of ranks") from None
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:

@@ -46,7 +46,7 @@ class Pair(Model):
         return self
 
     def chance(self, packet_flits: float) -> float:
-        """Of a packet in a cycle."""
+        """The probability of a packet in a cycle."""
         if self.load is not None:
             return self.load / packet_flits
         return NOXIM_RATE if self.packets_per_cycle is None else self.packets_per_cycle
@@ -61,7 +61,7 @@ def _row_as_pair(value: Any) -> Any:
 
 
 class Matrix(RandomTraffic):
-    """Each pair of nodes has a rate of its own.
+    """Random traffic in which each pair of nodes has a rate of its own.
 
     Instead of `pairs`, give `loads`, a square table of flits a cycle with a row for each source;
     or in TOML, the `file` of such a table, of rows `source,destination,load`, or of a Noxim table.
@@ -106,7 +106,7 @@ class Matrix(RandomTraffic):
 
     @cached_property
     def _chances(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        """By pair: the usual one, and that after a send."""
+        """Each pair's probability of a packet: in any cycle, and in that after a send."""
         usual = tuple(pair.chance(self.mean_flits) for pair in self.pairs)
         later = zip((pair.after_send_packets_per_cycle for pair in self.pairs), usual, strict=True)
         return usual, tuple(same if own is None else own for own, same in later)

@@ -26,7 +26,7 @@ def _as_graph(value: Any) -> MessageGraph:
 
 
 def _as_columns(graph: MessageGraph, info: SerializationInfo) -> Any:
-    """Where the context has `graphs`, the graph goes in there, and its digest stands for it."""
+    """Serialise a graph. If the context has `graphs`, it goes there and its digest stands in."""
     if not info.mode_is_json():
         return graph
     if isinstance(info.context, Mapping):

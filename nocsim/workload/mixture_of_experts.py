@@ -9,7 +9,7 @@ from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.base.model import Integer, Real, mistake
 from nocsim.workload.collectives import collective
-from nocsim.workload.collectives.room import require_in_time, require_room, require_rows
+from nocsim.workload.collectives.limits import require_in_time, require_room, require_rows
 from nocsim.workload.collectives.settings import Barrier, Count
 from nocsim.workload.finite import Job, Workload
 from nocsim.workload.graphs import MessageBuilder, MessageGraph
@@ -28,7 +28,7 @@ class Batches(NamedTuple):
 
 
 class MixtureOfExperts(Workload):
-    """Each rank dispatches its tokens to experts, which compute and return them to be combined."""
+    """A layer of experts: each rank dispatches its tokens, and combines the results that return."""
 
     kind: Literal["mixture_of_experts"] = "mixture_of_experts"
     tokens: Integer = Field(ge=1, le=2**24)

@@ -17,11 +17,11 @@ BYTES_PER_PAIR = 100
 
 
 class Mixture(RandomTraffic):
-    """A dead destination's share goes to the source's others."""
+    """Traffic with a few destinations for each source. A dead one's share goes to the rest."""
 
     @abstractmethod
     def odds(self, network: Network) -> Sequence[float]:
-        """Of each of a source's choices."""
+        """The weight of each of a source's choices."""
 
     @abstractmethod
     def choices(self, nodes: Integers, network: Network) -> Integers:

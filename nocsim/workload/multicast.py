@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.base.model import Index, Integer, mistake
-from nocsim.workload.collectives.room import require_in_time, require_rows
+from nocsim.workload.collectives.limits import require_in_time, require_rows
 from nocsim.workload.collectives.settings import Bytes, Count
 from nocsim.workload.finite import Job, Workload
 from nocsim.workload.graphs import MessageGraph

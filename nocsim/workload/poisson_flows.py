@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.base.model import Integer, Real, mistake
-from nocsim.workload.collectives.room import require_in_time, require_rows
+from nocsim.workload.collectives.limits import require_in_time, require_rows
 from nocsim.workload.collectives.settings import Count
 from nocsim.workload.finite import Job, Workload
 from nocsim.workload.graphs import MessageGraph
@@ -20,7 +20,7 @@ Point = tuple[Annotated[Real, Field(ge=0, le=MOST_BYTES)], Annotated[Real, Field
 
 
 class PoissonFlows(Workload):
-    """Each rank starts flows as a Poisson process, each one message to any other rank."""
+    """Flows that each rank starts as a Poisson process, each one message to any other rank."""
 
     has_slowdown: ClassVar[bool] = True
 
@@ -76,14 +76,14 @@ class PoissonFlows(Workload):
         return starts
 
     def _mean_flits(self, flit_bytes: int) -> float:
-        """Of a flow that is rounded up to whole flits. The first row's share has just its size."""
+        """A flow's mean length, rounded up to flits. The first row's share has just its size."""
         rows = [(size / flit_bytes, percent / 100) for size, percent in self.sizes]
         steps = pairwise([(rows[0][0], 0.0), *rows])
         return sum(_mean_ceiling(low, high) * (up - down) for (low, down), (high, up) in steps)
 
 
 def _mean_ceiling(low: float, high: float) -> float:
-    """Of a number that is uniform between the two, rounded up, and at least 1."""
+    """The mean of a number that is uniform between the two, rounded up, and at least 1."""
     first, last = float(np.ceil(low)), float(np.floor(high))
     if first >= high:
         return max(first, 1.0)

@@ -10,7 +10,7 @@ from nocsim.workload.base import Traffic
 
 
 class Reply(Traffic):
-    """Each packet of a class of random traffic is answered by one of this class."""
+    """Replies: one packet in answer to each packet of a class of random traffic."""
 
     kind: Literal["reply"] = "reply"
     to: str

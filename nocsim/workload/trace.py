@@ -10,7 +10,7 @@ from nocsim.base.model import Index
 from nocsim.files.text import located
 from nocsim.workload.finite import Job, Workload
 from nocsim.workload.graphs import MessageGraph
-from nocsim.workload.traces.reader import Format, note_trace, read_trace, require_options_to_apply
+from nocsim.workload.traces.formats import Format, note_trace, read_trace, require_options_to_apply
 
 
 class Trace(Workload):

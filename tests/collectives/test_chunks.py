@@ -12,10 +12,9 @@ import numpy as np
 import pytest
 
 from nocsim.workload.collectives import collective
-from nocsim.workload.collectives.cargo import Span
 from nocsim.workload.collectives.catalogue import ALGORITHMS, REDUCTIONS
 from nocsim.workload.collectives.grid import DEAD, Places
-from nocsim.workload.collectives.schedule import Schedule
+from nocsim.workload.collectives.schedule import Schedule, Span
 from nocsim.workload.collectives.settings import CollectiveSettings
 from tests.collectives.interpreters import place_of, random_order, waits_of
 
@@ -33,23 +32,23 @@ def labels(monkeypatch):
     """What each row says that it carries."""
     found, send, multicast = {}, Schedule.send, Schedule.multicast
 
-    def note(rows, cargo, adds=False):
+    def note(rows, data, adds=False):
         for at in map(tuple, np.argwhere(rows >= 0)):
-            if isinstance(cargo, Span):
-                ends = (np.broadcast_to(end, rows.shape)[at] for end in (cargo.start, cargo.stop))
+            if isinstance(data, Span):
+                ends = (np.broadcast_to(end, rows.shape)[at] for end in (data.start, data.stop))
                 places = list(range(*ends))
             else:
-                shape = rows.shape + cargo.slots.shape[-1:]
-                places = np.broadcast_to(cargo.slots, shape)[at].tolist()
+                shape = rows.shape + data.slots.shape[-1:]
+                places = np.broadcast_to(data.slots, shape)[at].tolist()
             found[int(rows[at])] = Label(places, adds)
 
-    def noted_send(self, source, destination, cargo, after=None, adds=False):
-        rows, usable = send(self, source, destination, cargo, after, adds)
-        note(rows, cargo, adds)
+    def noted_send(self, source, destination, data, after=None, adds=False):
+        rows, usable = send(self, source, destination, data, after, adds)
+        note(rows, data, adds)
         return rows, usable
 
-    def noted_multicast(self, source, destinations, cargo):
-        note(rows := multicast(self, source, destinations, cargo), cargo)
+    def noted_multicast(self, source, destinations, data):
+        note(rows := multicast(self, source, destinations, data), data)
         return rows
 
     monkeypatch.setattr(Schedule, "send", noted_send)

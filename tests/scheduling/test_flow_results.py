@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.results.fairness import jain_index
+from nocsim.results.derived import jain_index
 from nocsim.ui.cli import invoke
 
 SCENARIO = ns.Scenario(

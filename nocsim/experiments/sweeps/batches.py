@@ -2,10 +2,10 @@
 
 from nocsim.base.errors import InputError
 from nocsim.engine.control.run import run_many
-from nocsim.experiments.sweeps.jobs import Failure, Job, Outcome, estimate, unwarned
+from nocsim.experiments.sweeps.jobs import Job, JobError, Outcome, estimate, without_warnings
 
 
-class Batches:
+class GpuPool:
     def __init__(self, progress: bool) -> None:
         self._progress, self._interrupted = progress, False
         self._waiting: list[Job] = []
@@ -23,7 +23,7 @@ class Batches:
                 try:
                     return [(job, estimate(job.scenario))]
                 except InputError as error:
-                    return [(job, Failure.of(error))]
+                    return [(job, JobError.of(error))]
         jobs, self._waiting = self._waiting, []
         return self._run(jobs)
 
@@ -34,12 +34,12 @@ class Batches:
         if self._interrupted:
             return []
         try:
-            with unwarned():
+            with without_warnings():
                 scenarios = [job.scenario for job in jobs]
                 results = run_many(scenarios, backend="cuda", progress=self._progress)
         except InputError as error:
             if len(jobs) == 1:
-                return [(jobs[0], Failure.of(error))]
+                return [(jobs[0], JobError.of(error))]
             return self._run(jobs[: len(jobs) // 2]) + self._run(jobs[len(jobs) // 2 :])
         self._interrupted = any(each.status == "interrupted" for each in results)
         # After Ctrl-C, a run that has ended may not yet have been lengthened to its precision.

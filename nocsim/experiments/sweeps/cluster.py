@@ -6,13 +6,20 @@ from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.engine.control.build import build
-from nocsim.experiments.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, perform
+from nocsim.experiments.sweeps.jobs import (
+    POLL_SECONDS,
+    WORKER_DIED,
+    Job,
+    JobError,
+    Outcome,
+    perform,
+)
 
 CONNECT_SECONDS = 10
 
 
-class Cluster:
-    """Dask itself runs a job again when its worker dies."""
+class DaskPool:
+    """The workers of a Dask cluster. Dask itself runs a job again when its worker dies."""
 
     def __init__(self, client: Any) -> None:
         """A `Client`, which is left open, or the address of a scheduler."""
@@ -63,10 +70,10 @@ class Cluster:
             future.add_done_callback(self._ended.put)
             return []
         except self._dask.KilledWorker:
-            outcome = Failure(f"{WORKER_DIED} at every try; give the workers more memory")
+            outcome = JobError(f"{WORKER_DIED} at every try; give the workers more memory")
         except Exception as error:
             self._require_connection(lost=future.cancelled())
-            outcome = Failure.of(error)
+            outcome = JobError.of(error)
         del self._running[future]
         future.release()
         return [(job, outcome)]

@@ -28,16 +28,17 @@ _FIGURES_OF_A_RUN = (
 
 @dataclass(frozen=True)
 class Point:
-    """One run. It has a result, or else an error."""
+    """One run of a sweep, with its result or else its error."""
 
     load: float | None
-    """None if its curve failed before any load was chosen."""
+    """The load asked for. None if the curve failed before any load was chosen."""
     seed: int
     result: Result | None = None
     error: str | None = None
 
     @property
     def status(self) -> str:
+        """The run's status, or "failed"."""
         return self.result.status if self.result else "failed"
 
     @property
@@ -51,26 +52,25 @@ class Point:
 
 @dataclass(frozen=True)
 class Level(Figures):
-    """The runs at one load, one for each seed, taken together."""
+    """The runs of a curve at one load, one for each seed, taken together."""
 
     load: float
     runs: int
     status: str
-    """The worst of theirs."""
+    """The worst status among the runs."""
     offered_load: float
-    """Where requests pause, those that were never made count too: it is the load asked for."""
+    """The mean offered load. Where requests pause, it is the load that was asked for."""
     accepted_load: float
     latency: float | None
-    """The mean of their means, in cycles. None unless every run has one."""
+    """The mean of the runs' mean latencies, in cycles. None unless every run has one."""
     ci95: float | None
-    """Half the width of its 95% interval: Student's over the seeds, or a lone run's own."""
+    """Half the width of the latency's 95% interval: Student's over the seeds, or a lone run's."""
     p99: float | None
-    """The mean of theirs."""
+    """The mean of the runs' 99th percentiles of latency."""
     completion_cycles: float | None
-    """The mean of theirs, if every run has one."""
+    """The mean of the runs' completion times, if every run has one."""
     round_trip: float | None = None
-    """Of requests and their replies. It and the next two are as those of the latency, but a lone
-    run has no interval."""
+    """The mean round trip of requests. A lone run gives it no interval."""
     round_trip_ci95: float | None = None
     round_trip_p99: float | None = None
     past_saturation: bool = False
@@ -81,6 +81,7 @@ class Level(Figures):
 
     @property
     def stable(self) -> bool:
+        """Whether no run saturated or deadlocked."""
         return self.status not in ("saturated", "deadlocked")
 
     @property
@@ -113,7 +114,7 @@ def level_of(load: float, results: Sequence[Result]) -> Level:
 
 
 def _margin(results: Sequence[Result]) -> float:
-    """What links lose is not held back. Nor are requests that, by chance, were never made."""
+    """The shortfall to allow: for what links lose, and requests that by chance were never made."""
     lost = fmean(each.flits.lost / max(each.flits.injected, 1) for each in results)
     if not results[0].scenario.pauses_requests:
         return SHORTFALL + lost
@@ -145,24 +146,24 @@ def _student_ci95(samples: Sequence[float]) -> float:
 
 @dataclass(frozen=True, repr=False)
 class Curve:
-    """One combination of the varied settings."""
+    """Latency against load for one combination of a sweep's varied settings."""
 
     settings: Mapping[str, Any]
-    """By dotted key, as JSON can hold them."""
+    """The varied settings by dotted key, as JSON can hold them."""
     zero_load_latency: float | None
     throughput_bound: float | None
-    """Both are `check`'s for the first seed, and None if the combination is impossible."""
+    """Like `zero_load_latency`, from `check` for the first seed. None for an impossible curve."""
     points: tuple[Point, ...]
-    """By load, then by seed."""
+    """The runs, by load and then by seed."""
 
     @property
     def label(self) -> str:
-        """All its settings in words; empty if nothing was varied."""
+        """The curve's settings in words; empty if nothing was varied."""
         return in_words(self.settings.items())
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:
-        """One for each load at which a run has a result, the lowest first.
+        """A `Level` for each load at which a run has a result, the lowest first.
 
         Requests that pause have a steady round trip at any load.
         """
@@ -183,7 +184,7 @@ class Curve:
         )
 
     def _piles_up(self, level: Level) -> bool:
-        """Over the bound some queue grows, even if its sources are too few to saturate a run."""
+        """Whether queues grow. Over the bound some do, even if too few to saturate a run."""
         is_over = level.load > (self.throughput_bound or math.inf) and not self.pauses_requests
         return not level.stable or (is_over and level.status == "inconclusive")
 
@@ -197,7 +198,7 @@ class Curve:
 
     @property
     def is_finite(self) -> bool:
-        """Whether it is one level of runs that last as long as their traffic, with no knee."""
+        """Whether the runs last as long as their traffic, which gives one level and no knee."""
         results = (point.result for point in self.points if point.result)
         return len(self._measured) == 1 and next(results).scenario.is_finite
 

@@ -19,7 +19,7 @@ PATIENCE_SECONDS = 10
 
 
 class Driver:
-    """Hands out jobs, and only one estimate at a time, so that no two workers compile alike."""
+    """Hands out jobs. Estimates go one at a time, so no two workers compile the same kernels."""
 
     def __init__(self, grid: Grid, journal: Journal | None, progress: bool) -> None:
         self.curves = [CurveRounds(grid, number) for number in range(len(grid.combinations))]
@@ -28,7 +28,7 @@ class Driver:
         self._ready = deque([self._estimates.popleft()])
         self._running = 0
 
-    def go_through(self, pool: Pool, terminal: Terminal) -> bool:
+    def run(self, pool: Pool, terminal: Terminal) -> bool:
         """Say whether the sweep came to its end, as it does unless it is interrupted."""
         notice_at = time.monotonic() + PATIENCE_SECONDS if self._progress else math.inf
         bar = progress_bar("points") if self._progress else nullcontext(None)

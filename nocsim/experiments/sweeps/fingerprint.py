@@ -12,7 +12,7 @@ from nocsim.scenario import Scenario
 
 
 def fingerprint(scenario: Scenario) -> str:
-    """Of its settings, this build of nocsim, its traces, and the user's own code."""
+    """A hash of a scenario's settings, its traces, the user's code and this build of nocsim."""
     digest = hashlib.sha256((build() + scenario.as_json()).encode())
     digest.update(code_digest(users_code(scenario)).encode())
     for part in _files(scenario):

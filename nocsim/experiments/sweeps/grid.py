@@ -22,7 +22,7 @@ MOST_POINTS = 100_000
 
 @dataclass(frozen=True)
 class Combination:
-    """It has a scenario, or else an error."""
+    """One combination of the varied settings, with its scenario or else its error."""
 
     settings: dict[str, Any]
     """As JSON can hold them."""
@@ -102,7 +102,7 @@ def undoes(scenario: Scenario, later: str, earlier: str) -> bool:
 
 
 def at_load(scenario: Scenario, own_load: float, load: float) -> Scenario:
-    """All classes keep their proportions. `own_load` is what they come to in `scenario`."""
+    """Scale all classes alike, from `own_load`, their present total, to `load`."""
     alone = len(scenario.traffic) == 1
     traffic = [
         each.replace(load=load if alone else each.load * (load / own_load))
@@ -118,7 +118,7 @@ def _random(scenario: Scenario) -> list[RandomTraffic]:
 
 
 def most_load(scenario: Scenario, own_load: float) -> float:
-    """At which some source creates a packet in every cycle that it is on."""
+    """The load at which some source creates a packet in every cycle that it is on."""
     return float(f"{own_load / max(each.packet_chance for each in _random(scenario)):.12g}")
 
 

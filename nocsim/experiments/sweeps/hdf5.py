@@ -11,8 +11,7 @@ from nocsim.experiments.sweeps.curve import Curve, Point, digest_of
 from nocsim.experiments.sweeps.table import COLUMNS, or_nan, rows
 from nocsim.files import PathLike
 from nocsim.results.hdf5 import write_result, write_scenario
-from nocsim.results.hdf5_files import created
-from nocsim.results.partial import created_partial
+from nocsim.results.hdf5_files import created, created_partial
 from nocsim.results.reader import read_result
 from nocsim.scenario.scenario import Scenario
 

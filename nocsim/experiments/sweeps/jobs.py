@@ -24,14 +24,16 @@ POLL_SECONDS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A task for a worker: to run a point, or to make a curve's `Estimate`."""
+
     scenario: Scenario
     curve: int
     load: float | None = None
-    """Of a point. A job without one makes its curve's `Estimate`."""
+    """The point's load, or None for an estimate."""
     memory_bytes: int = 0
 
     def packed(self) -> bytes:
-        """With the code of the user's functions and classes as it is in this process.
+        """The job as bytes, with the user's functions and classes as they are in this process.
 
         A worker that imported their module would get it as it is on disk, or was at an earlier job.
         """
@@ -61,7 +63,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What is known of a curve before its first point."""
+    """The figures of a curve that `check` gives before its first point."""
 
     load: float
     zero_load_latency: float
@@ -70,35 +72,35 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Failure:
+class JobError:
     reason: str
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
+    def of(cls, error: BaseException) -> "JobError":
         if isinstance(error, MemoryError):
             return cls("its worker ran out of memory; use fewer workers")
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         return cls(kind + " ".join(str(error).split()))
 
 
-Outcome = Result | Estimate | Failure
+Outcome = Result | Estimate | JobError
 
 
 class Pool(Protocol):
-    """Where jobs are done."""
+    """Workers that do jobs."""
 
     def submit(self, job: Job) -> None: ...
 
     def collect(self) -> list[tuple[Job, Outcome]]:
-        """Those that have ended since the last call, after a short wait if there are none."""
+        """The jobs that have ended since the last call, after a short wait if there are none."""
 
     def close(self) -> None:
-        """Abandon the rest."""
+        """Abandon the jobs that are left."""
 
 
 @contextmanager
-def unwarned() -> Iterator[None]:
-    """A result carries its warnings, and the sweep gives each of them once."""
+def without_warnings() -> Iterator[None]:
+    """Silence runs' warnings: a result carries them, and the sweep gives each once."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NocsimWarning)
         yield
@@ -111,26 +113,28 @@ def estimate(scenario: Scenario) -> Estimate:
 
 
 def perform(packed: bytes, sender_build: str) -> Any:
-    """In a worker. The scenario does not travel back, as the sender has its classes already."""
+    """Do a job in a worker. The scenario does not travel back, as the sender has it already."""
     if sender_build != build():
-        return Failure(f"a worker has nocsim {build()}, not {sender_build}; install the same there")
+        return JobError(
+            f"a worker has nocsim {build()}, not {sender_build}; install the same there"
+        )
     try:
         scenario, is_estimate = pickle.loads(packed)
-        with unwarned():
+        with without_warnings():
             if is_estimate:
                 _compile_kernels(scenario)
                 return estimate(scenario)
             result = run(scenario, threads=1, progress=False)
     except (Exception, SystemExit) as error:
-        return Failure.of(error)
+        return JobError.of(error)
     if result.status == "interrupted":
-        return Failure("its worker was interrupted")
+        return JobError("its worker was interrupted")
     parts = {each.name: getattr(result, each.name) for each in fields(result)}
     ran = parts.pop("scenario")
     return {"run": ran.run.to_dict(defaults=False), "feedback": has_feedback(ran)} | parts
 
 
 def _compile_kernels(scenario: Scenario) -> None:
-    """Estimates go one at a time, so the other workers find the machine code on disk."""
+    """Compile in an estimate, as those go one at a time. Other workers find the code on disk."""
     with Simulator(plan(scenario)) as simulator:
         simulator.compile()

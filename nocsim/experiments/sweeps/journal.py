@@ -17,7 +17,7 @@ from nocsim.scenario import Scenario
 
 
 class Journal:
-    """Each point is a result file, named by its scenario so that no other can be taken for it.
+    """The finished points of a sweep, each in a result file named by its scenario's fingerprint.
 
     The points have the permissions of the output, if that is there.
     """
@@ -31,7 +31,7 @@ class Journal:
             raise InputError(f"{self.folder} is where finished points go; move that file away")
 
     def find(self, scenario: Scenario) -> Result | None:
-        """None also if its file is damaged."""
+        """The kept result of a scenario, or None if it is missing or damaged."""
         try:
             stored = load_result(self._path(scenario))
         except InputError:
@@ -51,7 +51,7 @@ class Journal:
         return any(self.folder.glob("point-*.h5"))
 
     def remove(self) -> None:
-        """This sweep's points. Those of another, and anything else in the folder, stay."""
+        """Remove this sweep's points. Those of another, and anything else in the folder, stay."""
         with suppress(OSError):
             remove_abandoned_drafts(self.folder)
             for file in self._own:

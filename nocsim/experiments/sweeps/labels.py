@@ -18,7 +18,7 @@ def in_words(settings: Iterable[tuple[str, Any]]) -> str:
 
 
 def short_labels(combinations: Sequence[Mapping[str, Any]]) -> tuple[str, ...]:
-    """One for each. Of a varied table it names only the keys that tell it from the others."""
+    """A label for each combination. Of a varied table it names only the keys that differ."""
     axes: dict[str, dict[str, Any]] = {}
     for settings in combinations:
         for key, value in settings.items():
@@ -32,7 +32,7 @@ def short_labels(combinations: Sequence[Mapping[str, Any]]) -> tuple[str, ...]:
 
 
 def _telling(key: str, value: Any, rivals: list[Any]) -> Iterator[tuple[str, Any]]:
-    """`rivals` holds `value` too. Tables of another kind are told from it by that alone."""
+    """The settings that tell `value` from the other `rivals`. A different kind is enough."""
     if not isinstance(value, Mapping) or not all(isinstance(x, Mapping) for x in rivals):
         yield key, value
         return

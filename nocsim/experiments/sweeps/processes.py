@@ -15,7 +15,14 @@ import loky
 
 from nocsim.base.limits import machine_bytes
 from nocsim.engine.control.build import build
-from nocsim.experiments.sweeps.jobs import POLL_SECONDS, WORKER_DIED, Failure, Job, Outcome, perform
+from nocsim.experiments.sweeps.jobs import (
+    POLL_SECONDS,
+    WORKER_DIED,
+    Job,
+    JobError,
+    Outcome,
+    perform,
+)
 
 ATTEMPTS = 3
 MEMORY_SHARE = 0.8
@@ -25,8 +32,8 @@ NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 """loky would take the compiler's memory for a leak."""
 
 
-class Processes:
-    """Each worker is an executor of its own, so that its death costs its own job and no other."""
+class ProcessPool:
+    """Worker processes, each an executor of its own so that its death costs only its own job."""
 
     def __init__(self, workers: int | None, most_jobs: int) -> None:
         self._idle = [_start_worker() for _ in range(min(workers or loky.cpu_count(), most_jobs))]
@@ -53,9 +60,9 @@ class Processes:
                     self._waiting.appendleft(job)
                 else:
                     reason = f"{WORKER_DIED} {ATTEMPTS} times; if memory ran out, use fewer workers"
-                    ended.append((job, Failure(reason)))
+                    ended.append((job, JobError(reason)))
             else:
-                ended.append((job, Failure.of(error) if error else job.unpacked(future.result())))
+                ended.append((job, JobError.of(error) if error else job.unpacked(future.result())))
             self._idle.insert(0, worker)
         self._dispatch()
         return ended

@@ -1,14 +1,16 @@
-"""One curve's way from its estimate, through rounds of points, to its end."""
+"""The jobs of one curve: its estimate, and then rounds of points."""
 
 from nocsim.base.errors import InputError
 from nocsim.experiments.sweeps.curve import Curve, Point
 from nocsim.experiments.sweeps.grid import Grid, at_load, most_load
-from nocsim.experiments.sweeps.jobs import Estimate, Failure, Job, Outcome
+from nocsim.experiments.sweeps.jobs import Estimate, Job, JobError, Outcome
 from nocsim.experiments.sweeps.search import next_loads
 from nocsim.results import Result
 
 
 class CurveRounds:
+    """Issues the jobs of one curve: its estimate, and then rounds of points."""
+
     def __init__(self, grid: Grid, number: int) -> None:
         self._grid, self._number = grid, number
         self._combination = grid.combinations[number]
@@ -30,7 +32,7 @@ class CurveRounds:
         return len(self.points) if self._ended else self._grid.most_loads * self._grid.seeds
 
     def curve(self) -> Curve:
-        """As far as it has got."""
+        """The curve as far as it has got."""
         return Curve(
             settings=self._combination.settings,
             zero_load_latency=self._estimate.zero_load_latency if self._estimate else None,
@@ -71,6 +73,6 @@ class CurveRounds:
                         scenario = at_load(scenario, estimate.load, load)
                     jobs.append(Job(scenario, self._number, load, estimate.memory_bytes))
                 except InputError as error:
-                    self.points.append(Point(load, seed, error=Failure.of(error).reason))
+                    self.points.append(Point(load, seed, error=JobError.of(error).reason))
         self._rounds, self._awaited, self._ended = self._rounds + 1, len(jobs), not jobs
         return jobs

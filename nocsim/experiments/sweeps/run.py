@@ -9,8 +9,8 @@ from nocsim.base.errors import InputError, warn
 from nocsim.base.limits import MAX_THREADS
 from nocsim.engine.control.dispatch import BackendName, require_backend
 from nocsim.engine.control.progress import Terminal
-from nocsim.experiments.sweeps.batches import Batches
-from nocsim.experiments.sweeps.cluster import Cluster
+from nocsim.experiments.sweeps.batches import GpuPool
+from nocsim.experiments.sweeps.cluster import DaskPool
 from nocsim.experiments.sweeps.driver import Driver
 from nocsim.experiments.sweeps.grid import Grid
 from nocsim.experiments.sweeps.jobs import WORKER_DIED, Pool
@@ -51,7 +51,7 @@ def sweep(
     driver = Driver(grid, journal, progress and backend == "cpu")
     with Terminal(0, visible=False) as terminal, _noting_what_is_kept(journal):
         with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
-            ended = driver.go_through(pool, terminal)
+            ended = driver.run(pool, terminal)
         found = Sweep(scenario, tuple(each.curve() for each in driver.curves), not ended)
         has_results = any(point.result for point in found.points)
         if ended and not has_results:
@@ -93,9 +93,9 @@ def _pool(
     grid: Grid, workers: int | None, cluster: Any, backend: BackendName, progress: bool
 ) -> Pool:
     if backend == "cuda":
-        return Batches(progress)
+        return GpuPool(progress)
     if cluster is not None:
-        return Cluster(cluster)
-    from nocsim.experiments.sweeps.processes import Processes
+        return DaskPool(cluster)
+    from nocsim.experiments.sweeps.processes import ProcessPool
 
-    return Processes(workers, grid.most_at_once)
+    return ProcessPool(workers, grid.most_at_once)

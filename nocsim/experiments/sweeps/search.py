@@ -21,7 +21,7 @@ LOWEST_SHARE = 0.1
 
 
 def next_loads(curve: Curve, rounds_done: int, most_load: float) -> list[float]:
-    """They depend on the results of whole rounds alone, never on the order in which runs end."""
+    """The next round's loads. They depend on whole rounds, never on the order in which runs end."""
     if not rounds_done:
         bound = min(curve.throughput_bound or most_load, most_load)
         return _tidy((share * bound for share in FIRST_SHARES), curve, most_load)
@@ -64,6 +64,6 @@ def _fill(curve: Curve, knee: float, count: int) -> list[float]:
 
 
 def _tidy(loads: Iterable[float], curve: Curve, most_load: float) -> list[float]:
-    """Short enough to type, within what a source can offer, and not tried before."""
+    """Round loads for typing, cap them at what a source can offer, and drop those already tried."""
     rounded = {min(float(f"{load:.3g}"), most_load) for load in loads}
     return sorted(rounded - {point.load for point in curve.points})

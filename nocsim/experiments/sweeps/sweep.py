@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from nocsim.base.frames import dataframe
 from nocsim.base.views import view
 from nocsim.experiments.sweeps.curve import Curve, Point, digest_of, point_figures
 from nocsim.experiments.sweeps.hdf5 import save_sweep
 from nocsim.experiments.sweeps.labels import as_typed, short_labels
 from nocsim.experiments.sweeps.table import rows
 from nocsim.files import PathLike
+from nocsim.results.columns import dataframe
 from nocsim.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -23,16 +23,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    """A curve for each combination of the varied settings, and a point for each run."""
+    """The result of `sweep`: a curve for each combination of settings, and a point for each run."""
 
     scenario: Scenario
-    """As it was given, before any setting or load was changed."""
+    """The scenario as it was given, before any setting or load was changed."""
     curves: tuple[Curve, ...]
     interrupted: bool = False
 
     @property
     def points(self) -> tuple[Point, ...]:
-        """By curve, load and seed."""
+        """All the runs, by curve, load and seed."""
         return tuple(point for curve in self.curves for point in curve.points)
 
     @cached_property
@@ -42,7 +42,7 @@ class Sweep:
 
     @property
     def saturation_load(self) -> float | None:
-        """That of the only curve. Where there are several, each has its own."""
+        """The saturation load of the only curve. None if there are several: each has its own."""
         return self.curves[0].saturation_load if len(self.curves) == 1 else None
 
     @property
@@ -52,7 +52,7 @@ class Sweep:
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        """Those of the runs, each once, and what is missing from the sweep."""
+        """The runs' warnings, each once, and what is missing from the sweep."""
         found: dict[str, list[str]] = {}
         for label, curve in zip(self.labels, self.curves, strict=True):
             of_runs = (each for x in curve.points if x.result for each in x.result.warnings)
@@ -85,7 +85,7 @@ class Sweep:
         }
 
     def to_dataframe(self) -> pandas.DataFrame:
-        """A row for each point, and a column for each varied key. Lists and tables become text."""
+        """A pandas DataFrame with a row for each point, and a column for each varied key."""
         settings = [
             {k: as_typed(v) if isinstance(v, list | dict) else v for k, v in x.settings.items()}
             for x in self.curves

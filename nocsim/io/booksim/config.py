@@ -15,7 +15,7 @@ Choice = TypeVar("Choice")
 
 
 class Config:
-    """Every getter refuses a bad value by BookSim's name for it."""
+    """The settings of a BookSim config. Getters refuse a bad value by BookSim's name for it."""
 
     def __init__(self, file: TextFile, overrides: Sequence[str] = ()) -> None:
         """Each override is `key=value` or a further config, and they apply from left to right."""
@@ -33,7 +33,7 @@ class Config:
         return key in self._given
 
     def assume(self, key: str, value: str) -> None:
-        """For a key without which BookSim would not run."""
+        """Supply a key without which BookSim would not run, with a warning."""
         self._given[key] = value
         self.note(f"it sets no {key}, so {value} is used")
 
@@ -116,7 +116,7 @@ class Config:
                 for statement in statements(text):
                     self._assign(statement, "")
         else:
-            with opened(text, self.file) as file:
+            with opened(text) as file:
                 for statement in statements(file.text):
                     self._assign(statement, f"line {statement.line}: ")
 

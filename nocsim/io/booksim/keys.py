@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Mapped:
-    """It sets a part of the scenario."""
+    """A key that sets a part of the scenario."""
 
     default: str
     target: str
@@ -13,7 +13,7 @@ class Mapped:
 
 @dataclass(frozen=True)
 class Ignored:
-    """It cannot change the answer. A warning names it, unless it only restates `default`."""
+    """A key that cannot change the answer. A warning names it, unless it restates `default`."""
 
     reason: str
     default: str | None = None
@@ -21,7 +21,7 @@ class Ignored:
 
 @dataclass(frozen=True)
 class Unsupported:
-    """It is refused at any value but `default`, at which its feature is off."""
+    """A key that is refused at any value but `default`, at which its feature is off."""
 
     default: str
     feature: str

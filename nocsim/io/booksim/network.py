@@ -11,7 +11,7 @@ from nocsim.base.limits import MAX_PORTS, MAX_ROUTERS
 from nocsim.config.link import Link
 from nocsim.files.text import located
 from nocsim.io.booksim.config import Config
-from nocsim.io.graph import read_wiring
+from nocsim.io.graph import read_graph
 from nocsim.topology import (
     Butterfly,
     ConcentratedMesh,
@@ -149,7 +149,7 @@ def _dragonfly(config: Config) -> Dragonfly:
 def _anynet(config: Config) -> Graph:
     path = _network_file(config)
     with located("network_file"):
-        return Graph.from_dict(read_wiring(path, named_in=config.file).graph_fields())
+        return read_graph(path)
 
 
 def _network_file(config: Config) -> Path:

@@ -93,7 +93,7 @@ def _message(config: Config, name: str, suffix: str, sizes: dict[str, int]) -> F
 
 
 def _vcs(config: Config, name: str) -> tuple[int, int]:
-    """At -1, requests have the lower half and replies the upper."""
+    """The VC range of a kind of message. At -1, requests have the lower half, replies the upper."""
     vcs = config.integer("num_vcs", 1, MAX_VCS)
     half = (vcs // 2, vcs - 1) if name.endswith("reply") else (0, max(vcs // 2 - 1, 0))
     begin, end = f"{name}_begin_vc", f"{name}_end_vc"
@@ -117,7 +117,7 @@ def _vcs(config: Config, name: str) -> tuple[int, int]:
 
 
 def require_ranges_to_hold(config: Config, names: list[str], least: int, user: str) -> None:
-    """Each kind of message among the classes of these names needs so many VCs."""
+    """Refuse a range of fewer than `least` VCs for any kind of message in these classes."""
     for name in (kind for kind in MESSAGES if any(each.startswith(kind) for each in names)):
         (first, last), keys = _vcs(config, name), (f"{name}_end_vc", f"{name}_begin_vc")
         if last - first + 1 >= least:

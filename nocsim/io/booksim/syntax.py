@@ -30,7 +30,7 @@ class Statement(NamedTuple):
 
 
 def statements(text: str) -> Iterator[Statement]:
-    """Also takes the dialects of forks: a [config] header, quotes, # and no semicolons."""
+    """Parse a config, also in forks' dialects: a [config] header, quotes, # and no semicolons."""
     line, start, end = 1, 0, 0
     while gap := _BETWEEN_STATEMENTS.match(text, end):
         line, start = line + text.count("\n", start, gap.end()), gap.end()

@@ -26,7 +26,7 @@ class Wiring:
     node_cycles: dict[int, int] = field(default_factory=dict)
 
     def graph_fields(self, link: object = None, node_link: object = None) -> dict[str, Any]:
-        """`link` and `node_link` are the graph's own tables; a file changes only their latency."""
+        """The fields of a `Graph`. The file changes only the latency of `link` and `node_link`."""
         fields: dict[str, Any] = {"edges": [_edge(wire, link) for wire in self.wires]}
         if self.nodes:
             fields["nodes"] = self.nodes
@@ -68,7 +68,7 @@ def require_two_routers(start: int, end: int) -> None:
 
 
 def require_no_gaps(kind: str, numbers: Collection[int]) -> None:
-    """`numbers` are the distinct routers, or nodes, that have a link."""
+    """Refuse gaps in `numbers`, which are the distinct routers, or nodes, that have a link."""
     if missing := set(range(len(numbers))).difference(numbers):
         raise InputError(
             f"{kind} {min(missing)} has no link, but {kind} {max(numbers)} has; "

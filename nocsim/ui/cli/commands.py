@@ -13,9 +13,10 @@ from nocsim.engine.control.dispatch import require_backend
 from nocsim.engine.control.progress import Terminal
 from nocsim.engine.control.run import CHECKPOINT_SECONDS
 from nocsim.files import require_outputs, write_whole
+from nocsim.files.text import located
 from nocsim.io.examples import example_file, example_files
 from nocsim.ui import api
-from nocsim.ui.cli.inputs import blamed_on, find_scenario, parse_settings, with_flags
+from nocsim.ui.cli.inputs import find_scenario, parse_settings, with_flags
 from nocsim.ui.cli.options import (
     Backend,
     Cycles,
@@ -81,13 +82,13 @@ def run(
     changes = with_flags(settings, seed=seed, drain=False if no_drain else None, **lengths)
     interval = CHECKPOINT_SECONDS if checkpoint_seconds is None else checkpoint_seconds
     scenario = find_scenario(name, overrides)
-    with blamed_on(name):
+    with located(name):
         scenario = scenario.with_settings(changes)
         if load is not None:
-            with blamed_on("--load"):
+            with located("--load"):
                 scenario = scenario.with_load(load)
     require_outputs(output, checkpoint)
-    with blamed_on(name):
+    with located(name):
         result = api.run(
             scenario,
             threads=threads,
@@ -115,7 +116,7 @@ def check(
 ) -> None:
     """Find deadlocks, limits and shallow buffers without simulating."""
     scenario = find_scenario(name, overrides)
-    with blamed_on(name):
+    with located(name):
         found = api.check(scenario.with_settings(parse_settings(settings or [])))
     print(json.dumps(found.to_dict()) if as_json else found)
 

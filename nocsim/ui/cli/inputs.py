@@ -1,8 +1,7 @@
 """From the command line's words to a scenario."""
 
 import tomllib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from nocsim.experiments.stored import load
 from nocsim.experiments.study import Study
 from nocsim.experiments.sweeps import Sweep
 from nocsim.files import PathLike, note_input
+from nocsim.files.text import located
 from nocsim.io import example, read_scenario
 from nocsim.io.booksim.keys import KEYS, Mapped
 from nocsim.io.examples import example_files
@@ -21,22 +21,14 @@ from nocsim.results.hdf5_files import is_hdf5
 from nocsim.scenario import Scenario
 
 
-@contextmanager
-def blamed_on(culprit: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{culprit}: {error}") from None
-
-
 def find_scenario(name: str, overrides: Sequence[str] | None = None) -> Scenario:
     """A TOML file, a BookSim config, a result file or the name of an example."""
     is_example = name.isidentifier() and not Path(name).is_file()
     if is_example or is_hdf5(name):
-        with blamed_on(name):
+        with located(name):
             require_no_overrides(overrides or ())
     if is_hdf5(name):
-        return load_runs(name).scenario
+        return load_result_or_sweep(name).scenario
     if is_example:
         if name not in example_files():
             hint = suggestion(name, example_files())
@@ -46,7 +38,7 @@ def find_scenario(name: str, overrides: Sequence[str] | None = None) -> Scenario
 
 
 def parse_value(text: str) -> Any:
-    """As TOML would read it, except that a word needs no quotes."""
+    """Read a value as TOML would, except that a word needs no quotes."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
@@ -78,7 +70,7 @@ def with_flags(settings: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
     return parse_settings(settings or []) | keys
 
 
-def load_runs(path: PathLike) -> Result | Sweep:
+def load_result_or_sweep(path: PathLike) -> Result | Sweep:
     note_input(path)  # a command updates no input, even with the same content
     if isinstance(stored := load(path), Study):
         raise InputError(f"{path} holds a study, which its own script runs and draws")

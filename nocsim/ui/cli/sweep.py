@@ -10,14 +10,9 @@ import typer
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_THREADS
 from nocsim.experiments.sweeps.grid import undoes
+from nocsim.files.text import located
 from nocsim.ui import api
-from nocsim.ui.cli.inputs import (
-    blamed_on,
-    find_scenario,
-    parse_value,
-    split_key,
-    with_flags,
-)
+from nocsim.ui.cli.inputs import find_scenario, parse_value, split_key, with_flags
 from nocsim.ui.cli.options import (
     Backend,
     Cycles,
@@ -67,7 +62,7 @@ def sweep(
     )
     axes = _parse_axes(vary or [])
     scenario = find_scenario(name, overrides)
-    with blamed_on(name):
+    with located(name):
         scenario = scenario.with_settings(changes)
         if both := [key for key in changes if any(undoes(scenario, x, key) for x in axes)]:
             raise InputError(f"{both[0]} is both set and varied; leave one of them out")
@@ -109,7 +104,7 @@ def _parse_axes(options: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def _split_values(text: str) -> list[str] | None:
-    """At the commas outside brackets and quotes. None if it is malformed."""
+    """Split at the commas outside brackets and quotes. None if the text is malformed."""
     words, depth = [""], 0
     for token in _TOKEN.findall(text):
         depth += (token in ("[", "{")) - (token in ("]", "}"))

@@ -12,7 +12,7 @@ from nocsim.experiments.sweeps import Sweep
 from nocsim.files import require_outputs
 from nocsim.results import Result
 from nocsim.ui import api
-from nocsim.ui.cli.inputs import load_runs
+from nocsim.ui.cli.inputs import load_result_or_sweep
 from nocsim.ui.cli.options import Json
 from nocsim.ui.display.result_text import flows_as_text
 
@@ -42,7 +42,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Print the verdict and figures of a stored result or sweep."""
-    stored = (load_runs if output or flows or perfetto else api.load)(file)
+    stored = (load_result_or_sweep if output or flows or perfetto else api.load)(file)
     if isinstance(stored, api.Study):
         print(json.dumps(stored.to_dict()) if as_json else stored)
         return
@@ -90,7 +90,7 @@ def plot(
     frames: Annotated[int | None, typer.Option(help="The most in an animation.")] = None,
 ) -> None:
     """Draw stored results or sweeps, by default to a file beside the first."""
-    stored = [load_runs(file) for file in files]
+    stored = [load_result_or_sweep(file) for file in files]
     kind = _kind(kind, files, stored)
     given = {"show": show, "cycles": cycles, "frames": frames, "label": label or None}
     options = {flag: value for flag, value in given.items() if value is not None}

@@ -46,7 +46,7 @@ def pairs(rows: Iterable[tuple[str, str]]) -> Element:
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]], numbers: range) -> Element:
-    """`numbers` are the columns to align on the right."""
+    """A table whose columns in `numbers` are aligned on the right."""
 
     def line(name: str, cells: Sequence[str]) -> Element:
         styles = ("number" if column in numbers else "" for column in range(len(cells)))
@@ -61,6 +61,6 @@ def as_html(element: Element) -> str:
 
 
 def fragment(*contents: Content) -> str:
-    """For a notebook, whose MathJax would take a name between two $ for a formula."""
+    """HTML for a notebook, marked so that MathJax takes no name between two $ for a formula."""
     css = "nocsim tex2jax_ignore mathjax_ignore"
     return as_html(tag("div", tag("style", STYLE), *contents, css=css))

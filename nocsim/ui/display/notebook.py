@@ -1,18 +1,20 @@
-"""How a notebook shows a scenario, a check and a result."""
+"""A scenario, a check and a result as HTML for a notebook. The page reuses parts of it."""
 
 from collections.abc import Mapping
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from nocsim.analysis.check import Check, check_rows
 from nocsim.io import to_toml
 from nocsim.results import Result
+from nocsim.results.figures import ClassResult
 from nocsim.scenario import Scenario
-from nocsim.ui.display import sections
-from nocsim.ui.display.markup import fragment, note, pairs, tag
+from nocsim.ui.display.markup import fragment, note, pairs, table, tag
 from nocsim.ui.display.result_text import MOST_CLASSES, figure_rows
 
 MOST_LETTERS = 300
 MOST_TOML_LETTERS = 20_000
+MOODS = {"converged": "good", "completed": "good", "saturated": "bad", "deadlocked": "bad"}
 
 
 def scenario_html(scenario: Scenario) -> str:
@@ -45,9 +47,9 @@ def check_html(check: Check) -> str:
 
 def result_html(result: Result) -> str:
     return fragment(
-        *sections.verdict(result),
+        *verdict_notes(result),
         pairs(figure_rows(result, in_full=False)),
-        *(sections.classes(result, MOST_CLASSES) if len(result.classes) > 1 else []),
+        *(class_table(result, MOST_CLASSES) if len(result.classes) > 1 else []),
     )
 
 
@@ -62,3 +64,31 @@ def _settings(value: Any) -> str:
 
 def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]} …"
+
+
+def verdict_notes(result: Result) -> list[Element]:
+    parts = [note(MOODS.get(result.status, "doubtful"), result.status.capitalize(), result.reason)]
+    if result.deadlock:
+        parts.append(tag("pre", "\n".join(result.deadlock)))
+    if result.limit:
+        cause, _, words = result.limit.partition(": ")
+        parts.append(note("bad", f"Limited by {cause}", words))
+    return parts + [note("doubtful", "Warning", warning) for warning in result.warnings]
+
+
+def class_table(result: Result, most: int) -> list[Element]:
+    heads = ("Class", "Offered, flits/cycle", "Accepted", "Share", "Mean latency, cycles")
+    rows = [(name, *_class_figures(each)) for name, each in list(result.classes.items())[:most]]
+    hidden = len(result.classes) - len(rows)
+    more = [tag("p", f"And {hidden:,} more classes.")] if hidden else []
+    return [table((*heads, "p50", "p99", "Max"), rows, range(1, 8)), *more]
+
+
+def _class_figures(each: ClassResult) -> list[str]:
+    rates = [f"{x:.4g}" for x in (each.offered_flits_per_cycle, each.accepted_flits_per_cycle)]
+    if latency := each.latency:
+        mean = f"{latency.mean:,.2f}" + ("" if latency.ci95 is None else f" ± {latency.ci95:.2f}")
+        times = [mean, *(f"{x:,.0f}" for x in (latency.p50, latency.p99, latency.max))]
+    else:
+        times = ["saturated" if each.saturated else "none", "", "", ""]
+    return [*rates, f"{each.share:.1%}", *times]

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -18,9 +18,10 @@ from nocsim.io import to_toml
 from nocsim.results import Result
 from nocsim.scenario import Scenario
 from nocsim.ui import plots
-from nocsim.ui.display import sections
 from nocsim.ui.display.markup import STYLE, as_html, note, pairs, table, tag
+from nocsim.ui.display.notebook import class_table, verdict_notes
 from nocsim.ui.display.result_text import figure_rows
+from nocsim.ui.display.sweep_text import sweep_elements
 from nocsim.ui.plots.canvas import picture
 from nocsim.ui.plots.figures import headline
 
@@ -45,12 +46,11 @@ def save_page(subject: Result | Sweep, path: PathLike) -> None:
         title = "Completion times" if subject.is_finite else "Latency against load"
         body = _sweep(subject, title)
     else:
-        title, body = headline(subject), "\n".join(map(as_html, _result(subject)))
+        title, body = headline(subject), _result(subject)
     write_whole(path, _page(title, body, subject.scenario).encode())
 
 
-def _page(title: str, body: str, scenario: Scenario) -> str:
-    """`body` is HTML already."""
+def _page(title: str, body: Iterable[Element], scenario: Scenario) -> str:
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -64,26 +64,25 @@ def _page(title: str, body: str, scenario: Scenario) -> str:
         tag("details", tag("summary", "All settings, as TOML"), tag("pre", to_toml(scenario))),
         tag("p", f"Made by nocsim {__version__}", css="aside"),
     )
-    return (
-        f'<!DOCTYPE html>\n<html lang="en">\n{as_html(head)}\n<body class="nocsim">\n'
-        f"{as_html(tag('h1', title))}\n{body}\n{as_html(foot)}\n</body>\n</html>\n"
-    )
+    page = tag("html", head, tag("body", tag("h1", title), *body, foot, css="nocsim"), lang="en")
+    return f"<!DOCTYPE html>\n{as_html(page)}\n"
 
 
-def _sweep(sweep: Sweep, title: str) -> str:
-    parts = [note("doubtful", "Warning", warning) for warning in sweep.warnings]
-    parts += [_plots((title, sweep.plot())), tag("h2", "Figures")]
-    return "\n".join([*map(as_html, parts), sweep._repr_html_()])
+def _sweep(sweep: Sweep, title: str) -> Iterator[Element]:
+    yield from (note("doubtful", "Warning", warning) for warning in sweep.warnings)
+    yield _plots((title, sweep.plot()))
+    yield tag("h2", "Figures")
+    yield from sweep_elements(sweep)
 
 
 def _result(result: Result) -> Iterator[Element]:
-    yield from sections.verdict(result)
+    yield from verdict_notes(result)
     if not (result.limit or result.deadlock) and result.window[0] < result.window[1]:
         yield tag("p", "Nothing is at its limit.", css="note good")
     yield tag("h2", "Figures")
     yield pairs(figure_rows(result, in_full=False))
     yield tag("h2", "Classes")
-    yield from sections.classes(result, MOST_CLASSES)
+    yield from class_table(result, MOST_CLASSES)
     if any(each.latency for each in result.classes.values()):
         yield _plots(("Tail of latency", plots.tail(result)))
     yield from _links(result)

@@ -1,10 +1,11 @@
 """A result in words."""
 
 from nocsim.results import Result
-from nocsim.results.fairness import why_no_flows
+from nocsim.results.channels import channel_name, channel_stalls
+from nocsim.results.derived import why_no_flows
 from nocsim.results.figures import Spread
 from nocsim.results.latency import Latency
-from nocsim.results.limit import describe_stalls
+from nocsim.results.observations import STALL_CAUSES
 
 MOST_CLASSES = 20
 
@@ -75,7 +76,7 @@ def _workload_rows(result: Result) -> list[tuple[str, str]]:
 
 
 def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:
-    """Only `in_full` has the classes and the limit, which HTML shows in other ways."""
+    """A result as labelled lines. Only `in_full` has the classes and the limit."""
     scenario, (start, stop), packets = result.scenario, result.window, result.packets
     gbytes = result.accepted_load * scenario.flit_bytes * scenario.clock_ghz
     asked = f"{result.load:.4g} asked, " if result.load or not scenario.is_finite else ""
@@ -105,7 +106,7 @@ def figure_rows(result: Result, in_full: bool = True) -> list[tuple[str, str]]:
         rows.append(("busiest links", ", ".join(f"{x.name} {x.utilization:.1%}" for x in busy)))
     if in_full and result.limit:
         rows.append(("limited by", result.limit))
-    if stalls := describe_stalls(result):
+    if stalls := _stalls(result):
         rows.append(("stalls", stalls))
     if (energy := result.energy).total_pj:
         unit = f"; {energy.pj_per_bit:.3g} pJ a bit" if energy.pj_per_bit else ""
@@ -149,3 +150,19 @@ def flows_as_text(result: Result) -> str:
             f"flits a cycle ({flow.share:.1%}); latency {_latency(flow.latency)}{late}"
         )
     return "\n".join(lines) or why_no_flows(result.tables)
+
+
+def _stalls(result: Result) -> str | None:
+    """The causes of stalls in words, or None without `telemetry.stalls`."""
+    if not ((totals := result.stalls) and (whole := sum(totals.values()))):
+        return None
+    words = STALL_CAUSES | {"source_queue": "in the sources' queues"}
+    ranked = sorted(totals, key=lambda cause: -totals[cause])
+    shares = ", ".join(
+        f"{totals[x] / whole:.0%} {words[x]}" for x in ranked if 200 * totals[x] > whole
+    )
+    if not (stalls := channel_stalls(result)).any():
+        return shares
+    row = int(stalls.sum(axis=0).argmax())
+    cause = list(STALL_CAUSES.values())[stalls[:, row].argmax()]
+    return f"{shares}; in the network most at {channel_name(result, row)} ({cause})"

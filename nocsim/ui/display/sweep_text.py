@@ -1,9 +1,11 @@
 """A sweep in words, as text or as HTML."""
 
-from html import escape
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
 
 from nocsim.experiments.sweeps import Sweep
 from nocsim.experiments.sweeps.curve import Curve, Level
+from nocsim.ui.display.markup import fragment, table, tag
 
 
 def _completion(curve: Curve) -> str:
@@ -42,7 +44,7 @@ def _heading(label: str, curve: Curve) -> str:
 
 
 def _cells(level: Level, has_replies: bool) -> list[tuple[str, str]]:
-    """Each with its heading."""
+    """The cells of a level's row, each with its heading."""
     times = [("latency", level.latency, 2), ("± 95%", level.ci95, 2), ("p99", level.p99, 0)]
     if has_replies:
         times += [("round trip", level.round_trip, 2), ("p99", level.round_trip_p99, 0)]
@@ -59,7 +61,7 @@ def _cells(level: Level, has_replies: bool) -> list[tuple[str, str]]:
 
 
 def _table(curve: Curve) -> list[tuple[str, ...]]:
-    """The first row has the headings. A finite workload has none, as its verdict says all."""
+    """A curve's rows under their headings. A finite workload has none: its verdict says all."""
     if curve.is_finite or not curve.levels:
         return []
     rows = [list(zip(*_cells(level, curve.has_replies), strict=True)) for level in curve.levels]
@@ -67,7 +69,7 @@ def _table(curve: Curve) -> list[tuple[str, ...]]:
 
 
 def _failures(curve: Curve) -> list[str]:
-    """Those that the heading does not give."""
+    """A line for each failed point that the heading does not give."""
     failed = [point for point in curve.points if point.error and curve.levels]
     return [f"load {point.load:.4g}, seed {point.seed} failed: {point.error}" for point in failed]
 
@@ -82,31 +84,23 @@ def as_text(sweep: Sweep) -> str:
     lines = []
     for label, curve in zip(sweep.labels, sweep.curves, strict=True):
         lines.append(_heading(label, curve))
-        table = _table(curve)
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for *figures, status in table:
+        rows = _table(curve)
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for *figures, status in rows:
             lines.append("  ".join(["", *map(str.rjust, figures, widths), status]))
         lines += [f"  {failure}" for failure in _failures(curve)]
     return "\n".join([*lines, _footing(sweep)])
 
 
-def sweep_html(sweep: Sweep) -> str:
-    def row(tag: str, cells: tuple[str, ...]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    parts = []
+def sweep_elements(sweep: Sweep) -> Iterator[Element]:
+    """The same as HTML, for a notebook or a page."""
     for label, curve in zip(sweep.labels, sweep.curves, strict=True):
-        parts.append(f"<p><strong>{escape(_heading(label, curve))}</strong></p>")
-        if table := _table(curve):
-            body = "".join(row("td", cells) for cells in table[1:])
-            head = f"<thead>{row('th', table[0])}</thead>"
-            parts.append(f'<table style="text-align: right">{head}<tbody>{body}</tbody></table>')
-        parts += [f"<p>{escape(failure)}</p>" for failure in _failures(curve)]
-    return "\n".join(
-        [
-            '<div class="tex2jax_ignore mathjax_ignore">',
-            *parts,
-            f"<p>{escape(_footing(sweep))}</p>",
-            "</div>",
-        ]
-    )
+        yield tag("p", tag("strong", _heading(label, curve)))
+        if rows := _table(curve):
+            yield table(rows[0], rows[1:], range(len(rows[0]) - 1))
+        yield from (tag("p", failure) for failure in _failures(curve))
+    yield tag("p", _footing(sweep))
+
+
+def sweep_html(sweep: Sweep) -> str:
+    return fragment(*sweep_elements(sweep))

@@ -15,11 +15,12 @@ from PIL import Image
 from nocsim.base.errors import InputError
 from nocsim.files import PathLike, write_whole
 from nocsim.results import Result
+from nocsim.results.observations import recorded
 from nocsim.results.tables import Column
 from nocsim.ui.plots.canvas import new_figure
 from nocsim.ui.plots.floor_plan import FloorPlan, figure_inches
 from nocsim.ui.plots.heat_map import percent
-from nocsim.ui.plots.inputs import Source, one_result, recorded
+from nocsim.ui.plots.inputs import Source, one_result
 
 FRAMES, MOST_FRAMES = 50, 500
 FRAME_MILLISECONDS = 150
@@ -28,13 +29,14 @@ DPI = 90
 
 @dataclass(frozen=True, repr=False)
 class Animation:
-    """A GIF, which a notebook shows."""
+    """An animated GIF of link use, which a notebook shows."""
 
     gif: bytes
     spans: tuple[tuple[int, int], ...]
-    """Of each frame: its first cycle, and the one after its last."""
+    """The first cycle of each frame, and the one after its last."""
 
     def save(self, path: PathLike) -> None:
+        """Write the GIF to a file."""
         _require_gif(path)
         write_whole(path, self.gif)
 
@@ -47,7 +49,7 @@ class Animation:
 
 
 def animation(result: Source, path: PathLike | None = None, *, frames: int = FRAMES) -> Animation:
-    """The links' use through the whole run, on one colour scale, saved if given a path.
+    """Animate the links' use through the whole run on one colour scale, and save it to any path.
 
     It has at most so many `frames`, and merges windows to keep to that.
     """
@@ -85,9 +87,9 @@ def animation(result: Source, path: PathLike | None = None, *, frames: int = FRA
 
 
 def link_use_by_frame(result: Result, frames: int) -> Iterator[tuple[tuple[int, int], Column]]:
-    """One at a time, as all of a large network's would not fit in memory."""
+    """Each frame's span and link use in turn, as all of a large network's would not fit."""
     asked = result.telemetry.windows if result.scenario.telemetry.link_windows else None
-    windows = recorded(asked, "link_windows = true and telemetry.window_cycles = 100, or so")
+    windows = recorded(asked, "link_windows")
     if not (count := len(windows.start)):
         raise InputError("the run ended before its first cycle; run it again")
     edges = np.append(windows.start, result.cycles)

@@ -37,7 +37,7 @@ class ShownAxes(Axes):
 
 
 def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
-    """In inches. pyplot does not know of it, so it needs no display and no closing."""
+    """A figure of this size in inches. It is not pyplot's, so it needs no display or closing."""
     return ShownFigure(figsize=(width, height), layout="compressed")
 
 
@@ -63,7 +63,7 @@ def with_commas() -> FuncFormatter:
 
 
 def clipped(name: str) -> str:
-    """Both ends stay, as names that are alike tend to differ at the end."""
+    """Shorten a name in the middle, as names that are alike tend to differ at the end."""
     half, name = MOST_LETTERS // 2, name.encode(errors="replace").decode()
     return name if len(name) <= MOST_LETTERS else f"{name[: half - 1]}…{name[-half:]}"
 
@@ -73,7 +73,7 @@ def width_points(axes: Axes) -> float:
 
 
 def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) -> Legend:
-    """Names are shown as typed: Matplotlib would read $ as mathematics and hide a leading _."""
+    """Add a legend with names as typed. Matplotlib would read $ as mathematics, and hide a _."""
     shown = entries[:MOST_IN_LEGEND]
     title = f"The first {len(shown)} of {len(entries):,}" if len(entries) > len(shown) else None
     style = {"fontsize": "small", "title_fontsize": "small", "edgecolor": "none", "title": title}
@@ -85,7 +85,7 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **placing: Any) ->
 
 
 def say_instead(axes: Axes, words: str) -> None:
-    """For a plot that has nothing to draw."""
+    """Show words in a plot that has nothing to draw."""
     axes.text(0.5, 0.5, words, transform=axes.transAxes, ha="center", va="center", color="0.4")
     axes.set(xticks=[], yticks=[])
 
@@ -97,7 +97,7 @@ def picture(drawn: Figure | Axes, suffix: str = "png", dpi: int = FILE_DPI) -> b
 
 
 def save(drawn: Figure | Axes, path: PathLike) -> None:
-    """Write the whole figure, in the format that the path's ending names."""
+    """Write a plot's whole figure to a file, in the format that the path's ending names."""
     suffix = Path(path).suffix.lower().lstrip(".")
     if suffix not in FORMATS:
         raise InputError(f"{path} is not the name of a picture; end it in .png, .pdf or .svg")

@@ -1,7 +1,5 @@
 """How long finite workloads took, from results or sweeps."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -29,14 +27,14 @@ class Bar(NamedTuple):
 def completion_times(
     runs: Sources | Sweep | Sequence[Sweep] | Mapping[Any, Sweep], axes: Axes | None = None
 ) -> Axes:
-    """A bar for each result, or for each curve of a sweep.
+    """Draw completion times: a bar for each result, or for each curve of a sweep.
 
     A curve's is the mean over its seeds, with a line from the least to the most. The keys of a
     mapping are the labels. A run that did not end leaves no bar.
     """
     bars = _of_sweeps(runs) if _has_sweep(runs) else _of_results(runs)
     shown = bars[:MOST_BARS]
-    axes = axes_or_new(axes, *figure_size(len(shown)))
+    axes = axes_or_new(axes, 9, 1 + 0.35 * max(len(shown), 1))
     axes.set(xlabel="Completion time (cycles)")
     if not bars:
         say_instead(axes, "No point has a result")
@@ -59,7 +57,7 @@ def completion_times(
 
 def _has_sweep(runs: Any) -> bool:
     listed = list(runs.values()) if isinstance(runs, Mapping) else runs
-    return any(hasattr(x, "curves") for x in (listed if isinstance(listed, Sequence) else [runs]))
+    return any(isinstance(x, Sweep) for x in (listed if isinstance(listed, Sequence) else [runs]))
 
 
 def _of_sweeps(sweeps: Any) -> list[Bar]:
@@ -81,8 +79,3 @@ def _of_results(sources: Any) -> list[Bar]:
         cycles = result.completion_cycles
         bars.append(Bar(clipped(label), result.status, cycles, cycles or 0, cycles or 0))
     return bars
-
-
-def figure_size(curves: int) -> tuple[float, float]:
-    """In inches, with room for the labels."""
-    return 9, 1 + 0.35 * min(max(curves, 1), MOST_BARS)

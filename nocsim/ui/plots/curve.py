@@ -1,7 +1,5 @@
 """Latency against load, from one sweep or several."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -52,7 +50,7 @@ def latency_curve(
     *,
     show: str | None = None,
 ) -> Axes:
-    """Mean latency with its 95% intervals, each curve's saturation load, and `check`'s bounds.
+    """Draw mean latency against load, with 95% intervals, saturation loads and `check`'s bounds.
 
     The keys of a mapping are the sweeps' labels. A line ends at its saturation load.
     `show` is "latency" or "round_trip"; by default the round trip, if every curve has replies.
@@ -67,7 +65,7 @@ def latency_curve(
     require_choice(show, SHOWN)
     if show == "round_trip" and curves and not answered:
         raise InputError("a round trip needs a class of replies in every curve; show the latency")
-    axes = axes_or_new(axes, *figure_size(len(curves)))
+    axes = axes_or_new(axes, 9 if len(curves) > 1 else 6.4)  # with room for the legend
     axes.set(xlabel="Offered load (flits per node per cycle)", ylabel=SHOWN[show])
     if not curves:
         say_instead(axes, "No point has a result")
@@ -89,11 +87,6 @@ def latency_curve(
         early = (lines[0].curve.saturation_load or right) < 0.55 * right
         legend(axes, entries, loc="upper right" if early else "upper left", framealpha=1)
     return axes
-
-
-def figure_size(curves: int) -> tuple[float, float]:
-    """In inches, with room for the legend."""
-    return 9 if curves > 1 else 6.4, 4.2
 
 
 def _line(label: str, curve: Curve, show: str) -> _Line:
@@ -136,7 +129,7 @@ def _draw(axes: Axes, own: _Line, place: int, top: float) -> tuple[Artist, str]:
 
 
 def _draw_bounds(axes: Axes, lines: list[_Line], right: float) -> list[tuple[Artist, str]]:
-    """In a curve's own colour, or in grey where curves share one."""
+    """Draw each bound in its curve's colour, or in grey where curves share one."""
     entries: list[tuple[Artist, str]] = []
     curves = [line.curve for line in lines]
     if any(curve.saturation_load for curve in curves):

@@ -16,7 +16,7 @@ from nocsim.ui.plots.time_series import time_series
 
 
 def overview(result: Source, path: PathLike | None = None) -> Figure:
-    """The links' use beside the latency's tail, or the backlog if there is no steady latency."""
+    """Draw link use beside the latency's tail, or beside the backlog if latency is not steady."""
     result = one_result(result)
     width, height = plan_size(result)
     wide = width > WIDE * height

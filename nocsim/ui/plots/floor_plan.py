@@ -38,7 +38,7 @@ def figure_inches(result: Result) -> tuple[float, float]:
 
 
 class FloorPlan:
-    """Draws all but the colours, which `paint` gives and can give again."""
+    """The floor plan of a result, drawn but for its colours, which `paint` sets and can reset."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ def _frame(axes: Axes, numbered: bool, size: Column) -> None:
 
 
 class _Arrows:
-    """Each direction of a link keeps to its right, and the hotter lie on top."""
+    """Links as arrows. Each direction keeps to its right, and the hotter lie on top."""
 
     def __init__(self, result: Result, axes: Axes, scale: Normalize) -> None:
         self._result, routers = result, result.tables.routers
@@ -124,7 +124,7 @@ class _Arrows:
 
 
 class _Pixels:
-    """Each shows the highest value among the links that leave its routers."""
+    """Links as pixels, each with the highest value among the links that leave its routers."""
 
     def __init__(self, result: Result, axes: Axes, scale: Normalize) -> None:
         position, size = result.tables.routers.position, plan_size(result)

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from nocsim.results import Result
-from nocsim.results.observations import STALL_CAUSES
+from nocsim.results.observations import STALL_CAUSES, recorded
 from nocsim.results.tables import Column
 from nocsim.ui.plots.canvas import axes_or_new, with_commas
 from nocsim.ui.plots.floor_plan import FloorPlan, figure_inches
-from nocsim.ui.plots.inputs import Source, one_result, recorded, require_choice
+from nocsim.ui.plots.inputs import Source, one_result, require_choice
 
 Quantity = Literal[
     "utilization", "stalls", "occupancy", "no_credit", "no_vc", "lost_switch", "link_busy"
@@ -25,9 +25,9 @@ WORDS = {
 
 
 def heat_map(result: Source, axes: Axes | None = None, *, show: Quantity = "utilization") -> Axes:
-    """Each link in the measured window. A router has the colour of its node's link.
+    """Colour each link on the floor plan by its use, stalls or occupancy in the measured window.
 
-    All but `utilization` need `telemetry.stalls`.
+    A router has the colour of its node's link. All but `utilization` need `telemetry.stalls`.
     """
     require_choice(show, WORDS)
     result = one_result(result)
@@ -50,13 +50,13 @@ def percent() -> FuncFormatter:
 
 
 def _values(result: Result, show: str) -> tuple[Column, Column]:
-    """By link, and by node."""
+    """The quantity to show, by link and by node."""
     nodes, cycles = result.tables.nodes, max(result.window[1] - result.window[0], 1)
     if show == "utilization":
         return result.link_utilization, nodes.window_received / nodes.capacity / cycles
     columns = {"stalls": list(STALL_CAUSES), "occupancy": ["buffered"]}.get(show, [show])
     by_link, by_node = (
-        np.sum([getattr(recorded(table, "stalls = true"), x) for x in columns], axis=0) / cycles
+        np.sum([getattr(recorded(table, "stalls"), x) for x in columns], axis=0) / cycles
         for table in (result.telemetry.link_stalls, result.telemetry.node_stalls)
     )
     return by_link, by_node

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.model import suggestion
 from nocsim.experiments.sweeps import Curve
+from nocsim.experiments.sweeps.sweep import Sweep
 from nocsim.files import PathLike
 from nocsim.results import Result
 from nocsim.results.reader import load_result
@@ -16,7 +17,6 @@ from nocsim.ui.plots.canvas import clipped
 Source = Result | PathLike
 Sources = Source | Sequence[Source] | Mapping[Any, Source]
 """One result, or several to overlay. A mapping's keys are their labels."""
-Table = TypeVar("Table")
 MOST_DIFFERENCES = 2
 
 
@@ -32,7 +32,7 @@ def one_result(source: Source) -> Result:
 
 
 def labelled(sources: Sources) -> dict[str, Result]:
-    """Files go by their names, and other results by the settings in which they differ."""
+    """Results by label. Files go by their names, and others by the settings that differ."""
     if isinstance(sources, str) or not isinstance(sources, Sequence | Mapping):
         return {"": one_result(sources)}
     if not sources:
@@ -50,12 +50,12 @@ def labelled(sources: Sources) -> dict[str, Result]:
 
 
 def labelled_curves(sweeps: Any) -> list[tuple[str, Curve]]:
-    """Those that have a result, of one sweep or several."""
+    """The curves of one sweep or several that have a result, each with its label."""
     if not isinstance(sweeps, Mapping):
         listed = sweeps if isinstance(sweeps, list | tuple) else [sweeps]
         names = [f"sweep {k + 1}" for k in range(len(listed))] if len(listed) > 1 else [""]
         sweeps = dict(zip(names, listed, strict=False))
-    if not sweeps or not all(hasattr(each, "curves") for each in sweeps.values()):
+    if not sweeps or not all(isinstance(each, Sweep) for each in sweeps.values()):
         raise InputError("this plot needs sweeps; give it what sweep or load returned")
     return [
         (", ".join(clipped(part) for part in (str(name), label) if part), curve)
@@ -73,19 +73,13 @@ def class_lines(results: Mapping[str, Result]) -> Iterator[tuple[str, Result, in
             yield ", ".join(clipped(part) for part in parts if part), result, place
 
 
-def recorded(table: Table | None, setting: str) -> Table:
-    if table is None:
-        raise InputError(f"this plot needs telemetry that was off; run with telemetry.{setting}")
-    return table
-
-
 def require_choice(show: str, choices: Iterable[str]) -> None:
     if show not in choices:
         raise InputError(f"this plot cannot show {show!r}; {suggestion(show, choices)}")
 
 
 def _told_apart(labels: Sequence[str]) -> Sequence[str]:
-    """With each curve's place, if clipping would cut out all that two differ in."""
+    """The labels, with each curve's index if clipping would cut out all that two differ in."""
     if len(set(map(clipped, labels))) == len(labels):
         return labels
     return [f"curves[{place}]: {label}" for place, label in enumerate(labels)]

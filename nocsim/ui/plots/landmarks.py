@@ -81,25 +81,23 @@ def _routers(result: Result, axes: Axes) -> None:
         for router in range(0, len(position), -(-len(position) // MOST_NAMES)):
             x, y = position[router] + 0.25 * outwards[router]
             _label(axes, topology.router_name(router), (x, y), tuple(outwards[router]))
-    if isinstance(topology, FatTree):
-        for router in range(0, len(position), topology.routers_per_level):
-            x, y = position[router]
-            _label(axes, topology.router_name(router), (x - 0.25, y), (-1, 0))
-    if isinstance(topology, Switched | TwoTiers):
+    if isinstance(topology, FatTree | Switched | TwoTiers):
         for router in _first_in_each_row(topology, position):
             x, y = position[router]
             _label(axes, topology.router_name(router), (x - 0.25, y), (-1, 0))
 
 
-def _first_in_each_row(topology: Switched | TwoTiers, position: Column) -> Column:
-    """A domain that has no tiers counts as one row."""
+def _first_in_each_row(topology: FatTree | Switched | TwoTiers, position: Column) -> Column:
+    """The first router of each tier. A domain that has no tiers counts as one row."""
+    if isinstance(topology, FatTree):
+        return np.arange(0, len(position), topology.routers_per_level)
     tier = topology.tiers().tier
     first = np.sort(np.unique(tier, return_index=True)[1])
     return np.asarray(first[np.unique(position[first, 1], return_index=True)[1]])
 
 
 def _label(axes: Axes, name: str, place: tuple[float, float], side: tuple[float, float]) -> None:
-    """`side` is the unit vector from the place to the name."""
+    """Write a name beside a place. `side` is the unit vector from the place to the name."""
     axes.annotate(
         name,
         place,

@@ -12,7 +12,7 @@ MOST_INSIDE = 6
 
 
 def tail(results: Sources, axes: Axes | None = None) -> Axes:
-    """For each class of each result, the share of its packets that took at least so long."""
+    """Draw the tail of latency: for each class, the share of packets that took at least so long."""
     lines, entries = list(class_lines(labelled(results))), []
     axes = axes_or_new(axes, 9 if len(lines) > MOST_INSIDE else 6.4)
     axes.set(xlabel="Packet latency (cycles)", ylabel="Share of packets at least this late")

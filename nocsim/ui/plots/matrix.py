@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from nocsim.results.observations import recorded
 from nocsim.ui.plots.canvas import HEAT, axes_or_new, with_commas
-from nocsim.ui.plots.inputs import Source, one_result, recorded, require_choice
+from nocsim.ui.plots.inputs import Source, one_result, require_choice
 
 MOST_CELLS = 256
 """Along each side. With more, a single row or column could fall between the pixels."""
@@ -24,10 +25,10 @@ def matrix(
     *,
     show: Literal["flits", "packets", "latency"] = "flits",
 ) -> Axes:
-    """The measured packets that arrived, by source and destination. Pairs with none are blank."""
+    """Draw the measured packets that arrived by source and destination. Empty pairs are blank."""
     require_choice(show, LABELS)
     result = one_result(result)
-    table = recorded(result.telemetry.matrix, "matrix = true")
+    table = recorded(result.telemetry.matrix, "matrix")
     merged = -(-len(table.packets) // MOST_CELLS)
     starts = np.arange(0, len(table.packets), merged)
     packets, sums = (

@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from nocsim.results import Result
-from nocsim.results.observations import STALL_CAUSES
+from nocsim.results.channels import channel_name, channel_stalls
+from nocsim.results.observations import STALL_CAUSES, recorded
 from nocsim.ui.plots.canvas import axes_or_new, legend, say_instead
-from nocsim.ui.plots.inputs import Source, one_result, recorded, require_choice
+from nocsim.ui.plots.inputs import Source, one_result, require_choice
 
 MOST_LINKS = 10
 CAUSES = STALL_CAUSES | {"source_queue": "in the source's queue"}
@@ -20,10 +21,10 @@ COLOURS = dict(zip(CAUSES, ("#d55e00", "#e69f00", "#56b4e9", "#0072b2", "#999999
 def stalls(
     result: Source, axes: Axes | None = None, *, show: Literal["links", "causes"] = "links"
 ) -> Axes:
-    """Stalls by cause: at the `links` that have the most, or the totals of all the `causes`."""
+    """Draw stalls by cause: at the `links` that have the most, or the totals of the `causes`."""
     require_choice(show, ("links", "causes"))
     result = one_result(result)
-    totals = recorded(result.stalls, "stalls = true")
+    totals = recorded(result.stalls, "stalls")
     axes = axes_or_new(axes, 6.4, 3.8 if show == "links" else 2.6)
     axes.set_title("Links with the most stalls" if show == "links" else "Stalls by cause")
     if not any(totals[cause] for cause in (STALL_CAUSES if show == "links" else CAUSES)):
@@ -45,8 +46,7 @@ def stalls(
 
 
 def _by_link(result: Result, axes: Axes) -> None:
-    tables = (result.telemetry.link_stalls, result.telemetry.node_stalls)
-    counts = np.array([np.concatenate([getattr(t, x) for t in tables]) for x in STALL_CAUSES])
+    counts = channel_stalls(result)
     total = counts.sum(axis=0)
     rows = [row for row in np.argsort(-total, kind="stable")[:MOST_LINKS] if total[row]]
     entries, left = [], np.zeros(len(rows))
@@ -55,14 +55,6 @@ def _by_link(result: Result, axes: Axes) -> None:
             bars = axes.barh(range(len(rows)), widths, left=left, color=COLOURS[cause])
             entries.append((bars[0], CAUSES[cause]))
             left = left + widths
-    names = [_name(result, row) for row in rows]
+    names = [channel_name(result, row) for row in rows]
     axes.set_yticks(range(len(rows)), names, parse_math=False, fontsize="small")
     legend(axes, entries, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
-
-
-def _name(result: Result, row: int) -> str:
-    """The links between routers come first, and then those to nodes."""
-    links, topology = result.tables.links, result.scenario.topology
-    if (node := row - len(links.source)) < 0:
-        return topology.link_name(links.source[row], links.destination[row])
-    return f"{topology.router_name(result.tables.nodes.router[node])} -> node {node}"

@@ -10,9 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from nocsim.base.errors import InputError
 from nocsim.results import Result
+from nocsim.results.observations import recorded
 from nocsim.results.tables import Column
 from nocsim.ui.plots.canvas import axes_or_new, legend, line_style, width_points, with_commas
-from nocsim.ui.plots.inputs import Sources, class_lines, labelled, recorded, require_choice
+from nocsim.ui.plots.inputs import Sources, class_lines, labelled, require_choice
 
 MOST_STEPS = 2000
 LETTERS_AN_INCH, HANDLE_LETTERS = 15, 9
@@ -31,7 +32,7 @@ def time_series(
     show: Literal["load", "latency", "backlog"] = "load",
     cycles: tuple[int, int] | None = None,
 ) -> Axes:
-    """A line for each class of each result, over the whole run or between two `cycles`.
+    """Draw load, latency or backlog by class, over the whole run or between two `cycles`.
 
     `load` is accepted and offered load, for each node that sends the class. `latency` is of the
     packets that arrived in each window. `backlog` is the flits created and not yet delivered, and
@@ -68,7 +69,7 @@ def time_series(
 
 
 def _columns(labels: list[str], inches: float) -> int:
-    """As many as fit, however the labels fall into them."""
+    """The number of legend columns that fit, however the labels fall into them."""
     letters = np.cumsum(sorted((len(label) + HANDLE_LETTERS for label in labels), reverse=True))
     return max(int((letters <= inches * LETTERS_AN_INCH).sum()), 1)
 
@@ -91,7 +92,7 @@ def _lines(
     if show == "backlog" and windows is None:
         series = result.tables.series
         return [(series.cycle, (series.created - series.delivered - series.lost)[:, row])]
-    windows = recorded(windows, "window_cycles = 100, or another length")
+    windows = recorded(windows, "windows")
     edges = np.append(windows.start, result.cycles)
     low, high = np.searchsorted(edges, first, "right") - 1, np.searchsorted(edges, stop)
     if show == "backlog":
@@ -108,7 +109,7 @@ def _lines(
 
 
 def _thinned(x: Column, y: Column) -> tuple[Column, Column]:
-    """Of many points, the lowest and highest of each stretch, so that no burst is averaged away."""
+    """Keep the lowest and highest point of each stretch, so that no burst is averaged away."""
     if len(y) <= MOST_STEPS:
         return x, y
     stretch = -(-2 * len(y) // MOST_STEPS)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from nocsim.workload.collectives.cargo import Blocks
-from nocsim.workload.collectives.schedule import Call, Ready, Schedule
+from nocsim.workload.collectives.schedule import Blocks, Call, Ready, Schedule
 from nocsim.workload.graphs.columns import Column
 
 
@@ -18,7 +17,7 @@ def pairwise(schedule: Schedule, call: Call) -> None:
 
 
 def bruck(schedule: Schedule, call: Call) -> None:
-    """In step k, the blocks whose slots have bit k set move on by 2**k ranks."""
+    """Bruck's algorithm: in step k, the blocks whose slots have bit k set move on by 2**k ranks."""
     ranks = slots = np.arange(call.ranks)
     arrived: Ready = []
     for distance in (1 << bit for bit in range(call.depth)):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.workload.collectives.room import require_rank, require_room
+from nocsim.workload.collectives.limits import require_rank, require_room
 from nocsim.workload.graphs.columns import Column
 
 DEAD, MEMORY = -1, -2
@@ -28,7 +28,7 @@ class Places:
 
     @cached_property
     def cores(self) -> "Places":
-        """Without the rows and columns that hold only memories; off a grid, without any memory."""
+        """The places without rows and columns of only memories; off a grid, without any memory."""
         if not self.shape:
             return Places(self.ranks[self.ranks != MEMORY])
         grid, others = np.split(self.ranks, [math.prod(self.shape)])

@@ -6,13 +6,12 @@ their data to the odd rank above, sit out, and are sent the result.
 
 import numpy as np
 
-from nocsim.workload.collectives.cargo import Span
-from nocsim.workload.collectives.schedule import Call, Ready, Schedule
+from nocsim.workload.collectives.schedule import Call, Ready, Schedule, Span
 from nocsim.workload.graphs.builder import NOTHING
 from nocsim.workload.graphs.columns import Column
 
 
-class Cube:
+class Hypercube:
     """A power of two of ranks. The one in place i owns the bytes between edges i and i + 1."""
 
     def __init__(self, schedule: Schedule, ranks: Column, edges: Column) -> None:
@@ -42,7 +41,7 @@ class Cube:
 
 
 class Fold:
-    """Who sits out, who stands in for them, and the power of two of ranks that are `left`."""
+    """A count of ranks cut to a power of two: the `idle`, their `proxies`, and those `left`."""
 
     def __init__(self, ranks: int) -> None:
         spare = ranks - (1 << ranks.bit_length() - 1)
@@ -60,7 +59,7 @@ class Fold:
 
 def reduce_scatter(schedule: Schedule, call: Call) -> None:
     fold = Fold(call.ranks)
-    cube = Cube(schedule, fold.left, call.buffer.edge(fold.first_parts, call.ranks))
+    cube = Hypercube(schedule, fold.left, call.buffer.edge(fold.first_parts, call.ranks))
     handed = schedule.add(fold.idle, fold.proxies, call.buffer)
     ready = fold.of_proxies(cube.halve([fold.among_left(handed)]))
     schedule.copy(fold.proxies, fold.idle, call.buffer.part(fold.idle, call.ranks), ready)
@@ -68,17 +67,17 @@ def reduce_scatter(schedule: Schedule, call: Call) -> None:
 
 def all_gather(schedule: Schedule, call: Call) -> None:
     fold = Fold(call.ranks)
-    cube = Cube(schedule, fold.left, call.buffer.edge(fold.first_parts, call.ranks))
+    cube = Hypercube(schedule, fold.left, call.buffer.edge(fold.first_parts, call.ranks))
     handed = schedule.copy(fold.idle, fold.proxies, call.buffer.part(fold.idle, call.ranks))
     ready = fold.of_proxies(cube.double([fold.among_left(handed)]))
     schedule.copy(fold.proxies, fold.idle, call.buffer, ready)
 
 
 def all_reduce(schedule: Schedule, call: Call) -> None:
-    """Any rank may own any part here, so the largest exchanges are given to the nearest ranks."""
+    """Halve, then double. Any rank may own any part, so the nearest ranks exchange the most."""
     fold = Fold(call.ranks)
     order = _bit_reversal(count := len(fold.left))
-    cube = Cube(schedule, fold.left[order], call.buffer.edge(np.arange(count + 1), count))
+    cube = Hypercube(schedule, fold.left[order], call.buffer.edge(np.arange(count + 1), count))
     handed = schedule.add(fold.idle, fold.proxies, call.buffer)
     ready = cube.double(cube.halve([fold.among_left(handed)[order]]))
     schedule.copy(fold.proxies, fold.idle, call.buffer, fold.of_proxies([x[order] for x in ready]))

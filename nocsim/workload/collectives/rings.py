@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from nocsim.workload.collectives.cargo import Span
 from nocsim.workload.collectives.grid import with_holes_filled
-from nocsim.workload.collectives.schedule import Call, Ready, Schedule
+from nocsim.workload.collectives.schedule import Call, Ready, Schedule, Span
 from nocsim.workload.graphs.columns import Column
 
 

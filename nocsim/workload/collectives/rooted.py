@@ -22,7 +22,7 @@ def multicast(schedule: Schedule, call: Call) -> None:
 
 
 def all_reduce_in_groups(schedule: Schedule, call: Call) -> None:
-    """Up a tree to the first rank of each group, round a ring of those, and down the trees."""
+    """Sum up a tree to each group's first rank, round a ring of those, and copy down the trees."""
     tree, leaders = binomial_groups(call.ranks, call.leaders), call.leaders
     ready = _at_leaders(tree, _add_up(schedule, call, tree), leaders)
     if len(leaders) > 1:

@@ -1,19 +1,61 @@
 """What an algorithm is given: the call to carry out, and a schedule to write its messages in."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES
-from nocsim.workload.collectives.cargo import Cargo, Span
 from nocsim.workload.graphs import MessageBuilder
 from nocsim.workload.graphs.builder import NOTHING, Waits
 from nocsim.workload.graphs.columns import Column
 
 Ready = list[Column]
 """Arrays that each hold a row for every rank. A rank has its data once all its rows are done."""
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """The bytes from `start` up to `stop` of the buffer. Arrays give each message its own."""
+
+    start: Any
+    stop: Any
+
+    @property
+    def bytes(self) -> Any:
+        return self.stop - self.start
+
+    def edge(self, place: Any, parts: int) -> Any:
+        """Where a part starts. The first parts are a byte longer if they cannot all be equal."""
+        each, spare = np.divmod(self.bytes, parts)
+        return self.start + place * each + np.minimum(place, spare)
+
+    def part(self, place: Any, parts: int) -> Self:
+        return type(self)(self.edge(place, parts), self.edge(place + 1, parts))
+
+    def pieces(self, piece_bytes: int | None) -> Self:
+        """One span as a column of pieces, with a shorter last one."""
+        step = piece_bytes or self.bytes
+        starts = np.arange(self.start, self.stop, step)[:, None]
+        return type(self)(starts, np.minimum(starts + step, self.stop))
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Blocks of an all-to-all. The one in slot j started j ranks before the rank that it is for."""
+
+    slots: Column
+    """The last axis lists those of one message."""
+    block_bytes: int
+
+    @property
+    def bytes(self) -> int:
+        return int(self.slots.shape[-1]) * self.block_bytes
+
+
+Data = Span | Blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +86,7 @@ class Call:
 
 
 class Schedule:
-    """Sizes each message by its cargo. One with none is left out, and its row is NOTHING."""
+    """Sizes each message by its data. One with none is left out, and its row is NOTHING."""
 
     def __init__(self, reduce_bytes_per_cycle: float | None = None) -> None:
         self.builder = MessageBuilder()
@@ -55,16 +97,16 @@ class Schedule:
         self,
         source: ArrayLike,
         destination: ArrayLike,
-        cargo: Cargo,
+        data: Data,
         after: Waits = None,
         adds: bool = False,
     ) -> tuple[Column, Column]:
-        """Return the messages' rows, and those after which the destinations can use the cargo.
+        """Return the messages' rows, and those after which the destinations can use the data.
 
         With `adds` it is added to what the destination has. Otherwise it takes its place. What a
         rank passes to itself, as it stands in for a hole, takes no time.
         """
-        source, destination, size = np.broadcast_arrays(source, destination, cargo.bytes)
+        source, destination, size = np.broadcast_arrays(source, destination, data.bytes)
         full, own = (size > 0) & (source != destination), (size > 0) & (source == destination)
         rows = np.full(size.shape, NOTHING)
         rows[own] = self.builder.compute(source[own])
@@ -84,17 +126,17 @@ class Schedule:
             before[place], self._last_sum[rank] = self._last_sum.get(rank, NOTHING), row
         self.builder.wait(sums, after=before)
 
-    def copy(self, source: ArrayLike, to: ArrayLike, cargo: Cargo, after: Waits = None) -> Column:
-        return self.send(source, to, cargo, after)[1]
+    def copy(self, source: ArrayLike, to: ArrayLike, data: Data, after: Waits = None) -> Column:
+        return self.send(source, to, data, after)[1]
 
-    def add(self, source: ArrayLike, to: ArrayLike, cargo: Span, after: Waits = None) -> Column:
-        return self.send(source, to, cargo, after, adds=True)[1]
+    def add(self, source: ArrayLike, to: ArrayLike, data: Span, after: Waits = None) -> Column:
+        return self.send(source, to, data, after, adds=True)[1]
 
-    def multicast(self, source: int, destinations: Column, cargo: Span) -> Column:
-        return self.builder.multicast(source, destinations, bytes=cargo.bytes)
+    def multicast(self, source: int, destinations: Column, data: Span) -> Column:
+        return self.builder.multicast(source, destinations, bytes=data.bytes)
 
     def wait(self, rows: Column, after: Waits) -> None:
-        """`after` is an array that broadcasts to the rows, or a list of those."""
+        """Make rows wait for `after`: an array that broadcasts to the rows, or a list of those."""
         real = rows != NOTHING
         for each in after if isinstance(after, list) else [after] * (after is not None):
             self.builder.wait(rows[real], after=np.broadcast_to(each, rows.shape)[real])

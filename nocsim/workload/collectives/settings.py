@@ -10,7 +10,7 @@ from nocsim.base.errors import InputError
 from nocsim.base.model import Index, Integer, Model, Real, mistake, suggestion
 from nocsim.workload.collectives.catalogue import ALGORITHMS, REDUCTIONS, Algorithm
 from nocsim.workload.collectives.grid import Places, grid_for
-from nocsim.workload.collectives.room import require_rank, require_room, require_rows
+from nocsim.workload.collectives.limits import require_rank, require_room, require_rows
 from nocsim.workload.collectives.schedule import Call, Schedule
 from nocsim.workload.graphs import MessageGraph
 from nocsim.workload.graphs.graph import MOST_BYTES
@@ -21,7 +21,7 @@ Barrier = Literal["dissemination", "tree"]
 
 
 class CollectiveSettings(Model):
-    """What `collective` and the class of traffic have in common."""
+    """The settings that `collective` and the class `Collective` share."""
 
     operation: Literal[
         "all_reduce", "reduce_scatter", "all_gather", "broadcast", "reduce", "all_to_all", "barrier"
@@ -73,7 +73,7 @@ class CollectiveSettings(Model):
         )
 
     def graph(self, call: Call) -> MessageGraph:
-        """Where there is nothing to send, each rank has a delay of no cycles."""
+        """The call's messages. Where there is nothing to send, each rank has an empty delay."""
         self.require_memory(call)
         schedule = Schedule(self.reduce_bytes_per_cycle)
         if call.ranks > 1 and call.bytes:
@@ -124,7 +124,7 @@ class CollectiveSettings(Model):
 def collective(
     operation: str, ranks: int, bytes: int, algorithm: str | None = None, **options: Any
 ) -> MessageGraph:
-    """The messages of one collective among the ranks from 0, each with a buffer of `bytes`.
+    """Build the messages of a collective among the ranks from 0, each with a buffer of `bytes`.
 
     The options are `root`, `shape`, `group_ranks`, `chunk_bytes` and `reduce_bytes_per_cycle`, as
     for the class `Collective`.

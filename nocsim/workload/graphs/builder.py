@@ -7,16 +7,15 @@ from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError
 from nocsim.workload.graphs.columns import Column, whole_numbers
-from nocsim.workload.graphs.graph import DELAY, MessageGraph
+from nocsim.workload.graphs.graph import COLUMN_RANGES, DELAY, MessageGraph
 
 Waits = Any
 NOTHING = -1
 """Among what a row waits for, this is passed over."""
-_COLUMNS = ("source", "destination", "flits", "bytes", "delay_cycles", "cycle", "copy")
 
 
 class MessageBuilder:
-    """Each call adds rows and returns their numbers, for later rows to wait for.
+    """Builds a `MessageGraph`. Each call adds rows, and returns their numbers to wait for.
 
     Arguments may be arrays, which add a row for each element. `after` and `after_sent` are what
     such a call returned, or a list of those. An array as long as the call gives each new row its
@@ -25,7 +24,7 @@ class MessageBuilder:
 
     def __init__(self) -> None:
         self._rows = 0
-        self._columns: dict[str, list[Column]] = {key: [] for key in _COLUMNS}
+        self._columns: dict[str, list[Column]] = {key: [] for key in COLUMN_RANGES}
         self._waits: dict[str, list[Column]] = {"after": [], "after_sent": []}
 
     def __len__(self) -> int:
@@ -42,7 +41,7 @@ class MessageBuilder:
         after: Waits = None,
         after_sent: Waits = None,
     ) -> Any:
-        """A message, which is complete when its last flit has arrived."""
+        """Add a message, which is complete when its last flit has arrived."""
         if (whole_numbers("destination", destination) < 0).any():
             raise InputError("a destination is negative, but ranks count from 0")
         columns = {"flits": flits, "bytes": bytes, "cycle": cycle}
@@ -57,7 +56,7 @@ class MessageBuilder:
         after: Waits = None,
         after_sent: Waits = None,
     ) -> Any:
-        """A delay on a rank. One of no cycles stands for all that it waits for."""
+        """Add a delay on a rank. One of no cycles stands for all that it waits for."""
         columns = {"destination": DELAY, "delay_cycles": cycles, "cycle": cycle}
         return self._add(after, after_sent, source=rank, **columns)
 
@@ -72,7 +71,7 @@ class MessageBuilder:
         after: Waits = None,
         after_sent: Waits = None,
     ) -> Column:
-        """One message that the routers copy. It has a row for its arrival at each target."""
+        """Add a message that the routers copy, with a row for its arrival at each target."""
         targets = whole_numbers("destinations", destinations).reshape(-1)
         if not len(targets):
             raise InputError("a multicast has no destinations; give it some")
@@ -102,7 +101,7 @@ class MessageBuilder:
         if hosts.ndim != 1 or len(hosts) < graph.ranks:
             raise InputError(f"ranks should list a rank for each of the graph's {graph.ranks}")
         start, delay = self.compute(hosts, after=after), graph.destination == DELAY
-        columns = {key: getattr(graph, key) for key in _COLUMNS}
+        columns = {key: getattr(graph, key) for key in COLUMN_RANGES}
         columns["source"] = hosts[graph.source]
         columns["destination"] = np.where(delay, DELAY, hosts[graph.destination])
         rows, own = self._add(None, None, **columns), graph.copy == 0
@@ -115,16 +114,19 @@ class MessageBuilder:
         return np.asarray(end)
 
     def build(self, ids: ArrayLike | None = None) -> MessageGraph:
+        """The graph of all the rows so far. `ids` are what errors and results call them."""
         none = np.zeros(0, np.int8)
         columns = {key: np.concatenate([none, *each]) for key, each in self._columns.items()}
         waits = {k: np.concatenate([none.reshape(0, 2), *each]) for k, each in self._waits.items()}
         return MessageGraph(**columns, **waits, ids=ids)
 
     def _add(self, after: Waits, after_sent: Waits, **given: ArrayLike) -> Any:
-        columns = _side_by_side(**{key: whole_numbers(key, given.get(key, 0)) for key in _COLUMNS})
+        columns = _side_by_side(
+            **{key: whole_numbers(key, given.get(key, 0)) for key in COLUMN_RANGES}
+        )
         rows = self._rows + np.arange(columns[0].size).reshape(columns[0].shape)
         self.wait(rows, after=after, after_sent=after_sent)
-        for key, column in zip(_COLUMNS, columns, strict=True):
+        for key, column in zip(COLUMN_RANGES, columns, strict=True):
             self._columns[key].append(column.astype(np.int64).reshape(-1))
         self._rows += rows.size
         return rows if rows.ndim else int(rows)

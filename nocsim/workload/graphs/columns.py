@@ -41,7 +41,7 @@ def row_labels(ids: ArrayLike, rows: int) -> Column:
 
 
 def narrow(column: Column, copy: bool = False) -> Column:
-    """In the smallest signed type that holds it, as a graph may have millions of rows."""
+    """A column in the smallest signed type that holds it, as a graph may have millions of rows."""
     reach = max(int(column.max(initial=0)), -int(column.min(initial=0)))
     return column.astype(
         np.min_scalar_type(-reach - 1) if reach < 2**63 else column.dtype, copy=copy

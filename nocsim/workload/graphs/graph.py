@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError
+from nocsim.base.graphs import components
 from nocsim.base.limits import MAX_CYCLES
-from nocsim.workload.graphs.circles import find_circle
 from nocsim.workload.graphs.columns import Column, common_length, compact, row_labels, whole_numbers
 
 DELAY = -1
@@ -16,7 +16,7 @@ DELAY = -1
 MOST_BYTES = 2**60
 MOST_NAMED = 8
 
-_RANGES = {
+COLUMN_RANGES = {
     "source": (0, 2**31 - 1),
     "destination": (DELAY, 2**31 - 1),
     "flits": (0, 2**31 - 1),
@@ -25,10 +25,11 @@ _RANGES = {
     "cycle": (0, MAX_CYCLES),
     "copy": (0, 1),
 }
+"""The least and the most that each column may hold."""
 
 
 class MessageGraph:
-    """Messages and compute delays, a row each. A number stands for a column that is all alike.
+    """A graph of messages and compute delays, a row each. A number stands for a whole column.
 
     A message goes from the rank `source` to the rank `destination`. Its size is given in `flits`
     or in `bytes`, and is at least a flit. A row whose destination is -1 is a delay of
@@ -67,28 +68,31 @@ class MessageGraph:
         ids: ArrayLike | None = None,
     ) -> None:
         values = (source, destination, flits, bytes, delay_cycles, cycle, copy)
-        columns = {key: whole_numbers(key, each) for key, each in zip(_RANGES, values, strict=True)}
+        columns = {
+            key: whole_numbers(key, each) for key, each in zip(COLUMN_RANGES, values, strict=True)
+        }
         self._rows = common_length(columns)
         self.ids = None if ids is None else row_labels(ids, self._rows)
         for key, column in columns.items():
-            self._require(key, column, *_RANGES[key])
+            self._require(key, column, *COLUMN_RANGES[key])
             setattr(self, key, np.broadcast_to(compact(column), self._rows))
         self.after = self._pairs("after", after)
         self.after_sent = self._pairs("after_sent", after_sent)
         self._require_one_size_each()
         self._require_copies_to_follow_messages()
-        self._require_no_circle()
+        self._require_no_cycle()
 
     def __len__(self) -> int:
         return self._rows
 
     @property
     def ranks(self) -> int:
-        """One more than the highest that it names."""
+        """The number of ranks: one more than the highest that a row names."""
         return 1 + max(int(self.source.max(initial=0)), int(self.destination.max(initial=0)))
 
     @cached_property
     def digest(self) -> str:
+        """A hash of all the columns."""
         digest = hashlib.sha256()
         for key, column in graph_columns(self).items():
             digest.update(f"{key}{column.dtype}{len(column)}".encode())
@@ -159,14 +163,12 @@ class MessageGraph:
         repeated[np.unique(targets, return_index=True)[1]] = False
         self._refuse_any(repeated, "names a target of its multicast twice; remove one")
 
-    def _require_no_circle(self) -> None:
+    def _require_no_cycle(self) -> None:
         if all((pairs[:, 1] < pairs[:, 0]).all() for pairs in (self.after, self.after_sent)):
             return
-        copies = np.flatnonzero(self.copy)
-        waits = [self.after, self.after_sent, np.column_stack([copies, copies - 1])]
-        if circle := find_circle(np.concatenate(waits, dtype=np.int32), len(self)):
-            names = [row_name(self, row) for row in circle[:MOST_NAMED]]
-            names += [f"{len(circle) - MOST_NAMED:,} more in turn"] * (len(circle) > MOST_NAMED)
+        if loop := _find_cycle(all_waits(self), len(self)):
+            names = [row_name(self, row) for row in loop[:MOST_NAMED]]
+            names += [f"{len(loop) - MOST_NAMED:,} more in turn"] * (len(loop) > MOST_NAMED)
             chain = ", which waits for ".join([*names[1:], names[0]])
             raise InputError(f"the dependencies form a cycle: {names[0]} waits for {chain}")
 
@@ -179,6 +181,26 @@ def row_name(graph: MessageGraph, row: int) -> str:
 def graph_columns(graph: MessageGraph) -> dict[str, Column]:
     """The arguments that make it again, but for those that say nothing."""
     ends = {"source": graph.source, "destination": graph.destination}
-    given = {key: getattr(graph, key) for key in _RANGES if getattr(graph, key).any()}
+    given = {key: getattr(graph, key) for key in COLUMN_RANGES if getattr(graph, key).any()}
     pairs = {"after": graph.after, "after_sent": graph.after_sent, "ids": graph.ids}
     return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}
+
+
+def _find_cycle(pairs: Column, rows: int) -> list[int]:
+    """Rows that each wait for the next, and the last for the first; or none."""
+    part = components(pairs, rows, strong=True)
+    inner = pairs[part[pairs[:, 0]] == part[pairs[:, 1]]]
+    if not len(inner):
+        return []
+    following, path = dict(inner[part[inner[:, 0]] == part[inner.min()]].tolist()), dict[int, int]()
+    row = int(inner.min())
+    while row not in path:
+        path[row], row = len(path), following[row]
+    return list(path)[path[row] :]
+
+
+def all_waits(graph: MessageGraph) -> Column:
+    """[pairs, 2]: each row with each that it waits for. A copy waits for the row before it."""
+    copies = np.flatnonzero(graph.copy)
+    waits = [graph.after, graph.after_sent, np.column_stack([copies, copies - 1])]
+    return np.concatenate(waits, dtype=np.int32)

@@ -1,27 +1,20 @@
-"""The columns of a trace that is a table, and the names that people give them."""
+"""The columns of a trace: the names that people give them, and their ranges."""
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_CYCLES
 from nocsim.files.text import clipped
 from nocsim.files.text_table import REMARK, plain_name
-from nocsim.workload.graphs.graph import DELAY, MOST_BYTES
+from nocsim.workload.graphs.columns import Column
+from nocsim.workload.graphs.graph import COLUMN_RANGES
 
 WAITS = ("after", "after_sent")
 LISTS = ("destination", *WAITS)
 """In CSV, their cells may hold several values."""
-RANGES = {
-    "cycle": (0, MAX_CYCLES),
-    "source": (0, 2**31 - 1),
-    "destination": (DELAY, 2**31 - 1),
-    "flits": (0, 2**31 - 1),
-    "bytes": (0, MOST_BYTES),
-    "delay_cycles": (0, MAX_CYCLES),
-    "copy": (0, 1),
-}
+RANGES = {"cycle": COLUMN_RANGES["cycle"]} | COLUMN_RANGES
+"""A file has the cycle first."""
 # In lower case and without punctuation or spaces.
 _NAMES = {
     "cycle": r"(start|inject|injection|send)?(cycles?|(time|timestamp)((in)?cycles?)?)|t|tick",
@@ -70,3 +63,17 @@ def _require_no_slip(name: str, places: dict[str, int]) -> None:
             f"the column '{clipped(name)}' is not understood; "
             f"name it {(meant or ['cycle'])[0]} if that is what it holds, or remove it"
         )
+
+
+def require_nodes(
+    source: Column, destination: Column, nodes: int | None, name: Callable[[int], str]
+) -> None:
+    """Refuse a row that names a node beyond the network. `name` says where a row is."""
+    if nodes is None or not (beyond := (source >= nodes) | (destination >= nodes)).any():
+        return
+    row = int(beyond.argmax())
+    key, node = ("source", source) if source[row] >= nodes else ("destination", destination)
+    raise InputError(
+        f"{name(row)}: {key} = {node[row]}, but the nodes are 0 to {nodes - 1}; "
+        "correct it, or use a larger network"
+    )

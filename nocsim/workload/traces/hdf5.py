@@ -14,9 +14,8 @@ from nocsim.files.hdf5 import reading
 from nocsim.files.text import clipped
 from nocsim.workload.graphs.columns import Column, whole_numbers
 from nocsim.workload.graphs.graph import MessageGraph, graph_columns, row_name
-from nocsim.workload.traces.columns import RANGES, WAITS, column_key, find_columns
+from nocsim.workload.traces.columns import RANGES, WAITS, column_key, find_columns, require_nodes
 from nocsim.workload.traces.ids import UNKNOWN, IdIndex, unless_row_numbers
-from nocsim.workload.traces.nodes import require_nodes
 
 LABEL = "label"
 """Like `id` it names the rows, but it leaves the pairs as row numbers."""
@@ -47,7 +46,7 @@ def read_hdf5(path: Path, nodes: int | None, dependencies: bool, notes: list[str
 
 
 def as_hdf5(graph: MessageGraph) -> memoryview:
-    """Made in memory, since HDF5 does not recover from a failed write.
+    """A graph as an HDF5 file, made in memory since HDF5 does not recover from a failed write.
 
     From version 1.10 all its structures have checksums. Damage to an older one can hang HDF5.
     """

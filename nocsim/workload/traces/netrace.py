@@ -11,8 +11,8 @@ from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.workload.graphs.columns import Column, narrow
 from nocsim.workload.graphs.graph import MessageGraph
+from nocsim.workload.traces.columns import require_nodes
 from nocsim.workload.traces.ids import UNKNOWN, IdIndex, places_in_runs, unless_row_numbers
-from nocsim.workload.traces.nodes import require_nodes
 from nocsim.workload.traces.stream import unpacked
 
 NETRACE_SIGNATURE = b"UTJH"

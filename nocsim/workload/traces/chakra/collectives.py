@@ -29,7 +29,7 @@ class Collectives:
         self._graphs: dict[tuple[str, int, int, int], MessageGraph] = {}
 
     def graph(self, parts: list[Node]) -> MessageGraph:
-        """Its rank i is that of `parts[i]`."""
+        """The messages of one collective, whose rank i is that of `parts[i]`."""
         operation = _operation(parts)
         size, root = self._bytes(operation, parts), _root(operation, parts)
         if (key := (operation, len(parts), size, root)) not in self._graphs:

@@ -10,7 +10,7 @@ _NAME = re.compile(r"(?P<prefix>.*)\.(?P<rank>[0-9]+)\.et(\.gz)?")
 
 
 def looks_like_chakra(path: Path) -> bool:
-    """Its content has no signature, so this goes by names."""
+    """Whether a path names a Chakra trace. Its content has no signature, so this goes by names."""
     with plain_failures():
         if path.is_dir() or path.name.endswith((".et", ".et.gz")):
             return True
@@ -18,7 +18,7 @@ def looks_like_chakra(path: Path) -> bool:
 
 
 def rank_files(path: Path) -> list[Path]:
-    """`path` is a prefix, any one of the files, or a folder that holds one trace."""
+    """The file of each rank, from a prefix, any one of the files, or a folder with one trace."""
     with plain_failures():
         traces, prefix = _traces_in(path.parent), path.name
         if path.is_dir() and prefix not in traces:

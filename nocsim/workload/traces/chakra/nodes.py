@@ -43,7 +43,7 @@ class Node:
 
 
 def read_nodes(path: Path, rank: int) -> list[Node]:
-    """Each comes after those it waits for, and otherwise the lowest id is first."""
+    """A rank's nodes, each after those it waits for, and otherwise the lowest id first."""
     nodes, controls = dict[int, Node](), dict[int, list[int]]()
     for record in _records(path):
         if record.id in nodes:

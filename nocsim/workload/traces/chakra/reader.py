@@ -70,7 +70,7 @@ def _read_ranks(files: list[Path], most_ranks: int | None) -> list[Node]:
 
 
 def _cycles(node: Node, clock_ghz: float) -> int:
-    """What the recorded communication took is left to the network."""
+    """A node's compute time. What the recorded communication took is left to the network."""
     cycles = 0 if node.type in _UNTIMED else node.microseconds * 1000 * clock_ghz
     if cycles > MAX_CYCLES:
         raise InputError(

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from nocsim.workload.graphs.columns import Column
-from nocsim.workload.graphs.graph import MessageGraph
+from nocsim.workload.graphs.graph import MessageGraph, all_waits
 
 
 def take_turns(graph: MessageGraph, processors: Mapping[int, Hashable], flit_bytes: int) -> Column:
@@ -36,8 +36,7 @@ def take_turns(graph: MessageGraph, processors: Mapping[int, Hashable], flit_byt
 
 def _waiters(graph: MessageGraph) -> tuple[list[int], list[int], list[int]]:
     """The waiters of all rows in turn, where each row's start, and how many each waits for."""
-    copies = np.flatnonzero(graph.copy)
-    pairs = np.concatenate([graph.after, graph.after_sent, np.column_stack([copies, copies - 1])])
+    pairs = all_waits(graph)
     pairs = pairs[np.argsort(pairs[:, 1], kind="stable")]
     firsts = np.searchsorted(pairs[:, 1], np.arange(len(graph) + 1))
     unmet = np.bincount(pairs[:, 0], minlength=len(graph))

@@ -1,6 +1,4 @@
 """Traces as CSV, read in chunks so that the text is never held whole."""
 
-from nocsim.workload.traces.csv.reader import read_csv
-from nocsim.workload.traces.csv.writer import write_csv
-
-__all__ = ["read_csv", "write_csv"]
+from nocsim.workload.traces.csv.reader import read_csv as read_csv
+from nocsim.workload.traces.csv.writer import write_csv as write_csv

@@ -6,8 +6,7 @@ import numpy as np
 
 from nocsim.workload.graphs.columns import Column
 from nocsim.workload.traces.columns import LISTS
-from nocsim.workload.traces.csv.layout import SPACES, Layout
-from nocsim.workload.traces.csv.values import Chunk, Values
+from nocsim.workload.traces.csv.layout import SPACES, Chunk, Layout, Values
 
 _DIGITS = b"0123456789"
 _ONLY_DIGITS = bytes(byte if byte in _DIGITS else ord(" ") for byte in range(256))
@@ -17,7 +16,7 @@ _TOO_LONG = 10**18
 
 
 def split_digits(text: str, first_line: int, layout: Layout) -> Chunk | None:
-    """None if there is anything else in the text, which ends with a newline."""
+    """Split text that ends with a newline. None if it holds anything but whole numbers."""
     data = _POINT_ZERO.sub(b"", text.encode())
     spaced, mark = layout.separator == SPACES, layout.separator.encode()
     if data.translate(None, _DIGITS + b"\n " + (b"\t" if spaced else b'"' + mark)):

@@ -1,4 +1,4 @@
-"""Finding the separator and the columns at the top of a file."""
+"""A file's separator and columns, and the chunks of values that are split by them."""
 
 import csv
 import re
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nocsim.base.errors import InputError
 from nocsim.files.text import as_number, located
+from nocsim.workload.graphs.columns import Column
 from nocsim.workload.traces.columns import column_key, find_columns
 
 COMMENT = re.compile(r"""\s*"?(#(?!N/A|[A-Z/0]+[!?])|%|//)""")
@@ -21,7 +22,7 @@ class Layout(NamedTuple):
 
     @property
     def last_is_list(self) -> bool:
-        """Between spaces, only the last column can hold several values."""
+        """Whether the last column may hold several values, as only it can between spaces."""
         return self.places.get("after") == self.width - 1
 
 
@@ -65,7 +66,7 @@ def _header_follows(lines: list[str], number: int) -> bool:
 
 
 def _is_data(line: str) -> bool:
-    """Generous, so that a slip in the first row is refused, and not taken for a title."""
+    """Whether a row holds data. It is lenient, so that a faulty first row is no title."""
     numbers = [as_number(word) is not None for word in re.findall(r'[^\s;,|"]+', line)]
     return not COMMENT.match(line) and sum(numbers) >= max(1, min(3, len(numbers) / 2))
 
@@ -80,3 +81,16 @@ def _without_header(lines: list[str], number: int) -> Layout:
     has_id = any(cell.strip() for cell in _cells(lines[number - 1], separator)[4:])
     places = {key: place for place, key in enumerate(_WITHOUT_HEADER[: 6 if has_id else 4])}
     return Layout(separator, places, len(places), number - 1)
+
+
+class Values(NamedTuple):
+    """The values in one column of a chunk. A cell may hold no value, or several."""
+
+    rows: Column
+    numbers: Column
+
+
+class Chunk(NamedTuple):
+    lines: Column
+    """The line of each row."""
+    values: dict[str, Values]

@@ -58,7 +58,7 @@ def _read_rows(file: TextIO, rows: Rows, notes: list[str]) -> None:
 
 
 def _chunks(file: TextIO) -> Iterator[str]:
-    """Each ends with a row, even where a quoted remark spans lines."""
+    """Read the text in chunks that each end with a row, even where a quoted remark spans lines."""
     while text := file.read(CHUNK_CHARACTERS):
         for _ in range(_MOST_LINES_IN_A_CELL):
             text += (rest := file.readline(LONGEST_LINE))
@@ -70,7 +70,7 @@ def _chunks(file: TextIO) -> Iterator[str]:
 
 
 def _require_whole_last_row(text: str, first_line: int, layout: Layout) -> None:
-    """With no newline after it, a row that alone lacks a column has been cut."""
+    """Refuse a last row that has no newline and alone lacks a column: it has been cut."""
     *others, last = text.split("\n")
     if layout.separator == SPACES or not last.strip() or COMMENT.match(last):
         return

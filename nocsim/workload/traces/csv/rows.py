@@ -5,15 +5,13 @@ from collections import defaultdict
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.workload.graphs.columns import Column
+from nocsim.workload.graphs.columns import Column, narrow
 from nocsim.workload.graphs.graph import DELAY
-from nocsim.workload.traces.columns import RANGES, WAITS
+from nocsim.workload.traces.columns import RANGES, WAITS, require_nodes
 from nocsim.workload.traces.csv.labels import Labels
-from nocsim.workload.traces.csv.values import Chunk, Values
+from nocsim.workload.traces.csv.layout import Chunk, Values
 from nocsim.workload.traces.csv.words import out_of_range
-from nocsim.workload.traces.growing import GrowingColumn
 from nocsim.workload.traces.ids import places_in_runs
-from nocsim.workload.traces.nodes import require_nodes
 
 _NO_VALUES = Values(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
@@ -110,3 +108,19 @@ def _require_whole_rows(chunk: Chunk, columns: dict[str, Column], sends: Column)
     if firsts:
         complaint = min(firsts, key=firsts.__getitem__)
         raise InputError(f"line {chunk.lines[firsts[complaint]]}: {complaint}")
+
+
+class GrowingColumn:
+    """A column that grows in one block, as many small pieces would not go back to the system."""
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._type: np.dtype[np.generic] = np.dtype(np.int8)
+
+    def extend(self, numbers: Column) -> None:
+        if (wider := narrow(numbers).dtype).itemsize > self._type.itemsize:
+            self._data, self._type = bytearray(self.values().astype(wider).data), wider
+        self._data += numbers.astype(self._type).tobytes()
+
+    def values(self) -> Column:
+        return np.frombuffer(self._data, self._type)

@@ -11,8 +11,7 @@ from nocsim.base.errors import InputError
 from nocsim.files.text import clipped
 from nocsim.workload.traces.columns import LISTS, RANGES
 from nocsim.workload.traces.csv.labels import Labels
-from nocsim.workload.traces.csv.layout import COMMENT, SPACES, Layout
-from nocsim.workload.traces.csv.values import Chunk, Values
+from nocsim.workload.traces.csv.layout import COMMENT, SPACES, Chunk, Layout, Values
 
 LONGEST_ID = 200
 _BETWEEN_WORDS = re.compile(r"[\s;|\[\]]+|,\s")
@@ -96,7 +95,7 @@ def _id(key: str, word: str, separator: str, labels: Labels) -> int:
 
 
 def _whole(key: str, word: str, separator: str) -> int | None:
-    """Where commas do not part the cells, they may be decimal commas."""
+    """Parse a whole number. Where commas do not part the cells, they may be decimal commas."""
     if grouped := _GROUPED.fullmatch(word):
         mark, once = grouped[1], not grouped[2]
         if once and mark in ".," and separator != "," and word.endswith("000"):

@@ -1,4 +1,4 @@
-"""A graph of messages from a trace of any format."""
+"""Choosing a trace's format, to read it as a graph of messages or to write one."""
 
 import os
 from collections.abc import Mapping
@@ -8,12 +8,12 @@ from typing import Literal, get_args
 
 from nocsim.base.errors import InputError, warn
 from nocsim.base.model import suggestion
-from nocsim.files import PathLike, note_input
+from nocsim.files import PathLike, note_input, whole_file, write_all
 from nocsim.files.text import located
 from nocsim.workload.graphs import MessageGraph
 from nocsim.workload.traces.chakra import looks_like_chakra, read_chakra
 from nocsim.workload.traces.chakra.files import rank_files
-from nocsim.workload.traces.csv import read_csv
+from nocsim.workload.traces.csv import read_csv, write_csv
 from nocsim.workload.traces.netrace import NETRACE_SIGNATURE, read_netrace
 from nocsim.workload.traces.stream import unpacked
 
@@ -32,7 +32,7 @@ def read_trace(
     clock_ghz: float = 1.0,
     flit_bytes: int = 32,
 ) -> MessageGraph:
-    """Read CSV, HDF5, netrace or Chakra, or raise an InputError that names the file.
+    """Read a CSV, HDF5, netrace or Chakra trace as a graph of messages.
 
     `nodes` is how many the network has, if a row that names another is to be refused.
     `clock_ghz` and `flit_bytes` describe that network, and matter only to Chakra's compute.
@@ -90,3 +90,20 @@ def _detect(path: Path) -> Format:
     return (
         "hdf5" if start == _HDF5_SIGNATURE else "netrace" if start == NETRACE_SIGNATURE else "csv"
     )
+
+
+def write_trace(graph: MessageGraph, path: PathLike) -> None:
+    """Write a graph of messages as CSV or HDF5, by the path's suffix, whole or not at all."""
+    suffix = Path(path).suffix.lower()
+    if not len(graph):
+        raise InputError(f"{path}: the graph has no rows; add some")
+    if suffix in (".h5", ".hdf5"):
+        from nocsim.workload.traces.hdf5 import as_hdf5
+
+        with whole_file(path, "trace") as file:
+            write_all(file, as_hdf5(graph))
+    elif suffix == ".csv":
+        with whole_file(path, "trace") as file, located(str(path)):
+            write_csv(graph, file)
+    else:
+        raise InputError(f"{path}: its format is not clear; end the name with .csv or .h5")

@@ -8,7 +8,7 @@ WAIT_BYTES = 40
 
 
 def require_rows(rows: int, cure: str, further_waits: int = 0) -> None:
-    """To be called before building. A row's share covers a few waits."""
+    """Refuse too large a graph before it is built. A row's bytes cover a few waits."""
     try:
         if rows > MAX_MESSAGES:
             raise InputError(f"it needs {rows:,} rows, but the limit is {MAX_MESSAGES:,}")
