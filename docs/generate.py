@@ -1,21 +1,28 @@
-"""Writes docs/scenarios.md from the scenario's models: `python docs/generate.py`."""
+"""Writes docs/scenarios.md and docs/api.md from the source: `python docs/generate.py`."""
 
 import ast
 import inspect
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import is_dataclass
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from textwrap import dedent
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from nocsim import MessageGraph, RandomTraffic, Scenario, Workload
+import nocsim
+from nocsim import MessageGraph, RandomTraffic, Scenario, Workload, extend, plot
 from nocsim.base.model import Component, Model
+from nocsim.experiments.sweeps import Curve, Level, Point
+from nocsim.results import figures
+from nocsim.results.latency import Latency
 
-PAGE = Path(__file__).with_name("scenarios.md")
+DOCS = Path(__file__).parent
 INTRODUCTION = """\
 # Scenario reference
 
@@ -90,7 +97,7 @@ def default(field: FieldInfo) -> str:
     return "" if value is None or isinstance(value, Model) else f"`{json.dumps(value)}`"
 
 
-def meaning(model: type[Model], key: str) -> str:
+def meaning(model: type, key: str) -> str:
     """The string under a key. Pydantic could read these, but would do so at every import."""
     owner = next(x for x in model.__mro__ if key in inspect.get_annotations(x))
     (definition,) = ast.parse(inspect.getsource(owner)).body
@@ -141,7 +148,7 @@ def members(model: Any) -> list[type[Model]]:
     return [each for each in own if issubclass(each, model)]
 
 
-def page() -> str:
+def scenarios_page() -> str:
     parts, models = [INTRODUCTION], [Scenario]
     for model in models:  # it grows as fields name further models
         groups = [each for each in GROUPS if issubclass(each, model)]
@@ -154,5 +161,138 @@ def page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+API_INTRODUCTION = """\
+# API reference
+
+<!-- Written by docs/generate.py. Edit the docstrings, and run it again. -->
+
+The public names of `nocsim`, `nocsim.plot` and `nocsim.extend`, which
+[later releases keep](compatibility.md). The [scenario reference](scenarios.md) has the keys of a
+scenario and its parts, and the [glossary](glossary.md) the terms."""
+FIGURES = [Latency, *(x for x in figures.Figures.__subclasses__() if x is not Level)]
+MOST_OWNERS = 4
+LINE_LETTERS = 100
+
+
+@cache
+def promised() -> list[str]:
+    """The lines of the pinned surface, which say which members of a class are public."""
+    return (DOCS.parent / "tests/release/surface.txt").read_text(encoding="utf-8").splitlines()
+
+
+def public_members(kind: type) -> list[str]:
+    """Attributes and methods in the order of their definitions, without a model's keys."""
+    line = re.compile(rf"(?:plot\.|extend\.|<)?{kind.__name__}>?\.(\w+)")
+    public = {match[1] for match in map(line.fullmatch, promised()) if match}
+    bases = kind.__mro__[::-1]
+    names = [name for base in bases for name in inspect.get_annotations(base)]
+    names += [name for base in bases for name in vars(base)]
+    return [name for name in dict.fromkeys(names) if name in public]
+
+
+def function_of(kind: type, name: str) -> Any:
+    """The function behind a method or a property, or None for a plain attribute."""
+    member = inspect.getattr_static(kind, name, None)
+    for holder in ("fget", "func", "__func__"):
+        member = getattr(member, holder, member)
+    return member if inspect.isfunction(member) else None
+
+
+def signature(name: str, function: Any, typed: bool = True) -> str:
+    """As the source has it, with a line for each argument if it is long."""
+    arguments, starred = [], False
+    for each in inspect.signature(function).parameters.values():
+        stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
+        arguments += ["*"] * (each.kind == each.KEYWORD_ONLY and not starred)
+        starred |= each.kind in (each.KEYWORD_ONLY, each.VAR_POSITIONAL)
+        if each.name not in ("self", "cls"):
+            hint = f": {annotations(function)[each.name]}" if typed else ""
+            equals = " = " if typed else "="
+            value = "" if each.default is each.empty else equals + repr(each.default)
+            arguments.append(stars + each.name + hint + value)
+    result = annotations(function)["return"]
+    end = f") -> {result}" if typed and function.__name__ != "__init__" else ")"
+    if len(line := f"{name}({', '.join(arguments)}{end}") <= LINE_LETTERS or not typed:
+        return line
+    return "\n".join([f"{name}(", *(f"    {each}," for each in arguments), end])
+
+
+def annotations(function: Any) -> dict[str, str]:
+    """As they are written, since aliases such as `PathLike` say more than what they stand for."""
+    (definition,) = ast.parse(dedent(inspect.getsource(function))).body
+    found = {x.arg: x.annotation for x in ast.walk(definition.args) if isinstance(x, ast.arg)}
+    return {k: ast.unparse(v) for k, v in (found | {"return": definition.returns}).items() if v}
+
+
+def member_row(kind: type, name: str) -> str:
+    if function := function_of(kind, name):
+        is_method = callable(getattr(kind, name))
+        shown = signature(name, function, typed=False) if is_method else name
+        hint, words = annotations(function)["return"], inspect.getdoc(function) or ""
+    else:
+        owner = next(x for x in kind.__mro__ if name in inspect.get_annotations(x))
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        fields = (x for x in definition.body if isinstance(x, ast.AnnAssign))
+        hint = next(ast.unparse(x.annotation) for x in fields if x.target.id == name)
+        shown, words = name, meaning(kind, name)
+    cells = (f"`{shown}`", f"`{hint}`", " ".join(words.split()))
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def entry(name: str, value: Any) -> Iterator[str]:
+    yield f"### {name}"
+    is_class = isinstance(value, type)
+    function = vars(value).get("__init__") if is_class else value
+    if inspect.isfunction(function) and not is_dataclass(value):
+        yield f"```py\n{signature(name, function)}\n```"
+    if value.__doc__ and not value.__doc__.startswith(f"{value.__name__}("):
+        yield inspect.cleandoc(value.__doc__)
+    if is_class and (rows := [member_row(value, x) for x in public_members(value)]):
+        yield "\n".join(["| Member | Type | Meaning |", "|---|---|---|", *rows])
+
+
+def model_methods(models: list[type[Model]]) -> str:
+    """One table, in which a method that many classes inherit stands once."""
+    owners: dict[Any, tuple[str, list[type[Model]]]] = {}
+    for model in models:
+        for name in public_members(model):
+            if function := function_of(model, name):
+                # Overriding adds nothing for a caller, so the first definition stands for all.
+                first = next(x for x in model.__mro__[::-1] if name in vars(x))
+                key = function_of(first, name) or function
+                owners.setdefault(key, (member_row(first, name), []))[1].append(model)
+    rows = [
+        f"| {', '.join(map(reference_link, kinds)) if len(kinds) <= MOST_OWNERS else 'All'} {row}"
+        for row, kinds in sorted(owners.values(), key=lambda each: len(each[1]) <= MOST_OWNERS)
+    ]
+    return "\n".join(["| Of | Member | Type | Meaning |", "|---|---|---|---|", *rows])
+
+
+def reference_link(model: type[Model]) -> str:
+    return link_to(model).replace("(#", "(scenarios.md#")
+
+
+def api_page() -> str:
+    def named(module: Any, prefix: str = "") -> list[tuple[str, Any]]:
+        return [(prefix + name, getattr(module, name)) for name in module.__all__]
+
+    public = named(nocsim)
+    models = [value for _, value in public if is_model(value)]
+    chapters = {
+        "Functions": [x for x in public if inspect.isfunction(x[1])],
+        "Classes": [x for x in public if isinstance(x[1], type) and not is_model(x[1])],
+        "Figures in results and sweeps": [(x.__name__, x) for x in (*FIGURES, Curve, Level, Point)],
+        "Plots": named(plot, "plot."),
+        "Extending": named(extend, "extend."),
+    }
+    parts = [API_INTRODUCTION, "## Methods of a scenario and its parts", model_methods(models)]
+    for title, entries in chapters.items():
+        parts += [f"## {title}", *(part for each in entries for part in entry(*each))]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {DOCS / "scenarios.md": scenarios_page, DOCS / "api.md": api_page}
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, page in PAGES.items():
+        path.write_text(page(), encoding="utf-8")
