@@ -13,8 +13,7 @@ from nocsim.config.recovery import GoBackN
 from nocsim.plan import Plan
 from nocsim.plan.capacity import credit_limit, flits_to_fill, packet_limit
 from nocsim.plan.idle_keys import idle_key_warnings
-from nocsim.plan.pauses import headroom_needed, lacks_headroom
-from nocsim.plan.ports import NOWHERE, PortClass
+from nocsim.plan.ports import FROM_NODE, NOWHERE, PortClass, headroom_needed, lacks_headroom
 from nocsim.routing.base import vc_range
 
 ENOUGH_FOR_ONE_VC = 0.75
@@ -60,8 +59,13 @@ def _traffic_warnings(plan: Plan) -> Iterator[str]:
     scenario = plan.scenario
     for name, traffic in zip(scenario.class_names, scenario.traffic, strict=True):
         yield from (f"traffic {name}: {warning}" for warning in traffic.warnings())
-    if plan.has_multicast and plan.scheduling.schedulers:
-        yield "where a router copies a multicast, the copies go first, whatever the scheduler says"
+    ranked = (
+        port for port, x in zip(plan.ports.classes, plan.scheduling.of_kind, strict=True) if x >= 0
+    )
+    if plan.has_multicast and any(
+        x.role != FROM_NODE and x.own.settings.queueing == "input" for x in ranked
+    ):
+        yield "an input-queued router sends a multicast's copies first, whatever the scheduler says"
 
 
 def _link_warnings(plan: Plan) -> Iterator[str]:

@@ -30,7 +30,7 @@ MOST_ERRORS_PER_FLIT = 0.9
 
 
 class Pfc(Model):
-    """Priority flow control: instead of returning credits, a switch pauses and resumes each VC."""
+    """Priority flow control: instead of returning credits, a router pauses and resumes each VC."""
 
     pause_flits: Integer | None = Field(default=None, ge=1, le=2**24)
     """It pauses a VC of which it holds so many. Default: two packets above `resume_flits`."""
@@ -101,7 +101,7 @@ class Link(Model):
     scheduler: SerializeAsAny[Scheduler] | None = None
     """Decides among the packets that want this link. Default: the scenario's."""
     pfc: Pfc | None = None
-    """Pauses instead of credits, between shared-buffer switches and to their nodes."""
+    """Pauses instead of credits."""
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:

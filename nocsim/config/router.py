@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from nocsim.base.limits import (
     MAX_FLITS,
@@ -25,6 +25,7 @@ SPEEDUPS = ("internal_speedup", "input_speedup", "output_speedup")
 ARBITRATION = (*SPEEDUPS, "hold_switch", "priority", "vc_iterations", "switch_iterations")
 OPTIONS = (*ARBITRATION, "switching", "shared_flits")
 """The keys that every router of a network has to agree on."""
+ALLOCATORS = ("vc_allocator", "switch_allocator")
 USUAL_ALLOCATORS = ("separable_input_first", "islip")
 VCS_FOR_A_FLIT_A_CYCLE = 2
 """At a flit a cycle, a packet of four keeps a VC busy for six cycles, or more if it waits."""
@@ -46,9 +47,9 @@ class Router(Model):
     """With "cut_through" a head takes only a VC that has room for its whole packet. With
     "store_and_forward" it also waits for its tail."""
     queueing: Literal["input", "output", "shared"] = "input"
-    """Where packets wait. With "output", each output has a queue of whole packets. With "shared"
-    it is a switch with one memory: each VC of each output has a queue, and flits count against the
-    input that they came by."""
+    """Where packets wait: at their input, or in a queue at their output. With "output" a packet
+    needs a place in that queue. With "shared" the router is a switch with one memory, which takes
+    every packet at once and counts its flits against the input that they came by."""
     pool_flits: Integer = Field(default=0, ge=0, le=2**24)
     """Of a shared buffer: what inputs under PFC may fill together, beyond their `pause_flits`."""
     pool_share: Real = Field(default=1.0, gt=0, le=64)
@@ -100,51 +101,10 @@ class Router(Model):
     def replace(self, **changes: Any) -> Self:
         return super().replace(**self._expand(changes))
 
-    @model_validator(mode="after")
-    def _speculation_overlaps_two_stages(self) -> Self:
-        if self.speculative and not (self.vc_allocation_cycles and self.switch_allocation_cycles):
-            raise ValueError(
-                "speculative = true overlaps two stages, so vc_allocation_cycles and "
-                "switch_allocation_cycles should each be at least 1"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _settings_suit_the_queueing(self) -> Self:
-        if self.queueing != "output" and self.queue_packets:
-            raise ValueError("queue_packets needs queueing = 'output'; set that or remove it")
-        if self.queueing != "shared" and self.pool_flits:
-            raise ValueError("pool_flits needs queueing = 'shared'; set that or remove it")
-        if self.pool_share != 1 and not self.pool_flits:
-            raise ValueError("pool_share needs pool_flits; set that or remove it")
-        keys = self.changed(("speculative", "vc_allocator", "switch_allocator", *OPTIONS))
-        if self.queueing == "shared":
-            keys = [key for key in keys if key != "switching"]
-            keys += self.changed(["wait_for_tail_credit"])
-            keys += ["switch_allocation_cycles"] * (self.switch_allocation_cycles > 1)
-        if self.queueing != "input" and keys:
-            raise ValueError(
-                f"with queueing = {self.queueing!r} there are no allocators; remove {keys[0]}"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _options_agree(self) -> Self:
-        for part in ("vc", "switch"):
-            allocator = getattr(self, f"{part}_allocator")
-            if allocator in ("wavefront", "maximum") and self.changed([f"{part}_iterations"]):
-                raise ValueError(
-                    f"a {allocator} allocator leaves nothing to repeat; remove {part}_iterations"
-                )
-        if self.internal_speedup > 1 and not (
-            self.switch_allocation_cycles and self.traversal_cycles
-        ):
-            raise ValueError(
-                "internal_speedup needs switch_allocation_cycles and traversal_cycles of at least 1"
-            )
-        if self.output_speedup > 1 and self.shared_flits:
-            raise ValueError("output_speedup cannot be combined with shared_flits; remove one")
-        return self
+    @property
+    def unusual_allocators(self) -> list[str]:
+        """The keys that name one which every router of a network has to have."""
+        return [key for key in ALLOCATORS if getattr(self, key) not in USUAL_ALLOCATORS]
 
     @property
     def packets_per_queue(self) -> int:

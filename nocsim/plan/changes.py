@@ -54,8 +54,6 @@ def plan_changes(
     changes: Sequence[Change], whole: Layout, route: Callable[[Network], Routes]
 ) -> Timeline:
     network = whole.network
-    if changes and len(network.inputs_only):
-        raise InputError("changes need a network of two-way links; remove them")
     ports = [_ports_named(network, change, place) for place, change in enumerate(changes)]
     failures = [(x, own) for x, own in zip(changes, ports, strict=True) if isinstance(x, Failure)]
     circuits = {

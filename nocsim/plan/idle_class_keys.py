@@ -35,6 +35,8 @@ def _unread(plan: Plan, key: str) -> dict[int, Traffic]:
     by_class = plan.options is not None and plan.options.priority == "class"
     if key == "priority" and (by_class or plan.has_switches):
         return {}
+    if key == "weight" and plan.scheduling.by_weight:
+        return {}
     return {i: x for i, x in _setting(plan, key).items() if not plan.scheduling.readers(key, x)}
 
 
@@ -50,18 +52,10 @@ def unshaped(plan: Plan) -> list[str]:
     return [plan.scenario.class_names[place] for place in _unread(plan, "shaper")]
 
 
-def weights_in_switches(plan: Plan) -> list[str]:
-    """A queue that keeps the order keeps the shares, but only if all sources send every class."""
-    if not (plan.has_switches and (weighted := _setting(plan, "weight"))):
-        return []
-    first, *others = (plan.classes[place].senders for place in _classes(plan, "weight"))
-    return [] if all(np.array_equal(first, each) for each in others) else _keys("weight", weighted)
-
-
 def weights_at_sources(plan: Plan) -> list[str]:
     classes, weighted = _classes(plan, "weight"), _setting(plan, "weight")
     readers = [x for each in weighted.values() for x in plan.scheduling.readers("weight", each)]
-    if not readers or any("routers" in each.at for each in readers):
+    if plan.scheduling.by_weight or not readers or any("routers" in each.at for each in readers):
         return []
     meet = any(
         classes[one].weight != classes[other].weight
@@ -75,6 +69,9 @@ def priorities_in_switches(plan: Plan) -> list[str]:
     """Where all classes come to one VC, or a worse priority to a VC that is served earlier."""
     if not (plan.has_switches and (ranked := _setting(plan, "priority"))):
         return []
+    readers = [x for each in ranked.values() for x in plan.scheduling.readers("priority", each)]
+    if plan.scheduling.by_weight or any("routers" in each.at for each in readers):
+        return []
     levels, groups = lanes(plan.scenario.traffic, plan.busy_traffic, plan.routes), plan.vc_groups
 
     def vc_of(place: int) -> int:
@@ -83,6 +80,5 @@ def priorities_in_switches(plan: Plan) -> list[str]:
 
     pairs = [(x.priority, vc_of(i)) for i, x in _classes(plan, "priority").items()]
     vcs = [vc for _, vc in sorted(pairs)]
-    at_sources = any(plan.scheduling.readers("priority", each) for each in ranked.values())
-    acts = vcs == sorted(vcs) and (vcs[0] < vcs[-1] or at_sources)
+    acts = vcs == sorted(vcs) and (vcs[0] < vcs[-1] or readers)
     return [] if acts else _keys("priority", ranked)

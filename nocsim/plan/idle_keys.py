@@ -17,7 +17,6 @@ from nocsim.config.link import Link
 from nocsim.config.router import Router
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.plan import idle_class_keys as of_classes
-from nocsim.plan.fabric import SWITCHES
 from nocsim.plan.plan import Plan
 from nocsim.routing import ShortestPath, Table
 from nocsim.workload import Feedback, RandomTraffic
@@ -138,7 +137,7 @@ def _late_changes(plan: Plan) -> list[str]:
 
 
 READ_BY = {
-    "weight": "a pifo with rank = 'stfq'",
+    "weight": "a pifo with rank = 'stfq', or router.queueing = 'shared' and equal priorities",
     "priority": "a pifo with rank = 'priority', or router.priority = 'class'",
     "slack_cycles": "a pifo with rank = 'lstf'",
     "shaper": "a pifo with rank = 'token_bucket'",
@@ -148,18 +147,14 @@ READ_BY = {
 
 REFUSED = (
     Rule(
-        of_classes.weights_in_switches,
-        f"{{}} cannot act, as {SWITCHES} serves each queue in order of arrival; remove it, or "
-        "set router.queueing = 'output' with scheduler.rank = 'stfq'",
-    ),
-    Rule(
         of_classes.weights_at_sources,
         "{} cannot act, as no node sends classes of two weights; add 'routers' to scheduler.at",
     ),
     Rule(
         of_classes.priorities_in_switches,
-        f"{{}} cannot act, as {SWITCHES} serves its lowest VC first, and the classes' VCs do not "
-        "follow their priorities; raise router.vcs, or give each class a vc_range",
+        "{} cannot act, as router.queueing = 'shared' serves its lowest VC first, and the classes' "
+        "VCs do not follow their priorities; raise router.vcs, give each class a vc_range, or set "
+        "scheduler.rank = 'priority'",
     ),
     Rule(
         _schedulers_without_ports,

@@ -12,7 +12,6 @@ from nocsim.base.limits import require_memory
 from nocsim.config.recovery import Selective
 from nocsim.config.router import Router
 from nocsim.plan.classes import PlannedClass
-from nocsim.plan.pauses import thresholds
 from nocsim.plan.ports import FROM_NODE, NOWHERE, Ports
 from nocsim.plan.scheduling import state_words
 from nocsim.plan.variant import Variant, choose_variant, is_gated
@@ -20,7 +19,7 @@ from nocsim.scenario import Scenario
 from nocsim.topology.network import Network
 from nocsim.workload import Flow, RandomTraffic
 from nocsim_kernels.runtime.arrays import Array
-from nocsim_kernels.state import fabric, messages, options, scheduling, transport
+from nocsim_kernels.state import egress, fabric, messages, options, scheduling, transport
 from nocsim_kernels.state import monitor as telemetry
 from nocsim_kernels.state import network as layout
 from nocsim_kernels.state.congestion import PACER
@@ -86,9 +85,10 @@ def run_bytes(plan: Plan) -> dict[str, int]:
         "statistics": _statistics_bytes(plan),
         "messages": variant.messages and _message_bytes(plan),
         "multicast": plan.has_multicast and _multicast_bytes(plan),
-        "shared buffers": variant.fabric and _switch_bytes(plan),
+        "flow control": variant.fabric and _account_bytes(plan),
         "flows": variant.fabric and _flow_bytes(plan),
-        "queues": variant.schedule and _queue_bytes(plan, variant),
+        "queues": variant.egress and _egress_bytes(plan, variant),
+        "schedulers": variant.schedule and _scheduler_bytes(plan),
         "router options": variant.options and _option_bytes(plan),
         "telemetry": _telemetry_bytes(plan),
     }
@@ -108,7 +108,7 @@ def _link_bytes(plan: Plan) -> float:
     speeds_up, discards = plan.has_speedup, plan.discards
     by_kind, gate = [], layout.GATE.itemsize * is_gated(plan)
     for port in plan.ports.classes:
-        frees_many = port.is_switch or discards
+        frees_many = port.keeps_account or discards
         size: float = port.out.retries * (
             layout.RETRY.itemsize + port.replay_flits * layout.REPLAY.itemsize
         )
@@ -159,29 +159,19 @@ def _multicast_bytes(plan: Plan) -> int:
     return int(_vcs(plan) * (branches * messages.COPY.itemsize + 4))
 
 
-def switch_slots(plan: Plan) -> Array:
-    """By router, the most packets that it can hold, with those that are half in or half out."""
-    network, ports, longest = plan.network, plan.ports, plan.longest_packet
-    by_kind = np.zeros(len(ports.classes), np.int64)
-    for kind, port in enumerate(ports.classes):
-        if port.is_switch:
-            own = thresholds(port, longest)
-            flits = (
-                own.pause_flits + own.headroom_flits + longest if own else port.turned().peer_depth
-            )
-            by_kind[kind] = port.own.settings.vcs * (flits // ports.shortest_packet + 3)
-    pools = np.array([each.settings.pool_flits for each in network.router_classes])
-    slots = np.bincount(network.router_of, by_kind[ports.kind[: network.ports]], network.routers)
-    return np.asarray(slots.astype(np.int64) + pools[network.router_class] // ports.shortest_packet)
-
-
-def _switch_bytes(plan: Plan) -> int:
+def _egress_bytes(plan: Plan, variant: Variant) -> int:
     """With every buffer full. Slots that no packet ever takes cost nothing."""
-    ports = len(plan.ports.peer) * (plan.has_switches or plan.discards)
-    vc = fabric.INLET.itemsize + fabric.QUEUE.itemsize * plan.has_switches
-    counts = ports * (fabric.FABRIC_PORT.itemsize + (vc << vc_bits(plan.network.most_vcs)))
-    slot = fabric.SLOT.itemsize + transport.FABRIC_HEADER.itemsize
-    return counts + (int(switch_slots(plan).sum()) * slot if plan.has_switches else 0)
+    window = max((each.source_packets for each in plan.scheduling.schedulers), default=0)
+    sources = sum(len(each.senders) for each in plan.classes) * plan.scheduling.at_sources
+    slots = int(plan.router_slots.sum()) + window * sources
+    port = egress.EGRESS_QUEUE.itemsize + (4 << vc_bits(plan.network.most_vcs))
+    return len(plan.ports.peer) * port + slots * egress.slot_record(variant.header).itemsize
+
+
+def _account_bytes(plan: Plan) -> int:
+    ports = len(plan.ports.peer) * (plan.measures_queues or plan.discards)
+    vc = fabric.INGRESS.itemsize + fabric.PAUSE.itemsize
+    return ports * (fabric.FABRIC_PORT.itemsize + (vc << vc_bits(plan.network.most_vcs)))
 
 
 def _flow_bytes(plan: Plan) -> int:
@@ -200,19 +190,12 @@ def _flow_bytes(plan: Plan) -> int:
     return flows + packets * transport.PACKET.itemsize + orders * WORD
 
 
-def _queue_bytes(plan: Plan, variant: Variant) -> float:
-    ports, planned = plan.ports, plan.scheduling
-    slot = scheduling.slot_record(variant.header).itemsize + 4
-    sources = sum(len(each.senders) for each in plan.classes) / plan.network.nodes
-    by_kind = []
-    for port, number in zip(ports.classes, planned.of_kind, strict=True):
+def _scheduler_bytes(plan: Plan) -> float:
+    ports, planned, by_kind = plan.ports, plan.scheduling, []
+    for number in planned.of_kind:
         size: float = scheduling.QUEUE.itemsize
         if number >= 0:
-            scheduler, packets = planned.schedulers[number], port.own.settings.packets_per_queue
-            packets += (packets > 0) * plan.network.most_vcs
-            size += slot * (
-                scheduler.source_packets * sources if port.role == FROM_NODE else packets
-            )
+            scheduler = planned.schedulers[number]
             size += len(scheduler.branches) * scheduling.TENANT.itemsize
             size += state_words(scheduler) * planned.flows.sum() * WORD
         by_kind.append(size)

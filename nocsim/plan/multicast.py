@@ -63,7 +63,8 @@ def _roots(
 
 def _require_room_for_packets(plan: Plan, place: int, placed: Placed, message_flits: int) -> None:
     flits = min(message_flits, placed.workload.packet_flits) + placed.workload.header_flits
-    depth = min(port.own_depth for port in plan.ports.wired if port.role != TO_NODE)
+    depths = (x.own_depth for x in plan.ports.wired if x.role != TO_NODE and not x.out.pfc)
+    depth = min(depths, default=flits)
     if flits > depth:
         raise InputError(
             f"traffic[{place}] multicasts packets of {flits} flits, but some buffers hold {depth}; "

@@ -8,12 +8,13 @@ from itertools import accumulate
 import numpy as np
 
 from nocsim.base.limits import MAX_CYCLES
-from nocsim.config.router import SPEEDUPS, Router
+from nocsim.config.router import OPTIONS, SPEEDUPS, Router
 from nocsim.plan import memory
 from nocsim.plan.capacity import retry_limit
 from nocsim.plan.changes import Layout, Timeline, plan_changes
 from nocsim.plan.classes import PlannedClass
 from nocsim.plan.ports import FROM_NODE, TO_NODE, TO_ROUTER, Ports
+from nocsim.plan.queues import places, router_slots
 from nocsim.plan.routing import plan_routes
 from nocsim.plan.scheduling import Scheduling
 from nocsim.plan.transport import (
@@ -25,7 +26,7 @@ from nocsim.plan.transport import (
 from nocsim.plan.vc_groups import VcGroups
 from nocsim.routing.base import Routes
 from nocsim.scenario import Scenario
-from nocsim.topology.network import Network
+from nocsim.topology.network import Integers, Network
 from nocsim.workload import Feedback, RandomTraffic, Reply, Traffic
 
 
@@ -38,14 +39,24 @@ class Plan:
     ports: Ports
     vc_groups: VcGroups
     scheduling: Scheduling
-    options: Router | None
-    """The routers' settings, if any option is on."""
     plane: "Plan | None" = None
 
     @property
     def one_plane(self) -> "Plan":
         """Routes are those of the first plane, where there are several."""
         return self.plane or self
+
+    @property
+    def option_routers(self) -> list[Router]:
+        """Each kind of router's settings, less the switching that a shared buffer does itself."""
+        routers = (each.settings for each in self.network.router_classes)
+        return [x.replace(switching="wormhole") if x.queueing == "shared" else x for x in routers]
+
+    @cached_property
+    def options(self) -> Router | None:
+        """The settings of any router, if some option is on."""
+        first = self.option_routers[0]
+        return first if first.unusual_allocators or first.changed(OPTIONS) else None
 
     @cached_property
     def busy_traffic(self) -> list[Traffic]:
@@ -102,6 +113,36 @@ class Plan:
         return any(port.is_switch for port in self.ports.wired)
 
     @property
+    def has_output_queues(self) -> bool:
+        return any(map(places, self.ports.wired))
+
+    @property
+    def has_egress_queues(self) -> bool:
+        return self.has_switches or self.has_output_queues
+
+    @property
+    def has_pfc(self) -> bool:
+        return any(port.out.pfc for port in self.ports.wired)
+
+    @property
+    def measures_queues(self) -> bool:
+        """Whether its table of ports has the egress queues: of switches, or where they steer."""
+        read = any(each.pacing and each.pacing.needs_switches for each in self.scenario.traffic)
+        return (
+            self.has_switches or self.has_pfc or read or self.scenario.routing.paths == "adaptive"
+        )
+
+    @cached_property
+    def router_slots(self) -> Integers:
+        """By router, the most packets that its egress queues can hold."""
+        firsts = (np.append(x.placed.graph.copy == 0, True) for x in self.classes if x.placed)
+        targets = (np.diff(np.flatnonzero(each)).max(initial=0) for each in firsts)
+        most = (
+            min(np.diff(self.network.first_port).max(), max(targets)) if self.has_multicast else 0
+        )
+        return router_slots(self.network, self.ports, int(most))
+
+    @property
     def has_speedup(self) -> bool:
         return bool(self.options and self.options.changed(SPEEDUPS))
 
@@ -128,7 +169,7 @@ class Plan:
     def needs_fabric(self) -> bool:
         scenario = self.scenario
         paced = any(self.has_flows) or any(each.pacing for each in scenario.traffic)
-        return bool(self.has_switches or paced or self.discards or scenario.routing.paths)
+        return bool(self.measures_queues or paced or self.discards or scenario.routing.paths)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -145,13 +186,17 @@ class Plan:
         return max([self.routes.most_hops, *(each.routes.most_hops for each in self.layouts)])
 
     @property
+    def most_routers(self) -> int:
+        return self.most_hops + 1
+
+    @property
     def is_safe(self) -> bool:
         """From deadlock, under all the routes that it ever has."""
         return self.routes.safe and all(each.routes.safe for each in self.layouts)
 
-    @cached_property
+    @property
     def longest_packet(self) -> int:
-        return max(traffic.longest_packet for traffic in self.busy_traffic)
+        return self.ports.longest_packet
 
     @cached_property
     def has_multicast(self) -> bool:

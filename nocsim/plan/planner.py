@@ -6,9 +6,8 @@ from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_NODE_PORTS, require_memory
 from nocsim.plan import memory
 from nocsim.plan.classes import PlannedClass, plan_classes
-from nocsim.plan.fabric import require_fabric_to_fit
+from nocsim.plan.combinations import refuse_combinations
 from nocsim.plan.idle_keys import refuse_idle_keys
-from nocsim.plan.options import require_options_to_fit, router_options
 from nocsim.plan.plan import Plan
 from nocsim.plan.ports import Ports, describe_ports
 from nocsim.plan.routing import plan_routes
@@ -46,12 +45,7 @@ def plan(scenario: Scenario) -> Plan:
     else:
         planned = _plan_network(scenario, what)
     _require_node_ports(planned)
-    if planned.options:
-        longest = planned.longest_packet
-        require_options_to_fit(
-            planned.options, planned.ports, planned.scheduling, longest, planned.has_multicast
-        )
-    require_fabric_to_fit(planned)
+    refuse_combinations(planned)
     if any(planned.has_flows) and not has_feedback(scenario):
         return plan(with_feedback(scenario))
     refuse_idle_keys(planned)
@@ -84,18 +78,20 @@ def wire_network(scenario: Scenario) -> Network:
 
 def _plan_network(scenario: Scenario, what: str) -> Plan:
     network = wire_network(scenario)
-    classes, options = plan_classes(scenario, network), router_options(network)
+    classes = plan_classes(scenario, network)
     network, whole = past_unused_faults(scenario, network, classes)
     ports = _ports(scenario, network, classes, what)
     groups, scheduling = group_vcs(scenario, network), plan_scheduling(scenario, network, ports)
     routes = plan_routes(scenario, groups, network, whole)
-    return Plan(scenario, network, routes, classes, ports, groups, scheduling, options)
+    return Plan(scenario, network, routes, classes, ports, groups, scheduling)
 
 
 def _ports(
     scenario: Scenario, network: Network, classes: tuple[PlannedClass, ...], what: str
 ) -> Ports:
-    ports = describe_ports(network, min(each.shortest_packet for each in classes))
+    traffic = zip(scenario.traffic, scenario.idle_classes, strict=True)
+    longest = max(each.longest_packet for each, is_idle in traffic if not is_idle)
+    ports = describe_ports(network, min(each.shortest_packet for each in classes), longest)
     require_memory(memory.buffer_bytes(network, ports), what, at_least=True)
     memory.require_numbers_to_fit(network, ports)
     return ports

@@ -40,6 +40,17 @@ class PortClass(NamedTuple):
         return self.role in (TO_ROUTER, TO_NODE) and self.own.settings.queueing == "shared"
 
     @property
+    def keeps_account(self) -> bool:
+        """Whether its router counts the flits that it holds of each input VC."""
+        return self.is_switch or (self.role in (TO_ROUTER, TO_NODE) and bool(self.back.pfc))
+
+    @property
+    def sends_whole_packets(self) -> bool:
+        """Whether a head in its egress queue waits for the credits of all its packet."""
+        cuts_through = self.role != FROM_NODE and self.own.settings.switching != "wormhole"
+        return self.is_switch or cuts_through
+
+    @property
     def own_depth(self) -> int:
         """What each VC at the far end has to itself. Under PFC, all that can be on its way."""
         if self.out.pfc:
@@ -136,6 +147,43 @@ class PortClass(NamedTuple):
         return self.out.replay_flits or self.flits_per_retry + self.widths[0]
 
 
+class Thresholds(NamedTuple):
+    """Of priority flow control."""
+
+    pause_flits: int
+    resume_flits: int
+    headroom_flits: int
+
+
+def headroom_needed(sender: PortClass, longest_packet: int) -> int:
+    """A packet at each end, and what the link carries until a pause has taken effect.
+
+    A replay buffer is sent in any case. Where clocks differ, each signal may wait for an edge.
+    """
+    on_the_way = math.ceil(round(sender.round_trip * sender.out.flits_per_cycle, 6))
+    on_the_way += 2 * sender.widths[0] * (sender.own.period != 1 or sender.peer.period != 1)
+    return 2 * longest_packet + on_the_way + sender.replay_flits * sender.out.retries
+
+
+def thresholds(port: PortClass, longest_packet: int) -> Thresholds | None:
+    """Of a port's input, if it pauses its sender."""
+    if not (pfc := port.back.pfc):
+        return None
+    sender, gap, resume = port.turned(), 2 * longest_packet, pfc.resume_flits
+    if resume is None:
+        in_a_round_trip = math.ceil(sender.round_trip * sender.out.flits_per_cycle)
+        resume = max(pfc.pause_flits - gap, 0) if pfc.pause_flits else in_a_round_trip
+    headroom = pfc.headroom_flits
+    if headroom is None:
+        headroom = headroom_needed(sender, longest_packet)
+    return Thresholds(pfc.pause_flits or resume + gap, resume, headroom)
+
+
+def lacks_headroom(port: PortClass, longest_packet: int) -> bool:
+    own = thresholds(port, longest_packet) if port.keeps_account else None
+    return own is not None and own.headroom_flits < headroom_needed(port.turned(), longest_packet)
+
+
 @dataclass(frozen=True, eq=False)
 class Ports:
     """The network's ports followed by those of the nodes, in the order of the nodes' routers."""
@@ -147,6 +195,7 @@ class Ports:
     nodes: Integers
     """The node of each of the last ports."""
     shortest_packet: int
+    longest_packet: int
 
     @cached_property
     def kinds(self) -> Array:
@@ -154,9 +203,15 @@ class Ports:
         kinds = np.zeros(len(self.classes), PORT_KIND)
         for kind, port in zip(kinds, self.classes, strict=True):
             if port.role != NOWHERE:
-                _set_link(kind, port, self.shortest_packet)
+                _set_link(kind, port, self)
                 _set_router(kind, port.own.settings, port.waits)
         return kinds
+
+    def most_held(self, port: PortClass) -> int:
+        """The flits that a router can have of one input VC, without those in a pool."""
+        if own := thresholds(port, self.longest_packet):
+            return own.pause_flits + own.headroom_flits + self.longest_packet
+        return port.turned().peer_depth
 
     @property
     def wired(self) -> list[PortClass]:
@@ -169,7 +224,7 @@ class Ports:
         return np.asarray((self.kinds["header_slots"] * vcs)[self.kind])
 
 
-def describe_ports(network: Network, shortest_packet: int) -> Ports:
+def describe_ports(network: Network, shortest_packet: int, longest_packet: int) -> Ports:
     nodes = np.argsort(network.node_port).astype(np.int32)
     hosts = network.terminals.reshape(-1, network.nodes).T[nodes].ravel()
     nodes = nodes.repeat(network.ports_per_node)
@@ -197,23 +252,27 @@ def describe_ports(network: Network, shortest_packet: int) -> Ports:
         ).tolist()
     )
     kind = np.searchsorted(distinct, traits).astype(np.uint16)
-    return Ports(peer, kind, classes, nodes, shortest_packet)
+    return Ports(peer, kind, classes, nodes, shortest_packet, longest_packet)
 
 
-def _set_link(kind: np.void, port: PortClass, shortest_packet: int) -> None:
-    if port.peer_depth > MAX_FLITS:
-        raise InputError(
-            f"buffer_flits and shared_flits come to {port.peer_depth:,}, "
-            f"but the limit is {MAX_FLITS:,}"
-        )
+def _set_link(kind: np.void, port: PortClass, ports: Ports) -> None:
+    depth, keys = port.turned().peer_depth, "buffer_flits and shared_flits"
+    if port.keeps_account and not port.is_switch:
+        depth, keys = depth + ports.most_held(port), "at an input VC, pfc's thresholds and headroom"
+    if depth > MAX_FLITS:
+        raise InputError(f"{keys} come to {depth:,}, but the limit is {MAX_FLITS:,}")
     cycle = 2**TIME_BITS
     kind["period"] = port.own.period * cycle
     for signal, delay in ((FLITS, port.flit_delay), (CREDITS, port.credit_delay)):
         kind["delay"][signal], kind["exact_delay"][signal] = math.floor(delay), delay * cycle
-    kind["peer_depth"], kind["peer_vcs"] = port.peer_depth, (1 << port.peer_vcs) - 1
+    # Under PFC no credit is ever spent, so a VC always has those of a whole packet.
+    kind["peer_depth"] = min(
+        max(port.peer_depth, ports.longest_packet * bool(port.out.pfc)), MAX_FLITS
+    )
+    kind["peer_vcs"] = (1 << port.peer_vcs) - 1
     # A head is sent with a credit in hand, so the flits before it fill depth - 1 at most. A router
     # needs the headers of the heads among those, and a node those of the tails.
-    before = (port.turned().peer_depth - 1) / shortest_packet
+    before = (depth - 1) / ports.shortest_packet
     kind["header_slots"] = 1 + (math.ceil if port.role == FROM_NODE else math.floor)(before)
     kind["hop"], kind["retries"] = port.role == TO_ROUTER, port.out.retries
     kind["rounds"] = min(max(port.widths), 255)

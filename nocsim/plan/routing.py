@@ -28,6 +28,7 @@ def plan_routes(
     """
     is_auto, everywhere = isinstance(scenario.routing, Auto), vc_range(0, network.fewest_vcs)
     has_switches = any(each.settings.queueing == "shared" for each in network.router_classes)
+    cannot_adapt = has_switches or any(each.pfc for each in network.links)
     busy = [place for place, idle in enumerate(scenario.idle_classes) if not idle]
     vcs_of = {x: (groups.masks[groups.of_class[x]] & everywhere).bit_count() for x in busy}
 
@@ -36,7 +37,7 @@ def plan_routes(
         if whole and (own := own_routing(scenario.topology, whole, vcs)):
             return replace(own.routes(scenario.topology, whole, vcs), whole=whole)
         routes = scenario.routing.routes(scenario.topology, network, vcs)
-        if has_switches and routes.adaptation and is_auto:
+        if cannot_adapt and routes.adaptation and is_auto:
             return UpDown().routes(scenario.topology, network, vcs)
         return routes
 

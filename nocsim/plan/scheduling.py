@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.config.scheduling import Pifo
-from nocsim.config.scheduling.approximations import Approximation
+from nocsim.config.scheduling import Pifo, Tenant
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.config.scheduling.rank import USERS_OWN, Rank, program_of
 from nocsim.plan.ports import FROM_NODE, NOWHERE, PortClass, Ports
+from nocsim.plan.queues import places
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Flow, Traffic
@@ -28,6 +28,9 @@ class Scheduling:
     """By class: the places for its flows' state at a port."""
     at_sources: bool
     """Whether some node has a scheduler."""
+    by_weight: Pifo | None
+    """The one that shared buffers have without being given any. Its tenants are the classes'
+    priorities, and are served strictly in order."""
     warnings: tuple[str, ...]
 
     @property
@@ -40,15 +43,22 @@ class Scheduling:
         return {rank for rank in self.ranks if program_of(rank) is USERS_OWN}
 
     def readers(self, key: str, traffic: Traffic) -> list[Ranked]:
-        """The schedulers that go by this key of the class."""
-        return [each for each in self.schedulers if each.reads(key, traffic.tenant)]
+        """The user's schedulers that go by this key of the class."""
+        named = (each for each in self.schedulers if each != self.by_weight)
+        return [each for each in named if each.reads(key, traffic.tenant)]
+
+    def tenant(self, scheduler: Ranked, traffic: Traffic) -> int:
+        name = _level(traffic.priority) if scheduler == self.by_weight else traffic.tenant
+        return next((i for i, each in enumerate(scheduler.branches) if each.name == name), 0)
 
 
 def plan_scheduling(scenario: Scenario, network: Network, ports: Ports) -> Scheduling:
-    by_kind = [_scheduler_at(scenario, port) for port in ports.classes]
+    by_weight = _by_weight(scenario)
+    by_kind = [_scheduler_at(scenario, port, by_weight) for port in ports.classes]
     schedulers = tuple(dict.fromkeys(each for each in by_kind if each))
     for scheduler in schedulers:
-        _require_traffic_to_fit(scenario, scheduler)
+        if scheduler != by_weight:
+            _require_traffic_to_fit(scenario, scheduler)
     of_kind = np.array([schedulers.index(each) if each else -1 for each in by_kind], np.int32)
 
     sources = np.array(
@@ -66,28 +76,40 @@ def plan_scheduling(scenario: Scenario, network: Network, ports: Ports) -> Sched
     at_sources = any(
         x and port.role == FROM_NODE for x, port in zip(by_kind, ports.classes, strict=True)
     )
-    return Scheduling(schedulers, of_kind, np.minimum(sources, max(slots, 1)), at_sources, warnings)
+    flows, by_weight = (
+        np.minimum(sources, max(slots, 1)),
+        by_weight if by_weight in schedulers else None,
+    )
+    return Scheduling(schedulers, of_kind, flows, at_sources, by_weight, warnings)
 
 
 def state_words(scheduler: Ranked) -> int:
     return max(program_of(branch.rank or "").words for branch in scheduler.branches)
 
 
-def _scheduler_at(scenario: Scenario, port: PortClass) -> Ranked | None:
-    scheduler, place = port.out.scheduler or scenario.scheduler, "routers"
-    queued = port.own.settings.queueing == "output"
-    if port.role == FROM_NODE:
-        place, queued = "sources", False
+def _level(priority: int) -> str:
+    return f"priority {priority}"
+
+
+def _by_weight(scenario: Scenario) -> Pifo | None:
+    """None unless some classes of one priority differ in weight."""
+    classes = zip(scenario.traffic, scenario.idle_classes, strict=True)
+    kinds = {(each.priority, each.weight) for each, is_idle in classes if not is_idle}
+    levels = sorted({priority for priority, _ in kinds})
+    tenants = tuple(Tenant(name=_level(priority)) for priority in levels)
+    return Pifo(rank="stfq", at=("routers",), tenants=tenants) if len(kinds) > len(levels) else None
+
+
+def _scheduler_at(scenario: Scenario, port: PortClass, by_weight: Pifo | None) -> Ranked | None:
     if port.role == NOWHERE:
         return None
-    if not (isinstance(scheduler, Ranked) and place in scheduler.at):
-        return Pifo(rank="fifo") if queued else None
-    if isinstance(scheduler, Approximation) and place == "routers" and not queued:
-        raise InputError(
-            f"scheduler.kind = {scheduler.kind!r} needs a queue of packets; "
-            "set router.queueing = 'output', or scheduler.at = ['sources']"
-        )
-    return scheduler
+    scheduler = port.out.scheduler or scenario.scheduler
+    place = "sources" if port.role == FROM_NODE else "routers"
+    if isinstance(scheduler, Ranked) and place in scheduler.at:
+        return scheduler
+    if port.is_switch:
+        return by_weight
+    return Pifo(rank="fifo") if places(port) else None
 
 
 def _require_traffic_to_fit(scenario: Scenario, scheduler: Ranked) -> None:

@@ -7,8 +7,7 @@ import numpy as np
 
 from nocsim.config.changes import Failure
 from nocsim.config.recovery import Recovery, Selective
-from nocsim.plan.pauses import lacks_headroom
-from nocsim.plan.ports import Ports
+from nocsim.plan.ports import Ports, lacks_headroom
 from nocsim.routing.base import Routes
 from nocsim.scenario import Run, Scenario
 from nocsim.workload import Feedback, Traffic, Workload

@@ -26,11 +26,22 @@ class Variant(NamedTuple):
     gated: bool = False
     retries: bool = False
     schedule: bool = False
+    source_queues: bool = False
+    output_queues: bool = False
+    switches: bool = False
     messages: bool = False
     multicasts: bool = False
     options: bool = False
     fabric: bool = False
     monitor: bool = False
+
+    @property
+    def egress_queued(self) -> bool:
+        return self.output_queues or self.switches
+
+    @property
+    def egress(self) -> bool:
+        return self.egress_queued or self.source_queues
 
     @property
     def header(self) -> np.dtype[np.void]:
@@ -43,9 +54,9 @@ GENERAL = {
     "plain": Variant(),
     "links": _LINKS,
     "messages": _MESSAGES,
-    "scheduled": _MESSAGES._replace(schedule=True),
+    "scheduled": _MESSAGES._replace(schedule=True, source_queues=True, output_queues=True),
     "options": _MESSAGES._replace(options=True),
-    "fabric": _MESSAGES._replace(fabric=True),
+    "fabric": _MESSAGES._replace(fabric=True, switches=True),
     "all": Variant(*[True] * len(Variant._fields)),
 }
 """For many short runs of unlike scenarios, which would otherwise spend their time compiling."""
@@ -70,6 +81,9 @@ def choose_variant(plan: Plan) -> Variant:
         gated=is_gated(plan),
         retries=any(port.out.retries for port in plan.ports.wired),
         schedule=bool(plan.scheduling.schedulers) or plan.vc_groups.reserved,
+        source_queues=plan.scheduling.at_sources,
+        output_queues=plan.has_output_queues,
+        switches=plan.has_switches,
         messages=plan.needs_messages or plan.needs_fabric,
         multicasts=plan.has_multicast,
         options=plan.options is not None,

@@ -29,7 +29,7 @@ class Channels:
     def __init__(self, result: Measurements) -> None:
         self._result, links, nodes = result, result.tables.links, result.tables.nodes
         self.network = network = wire_network(result.scenario)
-        self.ports = ports = describe_ports(network, shortest_packet=1)
+        self.ports = ports = describe_ports(network, shortest_packet=1, longest_packet=1)
         self.links = len(links.source)
         self.kind = ports.kind[
             np.concatenate(

@@ -7,6 +7,7 @@ from nocsim.plan import plan
 from tests.support.fabrics import SWITCH, leaves, paused, star
 
 MESH, INCAST = ns.Mesh(shape=(4, 4)), ns.Incast(bytes=1000)
+PAUSED = MESH.replace(link=paused())
 FAILURE = ns.Failure(start_cycle=5, links=[(0, 1)])
 REQUESTS = [ns.Uniform(load=0.1), ns.Reply(to="uniform")]
 
@@ -14,14 +15,16 @@ REQUESTS = [ns.Uniform(load=0.1), ns.Reply(to="uniform")]
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"topology": star(4, paused())}, "pfc needs router.queueing = 'shared'"),
+        ({"topology": star(4, paused(headroom_flits=0))}, "needs router.queueing = 'shared'"),
+        ({"topology": PAUSED, "routing": ns.OddEven()}, "a link with pfc has none"),
+        ({"topology": PAUSED, "router": ns.Router(shared_flits=4)}, "shared_flits counts credits"),
+        ({"topology": PAUSED, "router": ns.Router(input_speedup=2)}, "is not implemented"),
+        ({"topology": star(4, paused(pause_flits=70_000))}, "but the limit is 65,535"),
         ({"router": SWITCH.replace(buffer_flits=2)}, "it needs buffer_flits = 4"),
         ({"router": SWITCH.replace(pool_flits=9)}, "pool_flits is for links with pfc"),
         ({"router": SWITCH, "routing": ns.MinimalAdaptive()}, "adapts by credits"),
         ({"router": SWITCH, "routing": ns.Auto(paths="adaptive")}, "needs a choice of ways"),
         ({"topology": leaves(2, 2, 2), "routing": ns.Auto(paths="adaptive")}, "by the queues"),
-        ({"router": SWITCH, "scheduler": ns.Pifo(rank="stfq")}, "a scheduler at its outputs"),
-        ({"router": SWITCH, "telemetry": ns.Telemetry(stalls=True)}, "telemetry.stalls"),
         ({"traffic": INCAST.replace(pacing=ns.Dcqcn())}, "'dcqcn' goes by the queues"),
         ({"traffic": ns.Uniform(load=0.1, pacing=ns.Window(flits=4))}, "paces messages"),
         ({"router": SWITCH, "traffic": INCAST.replace(pacing=ns.Hpcc())}, "crosses up to 7"),

@@ -33,10 +33,6 @@ def shares(settings):
 @pytest.mark.parametrize(
     ("settings", "key"),
     [
-        (PFC | WEIGHTS, "traffic[0].weight"),
-        (PFC | WEIGHTS | AT_SOURCES, "traffic[0].weight"),
-        (PFC | WEIGHTS | BASELINE, "traffic[0].weight"),
-        (SWITCH | WEIGHTS, "traffic[0].weight"),
         (WEIGHTS | AT_SOURCES, "traffic[0].weight"),
         (SWITCH | PRIORITIES | {"router.vcs": 1}, "traffic[1].priority"),
         (SWITCH | PRIORITIES | {"traffic.b.reserved_vcs": 1}, "traffic[1].priority"),
@@ -77,6 +73,15 @@ def test_a_key_that_would_mislead_is_refused_by_name(settings, key):
         (SWITCH | PRIORITIES | {"traffic.a.vc_range": [0, 0], "traffic.b.vc_range": [1, 1]}, 1),
         (PRIORITIES | {"router.priority": "class", "router.buffer_flits": 16}, 1),
         (WEIGHTS | BASELINE, 0.5),
+        (PFC | WEIGHTS | AT_SOURCES, 0.75),
+        (PFC | WEIGHTS | {"scheduler": {"kind": "pifo", "rank": "fifo"}}, 0.5),
+        (SWITCH | WEIGHTS, 0.75),
+        (
+            SWITCH
+            | PRIORITIES
+            | {"router.vcs": 1, "scheduler": {"kind": "pifo", "rank": "priority"}},
+            1,
+        ),
         (PFC | {"traffic.a.weight": 3, "traffic.b.weight": 3}, 0.5),
     ],
 )

@@ -7,33 +7,50 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim_kernels.scheduling.pifo import next_free, push, remove
-from nocsim_kernels.state.scheduling import DESCRIPTOR
+from nocsim_kernels.scheduling import pifo
+from nocsim_kernels.scheduling.order import by_rank
+from nocsim_kernels.state.egress import slot_record
+from nocsim_kernels.state.messages import NONE
+from nocsim_kernels.state.network import HEADER
 from tests.support import reference_queues as models
 
 CYCLES = 1500
-SLOT = np.dtype([("descriptor", DESCRIPTOR)])
+
+
+def lists_of(queue, slots):
+    """By set of VCs, its packets in order."""
+    lists, number = {}, queue.first
+    while number != NONE:
+        slot, number = slots[number], pifo.following(slots, number)
+        assert slot.is_front == (slot.permitted not in lists)
+        lists.setdefault(slot.permitted, []).append((slot.descriptor.rank, slot.arrival))
+    return lists
 
 
 @pytest.mark.parametrize(("capacity", "spread"), [(1, 5), (7, 1), (40, 3), (40, 2**60)])
-def test_the_pifo_is_a_stably_sorted_list(capacity, spread):
-    rng, first, oracle = random.Random(capacity), 3, []
-    queue, slots = SimpleNamespace(first_slot=first, size=0), np.zeros(50, SLOT).view(np.recarray)
-    order = np.arange(len(slots), dtype=np.int32)
-    for number in range(800):
-        filling = 0.7 if number // 200 % 2 == 0 else 0.3
-        if not oracle or (len(oracle) < capacity and rng.random() < filling):
-            descriptor = slots[next_free(queue, order)].descriptor
-            descriptor.rank, descriptor.number = packet = rng.randint(-spread, spread), number
-            push(queue, order, slots)
-            oracle = sorted([*oracle, packet])
+def test_the_pifo_is_a_stably_sorted_list_for_each_set_of_vcs(capacity, spread, monkeypatch):
+    monkeypatch.setattr(pifo, "goes_first", lambda _, slot, other: by_rank(slot, other))
+    rng, held, queue = random.Random(capacity), {}, SimpleNamespace(first=NONE)
+    slots = np.zeros(capacity, slot_record(HEADER)).view(np.recarray)
+    state = SimpleNamespace(egress=SimpleNamespace(slot=slots))
+    for arrival in range(500):
+        filling = 0.7 if arrival // 125 % 2 == 0 else 0.3
+        if not held or (len(held) < capacity and rng.random() < filling):
+            number = rng.choice([x for x in range(capacity) if x not in held])
+            slot, held[number] = (
+                slots[number],
+                (rng.randint(-spread, spread), arrival, rng.randint(1, 3)),
+            )
+            slot.descriptor.rank, slot.arrival, slot.permitted = held[number]
+            pifo.push(state, queue, number)
         else:
-            position = rng.choice([0, 0, rng.randrange(len(oracle))])
-            remove(queue, order, position)
-            del oracle[position]
-        descriptors = slots.descriptor[order[first : first + queue.size]]
-        assert list(zip(descriptors.rank, descriptors.number, strict=True)) == oracle
-        assert sorted(order[first : first + capacity]) == list(range(first, first + capacity))
+            number = rng.choice([min(held, key=held.get), rng.choice(list(held))])
+            pifo.remove(queue, slots, number)
+            del held[number]
+        expected = {}
+        for *packet, vcs in sorted(held.values()):
+            expected.setdefault(vcs, []).append(tuple(packet))
+        assert lists_of(queue, slots) == expected
 
 
 def skewed(packet, now, state):

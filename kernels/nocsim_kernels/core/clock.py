@@ -34,6 +34,15 @@ def ticks(s: State, vc: int, now: int) -> bool:
     return not len(s.gate) or last_edge(kind_of(s, port_of(s, vc)), now) > now - 1 << TIME_BITS
 
 
+@gates_only(otherwise=lambda s, vc, now, wait: now + wait)
+def after_edges(s: State, vc: int, now: int, wait: int) -> int:
+    """The cycle in which the VC's router acts, once it has sat out so many edges from now on."""
+    period = kind_of(s, port_of(s, vc)).period
+    if period == CYCLE:
+        return now + wait
+    return signed(((now - 1 << TIME_BITS) // period + 1 + wait) * period + CYCLE - 1 >> TIME_BITS)
+
+
 @gates_only(otherwise=0)
 def lateness(s: State, kind: Record, signal: int, now: int) -> int:
     """1 if a signal sent now arrives in the cycle after its rounded delay, or else 0."""

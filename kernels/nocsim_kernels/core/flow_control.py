@@ -41,32 +41,41 @@ def returns_credits(s: State, input_vc: int) -> bool:
 @fabric_only()
 def toggle_pause(s: State, output_vc: int, now: int) -> None:
     number, bit = at(output_vc >> s.vc_bits), 1 << (output_vc & (1 << s.vc_bits) - 1)
-    queue, port, counts = s.fabric.queue[at(output_vc)], s.port[number], s.fabric.port[number]
-    queue.paused = not queue.paused
-    if queue.paused:
-        queue.paused_at, queue.taken = now, not port.free_vcs & bit
+    pause, port, counts = s.fabric.pause[at(output_vc)], s.port[number], s.fabric.port[number]
+    pause.paused = not pause.paused
+    if pause.paused:
+        pause.since, pause.taken = now, not port.free_vcs & bit
         port.free_vcs &= ~bit
         counts.pauses += 1
     else:
-        port.free_vcs |= 0 if queue.taken else bit
-        counts.paused_cycles += now - queue.paused_at
+        port.free_vcs |= 0 if pause.taken else bit
+        counts.paused_cycles += now - pause.since
+
+
+@fabric_only(otherwise=False)
+def is_paused(s: State, output_vc: int) -> bool:
+    return heeds_pauses(s, output_vc) and s.fabric.pause[at(output_vc)].paused
 
 
 @fabric_only(otherwise=False)
 def stays_paused(s: State, output_vc: int) -> bool:
     """Asked as a packet gives the VC up."""
-    if not heeds_pauses(s, output_vc):
-        return False
-    s.fabric.queue[at(output_vc)].taken = False
-    return bool(s.fabric.queue[at(output_vc)].paused)
+    if heeds_pauses(s, output_vc):
+        s.fabric.pause[at(output_vc)].taken = False
+    return is_paused(s, output_vc)
 
 
 @fabric_only(otherwise=0)
-def credit_queueing(s: State, port: int, kind: Record, signal: int, now: int) -> int:
-    """Many flits of one input may go at once, but their credits go no faster than flits come."""
-    if signal != CREDITS or not rules_of(s, port).queues_credits:
-        return 0
+def credit_queueing(s: State, port: int, kind: Record, signal: int, late: int, now: int) -> int:
+    """Many flits of one input may go at once, but their credits go no faster than flits come.
+
+    A signal that is sent between two edges of a slower clock is never early, either.
+    """
+    rules = rules_of(s, port)
+    wait = max(-late, 0) * rules.keeps_account
+    if signal != CREDITS or not rules.queues_credits:
+        return signed(wait)
     own = s.fabric.port[at(port)]
     turn = max(own.credits_free, now * signed(kind.rounds))
     own.credits_free = turn + 1
-    return signed(turn // signed(kind.rounds) - now)
+    return signed(wait + turn // signed(kind.rounds) - now)

@@ -3,6 +3,7 @@
 from nocsim_kernels.core.buffer import end_packet, front_slot, pop_header, port_of
 from nocsim_kernels.core.flow_control import returns_credits, rules_of
 from nocsim_kernels.core.random import LOSS, draw, mix, stream_of
+from nocsim_kernels.link.accounts import free_flit
 from nocsim_kernels.link.signals import send_signal
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, fabric_only, kernel, signed
@@ -39,12 +40,18 @@ def is_lost(s: State, vc: int, header: Record) -> bool:
 
 
 @kernel
-def lose_flit(s: State, vc: int, traffic_class: int, is_tail: bool, now: int) -> None:
+def count_loss(s: State, vc: int, traffic_class: int, is_tail: bool, now: int) -> None:
     tally = s.tally[at(traffic_class)]
     tally.flits_lost += 1
     tally.packets_lost += is_tail
     tally.lost_at_max = max(tally.lost_at_max, now)
     s.fabric.port[at(vc >> s.vc_bits)].packets_lost += is_tail
+
+
+@kernel
+def drop_flit(s: State, vc: int, traffic_class: int, is_tail: bool, now: int) -> None:
+    """Lose a flit as it arrives."""
+    count_loss(s, vc, traffic_class, is_tail, now)
     if returns_credits(s, vc):
         send_signal(s, CREDITS, vc, now)
 
@@ -55,7 +62,7 @@ def lost_at_node(s: State, vc: int, header: Record, now: int) -> bool:
     if not is_corrupted(s, vc, header):
         return False
     is_tail = s.vc[at(vc)].flits_left == 0
-    lose_flit(s, vc, header.traffic_class, is_tail, now)
+    drop_flit(s, vc, header.traffic_class, is_tail, now)
     if is_tail:
         pop_header(s, vc)
     return True
@@ -72,7 +79,7 @@ def set_lost_aside(s: State, tile: Record, heads: int) -> int:
         header = s.header[at(front_slot(s, vc))]
         if is_lost(s, vc, header):
             # The header's place is vouched for only until the head's credit goes back.
-            s.fabric.inlet[at(vc)].traffic_class = header.traffic_class
+            s.fabric.ingress[at(vc)].traffic_class = header.traffic_class
             s.vc[at(vc)].stage, s.vc[at(vc)].flits_left = DISCARDING, header.flits
             s.fabric.discarding[at(tile.discarding_end)] = vc
             tile.discarding_end += 1
@@ -87,11 +94,12 @@ def discard(s: State, tile: Record, exposed: int, now: int) -> int:
     end, uncovered = tile.first_entry, 0
     for entry in range(tile.first_entry, tile.discarding_end):
         vc = s.fabric.discarding[at(end)] = s.fabric.discarding[at(entry)]
-        holder, inlet = s.vc[at(vc)], s.fabric.inlet[at(vc)]
+        holder, ingress = s.vc[at(vc)], s.fabric.ingress[at(vc)]
         while holder.flits and holder.flits_left:
             holder.flits -= 1
             holder.flits_left -= 1
-            lose_flit(s, vc, inlet.traffic_class, holder.flits_left == 0, now)
+            count_loss(s, vc, ingress.traffic_class, holder.flits_left == 0, now)
+            free_flit(s, vc, now)
         if holder.flits_left:
             end += 1
         else:

@@ -6,12 +6,13 @@ from nocsim_kernels.core.terminals import further_ports, port_turn, turn_keeper
 from nocsim_kernels.link.gate import output_is_open
 from nocsim_kernels.link.transmit import send_flit
 from nocsim_kernels.nic.packetizer import has_packet, next_packet, refill, sources_of, take_packet
-from nocsim_kernels.nic.source_queue import has_queued, note_injection, sent_by_rank
+from nocsim_kernels.nic.source_queue import has_queued, sent_by_rank
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, kernel, options_only, signed
 from nocsim_kernels.runtime.machine import SCAN, scan_at_most
 from nocsim_kernels.scheduling.reservation import barred_vcs
+from nocsim_kernels.scheduling.slack import pass_on
 from nocsim_kernels.state.network import NEVER, State
 from nocsim_kernels.stats.packet_logs import note_departure
 
@@ -20,7 +21,7 @@ from nocsim_kernels.stats.packet_logs import note_departure
 def begin_packet(s: State, endpoint: Record, index: int, vc: int, now: int) -> None:
     slot = claim_slot(s, vc)
     header = s.header[at(slot)]
-    note_injection(s, slot, now - take_packet(s, endpoint, index, header, now))
+    pass_on(s, slot, now - take_packet(s, endpoint, index, header, now))
     header.injected, s.source[at(index)].flits_left = now, header.flits
     reserve(s, vc)
     note_departure(s, vc, header, now)

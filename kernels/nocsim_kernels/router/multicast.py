@@ -2,7 +2,8 @@
 
 The branches go at their own pace, and a flit leaves the buffer once all have sent it. The buffer
 holds the whole packet, so no branch ever waits for another. Each path of a tree is a route that
-the routing allows, so a safe routing stays safe.
+the routing allows, so a safe routing stays safe. Where outputs have queues, a copy is ranked in its
+queue like any packet, but needs no place there.
 """
 
 from nocsim_kernels.core.buffer import (
@@ -17,33 +18,42 @@ from nocsim_kernels.core.buffer import (
     with_credits,
 )
 from nocsim_kernels.core.clock import ticks
+from nocsim_kernels.core.flow_control import own_lane
 from nocsim_kernels.core.terminals import own_port
+from nocsim_kernels.link.accounts import free_flit
 from nocsim_kernels.link.gate import input_is_open, occupy_input, output_is_open
-from nocsim_kernels.link.signals import send_signal
 from nocsim_kernels.link.transmit import send_flit
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros
-from nocsim_kernels.runtime.jit import at, kernel, multicast_only, signed
+from nocsim_kernels.runtime.jit import at, kernel, multicast_only, output_queues_only, signed
+from nocsim_kernels.scheduling.order import rank_slot
+from nocsim_kernels.scheduling.queue import enqueue, free_slot, is_output_queued, slot_for_head
 from nocsim_kernels.scheduling.reservation import real_vcs
 from nocsim_kernels.scheduling.slack import hand_on
-from nocsim_kernels.state.network import COPYING, CREDITS, State
+from nocsim_kernels.state.messages import NONE
+from nocsim_kernels.state.network import COPYING, State
 from nocsim_kernels.stats.packet_logs import note_departure
 
 
 @kernel
-def begin_copies(s: State, vc: int, header: Record) -> None:
+def count_copies(s: State, header: Record, fork: Record) -> None:
     """Each further copy counts as a packet that has entered the network."""
-    holder, kind = s.vc[at(vc)], kind_of(s, port_of(s, vc))
-    holder.stage, holder.target, holder.flits_left = COPYING, ~header.destination, header.flits
-    holder.wait = kind.routed_wait + kind.granted_wait * (not kind.speculative)
-    branches = s.messages.fork[at(holder.target)].branches
-    for copy in s.messages.copy[at(vc), :branches]:
-        copy.vc, copy.flits_left = -1, header.flits
-    tally, further = s.tally[at(header.traffic_class)], branches - 1
+    tally, further = s.tally[at(header.traffic_class)], fork.branches - 1
     tally.packets_created += further
     tally.packets_injected += further
     tally.flits_created += further * header.flits
     tally.flits_injected += further * header.flits
+
+
+@kernel
+def begin_copies(s: State, vc: int, header: Record) -> None:
+    holder, kind = s.vc[at(vc)], kind_of(s, port_of(s, vc))
+    holder.stage, holder.target, holder.flits_left = COPYING, ~header.destination, header.flits
+    holder.wait = kind.routed_wait + kind.granted_wait * (not kind.speculative)
+    fork = s.messages.fork[at(holder.target)]
+    for copy in s.messages.copy[at(vc), : fork.branches]:
+        copy.vc, copy.flits_left = NONE, header.flits
+    count_copies(s, header, fork)
 
 
 @multicast_only(otherwise=0)
@@ -66,17 +76,59 @@ def set_multicasts_aside(s: State, tile: Record, heads: int) -> int:
 
 
 @kernel
+def way_of(s: State, vc: int, branch: Record) -> tuple[int, int]:
+    """The output that a branch takes, and the VCs that it may use there."""
+    header = s.header[at(front_slot(s, vc))]
+    port = own_port(s, signed(branch.port), branch.destination, header)
+    return port, own_lane(s, header.traffic_class, port, real_vcs(s, header, signed(branch.vcs)))
+
+
+@kernel
+def address_copy(header: Record, branch: Record) -> None:
+    header.destination = branch.destination
+    header.message += branch.row
+
+
+@kernel
+def slot_for_copy(s: State, vc: int, branch: Record, now: int) -> int:
+    port, permitted = way_of(s, vc, branch)
+    number = slot_for_head(s, vc, port, permitted, vc)
+    address_copy(s.egress.slot[at(number)].header, branch)
+    rank_slot(s, vc, s.egress.slot[at(number)], now)
+    return number
+
+
+@output_queues_only()
+def offer_copy(s: State, vc: int, copy: Record, branch: Record, now: int) -> None:
+    """Let the copy's slot, which stands in its `vc`, send one more flit."""
+    if copy.vc == NONE:
+        copy.vc = slot_for_copy(s, vc, branch, now)
+        enqueue(s, signed(copy.vc))
+    holder, slot = s.vc[at(vc)], s.egress.slot[at(copy.vc)]
+    copy.flits_left = slot.flits_left
+    if not slot.flits_left:
+        free_slot(s, signed(copy.vc))
+    elif has_flit(holder, signed(slot.flits_left - slot.flits)):
+        slot.flits += 1
+        holder.wait = kind_of(s, port_of(s, vc)).sent_wait
+
+
+@kernel
+def has_flit(holder: Record, flits_left: int) -> bool:
+    """Whether the next of so many last flits of its packet has arrived."""
+    return bool(flits_left and signed(holder.flits_left) - flits_left < holder.flits)
+
+
+@kernel
 def take_vc(s: State, vc: int, branch: Record) -> int:
-    """Reserve a free output VC for a branch, and return it or -1.
+    """Reserve a free output VC for a branch, and return it or NONE.
 
     One without credits will do, since other heads would take it before a credit came.
     """
-    header = s.header[at(front_slot(s, vc))]
-    port = own_port(s, signed(branch.port), branch.destination, header)
-    permitted = real_vcs(s, header, signed(branch.vcs))
+    port, permitted = way_of(s, vc, branch)
     vcs = with_credits(s, port, permitted, 1) or with_credits(s, port, permitted, 0)
     if not vcs:
-        return -1
+        return NONE
     target = port << s.vc_bits | trailing_zeros(vcs)
     reserve(s, target)
     return target
@@ -84,13 +136,29 @@ def take_vc(s: State, vc: int, branch: Record) -> int:
 
 @kernel
 def copy_header(s: State, vc: int, target: int, branch: Record, now: int) -> None:
-    header, slot = s.header[at(front_slot(s, vc))], claim_slot(s, target)
-    s.header[at(slot)] = header
+    slot = claim_slot(s, target)
+    s.header[at(slot)] = s.header[at(front_slot(s, vc))]
     copied = s.header[at(slot)]
-    copied.destination, copied.message = branch.destination, header.message + branch.row
+    address_copy(copied, branch)
     copied.hops += kind_of(s, port_of(s, target)).hop
     hand_on(s, vc, slot)
     note_departure(s, target, copied, now)
+
+
+@kernel
+def send_copy(s: State, vc: int, copy: Record, branch: Record, now: int) -> None:
+    if copy.vc == NONE:
+        copy.vc = take_vc(s, vc, branch)
+    if copy.vc == NONE or not has_flit(s.vc[at(vc)], signed(copy.flits_left)):
+        return
+    if s.vc[at(copy.vc)].credits and output_is_open(s, copy.vc, now):
+        if copy.flits_left == s.header[at(front_slot(s, vc))].flits:
+            copy_header(s, vc, signed(copy.vc), branch, now)
+        send_flit(s, copy.vc, now)
+        copy.flits_left -= 1
+        s.vc[at(vc)].wait = kind_of(s, port_of(s, vc)).sent_wait
+        if not copy.flits_left:
+            release(s, copy.vc)
 
 
 @kernel
@@ -101,22 +169,10 @@ def send_copies(s: State, vc: int, now: int) -> bool:
     for place in range(fork.branches):
         copy = s.messages.copy[at(vc), at(place)]
         branch = s.messages.branch[at(fork.first_branch + place)]
-        if copy.vc < 0:
-            copy.vc = take_vc(s, vc, branch)
-        has_flit = copy.flits_left and signed(holder.flits_left) - copy.flits_left < holder.flits
-        if (
-            has_flit
-            and copy.vc >= 0
-            and s.vc[at(copy.vc)].credits
-            and output_is_open(s, copy.vc, now)
-        ):
-            if copy.flits_left == s.header[at(front_slot(s, vc))].flits:
-                copy_header(s, vc, signed(copy.vc), branch, now)
-            send_flit(s, copy.vc, now)
-            copy.flits_left -= 1
-            holder.wait = kind_of(s, port_of(s, vc)).sent_wait
-            if not copy.flits_left:
-                release(s, copy.vc)
+        if copy.flits_left and is_output_queued(s, vc):
+            offer_copy(s, vc, copy, branch, now)
+        elif copy.flits_left:
+            send_copy(s, vc, copy, branch, now)
         all_sent &= copy.flits_left < holder.flits_left
     return all_sent
 
@@ -129,7 +185,7 @@ def copy_packet(s: State, vc: int, now: int) -> bool:
         if holder.flits and send_copies(s, vc, now) and input_is_open(s, vc, now):
             holder.flits -= 1
             holder.flits_left -= 1
-            send_signal(s, CREDITS, vc, now)
+            free_flit(s, vc, now)
             occupy_input(s, vc, now)
             if not holder.flits_left:
                 return end_packet(s, vc)

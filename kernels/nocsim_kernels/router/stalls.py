@@ -1,11 +1,21 @@
 """Stalls and occupancy: note who may move before the allocators run, and see who has not."""
 
-from nocsim_kernels.core.buffer import port_of, with_credits
+from nocsim_kernels.core.buffer import port_of
 from nocsim_kernels.core.clock import in_window, ticks
+from nocsim_kernels.core.flow_control import is_paused
 from nocsim_kernels.link.gate import output_is_open
 from nocsim_kernels.runtime.arrays import Array, Record
-from nocsim_kernels.runtime.jit import at, kernel, monitor_only, scheduled_only, signed
-from nocsim_kernels.scheduling.queue import slot_at
+from nocsim_kernels.runtime.jit import (
+    at,
+    egress_queued_only,
+    kernel,
+    monitor_only,
+    scheduled_only,
+    signed,
+)
+from nocsim_kernels.scheduling.pifo import following
+from nocsim_kernels.scheduling.queue import class_vc, open_vcs
+from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.monitor import LINK_BUSY, LOST_SWITCH, NO_CREDIT, NO_VC
 from nocsim_kernels.state.network import STORING, WAITING, State
 
@@ -43,36 +53,39 @@ def note_vcs(s: State, entries: Array, first: int, stop: int, count: int, now: i
     return count
 
 
-@scheduled_only(otherwise=0)
+@egress_queued_only(otherwise=0)
 def note_queues(s: State, tile: Record, before: int, now: int) -> int:
-    """Add the VCs that fill output queues, and the packets in those. Return how many that is."""
-    q = s.schedule
-    if not q.output_queues:
+    """Add the VCs that fill egress queues, and the packets in those. Return how many that is."""
+    e = s.egress
+    if not s.egress_queued:
         return 0
-    count = note_vcs(s, q.storing, tile.first_entry, tile.storing_end, before, now)
+    count = note_vcs(s, e.storing, tile.first_entry, tile.storing_end, before, now)
     for port in range(tile.flits.first_port, tile.flits.stop_port):
-        queue = q.queue[at(port)]
-        for position in range(queue.size):
-            slot = slot_at(q, queue, position)
+        number = signed(e.queue[at(port)].first)
+        while number != NONE:
+            slot = e.slot[at(number)]
             s.monitor.port[at(port)].queued += slot.flits
-            if slot.flits and ticks(s, port << s.vc_bits, now):
+            if slot.flits and slot.ready <= now and ticks(s, port << s.vc_bits, now):
                 candidate, count = s.monitor.candidate[at(count)], count + 1
-                candidate.number = q.order[at(queue.first_slot + position)]
-                candidate.is_slot, candidate.port = True, port
-                candidate.flits_left = slot.flits_left
-                candidate.cause = cause_in_queue(s, port, slot, now)
+                candidate.number, candidate.is_slot, candidate.port = number, True, port
+                candidate.flits_left, candidate.cause = (
+                    slot.flits_left,
+                    cause_in_queue(s, slot, now),
+                )
+            number = following(e.slot, number)
     return count - before
 
 
 @kernel
-def cause_in_queue(s: State, port: int, slot: Record, now: int) -> int:
-    if slot.vc >= 0:
+def cause_in_queue(s: State, slot: Record, now: int) -> int:
+    if slot.vc != NONE:
         return cause_with_vc(s, slot.vc, now)
-    if not port_of(s, port << s.vc_bits).free_vcs & slot.permitted:
-        return NO_VC
-    if not with_credits(s, port, slot.permitted, 1):
+    vc = class_vc(s, slot)
+    if not port_of(s, vc).free_vcs & slot.permitted:
+        return NO_CREDIT if is_paused(s, vc) else NO_VC
+    if not open_vcs(s, slot):
         return NO_CREDIT
-    return LOST_SWITCH if output_is_open(s, port << s.vc_bits, now) else LINK_BUSY
+    return LOST_SWITCH if output_is_open(s, vc, now) else LINK_BUSY
 
 
 @monitor_only(otherwise=0)
@@ -84,9 +97,9 @@ def note_candidates(s: State, tile: Record, now: int) -> int:
     return count + note_queues(s, tile, count, now)
 
 
-@scheduled_only(otherwise=0)
+@egress_queued_only(otherwise=0)
 def flits_left_in_slot(s: State, slot: int) -> int:
-    return signed(s.schedule.slot[at(slot)].flits_left)
+    return signed(s.egress.slot[at(slot)].flits_left)
 
 
 @monitor_only()

@@ -8,12 +8,12 @@ not predict a branch there.
 from nocsim_kernels.core.buffer import add_credit, front_slot, kind_of, port_of, prefetch_port
 from nocsim_kernels.core.flow_control import heeds_pauses, toggle_pause
 from nocsim_kernels.core.speedup import begin_step, first_step
+from nocsim_kernels.link.accounts import charge
 from nocsim_kernels.link.losses import discard, set_lost_aside
 from nocsim_kernels.link.signals import collect
 from nocsim_kernels.link.transmit import replay
 from nocsim_kernels.nic.injection import inject
 from nocsim_kernels.nic.sink import eject
-from nocsim_kernels.router.allocators.by_rank import allocate_by_rank, rank_heads
 from nocsim_kernels.router.allocators.priority import mark_packet
 from nocsim_kernels.router.allocators.switch_allocator import (
     allocate_switch,
@@ -22,9 +22,11 @@ from nocsim_kernels.router.allocators.switch_allocator import (
     still_ready,
 )
 from nocsim_kernels.router.allocators.vc_allocator import allocate_vcs, ready_heads
-from nocsim_kernels.router.egress_queued.egress import send_from_switches
-from nocsim_kernels.router.egress_queued.ingress import store_in_switches
-from nocsim_kernels.router.egress_queued.output_queue import cross_output_queues
+from nocsim_kernels.router.by_rank import allocate_by_rank, rank_heads
+from nocsim_kernels.router.egress_queued.egress import send_from_queues
+from nocsim_kernels.router.egress_queued.output_queue import fill_output_queues
+from nocsim_kernels.router.egress_queued.paths import take_shortest_queue
+from nocsim_kernels.router.egress_queued.shared_buffer import store_in_switches
 from nocsim_kernels.router.input_queued.crossbar import traverse
 from nocsim_kernels.router.multicast import replicate, set_multicasts_aside
 from nocsim_kernels.router.route import renew_patience, route
@@ -43,7 +45,6 @@ def step(s: State, tile: Record, now: int) -> None:
     for number in range(first_step(s, now), first_step(s, now + 1)):  # once, without speed-up
         begin_step(s, now, number)
         route_heads(s, tile, move_flits(s, tile, number == first_step(s, now), now), now + 1)
-    send_from_switches(s, tile, now)
     eject(s, tile, now)
     inject(s, tile, now)
 
@@ -60,7 +61,8 @@ def move_flits(s: State, tile: Record, is_monitored: bool, now: int) -> int:
     allocate_vcs(s, tile, ready)
 
     exposed = cross_switch(s, tile, speculating, exposed, now)
-    exposed += cross_output_queues(s, tile, exposed, now)
+    exposed += fill_output_queues(s, tile, exposed, now)
+    send_from_queues(s, tile, now)
     exposed += discard(s, tile, exposed, now)
     count_stalls(s, candidates)
     return exposed
@@ -86,6 +88,7 @@ def receive_flits(s: State, tile: Record, now: int) -> int:
         receiver = s.vc[at(vc)]
         was_empty = receiver.flits == 0
         receiver.flits += 1
+        charge(s, vc, now)
         heads += was_empty & (receiver.stage == IDLE)
         end += was_empty & (receiver.stage >= GRANTED)
     tile.switching_end = end
@@ -103,7 +106,7 @@ def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
         head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
         head.stage, head.flits_left = WAITING, header.flits
         head.wait = kind_of(s, port_of(s, vc)).routed_wait
-        route(s, vc, header)
+        take_shortest_queue(s, vc, header, route(s, vc, header))
         mark_packet(s, vc, header)
         prefetch_port(s, head.target)
         prefetch(s.vc, head.target + (1 << s.vc_bits) - 1)

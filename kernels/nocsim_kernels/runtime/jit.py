@@ -44,9 +44,10 @@ _SIDE_PACKAGES = tuple(
         "router.stalls",
         "router.multicast",
         "link.losses",
-        "router.egress_queued.ingress",
+        "link.accounts",
+        "router.egress_queued.shared_buffer",
         "router.egress_queued.egress",
-        "router.egress_queued.pauses",
+        "router.egress_queued.paths",
         "router.allocators.matching",
         "core.flow_control",
         "core.speedup",
@@ -130,13 +131,20 @@ full_only = partial(only_with, "full")
 """For the more general routings."""
 multicast_only = partial(only_with, "multicasts")
 scheduled_only = partial(only_with, "schedule")
-"""For PIFOs, output queues and reserved VCs."""
+"""For schedulers and reserved VCs."""
+source_queues_only = partial(only_with, "source_queues")
+"""For nodes with a PIFO."""
+output_queues_only = partial(only_with, "output_queues")
+switches_only = partial(only_with, "switches")
+"""For shared buffers."""
+egress_queued_only = partial(only_with, "egress_queued")
+"""For routers with either of those."""
 messages_only = partial(only_with, "messages")
 """For messages, replies, multicast and nodes with several ports."""
 options_only = partial(only_with, "options")
 """For speed-up, further allocators, priority, cut-through and shared buffers."""
 fabric_only = partial(only_with, "fabric")
-"""For shared-buffer switches, pauses, losses and timed changes."""
+"""For pauses, losses and timed changes."""
 transport_only = partial(only_with, "transport")
 """For congestion control and recovery."""
 monitor_only = partial(only_with, "monitor")

@@ -1,35 +1,77 @@
-"""The push-in first-out queue: lowest rank first, and equal ranks in the order they came.
+"""The push-in first-out queue, as sorted lists of slots.
 
-A queue owns a run of `order`, which lists its slots: `size` used ones in order, and then the free.
+Packets that wait for the same VCs, in the same bank or of the same tenant, share a list. One whose
+head has been sent has a list to itself. So a choice looks only at the front of each list, however
+many packets wait behind a paused VC.
 """
 
 from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.jit import at, kernel, signed
+from nocsim_kernels.scheduling.order import goes_first
+from nocsim_kernels.state.messages import NONE
+from nocsim_kernels.state.network import State
 
 
 @kernel
-def next_free(queue: Record, order: Array) -> int:
-    """The slot to fill before a push. The caller has seen that there is room."""
-    return signed(order[at(queue.first_slot + queue.size)])
+def following(slots: Array, number: int) -> int:
+    """The next on a walk through all of a queue's slots, or NONE."""
+    after = slots[at(slots[at(number)].next)]
+    return signed(after.next_list if after.is_front else slots[at(number)].next)
 
 
 @kernel
-def push(queue: Record, order: Array, slots: Array) -> None:
-    """Put the `next_free` slot behind all those of its rank or lower."""
-    slot, place = next_free(queue, order), queue.first_slot + queue.size
-    rank = slots[at(slot)].descriptor.rank
-    while place > queue.first_slot and slots[at(order[at(place - 1)])].descriptor.rank > rank:
-        order[at(place)] = order[at(place - 1)]
-        place -= 1
-    order[at(place)] = slot
-    queue.size += 1
+def add_front(queue: Record, slots: Array, number: int) -> None:
+    slots[at(number)].is_front, slots[at(number)].next_list = True, queue.first
+    queue.first = number
 
 
 @kernel
-def remove(queue: Record, order: Array, position: int) -> None:
-    """Take out the packet at a position, which is 0 unless those before it are blocked."""
-    slot, last = order[at(queue.first_slot + position)], queue.first_slot + queue.size - 1
-    for place in range(queue.first_slot + position, last):
-        order[at(place)] = order[at(place + 1)]
-    order[at(last)] = slot
-    queue.size -= 1
+def remove_front(queue: Record, slots: Array, number: int) -> None:
+    slot, before = slots[at(number)], signed(queue.first)
+    slot.is_front = False
+    if before == number:
+        queue.first = slot.next_list
+        return
+    while slots[at(before)].next_list != number:
+        before = signed(slots[at(before)].next_list)
+    slots[at(before)].next_list = slot.next_list
+
+
+@kernel
+def list_for(queue: Record, slots: Array, slot: Record) -> int:
+    """The front of the list that a slot belongs in, or NONE."""
+    front = signed(queue.first)
+    while front != NONE:
+        other = slots[at(front)]
+        if (other.vc == slot.vc) & (other.permitted == slot.permitted) & (other.bank == slot.bank):
+            break
+        front = signed(other.next_list)
+    return front
+
+
+@kernel
+def push(s: State, queue: Record, number: int) -> None:
+    """Most packets go near the end of their list, so the search for their place begins there."""
+    slots = s.egress.slot
+    slot, front = slots[at(number)], list_for(queue, slots, slots[at(number)])
+    slot.next = slot.previous = number
+    if front != NONE:
+        leads, last = goes_first(s, slot, slots[at(front)]), signed(slots[at(front)].previous)
+        while not leads and goes_first(s, slot, slots[at(last)]):
+            last = signed(slots[at(last)].previous)
+        slot.previous, slot.next = last, slots[at(last)].next
+        slots[at(last)].next = slots[at(slot.next)].previous = number
+        if not leads:
+            return
+        remove_front(queue, slots, front)
+    add_front(queue, slots, number)
+
+
+@kernel
+def remove(queue: Record, slots: Array, number: int) -> None:
+    slot = slots[at(number)]
+    slots[at(slot.previous)].next, slots[at(slot.next)].previous = slot.next, slot.previous
+    if slot.is_front:
+        remove_front(queue, slots, number)
+        if slot.next != number:
+            add_front(queue, slots, signed(slot.next))

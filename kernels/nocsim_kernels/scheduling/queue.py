@@ -1,153 +1,215 @@
-"""A port that holds whole packets in a PIFO, and sends from it: a node's, or an output queue."""
+"""An egress queue: whole packets that wait for one link, at a router's output or at a node."""
 
-from nocsim_kernels.core.buffer import claim_slot, kind_of, release, reserve, with_credits
+from nocsim_kernels.core.buffer import (
+    claim_slot,
+    front_slot,
+    kind_of,
+    release,
+    reserve,
+    with_credits,
+)
 from nocsim_kernels.core.clock import in_window
 from nocsim_kernels.link.gate import output_is_open
 from nocsim_kernels.link.transmit import send_flit
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.bits import first_from
-from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
+from nocsim_kernels.runtime.bits import first_from, trailing_zeros
+from nocsim_kernels.runtime.jit import at, kernel, output_queues_only, scheduled_only, signed
 from nocsim_kernels.runtime.machine import add
-from nocsim_kernels.scheduling.approximations import choose_bank
-from nocsim_kernels.scheduling.descriptors import is_released, precedes, serve_flit, serve_head
-from nocsim_kernels.scheduling.pifo import next_free, push, remove
+from nocsim_kernels.scheduling.descriptors import serve_flit, serve_head
+from nocsim_kernels.scheduling.order import (
+    bank_for,
+    by_rank,
+    goes_first,
+    is_held,
+    is_ranked,
+    may_be_passed,
+    scheduler_of,
+)
+from nocsim_kernels.scheduling.pifo import following, push, remove
 from nocsim_kernels.scheduling.slack import pass_on
+from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.scheduling import IDEAL, STRICT_BANKS, Schedule
+from nocsim_kernels.state.scheduling import IDEAL
 from nocsim_kernels.stats.histogram import bucket
 from nocsim_kernels.stats.packet_logs import note_departure
 
 
-@scheduled_only(otherwise=False)
+@output_queues_only(otherwise=False)
 def is_output_queued(s: State, vc: int) -> bool:
     """Whether this VC's router is."""
-    return bool(s.schedule.output_queues and s.schedule.queue[at(vc >> s.vc_bits)].capacity > 0)
+    return bool(s.egress.queue[at(vc >> s.vc_bits)].places)
 
 
-@scheduled_only(otherwise=0)
+@output_queues_only(otherwise=0)
 def free_slots(s: State, port: int) -> int:
-    queue = s.schedule.queue[at(port)]
-    return max(signed(queue.capacity - queue.size), 0)
+    queue = s.egress.queue[at(port)]
+    return max(signed(queue.places - queue.places_taken), 0)
 
 
 @kernel
-def slot_at(q: Schedule, queue: Record, position: int) -> Record:
-    return q.slot[at(q.order[at(queue.first_slot + position)])]
+def class_vc(s: State, slot: Record) -> int:
+    """The lowest output VC that a packet may take, which stands for its class of VCs."""
+    return signed(slot.port) << s.vc_bits | trailing_zeros(signed(slot.permitted))
 
 
 @kernel
-def enqueue(q: Schedule, queue: Record) -> None:
-    """Push the next free slot, whose descriptor and header are filled in."""
-    slot, scheduler = q.slot[at(next_free(queue, q.order))], q.scheduler[at(queue.scheduler)]
-    slot.vc, slot.flits_left = -1, slot.header.flits
-    if scheduler.structure != IDEAL:
-        counters = q.counter[at(queue.first_counter) :]
-        slot.bank = choose_bank(counters, scheduler, slot.descriptor.rank, queue.pushes)
-    queue.pushes += 1
-    push(queue, q.order, q.slot)
+def take_slot(s: State, port: int) -> int:
+    """A pool has slots for all that flow control can admit."""
+    pool = s.egress.pool[at(s.egress.queue[at(port)].pool)]
+    number = signed(pool.fresh if pool.free == NONE else pool.free)
+    if pool.free == NONE:
+        pool.fresh += 1
+    else:
+        pool.free = s.egress.slot[at(number)].next
+    s.egress.slot[at(number)].port = port
+    return number
 
 
 @kernel
-def can_begin(q: Schedule, slot: Record, open_vcs: int, now: int) -> bool:
-    ready = slot.vc < 0 and slot.flits > 0 and slot.permitted & open_vcs != 0
-    return ready and is_released(q, slot.descriptor, now)
+def free_slot(s: State, number: int) -> None:
+    slot = s.egress.slot[at(number)]
+    pool = s.egress.pool[at(s.egress.queue[at(slot.port)].pool)]
+    slot.next, pool.free = pool.free, number
 
 
 @kernel
-def goes_first(q: Schedule, queue: Record, slot: Record, other: Record) -> bool:
-    """Whether a packet leaves before another that stands ahead of it in the ideal order."""
-    scheduler = q.scheduler[at(queue.scheduler)]
-    if scheduler.structure == IDEAL:
-        return precedes(q, slot.descriptor, other.descriptor)
-    if (slot.vc >= 0) != (other.vc >= 0):  # a packet that has left its bank is finished first
-        return bool(slot.vc >= 0)
-    if scheduler.structure == STRICT_BANKS:
-        earlier = slot.bank == other.bank and slot.descriptor.number < other.descriptor.number
-        return bool(slot.bank < other.bank or earlier)
-    turn, banks = queue.bank_turn, scheduler.banks
-    return bool((slot.bank - turn) % banks < (other.bank - turn) % banks)
+def count_flits(s: State, slot: Record, change: int) -> None:
+    slot.flits_left += change
+    s.egress.queue[at(slot.port)].flits += change
+    s.egress.class_flits[at(class_vc(s, slot))] += change
 
 
 @kernel
-def pick(s: State, queue: Record, open_vcs: int, now: int) -> int:
-    """The position of the packet that sends next, of those that can; or -1."""
-    q, chosen = s.schedule, -1
-    scheduler = q.scheduler[at(queue.scheduler)]
-    for position in range(queue.size):
-        slot = slot_at(q, queue, position)
-        going_on = slot.vc >= 0 and slot.flits > 0 and s.vc[at(slot.vc)].credits > 0
-        if going_on or can_begin(q, slot, open_vcs, now):
-            if scheduler.structure == IDEAL and scheduler.tenants == 1:
-                return position
-            if chosen < 0 or goes_first(q, queue, slot, slot_at(q, queue, chosen)):
-                chosen = position
+def expect_flits(s: State, slot: Record, permitted: int, origin: int) -> None:
+    """Once a new slot has its header."""
+    slot.vc, slot.permitted, slot.origin = NONE, permitted, origin
+    count_flits(s, slot, signed(slot.header.flits))
+
+
+@kernel
+def slot_for_head(s: State, vc: int, port: int, permitted: int, origin: int) -> int:
+    """A slot at an output for the packet at the front of an input VC."""
+    number = take_slot(s, port)
+    s.egress.slot[at(number)].header = s.header[at(front_slot(s, vc))]
+    expect_flits(s, s.egress.slot[at(number)], permitted, origin)
+    return number
+
+
+@kernel
+def enqueue(s: State, number: int) -> None:
+    """Let a packet that has been ranked compete for its link."""
+    slot = s.egress.slot[at(number)]
+    queue = s.egress.queue[at(slot.port)]
+    slot.arrival = queue.arrivals
+    slot.bank = bank_for(s, slot)
+    queue.arrivals += 1
+    push(s, queue, number)
+
+
+@kernel
+def is_ready(s: State, slot: Record, now: int) -> bool:
+    return bool(slot.flits and slot.ready <= now and not is_held(s, slot, now))
+
+
+@kernel
+def open_vcs(s: State, slot: Record) -> int:
+    """Those that its head could take now."""
+    port, credits = signed(slot.port), 1
+    if s.egress.queue[at(port)].whole_packets:
+        credits = min(signed(slot.flits_left), signed(kind_of(s, s.port[at(port)]).peer_depth))
+    return with_credits(s, port, signed(slot.permitted), credits)
+
+
+@kernel
+def offer_of_list(s: State, front: int, free_vcs: int, now: int) -> int:
+    """The packet of a list that could send a flit now, or NONE."""
+    slots, number = s.egress.slot, front
+    slot = slots[at(front)]
+    if slot.vc != NONE:
+        return front if slot.flits and s.vc[at(slot.vc)].credits else NONE
+    if not slot.permitted & free_vcs:
+        return NONE
+    while not is_ready(s, slot, now):
+        if slot.next == front or not may_be_passed(s, slot, now):
+            return NONE
+        number, slot = signed(slot.next), slots[at(slot.next)]
+    return number if open_vcs(s, slot) else NONE
+
+
+@kernel
+def pick(s: State, port: int, may_begin: bool, now: int) -> int:
+    """The slot that sends the link's next flit, or NONE."""
+    slots, chosen = s.egress.slot, signed(NONE)
+    if not output_is_open(s, port << s.vc_bits, now):
+        return chosen
+    front, free_vcs = signed(s.egress.queue[at(port)].first), signed(s.port[at(port)].free_vcs)
+    while front != NONE:
+        offer = offer_of_list(s, front, free_vcs * may_begin, now)
+        if offer != NONE and (chosen == NONE or goes_first(s, slots[at(offer)], slots[at(chosen)])):
+            chosen = offer
+        front = signed(slots[at(front)].next_list)
     return chosen
 
 
 @kernel
-def count_error(q: Schedule, queue: Record, position: int, open_vcs: int, now: int) -> None:
+def count_error(s: State, slot: Record, now: int) -> None:
     """Count the packets that an ideal queue would have sent before this one."""
-    rank, errors, ahead, inverted = (
-        slot_at(q, queue, position).descriptor.rank,
-        q.errors[0],
-        0,
-        False,
-    )
-    for earlier in range(position):
-        slot = slot_at(q, queue, earlier)
-        if can_begin(q, slot, open_vcs, now):
-            ahead += 1
-            inverted |= slot.descriptor.rank < rank
+    q, ahead, inverted = s.schedule, 0, False
+    number = signed(s.egress.queue[at(slot.port)].first)
+    while number != NONE:
+        other, number = s.egress.slot[at(number)], following(s.egress.slot, number)
+        if by_rank(other, slot) and other.vc == NONE and is_ready(s, other, now):
+            could_leave = open_vcs(s, other) != 0
+            ahead += could_leave
+            inverted |= could_leave and other.descriptor.rank < slot.descriptor.rank
+    errors = q.errors[0]
     errors.inversions += inverted
     errors.rank_error_sum += ahead
     errors.rank_error_max = max(errors.rank_error_max, ahead)
     add(q.error_histogram, bucket(ahead), 1)
 
 
+@scheduled_only()
+def note_choice(s: State, slot: Record, now: int) -> None:
+    """Tell the scheduler that this packet is about to send a flit."""
+    q = s.schedule
+    if not is_ranked(s, slot):
+        return
+    if slot.vc == NONE:
+        if scheduler_of(s, slot).structure != IDEAL and in_window(s, now):
+            count_error(s, slot, now)
+        q.queue[at(slot.port)].bank_turn = slot.bank + 1
+        serve_head(q, slot.descriptor)
+    serve_flit(q, slot.descriptor, slot.flits_left == 1)
+
+
 @kernel
-def send_head(s: State, port: int, slot: Record, open_vcs: int, now: int) -> None:
-    q, kind = s.schedule, kind_of(s, s.port[at(port)])
-    queue = q.queue[at(port)]
-    v = first_from(open_vcs & slot.permitted, queue.vc_turn)
-    slot.vc, queue.vc_turn, queue.bank_turn = port << s.vc_bits | v, v + 1, slot.bank + 1
+def send_head(s: State, queue: Record, number: int) -> None:
+    slot = s.egress.slot[at(number)]
+    v = first_from(open_vcs(s, slot), queue.vc_turn)
+    slot.vc, queue.vc_turn = slot.port << s.vc_bits | v, v + 1
+    remove(queue, s.egress.slot, number)
+    push(s, queue, number)
     reserve(s, slot.vc)
-    serve_head(q, slot.descriptor)
-    slot.header.hops += kind.hop
-    if slot.source >= 0:
-        slot.header.injected = now
-        slot.waited += now - slot.descriptor.ranked_at
-        s.tally[at(slot.header.traffic_class)].packets_injected += 1
+    slot.header.hops += kind_of(s, s.port[at(slot.port)]).hop
     place = claim_slot(s, slot.vc)
     s.header[at(place)] = slot.header
     pass_on(s, place, slot.waited)
 
 
 @kernel
-def send_from_queue(s: State, port: int, may_begin: bool, now: int) -> None:
-    q = s.schedule
-    queue = q.queue[at(port)]
-    for _ in range(s.rounds):
-        if not output_is_open(s, port << s.vc_bits, now):
-            return
-        open_vcs = with_credits(s, port, -1, 1) if may_begin else 0
-        position = pick(s, queue, open_vcs, now)
-        if position < 0:
-            return
-        slot = slot_at(q, queue, position)
-        if slot.vc < 0:
-            if q.scheduler[at(queue.scheduler)].structure != IDEAL and in_window(s, now):
-                count_error(q, queue, position, open_vcs, now)
-            send_head(s, port, slot, open_vcs, now)
-        send_flit(s, slot.vc, now)
-        slot.flits -= 1
-        if slot.flits_left == slot.header.flits:
-            note_departure(s, slot.vc, slot.header, now)
-        slot.flits_left -= 1
-        serve_flit(q, slot.descriptor, slot.flits_left == 0)
-        if slot.source >= 0:
-            s.tally[at(slot.header.traffic_class)].flits_injected += 1
-            q.queued[at(slot.source)] -= slot.flits_left == 0
-        if slot.flits_left == 0:
-            release(s, slot.vc)
-            queue.classes_held &= ~slot.spare
-            remove(queue, q.order, position)
+def send_from_slot(s: State, number: int, now: int) -> None:
+    """Send the flit that `pick` chose. After a tail, the slot is the caller's to free."""
+    slot = s.egress.slot[at(number)]
+    queue, is_head = s.egress.queue[at(slot.port)], slot.vc == NONE
+    note_choice(s, slot, now)
+    if is_head:
+        send_head(s, queue, number)
+    send_flit(s, slot.vc, now)
+    slot.flits -= 1
+    count_flits(s, slot, -1)
+    if is_head:
+        note_departure(s, slot.vc, slot.header, now)
+    if not slot.flits_left:
+        release(s, slot.vc)
+        remove(queue, s.egress.slot, number)

@@ -9,7 +9,7 @@ from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.state.network import FLITS, TIME_BITS, State
 
 
-@kernel
+@scheduled_only()
 def pass_on(s: State, header_slot: int, waited: int) -> None:
     if len(s.schedule.waited):
         s.schedule.waited[at(header_slot)] = waited

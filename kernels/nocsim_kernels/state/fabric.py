@@ -16,6 +16,7 @@ FABRIC_KIND = record(
     pool_flits="i4",  # of its switch
     pool_share="i8",
     loss_chance="i8",  # of a packet at its input, in units of 2 ** -63
+    keeps_account="?",  # of the flits that it holds of each input VC
     heeds_pauses="?",  # its output, instead of counting credits
     stores="?",  # whole packets, before it forwards them
     one_lane="?",
@@ -23,55 +24,43 @@ FABRIC_KIND = record(
 )
 
 FABRIC_PORT = record(
-    switch="i4",  # or NONE
-    queued="i4",  # flits that its output has yet to send
-    queue_sum="i8",  # over the cycles of the window
+    queue_sum="i8",  # flits in its egress queue, over the cycles of the window
     queue_max="i8",
     pauses="i8",
     paused_cycles="i8",
     packets_lost="i8",  # at its input
     credits_free="i8",  # in turns, of which a cycle has one for each flit of the port's width
+    router="i4",
     dead="?",
 )
 
-INLET = record(
-    held="i4",  # flits that are in the switch
+INGRESS = record(
+    held="i4",  # flits that are in the router
     limit="i4",  # while it pauses its sender
-    slot="i4",  # of the packet that is coming in, or NONE if that is lost
+    slot="i4",  # this and the next two: of the packet that is coming into a shared buffer
+    copies="i4",  # 0 if it is lost
     flits_left="i4",
     traffic_class="u2",
     pausing="?",
 )
-QUEUE = record(paused_at="i8", first="i4", last="i4", flits="i4", paused="?", taken="?")
+PAUSE = record(since="i8", paused="?", taken="?")
 """The input and the output half of a VC."""
-
-SWITCH = record(fresh="i4", spare="i4", pooled="i4")
-"""Its first slot that was never used, a list of those that are free again, and its pool's flits."""
-SLOT = record(
-    ready="i8",
-    next="i4",
-    inlet="i4",
-    target="i4",
-    flits="i4",  # present
-    flits_left="i4",  # to send, present or not
-    cuts_through="?",
-)
 
 CONTROL = record(held_until="i8", next_look="i8", events="i8", routes="i8", wanted="i8", dark="i8")
 """Kernels heed only the first: no packet begins before then. The rest is for timed changes."""
 
 
 class Fabric(NamedTuple):
-    adapts: bool
-
-    # Switches and losses; or empty
+    measures_queues: bool
     kind: Array
+
+    # For the table of ports; or empty
     port: Changing
-    inlet: Changing  # by VC
-    queue: Changing
-    switch: Changing
-    slot: Changing
-    header: Changing  # by slot
+    ingress: Changing  # by VC
+    pause: Changing  # by VC
+    pooled: Changing  # by router: the flits in its pool
+
+    # Losses and timed changes
     part: Changing  # by router: the part of the network that routes take it to be in, or NONE
     discarding: Changing  # a work list
     control: Changing

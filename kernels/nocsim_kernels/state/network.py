@@ -191,6 +191,11 @@ class State(NamedTuple):
     gated: bool | None
     retries: bool | None
     multicasts: bool | None
+    source_queues: bool | None
+    output_queues: bool | None
+    switches: bool | None
+    egress_queued: bool | None
+    egress: Any
     schedule: Any
     messages: Any
     options: Any

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from nocsim_kernels.runtime.arrays import Array, Changing, Counts, Scratch, SharedCounts, record
 
 FIFO, PRIORITY, OLDEST, STFQ, SRPT, EDF, LSTF, TOKEN_BUCKET, FUNCTION = range(9)
@@ -65,14 +63,8 @@ QUEUE = record(
     descriptors="i8",  # given out so far
     favourite="i4",  # the input VC with the best descriptor in this allocation, or -1
     newcomer="i4",  # the input VC with the best descriptor among the heads last being routed here
-    capacity="i4",  # packets; 0 where they wait in input VCs
-    size="i4",
-    first_slot="i4",
     first_counter="i8",
-    pushes="i8",
     bank_turn="u2",
-    vc_turn="u2",
-    classes_held="u4",  # the lowest permitted VC of each packet that has a spare slot
 )
 """One for each port's output."""
 
@@ -81,23 +73,6 @@ TENANT = record(virtual_time="i8", tag="i8", last_tag="i8", backlog="i8")
 MOST_ARREARS = 64
 """The flits that a tenant which was held back may catch up on."""
 DESCRIPTOR = record(rank="i8", number="i8", ranked_at="i8", port="i4", tenant="i4")
-
-
-def slot_record(header: np.dtype[np.void]) -> np.dtype[np.void]:
-    return record(
-        descriptor=DESCRIPTOR,
-        header=header,
-        waited="i8",
-        flits="i4",  # here now
-        flits_left="i4",
-        permitted="u4",
-        spare="u4",  # its bit in `classes_held`, if it has a spare slot
-        vc="i4",  # the output VC, or -1 until its head is sent
-        bank="i4",
-        source="i4",
-    )
-
-
 ERRORS = record(inversions="i8", rank_error_sum="i8", rank_error_max="i8")
 CALL = record(packet=PACKET, now="i8", state=("i8", STATE_WORDS), policy="i8", failed="?")
 
@@ -117,12 +92,8 @@ class Schedule(NamedTuple):
     descriptor: Changing  # by input VC
     waited: Changing  # by header: the cycles that its packet has lost, less those since injection;
     # empty unless some rank goes by slack
-    slot: Changing
-    order: Changing  # each queue's slots: the used ones by descriptor, and then the free ones
     counter: Changing  # the state of the hardware approximations
     queued: Changing  # by source: its packets in the node's queue
-    output_queues: bool
-    storing: Changing  # a work list: input VCs whose packet has a slot, which is their `target`
 
     # With reserved VCs, routing works on a few VCs that stand for each group's own.
     stand_in: Array  # by VC

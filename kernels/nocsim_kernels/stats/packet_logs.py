@@ -8,10 +8,9 @@ from nocsim_kernels.routing.options import ports_of
 from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.jit import (
     at,
-    fabric_only,
+    egress_queued_only,
     kernel,
     monitor_only,
-    scheduled_only,
     signed,
     transport_only,
 )
@@ -49,24 +48,15 @@ def new_hop(s: State, header: Record, port: int, now: int) -> Record:
     return entry
 
 
-@scheduled_only(otherwise=0)
+@egress_queued_only(otherwise=0)
 def flits_in_queue(s: State, port: int) -> int:
-    q, flits = s.schedule, 0
-    queue = q.queue[at(port)]
-    for place in range(queue.first_slot, queue.first_slot + queue.size):
-        flits += q.slot[at(q.order[at(place)])].flits
-    return flits
-
-
-@fabric_only(otherwise=0)
-def flits_in_switch(s: State, port: int) -> int:
-    return signed(s.fabric.port[at(port)].queued) if len(s.fabric.switch) else 0
+    return signed(s.egress.queue[at(port)].flits) if s.egress_queued else 0
 
 
 @kernel
 def flits_wanting(s: State, port: int, plane_start: int) -> int:
-    """In the router's output queue, and in those of its input VCs whose front packet goes there."""
-    flits = flits_in_queue(s, port) + flits_in_switch(s, port)
+    """In the router's egress queue, and in those of its input VCs whose front packet goes there."""
+    flits = flits_in_queue(s, port)
     for other in ports_of(s.routing, s.port[at(port)].router):
         for vc in range(plane_start + other << s.vc_bits, plane_start + other + 1 << s.vc_bits):
             holder = s.vc[at(vc)]

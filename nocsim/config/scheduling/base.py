@@ -10,6 +10,7 @@ class Scheduler(Component):
 
 
 class RoundRobin(Scheduler):
-    """The allocators' own turns, blind to what a packet is. An output queue is then a FIFO."""
+    """The allocators' own turns, blind to what a packet is. An output queue is then a FIFO, and a
+    shared buffer goes by its classes' priorities, and within each by their weights."""
 
     kind: Literal["round_robin"] = "round_robin"

@@ -1,21 +1,52 @@
-"""What blocked flits are waiting for, read from the state between two cycles."""
+"""What blocked flits are waiting for, read from the state between two cycles.
+
+A packet is stuck if each VC that it could go on by is shut. A VC is shut if the flits that stuck
+packets have across its link leave it too few credits, or keep it paused.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.engine.measure.switches import stuck_inlets
 from nocsim.plan import Plan
 from nocsim.topology.network import Flags, Integers
-from nocsim_kernels.state.network import State
+from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.state.fabric import FRACTION_BITS
+from nocsim_kernels.state.network import CREDITS, NEVER, State
+
+
+class Waits(NamedTuple):
+    """A row for each output VC that a packet has or could take."""
+
+    packet: Integers
+    """Its input VC if it is at the front of that; or else ~slot."""
+    ingress: Integers
+    flits: Integers
+    """That it keeps from being freed in that input VC."""
+    output: Integers
+    credits: Integers
+    """That have to come back before it can go on. With 0, it waits for some other reason."""
+    heeds_pause: Flags
 
 
 def find_deadlock(state: State, plan: Plan, frozen: bool = False) -> tuple[str, ...]:
     """Name a cycle of channels in which each waits for the next, even if the rest still moves.
 
-    That goes by full buffers. Where nothing has moved for long, any wait is taken to be for good.
+    Where nothing has moved for long, any wait is taken to be for good.
     """
-    awaits = _stuck_vcs(state, plan.network.most_vcs, frozen)
-    if plan.has_switches:
-        awaits = awaits or stuck_inlets(state)
+    parts = [*_in_input_vcs(state), *_in_slots(state), *(_of_copies(state) if frozen else ())]
+    waits = Waits(*map(np.concatenate, zip(*parts, strict=True)))
+    awaited, stuck = _across(state, waits.output), np.ones(len(waits.packet), np.bool_)
+    while True:
+        if frozen:
+            still = stuck & np.isin(awaited, waits.ingress[stuck])
+        else:
+            is_open = ~_is_shut(state, waits, stuck)
+            still = stuck & ~np.isin(waits.packet, waits.packet[is_open])
+        if (still == stuck).all():
+            break
+        stuck = still
+    awaits = dict(sorted(zip(waits.ingress[stuck].tolist(), awaited[stuck].tolist(), strict=True)))
     if not awaits:
         return ()
     path: dict[int, int] = {}
@@ -28,12 +59,12 @@ def find_deadlock(state: State, plan: Plan, frozen: bool = False) -> tuple[str, 
 def credit_starved_ports(state: State) -> Integers:
     """Outputs where flits wait, none has a credit, and the buffers across are not the reason."""
     held = state.vc["target"][_listed(state, state.switching, "switching_end")]
-    if state.schedule and state.schedule.output_queues:
-        slots = state.schedule.slot
-        held = np.append(held, slots["vc"][(slots["flits"] > 0) & (slots["vc"] >= 0)])
+    if state.output_queues:
+        slots = state.egress.slot
+        slots = slots[(slots["flits"] > 0) & (slots["vc"] >= 0)]
+        held = np.append(held, slots["vc"][state.egress.queue["places"][slots["port"]] > 0])
     ports = held >> state.vc_bits
-    depth = state.port_kind["peer_depth"][state.port["kind"][ports]]
-    backed_up = 2 * state.vc["flits"][_across(state, held)].astype(int) > depth
+    backed_up = 2 * state.vc["flits"][_across(state, held)].astype(int) > _depth(state, held)
     return np.setdiff1d(ports, ports[(state.vc["credits"][held] > 0) | backed_up])
 
 
@@ -43,12 +74,10 @@ def _across(state: State, vcs: Integers) -> Integers:
     return np.asarray(state.port["peer"][ports] << state.vc_bits | within)
 
 
-def _is_draining(state: State, vcs: Integers) -> Flags:
-    """Whether these output VCs wait for their last packet's credits."""
-    if not len(state.releasing):
-        return np.zeros(len(vcs), np.bool_)
-    ports, within = np.divmod(vcs, 1 << state.vc_bits)
-    return np.asarray(state.releasing[ports] >> within & 1 == 1)
+def _depth(state: State, outputs: Integers) -> Integers:
+    return np.asarray(
+        state.port_kind["peer_depth"][state.port["kind"][outputs >> state.vc_bits]], int
+    )
 
 
 def _listed(state: State, entries: Integers, end: str) -> Integers:
@@ -57,85 +86,134 @@ def _listed(state: State, entries: Integers, end: str) -> Integers:
     return np.asarray(entries[places])
 
 
-def _stuck_vcs(state: State, vcs: int, frozen: bool) -> dict[int, int]:
-    """The largest set of input VCs that wait only for each other, with one that each waits for."""
-    vc, port = state.vc, state.port
+def _permitted(state: State, ports: Integers, vcs: Integers) -> tuple[Integers, Integers]:
+    """Each output VC in these ports' sets of VCs, with the row of its set."""
+    vcs = vcs & state.port_kind["peer_vcs"][state.port["kind"][ports]]
+    row, within = np.nonzero(vcs[:, None] >> np.arange(1 << state.vc_bits) & 1)
+    return row, ports[row] << state.vc_bits | within
 
-    # A VC that holds an output VC waits for the buffer across the link, if that is full.
+
+def _credits_to_begin(state: State, outputs: Integers, otherwise: Array) -> Integers:
+    """A VC that waits for its last packet's credits needs them all."""
+    ports, within = np.divmod(outputs, 1 << state.vc_bits)
+    draining = state.releasing[ports] >> within & 1 if len(state.releasing) else 0
+    return np.where(draining, _depth(state, outputs), otherwise)
+
+
+def _front_waits(
+    state: State, vcs: Integers, outputs: Integers, credits: Array, head: Array
+) -> Waits:
+    flits = state.vc["flits"][vcs].astype(int)
+    return Waits(vcs, vcs, flits, outputs, *np.broadcast_arrays(credits, head, vcs)[:2])
+
+
+def _in_input_vcs(state: State) -> list[Waits]:
+    vc, yes, no = state.vc, np.array(True), np.array(False)
     senders = _listed(state, state.switching, "switching_end")
     held = vc["target"][senders]
-    depth = state.port_kind["peer_depth"][port["kind"][held >> state.vc_bits]]
-    full = vc["flits"][_across(state, held)] == depth
-    full |= frozen
-    senders, held = senders[full], held[full]
+    waits = [_front_waits(state, senders, held, np.array(1), no)]
 
-    # A head waits for every VC that it may take. One that is held by such a sender, or reserved
-    # until it has drained, stays taken for as long as the buffer across the link is stuck.
+    # A head waits for every VC that it may take, which a stuck sender never gives up.
     heads = _listed(state, state.waiting, "waiting_end")
-    shut_out = _shut_out(state, heads)
-    heads = heads[~_has_queue(state, heads)]
-    existing = state.port_kind["peer_vcs"][port["kind"][vc["target"][heads] >> state.vc_bits]]
-    row, v = np.nonzero((vc["permitted"][heads] & existing)[:, None] >> np.arange(vcs) & 1)
-    wanted = vc["target"][heads[row]] + v
-    draining = _is_draining(state, wanted)
-    hopeful = heads[row][~(draining | np.isin(wanted, held) | frozen)]
+    ports = vc["target"][heads] >> state.vc_bits
+    queued = state.egress.queue["places"][ports] > 0 if state.egress else np.zeros(len(heads), bool)
+    row, wanted = _permitted(state, ports, vc["permitted"][heads] * ~queued)
+    is_held = np.isin(wanted, held)
+    credits = _credits_to_begin(state, wanted, is_held)
+    waits.append(_front_waits(state, heads[row], wanted, credits, yes))
 
-    waiter = np.concatenate([senders, heads[row], shut_out[:, 0]])
-    awaited = _across(state, np.concatenate([held, wanted, shut_out[:, 1]]))
-    if frozen:
-        copiers, fed = _copies_under_way(state)
-        waiter, awaited = np.append(waiter, copiers), np.append(awaited, _across(state, fed))
-        if state.fabric:
-            slots = state.fabric.slot[state.fabric.slot["flits"] > 0]
-            waiter = np.append(waiter, slots["inlet"])
-            awaited = np.append(awaited, _across(state, slots["target"]))
-        while not (leads_on := np.isin(awaited, waiter)).all():
-            waiter, awaited = waiter[leads_on], awaited[leads_on]
-    stuck = np.setdiff1d(waiter, hopeful)
-    while len(moving := np.intersect1d(stuck, waiter[~np.isin(awaited, stuck)])):
-        stuck = np.setdiff1d(stuck, moving)
-    kept = np.isin(waiter, stuck)
-    return dict(sorted(zip(waiter[kept].tolist(), awaited[kept].tolist(), strict=True)))
+    # One that a full output queue shuts out waits for all that the queue's packets do.
+    if queued.any():
+        queue, slots = state.egress.queue[ports], state.egress.slot
+        spare = vc["permitted"][heads] & -vc["permitted"][heads] & ~queue["spares_taken"]
+        shut_out = queued & (queue["places_taken"] >= queue["places"]) & (spare == 0)
+        slots = slots[(slots["flits_left"] > 0) & (slots["origin"] < 0)]
+        row, outputs, credits = _needs_of_slots(state, slots)
+        for head, port in zip(heads[shut_out], ports[shut_out], strict=True):
+            own = slots["port"][row] == port
+            vcs, is_head = np.full(own.sum(), head), slots["vc"][row[own]] < 0
+            waits.append(_front_waits(state, vcs, outputs[own], credits[own], is_head))
+    return waits
 
 
-def _copies_under_way(state: State) -> tuple[Integers, Integers]:
-    """Input VCs that hold a multicast, each with an output VC that a branch has or wants."""
-    pairs = []
-    for vc in (
-        _listed(state, state.messages.copying, "copying_end").tolist() if state.messages else ()
-    ):
-        first, count = state.messages.fork[state.vc["target"][vc]].tolist()
-        for copy, branch in zip(
-            state.messages.copy[vc], state.messages.branch[first:][:count], strict=False
-        ):
-            wanted = np.flatnonzero(int(branch["vcs"]) >> np.arange(1 << state.vc_bits) & 1)
-            fed = [copy["vc"]] if copy["vc"] >= 0 else (branch["port"] << state.vc_bits) + wanted
-            pairs += [(vc, each) for each in fed if copy["flits_left"]]
-    copiers, outputs = np.array(pairs, np.int64).reshape(-1, 2).T
-    return copiers, outputs
+def _needs_of_slots(state: State, slots: Array) -> tuple[Integers, Integers, Integers]:
+    """Their rows, the output VCs that they have or could take, and the credits that they need.
+
+    The first packet of a list holds up the rest, and another list's may be shorter.
+    """
+    begun, within = slots["vc"] >= 0, slots["vc"] & (1 << state.vc_bits) - 1
+    vcs = np.where(begun, np.int64(1) << within, slots["permitted"])
+    row, outputs = _permitted(state, slots["port"], vcs)
+    slots, depth = slots[row], _depth(state, outputs)
+    whole = state.egress.queue["whole_packets"][slots["port"]] & ~begun[row]
+    credits, front = np.where(whole, np.minimum(slots["flits_left"], depth), 1), slots["is_front"]
+    least = np.full(len(state.vc), NEVER)
+    np.minimum.at(least, outputs[front], credits[front])
+    credits = np.where(least[outputs] == NEVER, credits, least[outputs])
+    return row, outputs, _credits_to_begin(state, outputs, credits)
 
 
-def _has_queue(state: State, heads: Integers) -> Flags:
-    if not state.schedule:
-        return np.zeros(len(heads), np.bool_)
-    return np.asarray(state.schedule.queue["capacity"][heads >> state.vc_bits] > 0)
+def _in_slots(state: State) -> list[Waits]:
+    """Packets whose flits count against an input VC. Only a multicast's last copy frees any."""
+    if not state.egress_queued:
+        return []
+    slots, routers_ports = state.egress.slot, len(state.port) - len(state.endpoint)
+    numbers = np.flatnonzero(slots["flits_left"])
+    numbers = numbers[(slots["origin"][numbers] >= 0) & (slots["port"][numbers] < routers_ports)]
+    row, outputs, credits = _needs_of_slots(state, slots[numbers])
+    numbers, slots = numbers[row], slots[numbers[row]]
+    is_last = state.egress.queue["shared"][slots["port"]] & (slots["sibling"] == numbers)
+    waits = Waits(
+        ~numbers, slots["origin"], slots["flits"] * is_last, outputs, credits, slots["vc"] < 0
+    )
+    return [Waits(*(column[slots["flits"] > 0] for column in waits))]
 
 
-def _shut_out(state: State, heads: Integers) -> Integers:
-    """[pairs, 2]: heads at a full output queue that cannot send, with the VCs that it needs."""
-    pairs = []
-    for head in heads[_has_queue(state, heads)].tolist():
-        target, permitted = (int(state.vc[field][head]) for field in ("target", "permitted"))
-        number = target >> state.vc_bits
-        port, queue = state.port[number], state.schedule.queue[number]
-        spare = permitted & -permitted & ~int(queue["classes_held"])
-        if queue["size"] < queue["capacity"] or spare:
+def _of_copies(state: State) -> list[Waits]:
+    """Input VCs that copy a multicast straight to output VCs, which its branches have or want."""
+    messages, waits = state.messages, []
+    for vc in _listed(state, messages.copying, "copying_end") if messages else ():
+        if state.egress and state.egress.queue["places"][vc >> state.vc_bits]:
             continue
-        slots = state.schedule.slot[state.schedule.order[queue["first_slot"] :][: queue["size"]]]
-        kind, begun = state.port_kind[port["kind"]], slots["vc"] >= 0
-        asked = np.bitwise_or.reduce(slots["permitted"][~begun]) & kind["peer_vcs"]
-        needed = np.union1d(slots["vc"][begun], target + np.flatnonzero(asked >> np.arange(32) & 1))
-        draining = _is_draining(state, needed)
-        if ((state.vc["flits"][_across(state, needed)] == kind["peer_depth"]) | draining).all():
-            pairs += [(head, vc) for vc in needed]
-    return np.array(pairs, np.int64).reshape(-1, 2)
+        first, count = messages.fork[state.vc["target"][vc]].tolist()
+        branches, copies = messages.branch[first:][:count], messages.copy[vc][:count]
+        row, wanted = _permitted(state, branches["port"], branches["vcs"])
+        fed = np.where(copies["vc"][row] >= 0, copies["vc"][row], wanted)
+        fed = fed[copies["flits_left"][row] > 0]
+        waits.append(_front_waits(state, np.full(len(fed), vc), fed, np.array(1), np.array(False)))
+    return waits
+
+
+def _is_shut(state: State, waits: Waits, stuck: Flags) -> Flags:
+    """By row, if these rows' packets never move."""
+    _, once = np.unique(waits.packet[stuck], return_index=True)
+    held = np.bincount(waits.ingress[stuck][once], waits.flits[stuck][once], len(state.vc))
+    held, awaited = held.astype(np.int64), _across(state, waits.output)
+    lacks_credits = _depth(state, waits.output) - held[awaited] < waits.credits
+    if not (state.fabric and state.fabric.kind["pause_flits"].any()):
+        return np.asarray(lacks_credits)
+    pauses = state.fabric.kind["heeds_pauses"][state.port["kind"][waits.output >> state.vc_bits]]
+    paused = waits.heeds_pause & state.fabric.pause["paused"][waits.output]
+    return np.where(pauses, paused & _keeps_pausing(state, held)[awaited], lacks_credits)
+
+
+def _keeps_pausing(state: State, held: Integers) -> Flags:
+    """By input VC, if it has so many flits for good."""
+    fabric, ports = state.fabric, np.arange(len(held)) >> state.vc_bits
+    rules, router = fabric.kind[state.port["kind"][ports]], fabric.port["router"][ports]
+    beyond = np.maximum(held - rules["pause_flits"], 0) * (rules["pause_flits"] > 0)
+    free = np.maximum(rules["pool_flits"] - np.bincount(router, beyond).astype(int)[router], 0)
+    resume = rules["resume_flits"] + (free * rules["pool_share"] >> FRACTION_BITS)
+    # Only a flit that leaves ends a pause, however free the pool has become.
+    stays = held > np.clip(fabric.ingress["held"] - 1, 0, resume)
+    stays &= fabric.ingress["pausing"]
+    stays[[vc for vc in np.flatnonzero(stays) if _is_signalled(state, int(vc))]] = False
+    return np.asarray(stays)
+
+
+def _is_signalled(state: State, ingress: int) -> bool:
+    """Whether a pause of this input VC, or the end of one, is still on the wire."""
+    port, vc = divmod(ingress, 1 << state.vc_bits)
+    lane = state.lane[state.lane_of[2 * port + CREDITS]]
+    signals = state.lane_slot[lane["first"] :][: lane["size"]]
+    return vc in signals[signals != NEVER] & 31

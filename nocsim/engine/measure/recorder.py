@@ -7,7 +7,7 @@ import numpy as np
 from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.measure.deadlock import credit_starved_ports
 from nocsim.engine.measure.message_tables import message_table, round_trip_table, workload_table
-from nocsim.engine.measure.switches import port_table
+from nocsim.engine.measure.ports import port_table
 from nocsim.engine.measure.tallies import class_table, flow_table, queue_table
 from nocsim.plan.capacity import flits_to_fill, retry_limit
 from nocsim.results.tables import (

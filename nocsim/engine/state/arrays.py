@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.limits import require_memory
+from nocsim.engine.state.egress import build_egress
 from nocsim.engine.state.fabric import build_fabric
 from nocsim.engine.state.links import Links, link_state
 from nocsim.engine.state.messages import build_messages
@@ -69,23 +70,27 @@ def build_states(
         "waiting": _work_list(entries),
         "switching": _work_list(entries),
     }
-    tile_edges, counts = network.first_port[tile_bounds], sources["endpoint"]["sources"]
-    schedule = (
-        build_schedule(plan, functions, counts, entries, header) if variant.schedule else None
-    )
+    counts = sources["endpoint"]["sources"]
+    schedule = build_schedule(plan, functions, int(counts.sum())) if variant.schedule else None
     messages = (
         build_messages(plan, shares, len(sources["cursor"]), entries) if variant.messages else None
     )
     has_fabric = messages and variant.fabric
     tile_ports = max(_ports_in(tile["flits"]), _ports_in(tile["node_flits"]))
     signals = shared["rounds"]
-    if any(port.out.pfc for port in ports.wired):  # each flit may start a pause, and all may end
+    # Each flit may start a pause, and all may end. Two edges' credits may come in one cycle.
+    if plan.has_pfc or plan.has_switches:
         signals = 2 * signals + vcs
     ways = max(plan.options.input_speedup, plan.options.output_speedup) if plan.options else 1
     scratch = _thread_state(tile_ports, vcs, signals, ways)
     bids, arbiters = len(scratch["bid"]), len(scratch["best"])
     state = State(
-        monitor=build_monitor(plan, schedule, tile_edges) if variant.monitor else None,
+        monitor=build_monitor(plan, tile_bounds) if variant.monitor else None,
+        source_queues=variant.source_queues or None,
+        output_queues=plan.has_output_queues if variant.output_queues else None,
+        switches=plan.has_switches if variant.switches else None,
+        egress_queued=plan.has_egress_queues if variant.egress_queued else None,
+        egress=build_egress(plan, counts, entries, header) if variant.egress else None,
         schedule=schedule,
         messages=messages,
         options=build_options(plan, bids, arbiters) if variant.options else None,

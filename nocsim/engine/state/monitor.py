@@ -6,15 +6,13 @@ from nocsim.plan import Plan
 from nocsim.plan.memory import log_entries
 from nocsim.topology.network import Integers
 from nocsim_kernels.state import monitor as layout
-from nocsim_kernels.state.scheduling import Schedule
 
 
-def build_monitor(plan: Plan, schedule: Schedule | None, tile_edges: Integers) -> layout.Monitor:
-    """`tile_edges` are the tiles' first ports, and then the end."""
+def build_monitor(plan: Plan, tile_bounds: Integers) -> layout.Monitor:
+    """`tile_bounds` are the tiles' first routers, and then the end."""
     telemetry, nodes = plan.scenario.telemetry, plan.network.nodes
-    candidates = np.diff(tile_edges) * plan.network.most_vcs
-    if schedule:
-        candidates += np.diff(schedule.queue["first_slot"][tile_edges])
+    by_router = np.diff(plan.network.first_port) * plan.network.most_vcs + plan.router_slots
+    candidates = np.add.reduceat(by_router, tile_bounds[:-1])
     nodes_per_row = -(-nodes // telemetry.matrix_rows)
     rows = -(-nodes // nodes_per_row) * telemetry.matrix
     packets, hops = log_entries(plan)

@@ -11,7 +11,6 @@ from nocsim.config.scheduling.rank import program_of
 from nocsim.hooks.rank import RankFunction, compile_rank
 from nocsim.plan import Plan
 from nocsim.plan.memory import vc_bits
-from nocsim.topology.network import Integers
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.scheduling.approximations import COUNTS, LOWEST
 from nocsim_kernels.state import scheduling as layout
@@ -30,15 +29,8 @@ def compile_functions(plan: Plan) -> dict[int, RankFunction]:
     return {number: compiled[rank] for number, rank in ranks if rank in compiled}
 
 
-def build_schedule(
-    plan: Plan,
-    functions: dict[int, RankFunction],
-    sources: Integers,
-    entries: int,
-    header: np.dtype[np.void],
-) -> layout.Schedule:
-    """`sources` counts those of each endpoint, and `entries` is the length of a work list."""
-    schedulers, network, slot = plan.scheduling.schedulers, plan.network, layout.slot_record(header)
+def build_schedule(plan: Plan, functions: dict[int, RankFunction], sources: int) -> layout.Schedule:
+    schedulers, network = plan.scheduling.schedulers, plan.network
     programs = [program_of(rank) for rank in plan.scheduling.ranks]
     scheduler = np.array([_scheduler(each) for each in schedulers], layout.SCHEDULER)
     scheduler["first_policy"] = _firsts(scheduler["tenants"])
@@ -46,14 +38,16 @@ def build_schedule(
         policies = range(row["first_policy"], row["first_policy"] + row["tenants"])
         words = (functions[x].words if x in functions else programs[x].words for x in policies)
         row["words"] = max(words)
-    queue, sizes = _queues(plan, scheduler, sources)
+    queue, sizes = _queues(plan, scheduler)
 
     counter = np.zeros(sizes["counter"], np.int64)
     for number, each in enumerate(schedulers):
         start, firsts = _counters(each), queue["first_counter"][queue["scheduler"] == number]
         counter[firsts[:, None] + np.arange(len(start))] = start
-    output_queues = bool(queue["capacity"][: network.ports].any())
     policy = _policies(schedulers, functions)
+    if plan.scheduling.by_weight:  # tenants that are never charged are served strictly in order
+        row = scheduler[schedulers.index(plan.scheduling.by_weight)]
+        policy["flit_cost"][row["first_policy"] :][: row["tenants"]] = 0
     by_slack = layout.LSTF in policy["program"] or any(x.may_read_slack for x in functions.values())
     return layout.Schedule(
         scheduler=scheduler,
@@ -68,12 +62,8 @@ def build_schedule(
         flow_state=np.zeros(sizes["word"] + layout.STATE_WORDS, np.int64),
         descriptor=np.zeros(network.ports << vc_bits(network.most_vcs), layout.DESCRIPTOR),
         waited=np.zeros(plan.ports.header_slots.sum() * by_slack, np.int64),
-        slot=np.zeros(sizes["slot"], slot),
-        order=np.arange(sizes["slot"], dtype=np.int32),
         counter=counter,
-        queued=np.zeros(sources.sum(), np.int32),
-        output_queues=output_queues,
-        storing=np.zeros(entries if output_queues else 0, np.int32),
+        queued=np.zeros(sources, np.int32),
         **_stand_ins(plan),
         call=np.zeros(2, layout.CALL),
         errors=np.zeros(1, layout.ERRORS),
@@ -109,9 +99,9 @@ def _counters(each: Ranked) -> Array:
     return counters.ravel()
 
 
-def _queues(plan: Plan, scheduler: Array, sources: Integers) -> tuple[Array, dict[str, int]]:
+def _queues(plan: Plan, scheduler: Array) -> tuple[Array, dict[str, int]]:
     """With the length of each array that the queues share out."""
-    ports, routers = plan.ports, slice(plan.network.ports)
+    ports = plan.ports
     queue = np.zeros(len(ports.peer), layout.QUEUE)
     number = queue["scheduler"] = plan.scheduling.of_kind[ports.kind]
     queue["favourite"] = -1
@@ -119,14 +109,7 @@ def _queues(plan: Plan, scheduler: Array, sources: Integers) -> tuple[Array, dic
     def by_port(values: Any) -> Array:
         return np.asarray(np.append(values, 0).astype(np.int64)[number])
 
-    capacity = by_port(scheduler["window"])
-    capacity[plan.network.ports :] *= sources
-    packets = np.array([port.own.settings.packets_per_queue for port in ports.classes])
-    capacity[routers] = packets[ports.kind[routers]] * (number[routers] >= 0)
-    queue["capacity"], slots = capacity, capacity.copy()
-    slots[routers] += (capacity[routers] > 0) * plan.network.most_vcs
     counts = {
-        "slot": slots,
         "tenant": by_port(scheduler["tenants"]),
         "word": by_port(scheduler["words"] * plan.scheduling.flows.sum()),
         "counter": by_port([len(_counters(each)) for each in plan.scheduling.schedulers]),
@@ -153,11 +136,8 @@ def _policies(schedulers: tuple[Ranked, ...], functions: dict[int, RankFunction]
 
 
 def _tenant_of(plan: Plan) -> Array:
-    traffic = plan.scenario.traffic
-    places = (
-        {x.name: i for i, x in enumerate(each.branches)} for each in plan.scheduling.schedulers
-    )
-    rows = [[place.get(each.tenant or "", 0) for each in traffic] for place in places]
+    traffic, planned = plan.scenario.traffic, plan.scheduling
+    rows = [[planned.tenant(scheduler, x) for x in traffic] for scheduler in planned.schedulers]
     return np.array(rows, np.int32).reshape(-1, len(traffic))
 
 

@@ -1,21 +1,28 @@
-"""The output-queued router: packets cross the switch as they come, and wait at their output.
+"""Admission by places: a routed head waits at its input until its output's queue has a place.
 
-A packet is admitted only to a slot that holds all of it. Beyond its capacity a queue has a spare
-slot for each class of VCs, so one class can never shut another out, and the dependencies between
-channels stay those of the routing.
+A place holds a whole packet. Beyond its capacity a queue has a spare place for each class of VCs,
+so one class can never shut another out, and the dependencies between channels stay those of the
+routing.
 """
 
-from nocsim_kernels.core.buffer import end_packet, front_slot, kind_of, port_of
+from nocsim_kernels.core.buffer import end_packet, kind_of, port_of
 from nocsim_kernels.core.clock import ticks
+from nocsim_kernels.link.accounts import free_flit
 from nocsim_kernels.link.gate import input_is_open, occupy_input
-from nocsim_kernels.link.signals import send_signal
 from nocsim_kernels.router.allocators.arbiter import distance, enter, input_arbiter, wins
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
-from nocsim_kernels.scheduling.pifo import next_free
-from nocsim_kernels.scheduling.queue import enqueue, send_from_queue
+from nocsim_kernels.runtime.jit import (
+    at,
+    kernel,
+    options_only,
+    output_queues_only,
+    signed,
+)
+from nocsim_kernels.scheduling.queue import enqueue, free_slot, slot_for_head
 from nocsim_kernels.scheduling.slack import waited_at_next_hop
-from nocsim_kernels.state.network import CREDITS, STORING, State
+from nocsim_kernels.state.messages import NONE
+from nocsim_kernels.state.network import STORING, State
+from nocsim_kernels.state.options import STORE_AND_FORWARD
 
 
 @kernel
@@ -23,28 +30,45 @@ def lowest_vc(head: Record) -> int:
     return signed(head.permitted) & -signed(head.permitted)
 
 
-@kernel
-def has_room(queue: Record, head: Record) -> bool:
+@options_only(otherwise=False)
+def awaits_tail(s: State, head: Record) -> bool:
+    return bool(s.options.switching == STORE_AND_FORWARD and head.flits < head.flits_left)
+
+
+@output_queues_only(otherwise=False)
+def has_room(s: State, head: Record) -> bool:
     """For a head that has somewhere to go; one that adapts may not have."""
-    spare = lowest_vc(head) & ~signed(queue.classes_held)
-    return bool(head.permitted and (queue.size < queue.capacity or spare))
+    queue = s.egress.queue[at(head.target >> s.vc_bits)]
+    spare = lowest_vc(head) & ~signed(queue.spares_taken)
+    return bool(
+        head.permitted and (queue.places_taken < queue.places or spare)
+    ) and not awaits_tail(s, head)
 
 
-@kernel
-def admit(s: State, tile: Record, vc: int) -> None:
-    q, head = s.schedule, s.vc[at(vc)]
-    queue, header = q.queue[at(head.target >> s.vc_bits)], at(front_slot(s, vc))
-    number = next_free(queue, q.order)
-    slot = q.slot[at(number)]
-    slot.descriptor, slot.header = q.descriptor[at(vc)], s.header[header]
-    slot.waited = waited_at_next_hop(s, vc)
-    slot.flits, slot.permitted, slot.source = 0, head.permitted, -1
-    slot.spare = lowest_vc(head) if queue.size >= queue.capacity else 0
-    queue.classes_held |= slot.spare
-    enqueue(q, queue)
+@output_queues_only()
+def take_place(s: State, tile: Record, vc: int) -> None:
+    e, head = s.egress, s.vc[at(vc)]
+    number = slot_for_head(s, vc, head.target >> s.vc_bits, signed(head.permitted), signed(NONE))
+    slot, queue = e.slot[at(number)], e.queue[at(head.target >> s.vc_bits)]
+    slot.descriptor, slot.waited = s.schedule.descriptor[at(vc)], waited_at_next_hop(s, vc)
+    slot.spare = lowest_vc(head) if queue.places_taken >= queue.places else 0
+    queue.spares_taken |= slot.spare
+    queue.places_taken += 1
+    enqueue(s, number)
     head.target, head.stage, head.wait = number, STORING, kind_of(s, port_of(s, vc)).granted_wait
-    q.storing[at(tile.storing_end)] = vc
+    e.storing[at(tile.storing_end)] = vc
     tile.storing_end += 1
+
+
+@output_queues_only()
+def leave_output_queue(s: State, number: int) -> None:
+    """After a slot has sent a flit. That of a multicast's copy is its input's to free."""
+    slot = s.egress.slot[at(number)]
+    if not slot.flits_left and slot.origin == NONE:
+        queue = s.egress.queue[at(slot.port)]
+        queue.spares_taken &= ~slot.spare
+        queue.places_taken -= 1
+        free_slot(s, number)
 
 
 @kernel
@@ -70,22 +94,22 @@ def store_flits(s: State, ready: int, exposed: int, now: int) -> int:
         sender.flits -= 1
         sender.flits_left -= 1
         sender.wait, port.vc_turn = kind_of(s, port).sent_wait, vc + 1
-        s.schedule.slot[at(sender.target)].flits += 1
-        send_signal(s, CREDITS, vc, now)
+        s.egress.slot[at(sender.target)].flits += 1
+        free_flit(s, vc, now)
         occupy_input(s, vc, now)
         if sender.flits_left == 0:
             exposed += end_packet(s, vc)
     return exposed
 
 
-@scheduled_only(otherwise=0)
-def cross_output_queues(s: State, tile: Record, exposed: int, now: int) -> int:
-    """Fill the queues and send from them. Count the heads that this adds to `arrivals`."""
-    q, ready, all_exposed = s.schedule, 0, exposed
-    if not q.output_queues:
+@output_queues_only(otherwise=0)
+def fill_output_queues(s: State, tile: Record, exposed: int, now: int) -> int:
+    """Move flits to their places. Count the heads that this adds to `arrivals`."""
+    if not s.output_queues:
         return 0
+    storing, ready, all_exposed = s.egress.storing, 0, exposed
     for entry in range(tile.first_entry, tile.storing_end):
-        vc = s.contenders[at(ready)] = q.storing[at(entry)]
+        vc = s.contenders[at(ready)] = storing[at(entry)]
         if s.vc[at(vc)].flits and ticks(s, vc, now):
             ready += s.vc[at(vc)].wait == 0
             s.vc[at(vc)].wait -= s.vc[at(vc)].wait > 0
@@ -94,11 +118,7 @@ def cross_output_queues(s: State, tile: Record, exposed: int, now: int) -> int:
 
     end = tile.first_entry
     for entry in range(tile.first_entry, tile.storing_end):
-        vc = q.storing[at(end)] = q.storing[at(entry)]
+        vc = storing[at(end)] = storing[at(entry)]
         end += s.vc[at(vc)].stage == STORING
     tile.storing_end = end
-
-    for port in range(tile.flits.first_port, tile.flits.stop_port):
-        if q.queue[at(port)].size:
-            send_from_queue(s, port, True, now)
     return all_exposed - exposed

@@ -1,13 +1,13 @@
 """Switch traversal: a flit leaves its buffer for a link, and a credit goes back."""
 
 from nocsim_kernels.core.buffer import claim_slot, end_packet, front_slot, kind_of, port_of, release
+from nocsim_kernels.link.accounts import free_flit
 from nocsim_kernels.link.gate import occupy_input
-from nocsim_kernels.link.signals import send_signal
 from nocsim_kernels.link.transmit import send_flit
 from nocsim_kernels.router.allocators.holding import hold
 from nocsim_kernels.router.allocators.switch_by_rank import note_flit, note_head
 from nocsim_kernels.runtime.jit import at, kernel
-from nocsim_kernels.state.network import CREDITS, GRANTED, SENDING, State
+from nocsim_kernels.state.network import GRANTED, SENDING, State
 from nocsim_kernels.stats.packet_logs import note_departure
 
 
@@ -18,7 +18,7 @@ def move_flit(s: State, vc: int, now: int) -> None:
     sender.flits_left -= 1
     sender.stage, sender.wait = SENDING, kind_of(s, port_of(s, vc)).sent_wait
     send_flit(s, sender.target, now)
-    send_signal(s, CREDITS, vc, now)
+    free_flit(s, vc, now)
     occupy_input(s, vc, now)
     note_flit(s, vc)
     hold(s, vc)

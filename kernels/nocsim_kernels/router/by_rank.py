@@ -1,14 +1,15 @@
-"""Ranking heads in a router, and giving them VCs or queue slots in the order of their ranks."""
+"""Ranking heads at their inputs, and giving them VCs or places in output queues by rank."""
 
 from nocsim_kernels.core.buffer import front_slot, sort_arrivals
 from nocsim_kernels.router.allocators.switch_by_rank import nominate, queue_of
 from nocsim_kernels.router.allocators.vc_allocator import free_vcs, grant
-from nocsim_kernels.router.egress_queued.output_queue import admit, has_room
+from nocsim_kernels.router.egress_queued.output_queue import has_room, take_place
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import without_first
 from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.runtime.machine import prefetch
 from nocsim_kernels.scheduling.descriptors import is_released, issue, precedes, state_word, withdraw
+from nocsim_kernels.scheduling.queue import is_output_queued
 from nocsim_kernels.scheduling.slack import cycles_lost
 from nocsim_kernels.state.network import WAITING, State
 
@@ -47,7 +48,7 @@ def rank_head(s: State, vc: int, now: int) -> None:
         descriptor.port, descriptor.ranked_at = -1, now
         return
     rank_for_target(s, vc, now)
-    if queue.scheduler >= 0 and not queue.capacity:
+    if queue.scheduler >= 0 and not is_output_queued(s, vc):
         other = queue.newcomer
         being_routed = waits_for(s, other, descriptor.port) & (s.vc[at(other)].wait > 0)
         stays = being_routed and not precedes(q, descriptor, q.descriptor[at(other)])
@@ -72,8 +73,8 @@ def follow_target(s: State, vc: int) -> None:
 
 @kernel
 def is_takeable(s: State, vc: int) -> bool:
-    queue, head = queue_of(s, vc), s.vc[at(vc)]
-    return has_room(queue, head) if queue.capacity else free_vcs(s, head) != 0
+    head = s.vc[at(vc)]
+    return has_room(s, head) if is_output_queued(s, vc) else free_vcs(s, head) != 0
 
 
 @kernel
@@ -84,7 +85,7 @@ def gives_way(s: State, vc: int, now: int) -> bool:
     each VC that it frees to whoever waits, however far that one is ahead of its share.
     """
     q, queue, vcs = s.schedule, queue_of(s, vc), free_vcs(s, s.vc[at(vc)])
-    if queue.capacity or s.routing.adaptation or without_first(vcs):
+    if is_output_queued(s, vc) or s.routing.adaptation or without_first(vcs):
         return False
     descriptor, other = q.descriptor[at(vc)], queue.newcomer
     if not (waits_for(s, other, descriptor.port) and free_vcs(s, s.vc[at(other)]) == vcs):
@@ -117,8 +118,8 @@ def serve_favourites(s: State, tile: Record, rivals: int, now: int) -> int:
             losers += 1
             continue
         queue.favourite = -1
-        if queue.capacity:
-            admit(s, tile, vc)
+        if is_output_queued(s, vc):
+            take_place(s, tile, vc)
         else:
             grant(s, vc, roomiest_vc(s, s.vc[at(vc)]), True)
             s.switching[at(tile.switching_end)] = vc
@@ -142,7 +143,7 @@ def allocate_by_rank(s: State, tile: Record, ready: int, now: int) -> int:
         if queue_of(s, vc).scheduler < 0:
             s.heads[at(others)] = vc
             others += 1
-        elif takeable and (queue_of(s, vc).capacity or is_released(q, q.descriptor[at(vc)], now)):
+        elif takeable and (is_output_queued(s, vc) or is_released(q, q.descriptor[at(vc)], now)):
             s.tails[at(rivals)] = vc
             rivals += not gives_way(s, vc, now)
     while rivals:

@@ -1,0 +1,393 @@
+"""The one table of features that cannot be combined, each with the reason."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from nocsim.base.errors import InputError
+from nocsim.config.pacing import CreditGuided, Hpcc
+from nocsim.config.router import ALLOCATORS, ARBITRATION, OPTIONS, SPEEDUPS, Router
+from nocsim.config.scheduling.approximations import Approximation
+from nocsim.plan.plan import Plan
+from nocsim.plan.ports import FROM_NODE, TO_NODE, PortClass, lacks_headroom
+from nocsim.workload import Feedback, Host, Traffic, Workload
+from nocsim_kernels.state.congestion import MOST_STAMPS
+from nocsim_kernels.state.routing import TREE, UP_DOWN, UP_DOWN_TREE
+
+Finder = Callable[[Plan], object]
+"""Gives something true where the plan has what it looks for; messages may quote that."""
+UNIMPLEMENTED = "that is not implemented"
+"""The reason for a combination that hardware could have."""
+QUEUES = "router.queueing = 'output' or 'shared'"
+
+
+class Refusal(NamedTuple):
+    """In the texts, `{0}` is what was found and `{plan}` is the plan."""
+
+    find: Finder
+    complaint: str
+    reason: str
+    cure: str
+
+
+def refuse_combinations(plan: Plan) -> None:
+    for each in REFUSALS:
+        if found := each.find(plan):
+            message = f"{each.complaint}, as {each.reason}; {each.cure}"
+            raise InputError(message.format(found, plan=plan))
+
+
+def _first(found: Iterable[object]) -> object:
+    return next(filter(None, found), None)
+
+
+def _router(test: Callable[[Router], object]) -> Finder:
+    return lambda plan: _first(test(each.settings) for each in plan.network.router_classes)
+
+
+def _key(*keys: str, where: Callable[[Router], object] = bool) -> Finder:
+    """The first of these keys that such a router sets."""
+    return _router(lambda x: where(x) and _first(x.changed(keys)))
+
+
+def _port(test: Callable[[Plan, PortClass], object]) -> Finder:
+    return lambda plan: _first(test(plan, port) for port in plan.ports.wired)
+
+
+def _pacing(test: Callable[[Plan, Traffic], object]) -> Finder:
+    return lambda plan: _first(
+        f"traffic[{place}].pacing.kind = {each.pacing.kind!r}"
+        for place, each in enumerate(plan.scenario.traffic)
+        if each.pacing and test(plan, each)
+    )
+
+
+def _credit_guided(other: Finder) -> Finder:
+    return _pacing(lambda plan, each: isinstance(each.pacing, CreditGuided) and other(plan))
+
+
+def _both(one: Finder, other: Finder) -> Finder:
+    return lambda plan: other(plan) and one(plan)
+
+
+def _not_with(name: str, one: Finder, *others: tuple[Finder, str]) -> list[Refusal]:
+    """Combinations that are only unimplemented."""
+    return [
+        Refusal(
+            _both(one, other), f"{name} cannot be combined with {what}", UNIMPLEMENTED, "remove one"
+        )
+        for other, what in others
+    ]
+
+
+def _arbitration(plan: Plan) -> object:
+    keys = (
+        [*plan.options.changed(ARBITRATION), *plan.options.unusual_allocators]
+        if plan.options
+        else []
+    )
+    return any("routers" in each.at for each in plan.scheduling.schedulers) and _first(keys)
+
+
+def _approximation_without_queue(plan: Plan) -> object:
+    return _first(
+        each.kind
+        for port, number in zip(plan.ports.classes, plan.scheduling.of_kind, strict=True)
+        if number >= 0 and isinstance(each := plan.scheduling.schedulers[number], Approximation)
+        if port.role != FROM_NODE and port.own.settings.queueing == "input"
+    )
+
+
+def _shallow_buffer(plan: Plan, port: PortClass) -> object:
+    peer = port.peer.settings
+    if port.out.pfc or port.own_depth >= plan.longest_packet:
+        return None
+    if port.turned().is_switch:
+        return "router.queueing = 'shared'", port.own_depth
+    moves_whole = plan.options and plan.options.switching != "wormhole"
+    return moves_whole and (f"router.switching = {peer.switching!r}", port.own_depth)
+
+
+def _differing_option(plan: Plan) -> object:
+    first, *others = plan.option_routers
+    unusual = (key for each in (first, *others) for key in each.unusual_allocators)
+    return _first(
+        k for k in (*OPTIONS, *unusual) for x in others if getattr(x, k) != getattr(first, k)
+    )
+
+
+def _multicast_with_feedback(plan: Plan) -> object:
+    return _first(
+        f"traffic[{place}]"
+        for place, each in enumerate(plan.classes)
+        if plan.has_flows[place] and each.placed and each.placed.graph.copy.any()
+    )
+
+
+def _has_changes(plan: Plan) -> bool:
+    return bool(plan.scenario.changes)
+
+
+def _is_hosted(plan: Plan) -> bool:
+    return any(isinstance(each, Host) for each in plan.scenario.traffic)
+
+
+def _waiter_for_lost_packets(plan: Plan) -> object:
+    waiter = "a host" if _is_hosted(plan) else plan.scenario.requests_of and "a reply"
+    splits = any(each.is_split for each in plan.layouts)
+    return (splits or plan.first_loss_cycle is not None) and waiter
+
+
+def _cut_off_waypoints(plan: Plan) -> bool:
+    parts = (each.part for each in plan.layouts if each.routes.second_leg)
+    return any(part.max() > part[part >= 0].min() for part in parts)
+
+
+def _adaptive_paths(other: Finder) -> Finder:
+    return lambda plan: plan.scenario.routing.paths == "adaptive" and other(plan)
+
+
+def _adapts(plan: Plan) -> bool:
+    return bool(plan.routes.adaptation or plan.routes.second_look)
+
+
+_SPEEDUP = _key(*SPEEDUPS)
+_MULTICAST = (lambda plan: plan.has_multicast), "multicast"
+_PFC = (lambda plan: plan.has_pfc), "a link's pfc"
+_AT_NODES = (TO_NODE, FROM_NODE)
+
+REFUSALS = (
+    # This comes first, since other rows look at the routes that follow changes
+    *_not_with(
+        "changes", _has_changes, (lambda plan: len(plan.network.inputs_only), "one-way links")
+    ),
+    # Within a router
+    Refusal(
+        _key("queue_packets", where=lambda x: x.queueing != "output"),
+        "router.{0} needs queueing = 'output'",
+        "no other router counts places in its queues",
+        "set that or remove it",
+    ),
+    Refusal(
+        _key("pool_flits", where=lambda x: x.queueing != "shared"),
+        "router.{0} needs queueing = 'shared'",
+        "no other router's inputs share a memory",
+        "set that or remove it",
+    ),
+    Refusal(
+        _key("pool_share", where=lambda x: not x.pool_flits),
+        "router.{0} needs pool_flits",
+        "it is a share of that pool",
+        "set that or remove it",
+    ),
+    Refusal(
+        _key("shared_flits", where=lambda x: x.queueing == "shared"),
+        "router.{0} cannot act under queueing = 'shared'",
+        "its inputs have no buffers of their own",
+        "use pool_flits, or raise buffer_flits",
+    ),
+    Refusal(
+        _key("speculative", *ALLOCATORS, *ARBITRATION, where=lambda x: x.queueing != "input"),
+        "router.{0} needs queueing = 'input'",
+        "egress queues have no allocators",
+        "remove {0}",
+    ),
+    Refusal(
+        _router(lambda x: x.queueing == "shared" and x.switch_allocation_cycles > 1),
+        "router.switch_allocation_cycles is at most 1 under queueing = 'shared'",
+        "flits reach their queues through no allocators",
+        "raise traversal_cycles instead",
+    ),
+    Refusal(
+        _key(
+            "speculative", where=lambda x: not x.vc_allocation_cycles * x.switch_allocation_cycles
+        ),
+        "router.{0} needs vc_allocation_cycles and switch_allocation_cycles",
+        "it overlaps two stages",
+        "each should be at least 1",
+    ),
+    *(
+        Refusal(
+            finder,
+            "router.{0} cannot act",
+            "a wavefront or maximum allocator leaves nothing to repeat",
+            "remove {0}",
+        )
+        for finder in (
+            _key("vc_iterations", where=lambda x: x.vc_allocator in ("wavefront", "maximum")),
+            _key(
+                "switch_iterations", where=lambda x: x.switch_allocator in ("wavefront", "maximum")
+            ),
+        )
+    ),
+    Refusal(
+        _key(
+            "internal_speedup", where=lambda x: not x.switch_allocation_cycles * x.traversal_cycles
+        ),
+        "router.{0} needs switch_allocation_cycles and traversal_cycles",
+        "those are the stages that it shortens",
+        "each should be at least 1",
+    ),
+    Refusal(
+        _differing_option,
+        "router.{0} differs between dies",
+        "options for a single die are not implemented",
+        "set it for the whole scenario",
+    ),
+    *_not_with("router.{0}", _key("output_speedup"), (_key("shared_flits"), "shared_flits")),
+    *_not_with(
+        "router.{0}",
+        _SPEEDUP,
+        (_port(lambda _, port: port.out.retries), "links that retry"),
+        (_port(lambda _, port: port.own.period != 1), "dies on slower clocks"),
+        (_port(lambda _, port: port.out.loss_rate), "a link's loss_rate"),
+        _MULTICAST,
+        _PFC,
+    ),
+    # Schedulers
+    Refusal(
+        _arbitration,
+        "router.{0} cannot act on the arbiters",
+        "a scheduler takes their place",
+        "remove one of them, or set scheduler.at = ['sources']",
+    ),
+    Refusal(
+        _approximation_without_queue,
+        "scheduler.kind = {0!r} needs a queue of packets",
+        "an input-queued router has none to split into banks",
+        f"set {QUEUES}, or scheduler.at = ['sources']",
+    ),
+    # Flow control
+    Refusal(
+        _port(_shallow_buffer),
+        "buffers of {0[1]} flits are too shallow",
+        "{0[0]} moves whole packets",
+        "it needs buffer_flits = {plan.longest_packet}",
+    ),
+    Refusal(
+        _both(_key("pool_flits"), lambda plan: not plan.has_pfc),
+        "router.{0} is for links with pfc",
+        "it moves their thresholds",
+        "under credits, raise buffer_flits",
+    ),
+    Refusal(
+        _both(_key("wait_for_tail_credit", "shared_flits"), lambda plan: plan.has_pfc),
+        "router.{0} counts credits",
+        "a link with pfc has none",
+        "remove one",
+    ),
+    Refusal(
+        _port(lambda plan, port: not port.is_switch and lacks_headroom(port, plan.longest_packet)),
+        "a pfc.headroom_flits that can lose packets needs router.queueing = 'shared'",
+        "dropping from an input VC is not implemented",
+        "set that, or leave it at its default",
+    ),
+    # Routing
+    Refusal(
+        _both(_adapts, lambda plan: plan.has_pfc),
+        "routing.kind = {plan.scenario.routing.kind!r} adapts by credits",
+        "a link with pfc has none",
+        "use 'up_down' with routing.paths = 'adaptive'",
+    ),
+    Refusal(
+        lambda plan: plan.has_switches and plan.routes.adaptation,
+        "routing.kind = {plan.scenario.routing.kind!r} adapts by credits while a head waits",
+        "router.queueing = 'shared' keeps no head waiting at its input",
+        "use 'up_down' with routing.paths = 'adaptive'",
+    ),
+    Refusal(
+        _adaptive_paths(lambda plan: not plan.has_egress_queues),
+        f"routing.paths = 'adaptive' goes by the queues of {QUEUES}",
+        "an input-queued router's outputs have none",
+        "set that too",
+    ),
+    Refusal(
+        _adaptive_paths(
+            lambda plan: (
+                plan.routes.relation not in (TREE, UP_DOWN, UP_DOWN_TREE)
+                or plan.routes.second_leg
+                or _adapts(plan)
+            )
+        ),
+        "routing.paths = 'adaptive' needs a choice of ways",
+        "this routing leaves none",
+        "use routing.kind = 'up_down'",
+    ),
+    # Pacing and recovery
+    Refusal(
+        lambda plan: sum(isinstance(each, Feedback) for each in plan.scenario.traffic) > 1,
+        "traffic has two classes of feedback",
+        "a destination answers in only one",
+        "keep one",
+    ),
+    Refusal(
+        _pacing(lambda _, x: x.pacing and x.pacing.needs_feedback and not isinstance(x, Workload)),
+        "{0} paces messages",
+        "random traffic has none",
+        "use a workload, such as 'incast' or 'poisson_flows'",
+    ),
+    Refusal(
+        _pacing(
+            lambda plan, x: x.pacing and x.pacing.needs_switches and not plan.has_egress_queues
+        ),
+        f"{{0}} goes by the queues of {QUEUES}",
+        "an input-queued router's outputs have none",
+        "set that too",
+    ),
+    Refusal(
+        _pacing(lambda plan, x: isinstance(x.pacing, Hpcc) and plan.most_hops >= MOST_STAMPS),
+        f"{{0}} has room for the stamps of {MOST_STAMPS} switches",
+        "a route crosses up to {plan.most_routers}",
+        "use a shallower network",
+    ),
+    Refusal(
+        _credit_guided(
+            _port(lambda _, x: x.role in _AT_NODES and x.own.settings.queueing != "input")
+        ),
+        "{0} reads the credits of router.queueing = 'input'",
+        "a packet in an egress queue has no VC until it leaves",
+        "set that",
+    ),
+    Refusal(
+        _credit_guided(lambda plan: plan.has_pfc),
+        "{0} reads credits",
+        "a link with pfc has none",
+        "remove one",
+    ),
+    *_not_with(
+        "{0}",
+        _credit_guided(bool),
+        _MULTICAST,
+        (lambda plan: plan.network.ports_per_node > 1, "nodes of several ports"),
+        (lambda plan: plan.scheduling.at_sources, "'sources' in scheduler.at"),
+    ),
+    # Losses and changes
+    Refusal(
+        _multicast_with_feedback,
+        "{0} has multicasts, which get no feedback",
+        "answers from several destinations are not implemented",
+        "remove its pacing or recovery, and any changes, loss_rate or short headroom that can "
+        "lose packets",
+    ),
+    Refusal(
+        _waiter_for_lost_packets,
+        "packets can be lost here, and {0} would wait for them for ever",
+        "its recovery is not implemented",
+        "remove any change that kills or splits something, and leave loss_rate and "
+        "pfc.headroom_flits at their defaults",
+    ),
+    *_not_with(
+        "changes",
+        _has_changes,
+        (lambda plan: plan.plane, "planes"),
+        (lambda plan: plan.vc_groups.reserved, "a class's {plan.vc_groups.cause}"),
+        (_SPEEDUP, "speed-up"),
+        (_is_hosted, "a Simulation"),
+        _MULTICAST,
+    ),
+    Refusal(
+        _cut_off_waypoints,
+        "changes cut packets off from their waypoints",
+        "no route leads there",
+        "use routing.kind = 'auto'",
+    ),
+)
