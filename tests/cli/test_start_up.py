@@ -1,8 +1,10 @@
 """The package is imported late, so that the command can handle Ctrl-C from its start."""
 
 import json
+import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,3 +50,14 @@ def test_a_worker_that_imports_only_the_scenario_knows_every_kind():
     components = [x for x in public if isinstance(x, type) and issubclass(x, Component)]
     kinds = {x.model_fields["kind"].default for x in components}
     assert {x for x in kinds if isinstance(x, str)} <= set(json.loads(python(script).stdout))
+
+
+def test_an_unpickled_result_has_its_views_and_loads_matplotlib_only_to_draw(tmp_path):
+    stored = ns.load(Path(__file__).parents[1] / "release" / "format_1" / "result.h5")
+    (tmp_path / "result").write_bytes(pickle.dumps(stored))
+    script = (
+        f"import pickle, sys; result = pickle.load(open({str(tmp_path / 'result')!r}, 'rb'))\n"
+        "print(result.digest in str(result), result.digest in result._repr_html_())\n"
+        "print('matplotlib' in sys.modules, len(result.plot().axes) > 1)"
+    )
+    assert python(script).stdout.split() == ["True", "True", "False", "True"]

@@ -28,7 +28,7 @@ class Driver:
         self._ready = deque([self._estimates.popleft()])
         self._running = 0
 
-    def run(self, pool: Pool, terminal: Terminal) -> bool:
+    def go_through(self, pool: Pool, terminal: Terminal) -> bool:
         """Say whether the sweep came to its end, as it does unless it is interrupted."""
         notice_at = time.monotonic() + PATIENCE_SECONDS if self._progress else math.inf
         bar = progress_bar("points") if self._progress else nullcontext(None)

@@ -51,7 +51,7 @@ def sweep(
     driver = Driver(grid, journal, progress and backend == "cpu")
     with Terminal(0, visible=False) as terminal, _noting_what_is_kept(journal):
         with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
-            ended = driver.run(pool, terminal)
+            ended = driver.go_through(pool, terminal)
         found = Sweep(scenario, tuple(each.curve() for each in driver.curves), not ended)
         has_results = any(point.result for point in found.points)
         if ended and not has_results:
