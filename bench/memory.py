@@ -9,6 +9,7 @@ import nocsim as ns
 from bench.timers import peak_bytes
 from nocsim.io.examples import example_files
 from nocsim.plan import plan
+from nocsim.plan.memory import memory_bytes
 
 TOLERANCE = 0.25
 FEW_CYCLES = ns.Run(warmup_cycles=0, measure_cycles=200, drain=False)
@@ -71,7 +72,7 @@ def main() -> int:
     print(f"{'scenario':20}{'estimate MB':>12}{'peak MB':>9}{'error':>7}")
     worst = 0.0
     for name in sys.argv[1:] or scenarios:
-        estimate, peak = plan(scenarios[name]).memory_bytes, peak_of(scenarios[name])
+        estimate, peak = memory_bytes(plan(scenarios[name])), peak_of(scenarios[name])
         worst = max(worst, abs(error := estimate / peak - 1))
         print(f"{name:20}{estimate / 1e6:12,.0f}{peak / 1e6:9,.0f}{error:+7.0%}", flush=True)
     return int(worst > TOLERANCE)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 
 from nocsim.analysis.channel_graph import channel_graph, dependency_cycle, route_steps
 from nocsim.analysis.splits import split_warnings
+from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_FLITS, MAX_VCS
 from nocsim.config.recovery import GoBackN
 from nocsim.plan import Plan
@@ -19,6 +21,7 @@ from nocsim.routing.base import vc_range
 ENOUGH_FOR_ONE_VC = 0.75
 """A lone VC that can use this share of its link passes. The default router gives it 4 in 5."""
 CHEAP_ROUTE_STEPS = 5_000_000
+CHEAP_CALLS = 20_000_000
 MOST_LINK_WARNINGS = 5
 MOST_CHANNELS = 12
 
@@ -27,6 +30,15 @@ def cheap_warnings(plan: Plan) -> tuple[str, ...]:
     """Those of `check` that take no time to find."""
     warnings, plan = general_warnings(plan), plan.one_plane
     if plan.routes.safe:
+        return warnings
+    if plan.routes.function:
+        with suppress(InputError):  # the run will say so itself, if its packets meet the mistake
+            found = channel_graph(plan, CHEAP_CALLS)
+            cycle = dependency_cycle(plan, found)
+            doubt = "the routing function is not proved free of deadlock, as {}; see nocsim check"
+            return warnings + (
+                deadlock_warning(plan, cycle) or (doubt.format(found.doubt),) * bool(found.doubt)
+            )
         return warnings
     if route_steps(plan) > CHEAP_ROUTE_STEPS:
         kind = plan.scenario.routing.kind

@@ -3,13 +3,13 @@
 import numpy as np
 
 from nocsim.analysis.zero_load import lone_walk
+from nocsim.hooks.compiling import raise_failure
 from nocsim.plan import Plan
 from nocsim.plan.classes import streams
-from nocsim.plan.routing import kernel_routing
+from nocsim.plan.routing_function import headers_to_follow, routing_to_follow
 from nocsim.topology.network import Integers
 from nocsim_kernels.routing.analysis import time_heads
 from nocsim_kernels.runtime.view import View
-from nocsim_kernels.state.network import HEADER
 
 
 def cycles_alone(
@@ -19,11 +19,15 @@ def cycles_alone(
     plan = plan.one_plane
     traffic, endpoint = plan.scenario.traffic[place], plan.scenario.endpoint
     pairs, pair = np.unique(sources.astype(np.int64) << 32 | destinations, return_inverse=True)
-    headers = np.zeros(len(pairs), HEADER)
+    headers = headers_to_follow(plan.routes, len(pairs))
     headers["source"], headers["destination"] = pairs >> 32, pairs & 2**32 - 1
-    headers["traffic_class"], times = streams(plan.scenario)[place], np.zeros((len(pairs), 2))
-    routing = kernel_routing(plan.network, plan.routes_of(place), plan.seed, full=True)
+    headers["traffic_class"], times = (
+        place if plan.routes.function else streams(plan.scenario)[place],
+        np.zeros((len(pairs), 2)),
+    )
+    routing = routing_to_follow(plan.network, plan.routes_of(place), plan.seed)
     time_heads(View(routing), lone_walk(plan, 1, np.zeros(0)), headers, times)
+    raise_failure([routing])
     head, gap = times[pair].T
     packets = -(-flits.astype(np.int64) // traffic.packet_flits)
     sent = flits + packets * (traffic.longest_packet - traffic.packet_flits)

@@ -5,14 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nocsim.analysis.demand import Demand, Rates, demands
+from nocsim.analysis.function_graph import function_dependencies
 from nocsim.plan import Plan
-from nocsim.plan.memory import vc_bits
-from nocsim.plan.routing import kernel_routing
+from nocsim.plan.changes import Layout
+from nocsim.plan.ports import vc_bits
+from nocsim.plan.routing_function import routing_to_follow
 from nocsim.routing.base import Routes
-from nocsim.topology.network import Integers
+from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.analysis import PLACE, Flows, spread
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.routing import ANYWHERE, Routing
+
+MOST_CALLS = 1_000_000_000
+"""Of a user's routing function."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,8 @@ class ChannelGraph:
     waiter: Integers
     awaited: Integers
     """The edges of the channel dependency graph, between input VCs."""
+    doubt: str = ""
+    """Why some edges may be missing, if they may."""
 
 
 def route_steps(plan: Plan) -> int:
@@ -33,8 +40,10 @@ def route_steps(plan: Plan) -> int:
     return plan.network.nodes * plan.network.ports * max(len(plan.routes.groups), 1)
 
 
-def channel_graph(plan: Plan) -> ChannelGraph:
+def channel_graph(plan: Plan, most_calls: int = MOST_CALLS) -> ChannelGraph:
     """Each group of VCs is followed by its own routes, with the traffic of its own classes."""
+    if plan.routes.function:
+        return _explore(plan, most_calls)
     network, classes = plan.network, demands(plan)
     if not plan.routes.groups:
         return _follow(plan, plan.routes, classes)
@@ -62,7 +71,7 @@ def _lowest(vcs: int) -> int:
 def _follow(plan: Plan, routes: Routes, classes: list[Demand]) -> ChannelGraph:
     network = replace(plan.network, peer=routes.whole.peer) if routes.whole else plan.network
     bits = vc_bits(network.most_vcs)
-    routing = kernel_routing(network, routes, plan.seed, full=True)
+    routing = routing_to_follow(network, routes, plan.seed)
     if routing.second_leg and not routes.safe:  # follow the first leg, which has one class
         routing = routing._replace(upper_vcs=routing.lower_vcs)
     place = np.zeros((network.ports << bits) + network.routers, PLACE)
@@ -89,11 +98,24 @@ def _follow(plan: Plan, routes: Routes, classes: list[Demand]) -> ChannelGraph:
             rates = sum(each.to(goal) for each in classes)
         spread(*views, goal, starts, np.bincount(network.node_router, rates, network.routers))
 
-    waiter, port = np.nonzero(flows.depends)
-    row, vc = np.nonzero(flows.depends[waiter, port][:, None] >> np.arange(network.most_vcs) & 1)
+    return ChannelGraph(flows.load, _has_known_load(routes), *_edges(network, flows.depends))
+
+
+def _explore(plan: Plan, most_calls: int) -> ChannelGraph:
+    """Old and new routes are never in the network together, but one proof for both is simpler."""
+    layouts = plan.layouts or [Layout(plan.network, plan.routes)]
+    found = [function_dependencies(plan, x.network, x.routes, most_calls) for x in layouts]
+    edges = _edges(plan.network, np.bitwise_or.reduce([depends for depends, _ in found]))
+    return ChannelGraph(
+        np.zeros(plan.network.ports), False, *edges, max(doubt for _, doubt in found)
+    )
+
+
+def _edges(network: Network, depends: Integers) -> tuple[Integers, Integers]:
+    bits, (waiter, port) = vc_bits(network.most_vcs), np.nonzero(depends)
+    row, vc = np.nonzero(depends[waiter, port][:, None] >> np.arange(network.most_vcs) & 1)
     output = network.first_port[network.router_of[waiter >> bits]] + port
-    awaited = network.peer[output[row]] << bits | vc
-    return ChannelGraph(flows.load, _has_known_load(routes), waiter[row], awaited)
+    return waiter[row], network.peer[output[row]] << bits | vc
 
 
 def _has_known_load(routes: Routes) -> bool:

@@ -4,13 +4,14 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from nocsim.analysis.advice import deadlock_warning, general_warnings
-from nocsim.analysis.channel_graph import channel_graph, dependency_cycle, route_steps
+from nocsim.analysis.channel_graph import ChannelGraph, channel_graph, dependency_cycle, route_steps
 from nocsim.analysis.inventory import Inventory, inventory, inventory_rows
 from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
 from nocsim.base.views import view
-from nocsim.hooks.rank import compile_rank
+from nocsim.hooks.compiling import require_to_compile
 from nocsim.plan import Plan, plan
+from nocsim.plan.memory import memory_bytes
 from nocsim.plan.multicast import plan_trees
 from nocsim.scenario import Scenario, require_scenario
 
@@ -44,7 +45,7 @@ class Check:
         rows = [*check_rows(self), *(("warning", warning) for warning in self.warnings)]
         return "\n".join(
             [
-                f"{'free of deadlock' if self.deadlock_free else 'can deadlock'}: {self.proof}",
+                f"{verdict(self)}: {self.proof}",
                 *(f"    {channel}" for channel in self.deadlock),
                 *(f"  {label:17}  {words}" for label, words in rows),
             ]
@@ -52,6 +53,16 @@ class Check:
 
     def _repr_html_(self) -> str:
         return str(view("check_html", self))
+
+
+def verdict(found: Check) -> str:
+    return (
+        "free of deadlock"
+        if found.deadlock_free
+        else "can deadlock"
+        if found.deadlock
+        else "may deadlock"
+    )
 
 
 def check_rows(found: Check) -> list[tuple[str, str]]:
@@ -68,8 +79,8 @@ def check_rows(found: Check) -> list[tuple[str, str]]:
 def check(scenario: Scenario) -> Check:
     """Find what can be known without simulating: safety, the limits of speed, and the memory."""
     planned = plan(require_scenario(scenario))
-    for rank in planned.scheduling.users_ranks:
-        compile_rank(rank)
+    for function in (*planned.scheduling.functions.values(), *planned.arbiter_functions):
+        require_to_compile(function)
     plan_trees(planned)
     whole, planned = planned, planned.one_plane
     routes, alone = planned.routes, zero_load(planned)
@@ -83,14 +94,14 @@ def check(scenario: Scenario) -> Check:
     if planned.load > bound and not (scenario.pauses_requests or all(scenario.finite_classes)):
         warnings += (f"the load of {planned.load:.4g} is over the bound, so a run will saturate",)
     return Check(
-        deadlock_free=not cycle,
-        proof=_proof(planned, cycle, len(found.waiter) if found else None),
+        deadlock_free=not (cycle or (found and found.doubt)),
+        proof=_proof(planned, cycle, found),
         deadlock=cycle,
         zero_load_latency=alone.latency,
         zero_load_sampled=not alone.exact,
         throughput_bound=bound,
         bottleneck=bottleneck,
-        memory_bytes=whole.memory_bytes,
+        memory_bytes=memory_bytes(whole),
         warnings=warnings,
         inventory=inventory(scenario),
     )
@@ -104,11 +115,15 @@ def _keeps_to_its_routes(planned: Plan) -> bool:
     return not (chooses or reroutes or planned.has_multicast)
 
 
-def _proof(planned: Plan, cycle: tuple[str, ...], dependencies: int | None) -> str:
+def _proof(planned: Plan, cycle: tuple[str, ...], found: ChannelGraph | None) -> str:
     if cycle:
         return "each of these channels may wait for the next"
-    if dependencies is None:
+    if found and found.doubt:
+        return f"no cycle was found, but the routing function has no proof, as {found.doubt}"
+    if found is None:
         return "by the routing's construction; the network is too large to list its dependencies"
-    channels = "escape channels" if planned.routes.adaptive_vcs else "channels"
+    function = planned.routes.function
+    has_escape = planned.routes.adaptive_vcs or (function and function.escape_vcs)
+    channels = "escape channels" if has_escape else "channels"
     leg = " of either leg" if planned.routes.second_leg else ""
-    return f"the {dependencies:,} dependencies between {channels}{leg} form no cycle"
+    return f"the {len(found.waiter):,} dependencies between {channels}{leg} form no cycle"

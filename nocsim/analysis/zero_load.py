@@ -6,11 +6,11 @@ import numpy as np
 
 from nocsim.analysis.demand import Rates, demands
 from nocsim.analysis.timing import lone_timing
+from nocsim.hooks.compiling import raise_failure
 from nocsim.plan import Plan
-from nocsim.plan.routing import kernel_routing
+from nocsim.plan.routing_function import headers_to_follow, routing_to_follow
 from nocsim_kernels.routing.analysis import Walk, time_packets
 from nocsim_kernels.runtime.view import View
-from nocsim_kernels.state.network import HEADER
 from nocsim_kernels.state.routing import THE_DETOUR
 
 MOST_PACKETS = 300_000
@@ -34,19 +34,23 @@ def zero_load(plan: Plan) -> ZeroLoad:
     detours = routes.second_leg and routes.second_look != THE_DETOUR
     latency, exact = 0.0, not detours
     for index, demand in enumerate(classes):
-        routing = kernel_routing(network, plan.routes_of(demand.place), plan.seed, full=True)
+        routing = routing_to_follow(network, plan.routes_of(demand.place), plan.seed)
         affordable = MOST_FLIT_HOPS // (demand.packet_flits * (routes.most_hops + 1))
         most = max(min(MOST_PACKETS, affordable) // len(classes), 1)
         sources, destinations, shares, whole = demand.pairs(most, random)
         repeats = max(most // len(sources), 1) if detours else 1
-        headers = np.zeros(len(sources) * repeats, HEADER)
+        headers = headers_to_follow(plan.routes, len(sources) * repeats)
         headers["source"], headers["destination"] = np.tile([sources, destinations], repeats)
-        headers["created"], headers["traffic_class"] = np.arange(len(headers)), index
+        headers["created"], headers["traffic_class"] = (
+            np.arange(len(headers)),
+            (demand.place if routes.function else index),
+        )
         headers["flits"] = demand.packet_flits
         rates = np.tile(shares, repeats) / repeats * demand.total / demand.packet_flits
         latency += time_packets(
             View(routing), lone_walk(plan, demand.packet_flits, load), headers, rates
         )
+        raise_failure([routing])
         latency += demand.start_cycles * rates.sum()
         exact &= whole
     return ZeroLoad(round(latency / packets, 6), exact, load)
@@ -54,7 +58,9 @@ def zero_load(plan: Plan) -> ZeroLoad:
 
 def lone_walk(plan: Plan, flits: int, load: Rates) -> View:
     timing, routes = lone_timing(plan, flits), plan.routes
-    length = routes.most_hops + 2 * routes.hop_budget + 4
+    length = (
+        routes.function.hop_limit if routes.function else routes.most_hops + 2 * routes.hop_budget
+    ) + 4
     remembered = max(timing["peer_depth"].max(), timing["replay_flits"].max())
     walk = Walk(
         peer=plan.ports.peer,

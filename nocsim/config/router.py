@@ -14,15 +14,17 @@ from nocsim.base.limits import (
     MAX_VCS,
 )
 from nocsim.base.model import Integer, Model, Real
+from nocsim.hooks.reference import Hook
 
 Allocator = Literal[
     "separable_input_first", "islip", "separable_output_first", "wavefront", "maximum"
 ]
 Switching = Literal["wormhole", "cut_through", "store_and_forward"]
-Favour = Literal["none", "class", "age", "network_age", "hops"]
+Priority = Literal["none", "class", "age", "network_age", "hops"]
 
 SPEEDUPS = ("internal_speedup", "input_speedup", "output_speedup")
-ARBITRATION = (*SPEEDUPS, "hold_switch", "priority", "vc_iterations", "switch_iterations")
+ARBITERS = ("priority", "arbiter")
+ARBITRATION = (*SPEEDUPS, "hold_switch", *ARBITERS, "vc_iterations", "switch_iterations")
 OPTIONS = (*ARBITRATION, "switching", "shared_flits")
 """The keys that every router of a network has to agree on."""
 ALLOCATORS = ("vc_allocator", "switch_allocator")
@@ -76,9 +78,11 @@ class Router(Model):
     """Passes of a separable allocator or iSLIP, each among those that are still unmatched."""
     switch_iterations: Integer = Field(default=1, ge=1, le=64)
     """The same for the switch."""
-    priority: Favour = "none"
+    priority: Priority = "none"
     """Which packets the arbiters favour: those of the class with the lowest `priority`, the oldest
     since creation or since injection, or those that have come furthest."""
+    arbiter: Hook | None = None
+    """Instead of `priority`, your own `function(request, now, state)`. The lowest answer wins."""
     hold_switch: bool = False
     """A packet keeps its way through the switch while its flits and their credits keep coming."""
     internal_speedup: Real = Field(default=1.0, ge=1, le=8)
@@ -105,6 +109,11 @@ class Router(Model):
     def unusual_allocators(self) -> list[str]:
         """The keys that name one which every router of a network has to have."""
         return [key for key in ALLOCATORS if getattr(self, key) not in USUAL_ALLOCATORS]
+
+    @property
+    def has_options(self) -> bool:
+        """Whether it needs more than the usual pipeline, whatever its arbiters favour."""
+        return bool(self.unusual_allocators or {*self.changed(OPTIONS)} - {*ARBITERS})
 
     @property
     def packets_per_queue(self) -> int:

@@ -6,6 +6,7 @@ import inspect
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
@@ -66,14 +67,15 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, tuple | list | Mapping):
         return list(value.items() if isinstance(value, Mapping) else value)
     if isinstance(value, CodeType):
-        return [value.co_code, value.co_names, value.co_consts]
+        return [value.co_code, value.co_names, value.co_varnames, value.co_consts]
     if isinstance(value, ModuleType):
         return []
     if isinstance(value, type):
         return [_members(each) for each in value.__mro__ if _is_users(_module_of(each))]
     if inspect.isfunction(value) and not _is_installed(value.__code__.co_filename):
-        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, *_named(value), *enclosed]
+        return _function_parts(value)
+    if inspect.isfunction(value):
+        return [value.__module__, value.__qualname__]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, cached_property):
@@ -133,3 +135,47 @@ def _is_installed(file: str) -> bool:
     path = Path(file)
     in_packages = "site-packages" in path.parts or "dist-packages" in path.parts
     return in_packages or any(map(path.is_relative_to, _LIBRARIES))
+
+
+def functions_in(function: Any) -> list[Any]:
+    """A function, and the helpers that it reaches by name."""
+    found = [function]
+    for each in found:
+        named = [*_named(each), *(cell.cell_contents for cell in each.__closure__ or ())]
+        for helper in (getattr(x, "py_func", x) for x in named):
+            is_numpys = str(getattr(helper, "__module__", "")).startswith(("numpy", "numba"))
+            if inspect.isfunction(helper) and not is_numpys and helper not in found:
+                found.append(helper)
+    return found
+
+
+def names_used(function: Any) -> set[str]:
+    """Every name and string in the code of a function and of its helpers."""
+    steps = (step for each in functions_in(function) for step in _steps(each.__code__))
+    named = (x.argval for x in steps if x.opcode in (*dis.hasname, *dis.hasconst))
+    return {each for each in named if isinstance(each, str)}
+
+
+def attributes_used(function: Any) -> Iterator[tuple[str, str]]:
+    """Each `variable.attribute` in the code of a function and of its helpers."""
+    for each in functions_in(function):
+        steps = [x for x in _steps(each.__code__) if x.opname not in ("COPY", "EXTENDED_ARG")]
+        for step, following in pairwise(steps):
+            if following.opname in ("LOAD_ATTR", "STORE_ATTR", "LOAD_METHOD"):
+                owner = (
+                    step.argval[-1]
+                    if isinstance(step.argval, tuple) and step.argval
+                    else step.argval
+                )
+                yield owner, following.argval
+
+
+def function_digest(function: Any) -> str:
+    """As `code_digest`, but it also looks into a function that an installed package defines."""
+    return code_digest([_function_parts(each) for each in functions_in(function)])
+
+
+def _function_parts(function: Any) -> list[Any]:
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    defaults = function.__defaults__, function.__kwdefaults__
+    return [function.__code__, *defaults, *_named(function), *enclosed]

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.config.scheduling.rank import with_function_names
 from nocsim.files.text import TextFile, clipped, located
+from nocsim.hooks.reference import functions_renamed
 from nocsim.io.flow_sizes import read_flow_sizes
 from nocsim.io.graph import read_wiring
 from nocsim.io.routing_table import read_rows
@@ -38,7 +38,8 @@ def read_toml(file: TextFile) -> Scenario:
         classes = enumerate(traffic if isinstance(traffic, list) else [traffic])
         fields["traffic"] = [_with_traffic_files(x, f"traffic[{i}]", file) for i, x in classes]
     folder = file.path.parent.resolve()
-    return Scenario.from_dict(with_function_names(fields, lambda name: str(folder / name)))
+    with functions_renamed(lambda name: str(folder / name)):
+        return Scenario.from_dict(fields)
 
 
 def to_toml(scenario: Scenario) -> str:

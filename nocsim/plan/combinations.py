@@ -10,8 +10,9 @@ from nocsim.config.scheduling.approximations import Approximation
 from nocsim.plan.plan import Plan
 from nocsim.plan.ports import FROM_NODE, TO_NODE, PortClass, lacks_headroom
 from nocsim.workload import Feedback, Host, Traffic, Workload
+from nocsim_kernels.routing.relations.fat_tree import fat_tree
+from nocsim_kernels.routing.relations.up_down import up_down, up_down_tree
 from nocsim_kernels.state.congestion import MOST_STAMPS
-from nocsim_kernels.state.routing import TREE, UP_DOWN, UP_DOWN_TREE
 
 Finder = Callable[[Plan], object]
 """Gives something true where the plan has what it looks for; messages may quote that."""
@@ -147,7 +148,15 @@ def _adaptive_paths(other: Finder) -> Finder:
 
 
 def _adapts(plan: Plan) -> bool:
-    return bool(plan.routes.adaptation or plan.routes.second_look)
+    function = plan.routes.function
+    by_credits = function and (function.escape_vcs or "credits" in function.loaded.names)
+    return bool(plan.routes.adaptation or plan.routes.second_look or by_credits)
+
+
+def _adapts_while_waiting(plan: Plan) -> bool:
+    return bool(
+        plan.routes.adaptation or (plan.routes.function and plan.routes.function.escape_vcs)
+    )
 
 
 _SPEEDUP = _key(*SPEEDUPS)
@@ -243,6 +252,18 @@ REFUSALS = (
         _MULTICAST,
         _PFC,
     ),
+    Refusal(
+        _key("arbiter", where=lambda x: x.priority != "none"),
+        "router.{0} and router.priority cannot both act",
+        "each decides who wins",
+        "keep one of them",
+    ),
+    Refusal(
+        _key("arbiter", where=lambda x: "islip" in (x.vc_allocator, x.switch_allocator)),
+        "router.{0} cannot act in iSLIP",
+        "that goes by its turns",
+        "use another allocator",
+    ),
     # Schedulers
     Refusal(
         _arbitration,
@@ -289,7 +310,7 @@ REFUSALS = (
         "use 'up_down' with routing.paths = 'adaptive'",
     ),
     Refusal(
-        lambda plan: plan.has_switches and plan.routes.adaptation,
+        lambda plan: plan.has_switches and _adapts_while_waiting(plan),
         "routing.kind = {plan.scenario.routing.kind!r} adapts by credits while a head waits",
         "router.queueing = 'shared' keeps no head waiting at its input",
         "use 'up_down' with routing.paths = 'adaptive'",
@@ -303,7 +324,7 @@ REFUSALS = (
     Refusal(
         _adaptive_paths(
             lambda plan: (
-                plan.routes.relation not in (TREE, UP_DOWN, UP_DOWN_TREE)
+                plan.routes.relation not in (fat_tree, up_down, up_down_tree)
                 or plan.routes.second_leg
                 or _adapts(plan)
             )

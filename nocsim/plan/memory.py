@@ -1,9 +1,6 @@
 """How much memory a scenario needs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +9,8 @@ from nocsim.base.limits import require_memory
 from nocsim.config.recovery import Selective
 from nocsim.config.router import Router
 from nocsim.plan.classes import PlannedClass
-from nocsim.plan.ports import FROM_NODE, NOWHERE, Ports
+from nocsim.plan.plan import Plan
+from nocsim.plan.ports import FROM_NODE, NOWHERE, Ports, vc_bits
 from nocsim.plan.scheduling import state_words
 from nocsim.plan.variant import Variant, choose_variant, is_gated
 from nocsim.scenario import Scenario
@@ -24,9 +22,6 @@ from nocsim_kernels.state import monitor as telemetry
 from nocsim_kernels.state import network as layout
 from nocsim_kernels.state.congestion import PACER
 from nocsim_kernels.stats.histogram import BUCKETS
-
-if TYPE_CHECKING:
-    from nocsim.plan.plan import Plan
 
 PROGRAM_BYTES = 225_000_000
 """Python, its libraries and the compiled kernels."""
@@ -41,11 +36,6 @@ MOST_PAIRS = 2**24
 LOG_ENTRIES = 2**16
 """Of telemetry, at least; a large network's logs hold what it can add in LOG_CYCLES."""
 LOG_CYCLES = 4
-
-
-def vc_bits(vcs: int) -> int:
-    """Every port has records for a power of two of VCs."""
-    return (vcs - 1).bit_length()
 
 
 def _port_bytes(vcs: int) -> int:
@@ -247,3 +237,7 @@ def require_numbers_to_fit(network: Network, ports: Ports) -> None:
             f"the buffers need room for {most:,} packets, but the limit is {2**31 - 1:,}; "
             "lower router.vcs or router.buffer_flits"
         )
+
+
+def memory_bytes(plan: Plan) -> int:
+    return sum(run_bytes(plan).values())

@@ -5,19 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from nocsim.base.errors import InputError
+from nocsim.hooks.compiling import raise_failure
 from nocsim.plan.plan import Plan
 from nocsim.plan.ports import TO_NODE
-from nocsim.plan.routing import kernel_routing
+from nocsim.plan.routing_function import headers_to_follow, routing_to_follow
 from nocsim.plan.workloads import Placed
 from nocsim.topology.network import UNWIRED, Integers
 from nocsim.workload.graphs.graph import row_name
-from nocsim_kernels.routing.options import FRESH, LONE_VC
+from nocsim_kernels.routing.relations.dimension_order import dimension_order
+from nocsim_kernels.routing.relations.hierarchical import hierarchical
 from nocsim_kernels.routing.trees import HOP, take_hops
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.messages import BRANCH, FORK
-from nocsim_kernels.state.network import HEADER
-from nocsim_kernels.state.routing import DIMENSION_ORDER, HIERARCHICAL
+from nocsim_kernels.state.routing import FRESH, LONE_VC
 
 
 class Trees(NamedTuple):
@@ -29,7 +30,7 @@ class Trees(NamedTuple):
 
 def plan_trees(plan: Plan) -> Trees:
     """Multicasts from one node to the same targets share a tree."""
-    groups: dict[tuple[int, bool, bytes], int] = {}
+    groups: dict[tuple[int, bool, int, bytes], int] = {}
     roots = {}
     for place, each in enumerate(plan.classes):
         if each.placed and each.placed.graph.copy.any():
@@ -37,19 +38,19 @@ def plan_trees(plan: Plan) -> Trees:
     if not groups:
         return Trees(roots, np.zeros(0, FORK), np.zeros(0, BRANCH))
     targets = [np.frombuffer(nodes, np.int32) for *_, nodes in groups]
-    sources, lone = np.array([key[:2] for key in groups]).T
-    return Trees(roots, *_grow(plan, sources, targets, lone))
+    sources, lone, classes = np.array([key[:3] for key in groups]).T
+    return Trees(roots, *_grow(plan, sources, targets, lone, classes))
 
 
 def _roots(
-    plan: Plan, place: int, placed: Placed, groups: dict[tuple[int, bool, bytes], int]
+    plan: Plan, place: int, placed: Placed, groups: dict[tuple[int, bool, int, bytes], int]
 ) -> Integers:
     bounds = np.append(np.flatnonzero(placed.graph.copy == 0), len(placed.graph))
     shared = np.diff(bounds) > 1
     firsts, stops = bounds[:-1][shared], bounds[1:][shared]
     _require_room_for_packets(plan, place, placed, int(placed.flits(firsts).max()))
     roots = np.zeros(len(placed.graph), np.int32)
-    lone = plan.is_lone(place)
+    lone, own = plan.is_lone(place), place if plan.routes.function else 0
     for source, first, stop in zip(placed.sources(firsts).tolist(), firsts, stops, strict=True):
         targets = placed.destinations(slice(first, stop))
         if len(np.unique(targets)) < len(targets):
@@ -57,7 +58,7 @@ def _roots(
                 f"traffic[{place}].placement puts two targets of {row_name(placed.graph, first)} "
                 "on one node; give each its own"
             )
-        roots[first] = ~groups.setdefault((source, lone, targets.tobytes()), len(groups))
+        roots[first] = ~groups.setdefault((source, lone, own, targets.tobytes()), len(groups))
     return roots
 
 
@@ -73,25 +74,31 @@ def _require_room_for_packets(plan: Plan, place: int, placed: Placed, message_fl
 
 
 def _grow(
-    plan: Plan, sources: Integers, targets: list[Array], lone: Integers
+    plan: Plan, sources: Integers, targets: list[Array], lone: Integers, classes: Integers
 ) -> tuple[Array, Array]:
     """All trees at once, a hop at a time. A branch that leads to one target goes on as unicast."""
     network, sizes = plan.one_plane.network, [len(each) for each in targets]
-    routing = View(kernel_routing(network, plan.routes, plan.seed, full=True))
+    routing = View(routing_to_follow(network, plan.routes, plan.seed))
     fork, row = (
         np.repeat(np.arange(len(sizes)), sizes),
         np.concatenate([np.arange(x) for x in sizes]),
     )
-    headers, hops = np.zeros(len(fork), HEADER), np.zeros(len(fork), HOP)
+    headers, hops = headers_to_follow(plan.routes, len(fork)), np.zeros(len(fork), HOP)
     headers["source"], headers["created"] = sources[fork], fork
     headers["destination"] = np.concatenate(targets)
+    headers["traffic_class"], headers["flits"] = (
+        classes[fork],
+        np.array([x.longest_packet for x in plan.scenario.traffic])[classes[fork]],
+    )
     hops["router"], hops["in_port"] = network.node_router[sources[fork]], FRESH
     hops["in_vc"] = lone[fork] * LONE_VC
     # Left to itself, a copy would draw another waypoint, or another of several ways.
-    draws_again = bool(plan.routes.second_leg or len(plan.routes.label))
+    draws_again = bool(plan.routes.second_leg or len(plan.routes.label) or plan.routes.function)
     forks, owners, branches = len(sizes), [], []
     while len(hops):
         take_hops(routing, hops, headers)
+        raise_failure([routing.state])
+        headers["hops"] += 1
         hops["vcs"] = _one_class_a_link(plan, headers["created"], hops)
         # Copies whose routes meet again go on as one, from the fork of the first.
         ways = np.column_stack([headers["created"], hops["port"], hops["vcs"]])
@@ -132,10 +139,10 @@ def _one_class_a_link(plan: Plan, tree: Array, hops: Array) -> Array:
     global link ahead. The nearer copy's route is the start of such a route, so it adds no circle.
     """
     routes = plan.routes
-    if not (routes.upper_vcs and routes.relation in (DIMENSION_ORDER, HIERARCHICAL)):
+    if not (routes.upper_vcs and routes.relation in (dimension_order, hierarchical)):
         return np.asarray(hops["vcs"])
     goes_up = (hops["port"] - plan.one_plane.network.first_port[hops["router"]]) % 2 == 0
-    takes_upper = goes_up & (routes.relation == DIMENSION_ORDER)
+    takes_upper = goes_up & (routes.relation == dimension_order)
     vcs = hops["vcs"]
     best_first = np.argsort(np.where(takes_upper, -1, 1) * (vcs & -vcs), kind="stable")
     links = np.column_stack([tree, hops["port"], vcs >> routes.second_leg > 0])[best_first]

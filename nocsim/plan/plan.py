@@ -9,11 +9,11 @@ import numpy as np
 
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.config.router import OPTIONS, SPEEDUPS, Router
-from nocsim.plan import memory
+from nocsim.hooks.loading import Loaded, load
 from nocsim.plan.capacity import retry_limit
 from nocsim.plan.changes import Layout, Timeline, plan_changes
 from nocsim.plan.classes import PlannedClass
-from nocsim.plan.ports import FROM_NODE, TO_NODE, TO_ROUTER, Ports
+from nocsim.plan.ports import FROM_NODE, TO_NODE, TO_ROUTER, Ports, vc_bits
 from nocsim.plan.queues import places, router_slots
 from nocsim.plan.routing import plan_routes
 from nocsim.plan.scheduling import Scheduling
@@ -28,6 +28,7 @@ from nocsim.routing.base import Routes
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Feedback, RandomTraffic, Reply, Traffic
+from nocsim_kernels.router.allocators.priority import ARBITER
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,9 +219,11 @@ class Plan:
     def rows_of(self, place: int) -> slice:
         return slice(*self.first_rows[place : place + 2])
 
-    @property
-    def memory_bytes(self) -> int:
-        return sum(memory.run_bytes(self).values())
+    @cached_property
+    def arbiter_functions(self) -> list[Loaded]:
+        """The user's own, if there is one."""
+        arbiter = self.options and self.options.arbiter
+        return [load("router.arbiter", arbiter, ARBITER)] if arbiter else []
 
     @cached_property
     def fill_cycles(self) -> int:
@@ -263,5 +266,5 @@ class Plan:
         return " -> ".join(ends)
 
     def channel_name(self, input_vc: int) -> str:
-        port, vc = divmod(input_vc, 1 << memory.vc_bits(self.network.most_vcs))
+        port, vc = divmod(input_vc, 1 << vc_bits(self.network.most_vcs))
         return f"{self.port_name(self.ports.peer[port])} VC {vc}"

@@ -286,3 +286,8 @@ def _set_router(kind: np.void, router: Router, waits: tuple[int, int, int]) -> N
     kind["vc_allocator"] = get_args(Allocator).index(router.vc_allocator)
     kind["switch_allocator"] = get_args(Allocator).index(router.switch_allocator)
     kind["wait_for_tail_credit"] = router.wait_for_tail_credit
+
+
+def vc_bits(vcs: int) -> int:
+    """Every port has records for a power of two of VCs."""
+    return (vcs - 1).bit_length()

@@ -1,7 +1,7 @@
 """A scenario's routes, and their form for the kernels."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -13,9 +13,20 @@ from nocsim.plan.vc_groups import VcGroups
 from nocsim.plan.vc_shortage import cure, quote_share
 from nocsim.routing import Auto, UpDown
 from nocsim.routing.auto import ONE_VC, UP_DOWN_AS, own_routing
-from nocsim.routing.base import Routes, TooFewVcs, vc_range
+from nocsim.routing.base import Relation, Routes, TooFewVcs, vc_range
+from nocsim.routing.function import RoutingFunction
 from nocsim.scenario import Scenario
 from nocsim.topology.network import UNWIRED, Integers, Network
+from nocsim_kernels.routing.catalogue import ADAPTIVE_CHOICES, FIRST_CHOICES, RELATIONS, USUAL
+from nocsim_kernels.routing.relations.destination_tag import destination_tag
+from nocsim_kernels.routing.relations.dimension_order import dimension_order
+from nocsim_kernels.routing.relations.hierarchical import hierarchical
+from nocsim_kernels.routing.relations.odd_even import odd_even
+from nocsim_kernels.routing.relations.strides import strides
+from nocsim_kernels.routing.relations.up_down import up_down, up_down_tree
+from nocsim_kernels.routing.relations.west_first import west_first
+from nocsim_kernels.routing.relations.xy_yx import xy_or_yx
+from nocsim_kernels.runtime.arrays import Functions
 from nocsim_kernels.state import routing as layout
 
 
@@ -42,7 +53,13 @@ def plan_routes(
         return routes
 
     try:
-        if groups.reserved:
+        if isinstance(scenario.routing, RoutingFunction):
+            routes = route(min(vcs_of.values()))
+            masks = tuple(groups.masks[group] for group in groups.of_class)
+            routes = replace(
+                routes, function=routes.function and routes.function._replace(class_vcs=masks)
+            )
+        elif groups.reserved:
             routes = route_groups(groups.masks, network.fewest_vcs, route)
         else:
             further = vc_range(network.fewest_vcs, network.most_vcs)
@@ -74,14 +91,22 @@ def _warnings(
         yield warning if len(places) == len(vcs_of) else f"traffic {names}: {warning}"
 
 
-def needs_full_variant(routes: Routes) -> bool:
-    return bool(routes.relation > layout.TABLE or len(routes.label))
-
-
 def kernel_routing(
-    network: Network, routes: Routes, seed: int, full: bool, streams: Sequence[int] = ()
+    network: Network, routes: Routes, seed: int, streams: Sequence[int] = (), every: bool = False
 ) -> layout.Routing:
-    """Without `streams`, each class draws by its own number."""
+    """With `every`, all the relations are compiled in. `streams` default to the classes' places."""
+    lone = up_down if len(routes.table) else up_down_tree
+    needed = {routes.relation, *[lone] * bool(len(routes.label))}
+    needed |= {*USUAL} if needed <= {*USUAL} else set()
+    adaptations = {routes.adaptation} if routes.adaptation else set()
+
+    def compiled(relations: Collection[Relation]) -> Functions | None:
+        return Functions((i, x) for i, x in enumerate(RELATIONS) if x in relations) or None
+
+    def flag(value: object) -> bool | None:
+        return bool(value) if every else bool(value) or None
+
+    is_grid = routes.relation in (dimension_order, xy_or_yx, strides)
     bits = [(length - 1).bit_length() for length in routes.axes]
     axis = np.zeros(len(bits), layout.AXIS)
     for d, length in enumerate(routes.axes):
@@ -101,18 +126,25 @@ def kernel_routing(
 
     one_way = network.grid.one_way if network.grid else None
     return layout.Routing(
-        full=full or needs_full_variant(routes) or None,
-        adapts=full or bool(routes.adaptation) or None,
-        weighs=full or bool(routes.second_leg or routes.second_look) or None,
+        relations=compiled(FIRST_CHOICES if every else needed) or Functions(),
+        adaptations=compiled(ADAPTIVE_CHOICES if every else adaptations),
+        adapts=flag(routes.adaptation),
+        weighs=flag(routes.second_leg or routes.second_look),
+        keeps_vcs=flag(routes.relation is hierarchical),
+        has_stages=flag(routes.relation is destination_tag),
+        function=None,
+        hooks=None,
+        call=np.zeros(2, layout.ROUTING_CALL),
         router=router,
         node=node,
         live_nodes=network.live_nodes,
         seed=seed,
         stream=np.array(streams if list(streams) != sorted(streams) else (), np.int32),
-        relation=routes.relation,
+        relation=RELATIONS.index(routes.relation),
+        lone_relation=RELATIONS.index(lone),
         lower_vcs=routes.lower_vcs,
         upper_vcs=routes.upper_vcs,
-        option=np.zeros(np.diff(network.first_port).max() + 2, layout.OPTION),
+        option=np.zeros(np.diff(network.first_port).max() * 2, layout.OPTION),
         axis=axis,
         axis_of_bit=np.repeat(np.arange(len(bits)), bits),
         wraps=routes.wraps,
@@ -122,6 +154,7 @@ def kernel_routing(
         second_leg=routes.second_leg,
         waypoints=routes.waypoints,
         waypoint_routers=routes.waypoint_routers,
+        group_routers=0 if is_grid else routes.axes[0] if routes.relation is hierarchical else 1,
         shortcut=routes.shortcut,
         node_at=node_at,
         table=routes.table,
@@ -130,7 +163,7 @@ def kernel_routing(
         label=routes.label,
         second_look=routes.second_look,
         bias_flits=routes.bias_flits,
-        adaptation=routes.adaptation,
+        adaptation=RELATIONS.index(routes.adaptation or routes.relation),
         adaptive_vcs=routes.adaptive_vcs,
         distance=routes.distance,
         step=routes.step,
@@ -141,7 +174,9 @@ def kernel_routing(
 
 
 def _neighbours(network: Network, routes: Routes) -> Integers:
-    if routes.relation < layout.UP_DOWN and not len(routes.label):
+    if routes.relation in (*USUAL, west_first, odd_even) and not (
+        len(routes.label) or routes.function
+    ):
         return np.zeros(0, np.int32)
     ports, _, end = network.channels()
     neighbour = np.full(network.ports, UNWIRED, np.int32)

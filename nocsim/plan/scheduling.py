@@ -1,6 +1,7 @@
 """Which scheduler rules each port."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,11 +9,13 @@ from nocsim.base.errors import InputError
 from nocsim.config.scheduling import Pifo, Tenant
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.config.scheduling.rank import USERS_OWN, Rank, program_of
+from nocsim.hooks.loading import Loaded, load
 from nocsim.plan.ports import FROM_NODE, NOWHERE, PortClass, Ports
 from nocsim.plan.queues import places
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Flow, Traffic
+from nocsim_kernels.scheduling.programs import RANK
 
 MOST_FLOW_WORDS = 32_000_000
 """Of 8 bytes, in all ports together, unless `flow_slots` asks for more."""
@@ -41,6 +44,12 @@ class Scheduling:
     @property
     def users_ranks(self) -> set[Rank]:
         return {rank for rank in self.ranks if program_of(rank) is USERS_OWN}
+
+    @cached_property
+    def functions(self) -> dict[int, Loaded]:
+        """The user's own ranks, by the number of their policy."""
+        loaded = {rank: load("scheduler.rank", rank, RANK) for rank in self.users_ranks}
+        return {number: loaded[rank] for number, rank in enumerate(self.ranks) if rank in loaded}
 
     def readers(self, key: str, traffic: Traffic) -> list[Ranked]:
         """The user's schedulers that go by this key of the class."""

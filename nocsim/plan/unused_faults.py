@@ -7,7 +7,7 @@ import numpy as np
 
 from nocsim.base.limits import MAX_VCS
 from nocsim.plan.classes import PlannedClass
-from nocsim.plan.routing import kernel_routing
+from nocsim.plan.routing_function import routing_to_follow
 from nocsim.routing import Auto
 from nocsim.routing.auto import own_routing
 from nocsim.routing.base import Routes
@@ -69,7 +69,7 @@ def _dead_ports(whole: Network, left: Network) -> Flags:
 def _meets_a_port(whole: Network, routes: Routes, dead: Flags, pairs: Pairs) -> bool:
     """Every option is followed. No choice of a port goes by the VC, so one VC stands for all."""
     on_one_vc = replace(routes, lower_vcs=1, upper_vcs=min(routes.upper_vcs, 1))
-    routing, ports = kernel_routing(whole, on_one_vc, 0, full=True), np.flatnonzero(dead)
+    routing, ports = routing_to_follow(whole, on_one_vc, 0), np.flatnonzero(dead)
     place, load = np.zeros(whole.ports + whole.routers, PLACE), np.zeros(whole.ports)
     depends = np.zeros((whole.ports, np.diff(whole.first_port).max()), np.uint32)
     queue, demand = np.zeros(len(place), np.int64), np.ones(whole.routers)

@@ -1,21 +1,19 @@
 """Which compiled variant of the kernels a run takes: by default, one with just its features."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.base.model import suggestion
-from nocsim.plan.routing import needs_full_variant
+from nocsim.config.router import ARBITERS, Router
+from nocsim.plan.plan import Plan
+from nocsim_kernels.routing.catalogue import USUAL
+from nocsim_kernels.runtime.arrays import record
 from nocsim_kernels.state.messages import LONG_HEADER
 from nocsim_kernels.state.network import HEADER
 from nocsim_kernels.state.transport import FABRIC_HEADER
-
-if TYPE_CHECKING:
-    from nocsim.plan.plan import Plan
 
 
 class Variant(NamedTuple):
@@ -23,6 +21,7 @@ class Variant(NamedTuple):
 
     every_routing: bool = False
     """Or else only the scenario's own."""
+    routing_function: bool = False
     gated: bool = False
     retries: bool = False
     schedule: bool = False
@@ -32,6 +31,7 @@ class Variant(NamedTuple):
     messages: bool = False
     multicasts: bool = False
     options: bool = False
+    arbiters: bool = False
     fabric: bool = False
     monitor: bool = False
 
@@ -45,7 +45,8 @@ class Variant(NamedTuple):
 
     @property
     def header(self) -> np.dtype[np.void]:
-        return FABRIC_HEADER if self.fabric else LONG_HEADER if self.messages else HEADER
+        header = FABRIC_HEADER if self.fabric else LONG_HEADER if self.messages else HEADER
+        return with_word(header) if self.routing_function else header
 
 
 _LINKS = Variant(every_routing=True, gated=True, retries=True)
@@ -55,7 +56,7 @@ GENERAL = {
     "links": _LINKS,
     "messages": _MESSAGES,
     "scheduled": _MESSAGES._replace(schedule=True, source_queues=True, output_queues=True),
-    "options": _MESSAGES._replace(options=True),
+    "options": _MESSAGES._replace(options=True, arbiters=True),
     "fabric": _MESSAGES._replace(fabric=True, switches=True),
     "all": Variant(*[True] * len(Variant._fields)),
 }
@@ -73,11 +74,10 @@ def is_gated(plan: Plan) -> bool:
 
 
 def choose_variant(plan: Plan) -> Variant:
-    choice, routes = os.environ.get("NOCSIM_KERNELS") or "exact", plan.routes
-    if choice not in CHOICES:
-        raise InputError(f"NOCSIM_KERNELS = {choice!r} is not known; {suggestion(choice, CHOICES)}")
+    routes, options = plan.routes, plan.options or Router()
     needs = Variant(
         every_routing=bool(plan.scenario.changes),
+        routing_function=bool(routes.function),
         gated=is_gated(plan),
         retries=any(port.out.retries for port in plan.ports.wired),
         schedule=bool(plan.scheduling.schedulers) or plan.vc_groups.reserved,
@@ -86,12 +86,24 @@ def choose_variant(plan: Plan) -> Variant:
         switches=plan.has_switches,
         messages=plan.needs_messages or plan.needs_fabric,
         multicasts=plan.has_multicast,
-        options=plan.options is not None,
+        options=plan.options is not None and options.has_options,
+        arbiters=bool(options.changed(ARBITERS)),
         fabric=plan.needs_fabric,
         monitor=plan.scenario.telemetry.on,
     )
-    is_plain = not (
-        needs_full_variant(routes) or routes.adaptation or routes.second_leg or routes.second_look
+    is_plain = routes.relation in USUAL and not (
+        len(routes.label) or routes.adaptation or routes.second_leg or routes.second_look
     )
     least = needs._replace(every_routing=needs.every_routing or not is_plain)
-    return next((each for each in CHOICES[choice] if all(map(bool.__ge__, each, least))), needs)
+    return next((each for each in general_variants() if all(map(bool.__ge__, each, least))), needs)
+
+
+def with_word(header: np.dtype[np.void]) -> np.dtype[np.void]:
+    """A header that can carry a function's `packet.word`."""
+    return record(**{name: header[name] for name in header.names or ()}, word="i8")
+
+
+def general_variants() -> tuple[Variant, ...]:
+    if (choice := os.environ.get("NOCSIM_KERNELS") or "exact") not in CHOICES:
+        raise InputError(f"NOCSIM_KERNELS = {choice!r} is not known; {suggestion(choice, CHOICES)}")
+    return CHOICES[choice]

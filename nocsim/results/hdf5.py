@@ -42,6 +42,7 @@ def save_result(path: PathLike, result: Measurements, figures: dict[str, Any]) -
 def write_result(group: h5py.Group, result: Measurements, figures: dict[str, Any]) -> None:
     """Write a result's scenario and counts, with its `to_dict()` as the summary."""
     summary = figures | {"saturated": result.saturated, "senders": result.senders}
+    summary["sources"] = result.sources
     write_scenario(group, result.scenario)
     group.attrs["summary"] = json.dumps(summary, allow_nan=False)
     for name, values, attributes in columns_of(result.tables):

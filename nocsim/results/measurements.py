@@ -1,6 +1,6 @@
 """The counts of a run, and the figures that follow directly from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -60,6 +60,10 @@ class Measurements:
     """All the counts, as the result file holds them."""
     telemetry: Observations
     """What the scenario's `telemetry` asked for."""
+    counters: dict[str, int] = field(default_factory=dict)
+    """Further counts of the whole run, the kernels' and your hooks'. The digest leaves them out."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """The text of your hooks, by file or by name. It is never run."""
 
     @property
     def cycles(self) -> int:

@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.config.scheduling.rank import without_code
 from nocsim.files import PathLike
+from nocsim.hooks.reference import NOT_LOADED, functions_renamed
 from nocsim.results.hdf5_files import opened, read_column
 from nocsim.results.observations import Observations
 from nocsim.results.result import Result
@@ -29,7 +29,10 @@ def load_result(path: PathLike) -> Result:
 def read_result(group: h5py.Group) -> Result:
     scenario, summary, tables, telemetry = _read_parts(group)
     stored = get_type_hints(Result).keys() - {"scenario", "tables", "telemetry"}
-    if not stored <= summary.keys() or summary["digest"] != tables.digest():
+    if (
+        not stored - {"counters", "sources"} <= summary.keys()
+        or summary["digest"] != tables.digest()
+    ):
         raise InputError("it is damaged: its counts do not match its summary; run it again")
     values: dict[str, Any] = {
         k: tuple(v) if isinstance(v, list) else v for k, v in summary.items() if k in stored
@@ -48,7 +51,8 @@ def read_stored_scenario(group: h5py.Group) -> Scenario:
                 name: np.char.decode(each) if each.dtype.kind == "S" else each
                 for name, each in columns.items()
             }
-    return Scenario.from_dict(without_code(fields))
+    with functions_renamed(lambda name: NOT_LOADED + name):  # it must never lead to code being run
+        return Scenario.from_dict(fields)
 
 
 def _read_parts(group: h5py.Group) -> tuple[Scenario, dict[str, Any], Tables, Observations]:

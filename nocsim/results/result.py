@@ -107,5 +107,5 @@ _SUMMARY = (
     *("latency", "network_latency", "round_trip", "hops_mean", "flit_hops"),
     *("packets", "flits", "classes"),
     *("jain_index", "rank_error", "congestion", "energy", "limit", "stalls"),
-    *("deadlock", "warnings", "simulation_seconds", "digest"),
+    *("counters", "deadlock", "warnings", "simulation_seconds", "digest"),
 )

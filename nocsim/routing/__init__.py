@@ -4,6 +4,7 @@ from nocsim.routing.auto import Auto
 from nocsim.routing.base import Routing
 from nocsim.routing.destination_tag import DestinationTag
 from nocsim.routing.dimension_order import DimensionOrder
+from nocsim.routing.function import RoutingFunction
 from nocsim.routing.hierarchical import Hierarchical
 from nocsim.routing.minimal_adaptive import MinimalAdaptive
 from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
@@ -27,6 +28,7 @@ __all__ = [
     "OddEven",
     "Romm",
     "Routing",
+    "RoutingFunction",
     "ShortestPath",
     "Table",
     "Ugal",

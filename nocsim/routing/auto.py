@@ -17,7 +17,8 @@ from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology, TwoTiers
 from nocsim.topology.base import Tiers
 from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.state.routing import BY_DETOURS, BY_DISTANCE
+from nocsim_kernels.routing.relations.detours import by_detours
+from nocsim_kernels.routing.relations.minimal import by_distance
 
 MOST_FOR_DISTANCES_ON_A_GRID = 4096
 UP_DOWN_AS = "routing is up*/down*, which is not always minimal, because"
@@ -89,10 +90,10 @@ def _adaptive(escape: Routes, network: Network, vcs: int) -> Routes:
     if network.box and network.routers > MOST_FOR_DISTANCES_ON_A_GRID:
         step = _steps(network, network.box)
         warnings = (STEERS_BLINDLY,) if _has_walls(network, network.box, step) else ()
-        return replace(routes, adaptation=BY_DETOURS, step=step, warnings=warnings)
+        return replace(routes, adaptation=by_detours, step=step, warnings=warnings)
     distance = hops_from(network.matrix(), np.arange(network.routers))
     most_hops = longest(distance)
-    return replace(routes, adaptation=BY_DISTANCE, distance=distance.ravel(), most_hops=most_hops)
+    return replace(routes, adaptation=by_distance, distance=distance.ravel(), most_hops=most_hops)
 
 
 def _steps(network: Network, box: tuple[int, ...]) -> Integers:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from pydantic import model_validator
 
 from nocsim.base.errors import InputError
 from nocsim.base.model import Component
+from nocsim.hooks.loading import Loaded
+from nocsim.hooks.reference import as_table
 from nocsim.topology import FlattenedButterfly, Topology
 from nocsim.topology.concentrated import Concentrated
 from nocsim.topology.network import UNWIRED, Grid, Network
 from nocsim_kernels.runtime.arrays import Array
-from nocsim_kernels.state.routing import ANYWHERE, LABEL, OBLIVIOUS, ONE_LOOK
+from nocsim_kernels.state.routing import ANYWHERE, LABEL, ONE_LOOK
 
 ODD_VCS = 0xAAAAAAAA
 """A mask that halves the VCs of any port, however many it has."""
@@ -35,11 +39,27 @@ Role = tuple[int, ...] | None
 """What a VC is for: its leg, and whether it is in each of the routing's sets. None if in none."""
 
 
+Relation = Callable[..., None]
+"""A kernel of `nocsim_kernels.routing.relations`."""
+
+
+class FunctionRoutes(NamedTuple):
+    """A user's routing function, and its settings."""
+
+    loaded: Loaded
+    escape_vcs: int
+    state_words: int
+    hop_limit: int
+    """A packet that has gone so far is taken to go round for ever."""
+    class_vcs: tuple[int, ...] = ()
+    """The set that each class may use."""
+
+
 @dataclass(frozen=True, eq=False)
 class Routes:
     """The parameters of the kernels' routing; `layout.Routing` explains them."""
 
-    relation: int
+    relation: Relation
     most_hops: int
     """No route through an empty network is longer."""
     lower_vcs: int
@@ -59,13 +79,15 @@ class Routes:
     label: Array = field(default_factory=partial(np.zeros, 0, LABEL))
     second_look: int = ONE_LOOK
     bias_flits: int = 0
-    adaptation: int = OBLIVIOUS
+    adaptation: Relation | None = None
     adaptive_vcs: int = 0
     distance: Array = field(default_factory=partial(np.zeros, 0, np.uint16))
     step: Array = field(default_factory=partial(np.zeros, 0, np.int32))
     in_order: bool = True
     patience: int = 0
     hop_budget: int = 0
+    function: FunctionRoutes | None = None
+    """If there is one, it takes the place of the relation."""
     safe: bool = True
     """Whether it is free of deadlock by its construction."""
     warnings: tuple[str, ...] = ()
@@ -112,6 +134,11 @@ class Routing(Component):
     paths: Literal["spray", "ecmp", "adaptive"] | None = None
     """Among equal ways: each packet draws one, each flow is hashed onto one, or a shared-buffer
     switch takes the shortest queue. Default: as "spray", but reordering is not counted."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _takes_a_function(cls, value: Any, build: Callable[[Any], Any]) -> Any:
+        return build(as_table(value))
 
     @abstractmethod
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:

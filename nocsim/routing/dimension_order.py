@@ -5,7 +5,8 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, grid_diameter, require_vcs, vc_range
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.state.routing import DIMENSION_ORDER, STRIDES
+from nocsim_kernels.routing.relations.dimension_order import dimension_order
+from nocsim_kernels.routing.relations.strides import strides
 
 
 class DimensionOrder(Routing):
@@ -24,7 +25,7 @@ class DimensionOrder(Routing):
             require_vcs(vcs, 2, "dimension-order routing on a torus")
         lower = (vcs + 1) // 2 if grid.wraps else vcs
         return Routes(
-            relation=DIMENSION_ORDER if network.grid else STRIDES,
+            relation=dimension_order if network.grid else strides,
             most_hops=grid_diameter(topology, grid),
             lower_vcs=vc_range(0, lower),
             upper_vcs=vc_range(lower, vcs),

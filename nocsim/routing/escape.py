@@ -8,7 +8,7 @@ from nocsim.routing.base import Routes, vc_range
 from nocsim.routing.tiers import hops_by_domains, longest_route
 from nocsim.topology.base import Tiers
 from nocsim.topology.network import Network
-from nocsim_kernels.state.routing import BY_DISTANCE
+from nocsim_kernels.routing.relations.minimal import by_distance
 
 MOST_FOR_DISTANCES = 16_384
 PATIENCE_CYCLES = 32
@@ -36,4 +36,4 @@ def tiered_escape(routes: Routes, network: Network) -> Routes | None:
 def adaptive_in_tiers(escape: Routes, tiers: Tiers, network: Network, vcs: int) -> Routes:
     """Among the shortest ways that enter the fewest domains."""
     routes = with_escape(replace(escape, lower_vcs=vc_range(0, 1)), network, vcs)
-    return replace(routes, adaptation=BY_DISTANCE, distance=hops_by_domains(tiers, network).ravel())
+    return replace(routes, adaptation=by_distance, distance=hops_by_domains(tiers, network).ravel())

@@ -9,7 +9,7 @@ from nocsim.base.model import Integer
 from nocsim.routing.base import Routes, Routing, is_whole, require_vcs, vc_range
 from nocsim.topology import Dragonfly, Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.state.routing import HIERARCHICAL
+from nocsim_kernels.routing.relations.hierarchical import hierarchical
 
 
 class Hierarchical(Routing):
@@ -26,7 +26,7 @@ class Hierarchical(Routing):
         require_vcs(vcs, self.vcs or 2, what)
         used = self.vcs or vcs
         return Routes(
-            relation=HIERARCHICAL,
+            relation=hierarchical,
             most_hops=3,
             lower_vcs=vc_range(0, used // 2),
             upper_vcs=vc_range(used // 2, used),

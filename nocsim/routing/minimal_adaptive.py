@@ -12,7 +12,7 @@ from nocsim.routing.up_down import from_a_root
 from nocsim.topology import Topology
 from nocsim.topology.base import SCALE_OUT, Tiers
 from nocsim.topology.network import Network
-from nocsim_kernels.state.routing import BY_COORDINATES
+from nocsim_kernels.routing.relations.minimal import by_coordinates
 
 
 class MinimalAdaptive(Routing):
@@ -31,7 +31,7 @@ class MinimalAdaptive(Routing):
         escape_vcs = 2 if self.require_grid(topology, network).wraps else 1
         require_vcs(vcs, escape_vcs + 1, f"minimal adaptive routing on a {topology.kind}")
         escape = DimensionOrder().routes(topology, network, escape_vcs)
-        return replace(escape, adaptation=BY_COORDINATES, adaptive_vcs=vc_range(escape_vcs, vcs))
+        return replace(escape, adaptation=by_coordinates, adaptive_vcs=vc_range(escape_vcs, vcs))
 
 
 def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> Routes:

@@ -5,7 +5,8 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, is_whole, vc_range
 from nocsim.topology import FatTree, Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.state.routing import ANOTHER_DRAW, ONE_LOOK, TREE
+from nocsim_kernels.routing.relations.fat_tree import fat_tree
+from nocsim_kernels.state.routing import ANOTHER_DRAW, ONE_LOOK
 
 
 class NearestCommonAncestor(Routing):
@@ -19,7 +20,7 @@ class NearestCommonAncestor(Routing):
         if not (isinstance(topology, FatTree) and is_whole(topology, network)):
             raise self.unsuited(topology, "a fat tree with nothing missing")
         return Routes(
-            relation=TREE,
+            relation=fat_tree,
             most_hops=2 * (topology.levels - 1),
             lower_vcs=vc_range(0, vcs),
             axes=(topology.arity,) * topology.levels,

@@ -9,7 +9,7 @@ from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.paths import in_chunks, path_ends
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.state.routing import TABLE
+from nocsim_kernels.routing.relations.table import from_table
 
 
 class ShortestPath(Routing):
@@ -30,7 +30,7 @@ class ShortestPath(Routing):
         for roots in in_chunks(live if len(live) > 1 else live[:0], network.ports):
             ports, hops = _first_ports(network, roots)
             table[:, roots], most_hops = ports.T, max(most_hops, hops)
-        return Routes(TABLE, most_hops, vc_range(0, vcs), table=table.ravel(), safe=False)
+        return Routes(from_table, most_hops, vc_range(0, vcs), table=table.ravel(), safe=False)
 
 
 def _first_ports(network: Network, roots: Integers) -> tuple[Integers, int]:

@@ -13,8 +13,7 @@ from nocsim.routing.base import Routes, Routing, require_vcs, vc_range
 from nocsim.routing.paths import in_chunks, path_ends
 from nocsim.topology import Faults, Topology
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.routing.graph import PORT_BITS
-from nocsim_kernels.state.routing import TABLE
+from nocsim_kernels.routing.relations.table import PORT_BITS, from_table
 
 Row = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], Field(min_length=3)]
 HOLE = -1
@@ -62,7 +61,9 @@ class Table(Routing):
         table[goal, router] = vc_set << PORT_BITS | port.clip(0)
         masks = tuple(sum(1 << vc for vc in set(each)) for each in list(vc_sets)[1:])
         all_vcs = vc_range(0, vcs)
-        return Routes(TABLE, most_hops, all_vcs, table=table.ravel(), vc_sets=masks, safe=False)
+        return Routes(
+            from_table, most_hops, all_vcs, table=table.ravel(), vc_sets=masks, safe=False
+        )
 
     def _require_each_once(self, hops: Integers, routers: int) -> None:
         if (beyond := (hops >= routers).any(axis=1)).any():

@@ -10,7 +10,8 @@ from nocsim.routing.legal_hops import ENTRY_HOPS, legal_hops
 from nocsim.routing.paths import UNREACHABLE, in_chunks
 from nocsim.topology.base import SCALE_OUT, Tiers
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.state.routing import LABEL, UP_DOWN
+from nocsim_kernels.routing.relations.up_down import up_down
+from nocsim_kernels.state.routing import LABEL
 
 MOST_PAIRS = 2**28
 """Of a goal and a router, at 4 bytes each."""
@@ -31,7 +32,7 @@ def tiered_routes(tiers: Tiers, network: Network, vcs: int) -> Routes | None:
         label["rank"] = _ranks(tier, network)
         table = legal_hops(network, label["rank"], _goals(network), tiers.domain == SCALE_OUT)
         if (most_hops := longest_route(table, network, ends)) is not None:
-            return Routes(UP_DOWN, most_hops, vc_range(0, vcs), table=table.ravel(), label=label)
+            return Routes(up_down, most_hops, vc_range(0, vcs), table=table.ravel(), label=label)
     return None
 
 

@@ -11,8 +11,9 @@ from nocsim.routing.paths import longest
 from nocsim.routing.tiers import fits_a_table, tiered_routes
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
+from nocsim_kernels.routing.relations.up_down import up_down, up_down_tree
 from nocsim_kernels.runtime.arrays import Array
-from nocsim_kernels.state.routing import LABEL, UP_DOWN, UP_DOWN_TREE
+from nocsim_kernels.state.routing import LABEL
 
 MOST_FOR_A_TABLE = 2048
 
@@ -48,10 +49,10 @@ def from_a_root(network: Network, vcs: int) -> Routes:
         "wraps": bool(network.grid and network.grid.wraps),
     }
     if network.routers > MOST_FOR_A_TABLE:
-        return Routes(UP_DOWN_TREE, 2 * height, vc_range(0, vcs), label=label, **grid)
+        return Routes(up_down_tree, 2 * height, vc_range(0, vcs), label=label, **grid)
     table = legal_hops(network, label["rank"], network.routers)
     most_hops = longest(table[..., 0])
-    return Routes(UP_DOWN, most_hops, vc_range(0, vcs), table=table.ravel(), label=label, **grid)
+    return Routes(up_down, most_hops, vc_range(0, vcs), table=table.ravel(), label=label, **grid)
 
 
 def _centre(network: Network, matrix: Any) -> int:

@@ -5,7 +5,9 @@ from typing import Literal
 from nocsim.routing.base import Routes, Routing, grid_diameter, require_vcs, vc_range
 from nocsim.topology import Topology
 from nocsim.topology.network import Network
-from nocsim_kernels.state.routing import ONE_LOOK, STRIDES, THE_OTHER_OPTION, XY_YX
+from nocsim_kernels.routing.relations.strides import strides
+from nocsim_kernels.routing.relations.xy_yx import xy_or_yx
+from nocsim_kernels.state.routing import ONE_LOOK, THE_OTHER_OPTION
 
 
 class XYYX(Routing):
@@ -19,7 +21,7 @@ class XYYX(Routing):
         grid = self.require_any_grid(topology, network, wraps=False)
         require_vcs(vcs, 2, "XY/YX routing")
         return Routes(
-            relation=XY_YX if network.grid else STRIDES,
+            relation=xy_or_yx if network.grid else strides,
             most_hops=grid_diameter(topology, grid),
             lower_vcs=vc_range(0, (vcs + 1) // 2),
             upper_vcs=vc_range((vcs + 1) // 2, vcs),

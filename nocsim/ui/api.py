@@ -33,6 +33,7 @@ from nocsim.experiments.stored import load as load
 from nocsim.experiments.study import Study as Study
 from nocsim.experiments.sweeps import Sweep as Sweep
 from nocsim.experiments.sweeps import sweep as sweep
+from nocsim.hooks.reference import Hook as Hook
 from nocsim.io import *  # noqa: F403
 from nocsim.results import Result as Result
 from nocsim.routing import *  # noqa: F403

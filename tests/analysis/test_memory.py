@@ -6,7 +6,7 @@ import pytest
 import nocsim as ns
 from nocsim.engine.backends.scalar import Simulator
 from nocsim.plan import plan
-from nocsim.plan.memory import PROGRAM_BYTES
+from nocsim.plan.memory import PROGRAM_BYTES, memory_bytes
 from tests.support.message_runs import quietly
 
 MESH, LEAVES = ns.Mesh(shape=(40, 40)), ns.LeafSpine(leaves=4, nodes_per_leaf=4)
@@ -60,7 +60,7 @@ def test_the_estimate_covers_the_state(part):
     with Simulator(planned) as simulator:
         held = bytes_in(simulator.state)
     assert held > 5e6
-    assert 0.9 * held < planned.memory_bytes - PROGRAM_BYTES < 1.5 * held * COPIED.get(part, 1)
+    assert 0.9 * held < memory_bytes(planned) - PROGRAM_BYTES < 1.5 * held * COPIED.get(part, 1)
 
 
 def test_a_run_that_does_not_fit_is_refused_with_what_takes_the_room(monkeypatch):

@@ -120,7 +120,7 @@ def test_a_function_named_anywhere_in_a_result_file_is_not_loaded(folder, place)
         (HEAD + "    return (now\n", 2, "never closed"),
         ("\nimport no_such_module\n", 2, "ModuleNotFoundError"),
         ("\nraise SystemExit(0)\n", 2, "SystemExit"),
-        ("\ndef rank(packet):\n    return 0\n", 2, "three arguments"),
+        ("\ndef rank(packet):\n    return 0\n", 2, "should take packet, now, state"),
         (HEAD + "    x = 1\n    return packet.size + x\n", 3, "a packet has no size; it has"),
         (HEAD + "    packet.lenght = 1\n    return 0\n", 2, "lenght"),
         (HEAD + "    return nwo\n", 2, "nwo"),

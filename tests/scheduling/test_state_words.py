@@ -3,7 +3,8 @@
 import numba
 import pytest
 
-from nocsim.hooks.rank import compile_rank
+from nocsim.config.scheduling.rank import words_used
+from nocsim.hooks.users_code import names_used
 
 
 @numba.njit
@@ -44,7 +45,7 @@ def loops(packet, now, state):
     ],
 )
 def test_words(function, words):
-    assert compile_rank(function).words == words
+    assert words_used(function) == words
 
 
 @numba.njit
@@ -63,4 +64,4 @@ def slack_of(packet):
     ],
 )
 def test_slack(function, may):
-    assert compile_rank(function).may_read_slack == may
+    assert ("slack" in names_used(function)) == may

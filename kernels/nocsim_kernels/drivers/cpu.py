@@ -116,7 +116,7 @@ def has_settled(order: TileOrder, now: int) -> bool:
 
 
 @kernel
-def coordinate(s: State, order: TileOrder, now: int, stop: int) -> None:
+def lead_barrier(s: State, order: TileOrder, now: int, stop: int) -> None:
     """What is global: far dependencies, and skipping to the next packet."""
     for thread in range(1, order.meeting):
         wait_for(order.barrier, thread, now)
@@ -136,7 +136,7 @@ def synchronize(s: State, order: TileOrder, now: int, stop: int) -> int:
         own[INJECTED] += tally.flits_injected
         own[DELIVERED] += tally.flits_delivered + tally.flits_lost
     if order.thread == 0:
-        coordinate(s, order, now, stop)
+        lead_barrier(s, order, now, stop)
     publish(order.barrier, order.thread, now)
     wait_for(order.barrier, 0, now)
     return signed(order.barrier[0, GO_ON_AT])

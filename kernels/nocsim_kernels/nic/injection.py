@@ -9,7 +9,7 @@ from nocsim_kernels.nic.packetizer import has_packet, next_packet, refill, sourc
 from nocsim_kernels.nic.source_queue import has_queued, sent_by_rank
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
-from nocsim_kernels.runtime.jit import at, kernel, options_only, signed
+from nocsim_kernels.runtime.jit import arbiters_only, at, kernel, options_only, signed
 from nocsim_kernels.runtime.machine import SCAN, scan_at_most
 from nocsim_kernels.scheduling.reservation import barred_vcs
 from nocsim_kernels.scheduling.slack import pass_on
@@ -113,11 +113,11 @@ def holds_switch(s: State) -> bool:
     return bool(s.options.holds)
 
 
-@options_only(otherwise=1)
+@arbiters_only(otherwise=1)
 def class_levels(s: State) -> int:
-    return signed(s.options.class_levels)
+    return signed(s.arbiters.class_levels)
 
 
-@options_only(otherwise=0)
+@arbiters_only(otherwise=0)
 def class_level(s: State, traffic_class: int) -> int:
-    return signed(s.options.class_level[at(traffic_class)])
+    return signed(s.arbiters.class_level[at(traffic_class)])

@@ -4,6 +4,7 @@ from nocsim_kernels.core.buffer import front_slot, sort_arrivals
 from nocsim_kernels.router.allocators.switch_by_rank import nominate, queue_of
 from nocsim_kernels.router.allocators.vc_allocator import free_vcs, grant
 from nocsim_kernels.router.egress_queued.output_queue import has_room, take_place
+from nocsim_kernels.router.route import adapts
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import without_first
 from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
@@ -44,7 +45,7 @@ def rank_head(s: State, vc: int, now: int) -> None:
     """A head that adapts is ranked only when a port can take it; see `follow_target`."""
     q, queue = s.schedule, queue_of(s, vc)
     descriptor = q.descriptor[at(vc)]
-    if s.routing.adaptation:
+    if adapts(s):
         descriptor.port, descriptor.ranked_at = -1, now
         return
     rank_for_target(s, vc, now)
@@ -85,7 +86,7 @@ def gives_way(s: State, vc: int, now: int) -> bool:
     each VC that it frees to whoever waits, however far that one is ahead of its share.
     """
     q, queue, vcs = s.schedule, queue_of(s, vc), free_vcs(s, s.vc[at(vc)])
-    if is_output_queued(s, vc) or s.routing.adaptation or without_first(vcs):
+    if is_output_queued(s, vc) or adapts(s) or without_first(vcs):
         return False
     descriptor, other = q.descriptor[at(vc)], queue.newcomer
     if not (waits_for(s, other, descriptor.port) and free_vcs(s, s.vc[at(other)]) == vcs):

@@ -14,7 +14,7 @@ from nocsim_kernels.link.signals import collect
 from nocsim_kernels.link.transmit import replay
 from nocsim_kernels.nic.injection import inject
 from nocsim_kernels.nic.sink import eject
-from nocsim_kernels.router.allocators.priority import mark_packet
+from nocsim_kernels.router.allocators.priority import note_request
 from nocsim_kernels.router.allocators.switch_allocator import (
     allocate_switch,
     ready_flits,
@@ -58,7 +58,7 @@ def move_flits(s: State, tile: Record, is_monitored: bool, now: int) -> int:
     ready = ready_heads(s, tile, now)
     speculating = speculating_heads(s, ready)
     ready -= allocate_by_rank(s, tile, ready, now)
-    allocate_vcs(s, tile, ready)
+    allocate_vcs(s, tile, ready, now)
 
     exposed = cross_switch(s, tile, speculating, exposed, now)
     exposed += fill_output_queues(s, tile, exposed, now)
@@ -106,8 +106,8 @@ def route_heads(s: State, tile: Record, heads: int, now: int) -> None:
         head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
         head.stage, head.flits_left = WAITING, header.flits
         head.wait = kind_of(s, port_of(s, vc)).routed_wait
-        take_shortest_queue(s, vc, header, route(s, vc, header))
-        mark_packet(s, vc, header)
+        take_shortest_queue(s, vc, header, route(s, vc, header, now))
+        note_request(s, vc, header, now)
         prefetch_port(s, head.target)
         prefetch(s.vc, head.target + (1 << s.vc_bits) - 1)
         renew_patience(s, vc)

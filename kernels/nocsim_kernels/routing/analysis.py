@@ -2,13 +2,18 @@
 
 from typing import NamedTuple
 
-from nocsim_kernels.routing.choice import choose, list_adaptive_options, list_options, toss
-from nocsim_kernels.routing.high_radix import has_stages_ahead
-from nocsim_kernels.routing.options import FRESH
+from nocsim_kernels.routing.choice import (
+    choose,
+    has_arrived,
+    list_adaptive_options,
+    list_options,
+    toss,
+)
+from nocsim_kernels.routing.function import has_failed
 from nocsim_kernels.runtime.arrays import Array, Record, record
 from nocsim_kernels.runtime.bits import count_ones, trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed
-from nocsim_kernels.state.routing import OBLIVIOUS, Routing
+from nocsim_kernels.state.routing import FRESH, Routing
 
 TIMING = record(
     head_wait="f8",  # at its input
@@ -44,7 +49,7 @@ def spread_from(r: Routing, f: Flows, place: int, goal: int, queued: int, counti
     vcs_in_all = len(f.router_of) << f.vc_bits
     in_port = place >> f.vc_bits if place < vcs_in_all else FRESH
     router = f.router_of[at(in_port)] if place < vcs_in_all else place - vcs_in_all
-    if router == r.node[at(goal)].router and not has_stages_ahead(r, in_port):
+    if has_arrived(r, router, in_port, goal):
         return queued
     options = list_options(r, router, in_port, place & (1 << f.vc_bits) - 1, goal)
     for option in r.option[:options]:
@@ -105,10 +110,9 @@ def walk(r: Routing, w: Walk, header: Record) -> int:
     """Fill `path` as the packet would go through an empty network. Return its length."""
     port, vc, length = signed(r.node[at(header.source)].port), 0, 1
     w.path[0], in_port = w.peer[at(port)], FRESH
-    while port < len(w.router_of):
-        router, options = w.router_of[at(port)], 0
-        if r.adaptation != OBLIVIOUS:
-            options = list_adaptive_options(r, router, port, header)
+    while port < len(w.router_of) and not has_failed(r):
+        router = signed(w.router_of[at(port)])
+        options = list_adaptive_options(r, router, port, header)
         if options:
             option = r.option[at(0 if r.in_order else toss(r, header, router, options))]
             out_port, vcs = option.port, option.vcs

@@ -1,67 +1,69 @@
-"""The relation that a network uses, and a packet's choice among its options."""
+"""A packet's choice among the ports that its routing offers."""
 
 from nocsim_kernels.core.random import ROUTE, draw_for_packet
-from nocsim_kernels.routing.detours import towards
-from nocsim_kernels.routing.graph import fat_tree, from_table, nearer_ports, up_down, up_down_tree
-from nocsim_kernels.routing.grid import dimension_order, minimal_ports, turn_model, xy_or_yx
-from nocsim_kernels.routing.high_radix import has_stages_ahead, high_radix, kept_vcs
+from nocsim_kernels.routing.function import call_function, class_vcs
+from nocsim_kernels.routing.interface import Offer, Packet, Router, begin_call
 from nocsim_kernels.routing.legs import ends_first_leg, waypoint
-from nocsim_kernels.routing.options import ANY_VC, FRESH, LONE_VC, offer
+from nocsim_kernels.routing.relations.hierarchical import kept_vcs
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, kernel, signed, two_legs_only
+from nocsim_kernels.runtime.jit import (
+    adaptive_only,
+    at,
+    dispatch,
+    function_only,
+    kernel,
+    only_with,
+    signed,
+    two_legs_only,
+)
 from nocsim_kernels.state.routing import (
     ANOTHER_DRAW,
-    BY_COORDINATES,
-    BY_DISTANCE,
-    BY_RELATION,
-    DIMENSION_ORDER,
-    STRIDES,
-    TABLE,
+    ANY_VC,
+    FRESH,
+    LONE_VC,
     THE_DETOUR,
     THE_OTHER_OPTION,
-    TREE,
-    UP_DOWN,
-    UP_DOWN_TREE,
-    XY_YX,
     Routing,
 )
 
 
+@only_with("has_stages", otherwise=False)
+def has_stages_ahead(r: Routing, in_port: int) -> bool:
+    """A packet crosses a whole butterfly, even to a node on its own router."""
+    return bool(r.has_stages and in_port == FRESH)
+
+
+@kernel
+def has_arrived(r: Routing, router: int, in_port: int, destination: int) -> bool:
+    return bool(r.node[at(destination)].router == router and not has_stages_ahead(r, in_port))
+
+
 @kernel
 def list_options(r: Routing, router: int, in_port: int, in_vc: int, destination: int) -> int:
-    here, goal = r.router[at(router)], r.node[at(destination)]
-    if goal.router == router and not has_stages_ahead(r, in_port):
-        return offer(r, 0, goal.port, kept_vcs(r, in_port, in_vc))
-    relation = r.relation if in_vc != LONE_VC else UP_DOWN if len(r.table) else UP_DOWN_TREE
-    if relation == DIMENSION_ORDER:
-        return dimension_order(r, here, goal.address, in_port, in_vc)
-    if relation == XY_YX:
-        return xy_or_yx(r, here, goal.address, in_port, in_vc)
-    if relation == TREE:
-        return fat_tree(r, router, destination)
-    if relation == TABLE:
-        return from_table(r, router, goal.router)
-    if relation == UP_DOWN:
-        return up_down(r, router, goal.router, in_port)
-    if relation == UP_DOWN_TREE:
-        return up_down_tree(r, router, goal)
-    if relation >= STRIDES:
-        return high_radix(r, router, signed(goal.router), in_port, in_vc)
-    return turn_model(r, here, goal.address, in_port)
+    """Fill `option`, and return how many there are."""
+    if has_arrived(r, router, in_port, destination):
+        r.option[0].port, r.option[0].vcs = (
+            r.node[at(destination)].port,
+            kept_vcs(r, in_port, in_vc),
+        )
+        return 1
+    call = begin_call(r, router, in_port, in_vc, destination)
+    relation = r.lone_relation if in_vc == LONE_VC else r.relation
+    dispatch(r.relations, relation, Packet(r), Router(r), Offer(r), r)
+    return signed(call.offers)
 
 
-@kernel
+@adaptive_only(otherwise=0)
 def list_adaptive_options(r: Routing, router: int, came_by: int, header: Record) -> int:
-    here, goal = r.router[at(router)], r.node[at(header.destination)]
-    if goal.router == router or 0 < r.hop_budget <= header.hops:
+    if (
+        not r.adapts
+        or r.node[at(header.destination)].router == router
+        or 0 < r.hop_budget <= header.hops
+    ):
         return 0
-    if r.adaptation == BY_RELATION:
-        return turn_model(r, here, goal.address, came_by)
-    if r.adaptation == BY_COORDINATES:
-        return minimal_ports(r, here, goal.address)
-    if r.adaptation == BY_DISTANCE:
-        return nearer_ports(r, router, goal.router)
-    return towards(r, router, goal.address, came_by)
+    call = begin_call(r, router, came_by, 0, signed(header.destination))
+    dispatch(r.adaptations, r.adaptation, Packet(r), Router(r), Offer(r), r)
+    return signed(call.offers)
 
 
 @kernel
@@ -86,6 +88,9 @@ def choose(
     For a head that adapts, this is its escape.
     `look` is 1 for the alternative that `second_look` names, and otherwise 0.
     """
+    if asks_function(r, router, in_port, header):
+        options = call_function(r, router, in_port, in_vc, header)
+        return r.option[0].port, r.option[0].vcs, options
     destination, shift, via = signed(header.destination), 0, waypoint(r, header)
     if via >= 0:
         direct = r.second_look == THE_DETOUR and in_port == FRESH and not look
@@ -102,4 +107,9 @@ def choose(
     port, vcs = r.option[at(place)].port, r.option[at(place)].vcs
     if via >= 0 and not shift and vcs >> r.second_leg:  # a first leg with one class of VCs
         vcs = r.lower_vcs
-    return port, vcs if vcs == ANY_VC else vcs << shift, options
+    return port, class_vcs(r, header) if vcs == ANY_VC else vcs << shift, options
+
+
+@function_only(otherwise=False)
+def asks_function(r: Routing, router: int, in_port: int, header: Record) -> bool:
+    return len(r.hooks.hook) > 0 and not has_arrived(r, router, in_port, signed(header.destination))

@@ -7,16 +7,7 @@ from nocsim_kernels.core.random import WAYPOINT, draw_for_packet
 from nocsim_kernels.routing.grid import coordinate, offset
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, signed, two_legs_only
-from nocsim_kernels.state.routing import (
-    ANYWHERE,
-    DIMENSION_ORDER,
-    HIERARCHICAL,
-    IN_THE_BOX,
-    STRIDES,
-    UNALIGNED,
-    XY_YX,
-    Routing,
-)
+from nocsim_kernels.state.routing import ANYWHERE, IN_THE_BOX, UNALIGNED, Routing
 
 
 @kernel
@@ -64,10 +55,10 @@ def lengths(r: Routing, header: Record) -> tuple[int, int]:
     """What UGAL takes for the hops of the direct route and the detour. 0 rules the detour out."""
     source, destination = signed(header.source), signed(header.destination)
     via = waypoint(r, header)
-    if r.relation == DIMENSION_ORDER or r.relation == XY_YX or r.relation == STRIDES:
+    if not r.group_routers:
         detour = hops_between(r, source, via) + hops_between(r, via, destination)
         return hops_between(r, source, destination), detour
-    size = signed(r.axis[0].length) if r.relation == HIERARCHICAL else 1
+    size = r.group_routers
     home = r.node[at(source)].router // size
     stays = r.node[at(destination)].router // size == home or r.node[at(via)].router // size == home
     return (0 if stays else 1), 2

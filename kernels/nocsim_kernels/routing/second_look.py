@@ -3,11 +3,10 @@
 from nocsim_kernels.core.buffer import kind_of
 from nocsim_kernels.core.shared_pool import credits_in_use
 from nocsim_kernels.routing.legs import lengths
-from nocsim_kernels.routing.options import FRESH
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, two_legs_only
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.routing import ANOTHER_DRAW, ONE_LOOK, THE_DETOUR
+from nocsim_kernels.state.routing import ANOTHER_DRAW, FRESH, ONE_LOOK, THE_DETOUR
 
 
 @two_legs_only(otherwise=0)

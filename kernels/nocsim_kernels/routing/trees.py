@@ -1,9 +1,9 @@
 """The routes from which multicast trees are made. This runs on the CPU, before a run."""
 
 from nocsim_kernels.routing.choice import choose
-from nocsim_kernels.runtime.arrays import Array, record
-from nocsim_kernels.runtime.jit import entry_point
-from nocsim_kernels.state.routing import Routing
+from nocsim_kernels.runtime.arrays import Array, Record, record
+from nocsim_kernels.runtime.jit import entry_point, function_only
+from nocsim_kernels.state.routing import ANY_VC, Routing
 
 HOP = record(router="i8", in_port="i8", in_vc="i8", port="i8", vcs="i8")
 
@@ -13,4 +13,17 @@ def take_hops(r: Routing, hops: Array, headers: Array) -> None:
     """Fill in each packet's port and VCs. If it could adapt, they are its escape."""
     for index in range(len(hops)):
         hop = hops[index]
-        hop.port, hop.vcs, _ = choose(r, hop.router, hop.in_port, hop.in_vc, headers[index], 0)
+        hop.port, hop.vcs, options = choose(
+            r, hop.router, hop.in_port, hop.in_vc, headers[index], 0
+        )
+        keep_to_safe_offer(r, hop, options)
+
+
+@function_only()
+def keep_to_safe_offer(r: Routing, hop: Record, options: int) -> None:
+    """A tree cannot adapt, so it takes a function's first escape, and on a VC that it can know."""
+    for place in range(options if len(r.hooks.hook) and r.neighbour[hop.port] >= 0 else 0):
+        vcs = r.option[place].vcs & (r.function.escape_vcs or ANY_VC)
+        if vcs:
+            hop.port, hop.vcs = r.option[place].port, vcs & -vcs
+            return

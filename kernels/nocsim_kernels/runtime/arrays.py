@@ -45,11 +45,15 @@ class Functions(dict[int, Callable[..., Any]]):
     """
 
     def __repr__(self) -> str:
-        return repr({number: each.__qualname__ for number, each in sorted(self.items())})
+        return repr({number: each.__qualname__ for number, each in self.items()})
+
+
+class PythonOnly(list[Any]):
+    """A field of a state that kernels do not see."""
 
 
 def _usage(kind: type, field: str) -> Usage:
-    usage: Usage = getattr(kind.__annotations__[field], "__metadata__", [Usage(0)])[0]
+    usage: Usage = getattr(kind.__annotations__.get(field), "__metadata__", [Usage(0)])[0]
     return usage
 
 
@@ -58,7 +62,7 @@ def leaves(state: Any, prefix: str = "") -> Iterator[tuple[str, Any, Usage]]:
     for name, value in state._asdict().items():
         if isinstance(value, tuple):
             yield from leaves(value, f"{prefix}{name}.")
-        elif not isinstance(value, Functions | None):
+        elif not isinstance(value, Functions | PythonOnly | None):
             yield prefix + name, value, _usage(type(state), name)
 
 

@@ -32,10 +32,16 @@ _OPTIONS = {
     "pipeline_class": KernelCompiler,
 }
 _CALLED = _OPTIONS | {"no_cpython_wrapper": True}
-_INLINED = _CALLED | {"forceinline": True}
+INLINED = _CALLED | {"forceinline": True}
 _SIDE_PACKAGES = tuple(
     f"nocsim_kernels.{name}"
     for name in (
+        "routing.relations.up_down",
+        "routing.relations.detours",
+        "routing.relations.strides",
+        "routing.relations.hierarchical",
+        "routing.relations.destination_tag",
+        "routing.legs",
         "nic.messages",
         "nic.transport",
         "nic.congestion",
@@ -65,12 +71,12 @@ def kernel(function: Function) -> Function:
 
 
 def _options_for(function: Callable[..., Any]) -> dict[str, Any]:
-    return _CALLED if function.__module__.startswith(_SIDE_PACKAGES) else _INLINED
+    return _CALLED if function.__module__.startswith(_SIDE_PACKAGES) else INLINED
 
 
 def cpu_kernel(function: Function) -> Function:
     """A kernel of which a GPU has its own version."""
-    overload(function, jit_options=_INLINED, strict=False, target="cpu")(lambda *_: function)
+    overload(function, jit_options=INLINED, strict=False, target="cpu")(lambda *_: function)
     return function
 
 
@@ -78,7 +84,7 @@ def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
     """For a function that has another body in kernels, where constant arguments stay constant."""
 
     def register(function: Function) -> Function:
-        overload(function, jit_options=_INLINED, strict=False, prefer_literal=True)(lambda *_: body)
+        overload(function, jit_options=INLINED, strict=False, prefer_literal=True)(lambda *_: body)
         return function
 
     return register
@@ -86,7 +92,7 @@ def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
 
 def by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """For what gives a function its body in kernels, from the types of the arguments."""
-    register = overload(function, jit_options=_INLINED, strict=False)
+    register = overload(function, jit_options=INLINED, strict=False)
     return cast(Callable[[Function], Function], register)
 
 
@@ -127,8 +133,10 @@ adaptive_only = partial(only_with, "adapts")
 """For routings that choose a port anew in each cycle."""
 two_legs_only = partial(only_with, "weighs")
 """For routes by way of a waypoint, and for a choice between two routes."""
-full_only = partial(only_with, "full")
-"""For the more general routings."""
+function_only = partial(only_with, "function")
+"""For a user's routing function."""
+arbiters_only = partial(only_with, "arbiters")
+"""For arbiters that go by more than their turns."""
 multicast_only = partial(only_with, "multicasts")
 scheduled_only = partial(only_with, "schedule")
 """For schedulers and reserved VCs."""

@@ -27,7 +27,7 @@ from numba.extending import (
 )
 from numba.np import arrayobj, numpy_support
 
-from nocsim_kernels.runtime.arrays import Array, Functions, leaves
+from nocsim_kernels.runtime.arrays import Array, Functions, PythonOnly, leaves
 
 PLACE, THREAD_STRIDE, SHAPE = range(3)
 """A leaf's row. PLACE is a number's value, or an array's address, or its offset in an arena."""
@@ -66,7 +66,7 @@ class LeafArray(types.Array):  # type: ignore[misc]
 class ViewType(types.Type):  # type: ignore[misc]
     """The type of a named tuple, with the type and the first row of each field.
 
-    A field that is None or `Functions` has no row: it is a part of the type.
+    A field that is None, `Functions` or `PythonOnly` has no row.
     """
 
     def __init__(self, state: Any, in_arena: bool) -> None:
@@ -75,16 +75,18 @@ class ViewType(types.Type):  # type: ignore[misc]
         for name, value in state._asdict().items():
             kind = self._type_of(value)
             self.fields[name] = kind, self.rows
-            if value is not None and not isinstance(value, Functions):
+            if not isinstance(kind, types.NoneType | FunctionsType):
                 self.rows += getattr(kind, "rows", 1)
         self.number = int(hashlib.sha256(repr(self.fields).encode()).hexdigest()[:15], 16)
         super().__init__(f"{self.kind}_{self.number:x}_{in_arena:d}")
 
     def _type_of(self, value: Any) -> Any:
+        if isinstance(value, PythonOnly):
+            return types.none
         if isinstance(value, tuple):
             return ViewType(value, self.in_arena)
         kind = numba.typeof(value)
-        if isinstance(kind, types.Array) and not numba.config.BOUNDSCHECK and kind.mutable:
+        if isinstance(kind, types.Array) and kind.mutable:
             assert kind.layout == "C"
             return LeafArray(kind.dtype, kind.ndim)
         return kind
@@ -92,8 +94,8 @@ class ViewType(types.Type):  # type: ignore[misc]
     def has(self, field: str) -> bool:
         """Whether it is there and not None, in this tuple or else in its `routing`."""
         if field not in self.fields:
-            return "routing" in self.fields and self.fields["routing"][0].has(field)
-        return self.fields[field][0] != types.none
+            return bool("routing" in self.fields and self.fields["routing"][0].has(field))
+        return bool(self.fields[field][0] != types.none)
 
 
 class FunctionsType(types.Dummy):  # type: ignore[misc]
@@ -111,17 +113,16 @@ class View:
         self._numba_type_ = ViewType(state, in_arena=False)
 
 
-def _view(builder: Any, table: Any, arena: Any, thread: Any) -> Any:
-    return _struct(
-        builder,
-        ir.LiteralStructType([x.type for x in (table, arena, thread)]),
-        table,
-        arena,
-        thread,
+def view_of(builder: Any, table: Any, arena: Any, thread: Any) -> Any:
+    pointers = (
+        builder.bitcast(table, _WORD.as_pointer()),
+        builder.bitcast(arena, ir.IntType(8).as_pointer()),
     )
+    kind = ir.LiteralStructType([pointers[0].type, pointers[1].type, _WORD])
+    return struct_of(builder, kind, *pointers, thread)
 
 
-def _struct(builder: Any, kind: Any, *members: Any) -> Any:
+def struct_of(builder: Any, kind: Any, *members: Any) -> Any:
     value = kind(None)
     for place, member in enumerate(members):
         value = value if member is None else builder.insert_value(value, member, place)
@@ -135,7 +136,7 @@ def view_in_arena(typing_context: Any, variant: Any, arena: Any, table: Any, thr
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = context.make_array(arena)(context, builder, arguments[1]).data
         rows = context.make_array(table)(context, builder, arguments[2]).data
-        return _view(builder, builder.bitcast(rows, _WORD.as_pointer()), start, arguments[3])
+        return view_of(builder, rows, start, arguments[3])
 
     return _STATE_TYPES[variant.literal_value](variant, arena, table, types.int64), generate
 
@@ -160,7 +161,7 @@ def _unbox(kind: ViewType, python_view: Any, c: Any) -> Any:
     address = c.pyapi.object_getattr_string(python_view, "address")
     table = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
     c.pyapi.decref(address)
-    return NativeValue(_struct(c.builder, c.context.get_value_type(kind), table))
+    return NativeValue(struct_of(c.builder, c.context.get_value_type(kind), table))
 
 
 @infer_getattr
@@ -172,7 +173,7 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
 
 
 @lower_getattr_generic(ViewType)  # type: ignore[untyped-decorator]
-def _read_field(context: Any, builder: Any, view: ViewType, value: Any, name: str) -> Any:
+def read_field(context: Any, builder: Any, view: ViewType, value: Any, name: str) -> Any:
     kind, row = view.fields[name]
     if isinstance(kind, types.NoneType | FunctionsType):
         return context.get_dummy_value()
@@ -200,11 +201,13 @@ def _read_field(context: Any, builder: Any, view: ViewType, value: Any, name: st
     strides = [_WORD(numpy_support.as_dtype(kind.dtype).itemsize)]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    by_axis = (_struct(builder, ir.ArrayType(_WORD, kind.ndim), *each) for each in (shape, strides))
+    by_axis = (
+        struct_of(builder, ir.ArrayType(_WORD, kind.ndim), *each) for each in (shape, strides)
+    )
     items = (
         shape[0] if kind.ndim == 1 else builder.udiv(builder.mul(shape[0], strides[0]), strides[-1])
     )
-    return _struct(
+    return struct_of(
         builder, context.get_value_type(kind), None, None, items, strides[-1], data, *by_axis
     )
 
@@ -219,6 +222,6 @@ def _entry(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any
 @lower_builtin(operator.getitem, LeafArray, types.uint64)  # type: ignore[untyped-decorator]
 def _get_entry(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind = signature.args[0]
-    if kind.ndim > 1:
+    if kind.ndim > 1 or context.enable_boundscheck:
         return arrayobj.getitem_arraynd_intp(context, builder, signature, arguments)
     return context.unpack_value(builder, kind.dtype, _entry(context, builder, kind, *arguments))

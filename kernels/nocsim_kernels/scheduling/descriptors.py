@@ -63,14 +63,16 @@ def issue(s: State, descriptor: Record, port: int, header: Record, waited: int, 
             tenant.tag = max(tenant.tag, q.tenant[at(queue.first_tenant)].last_tag)
         tenant.backlog += 1
 
-    call = q.call[at(q.call[0].failed)]
-    packet, call.policy = describe(q, call, header, waited, now), policy_number(q, descriptor)
-    packet.virtual_time, policy = tenant.virtual_time, q.policy[at(call.policy)]
+    packet = describe(q, q.call[0], header, waited, now)
+    packet.virtual_time, policy = tenant.virtual_time, q.policy[at(policy_number(q, descriptor))]
     state = q.flow_state[at(state_word(q, queue, header)) :]
     if policy.program != FUNCTION:
         descriptor.rank = built_in(policy.program, packet, now, state)
     else:
-        descriptor.rank = users_own(policy.function, call, now, state)
+        is_router = port < len(s.port) - len(s.endpoint)
+        q.call[0].router = signed(s.port[at(port)].router) if is_router else -1
+        words = q.scheduler[at(queue.scheduler)].words
+        descriptor.rank = users_own(q, policy.function, now, state, words)
 
 
 @kernel

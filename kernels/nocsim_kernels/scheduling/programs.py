@@ -2,25 +2,22 @@
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
-
 from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.hooks import Interface, call_hook, hook_arguments, whose
 from nocsim_kernels.runtime.jit import kernel, signed
 from nocsim_kernels.state.network import TIME_BITS
 from nocsim_kernels.state.scheduling import (
+    CALL,
     EDF,
-    FAILED,
     FAR,
     FIFO,
     LSTF,
     OLDEST,
     PRIORITY,
     SRPT,
-    STATE_WORDS,
     STFQ,
     TOKEN_BUCKET,
+    Schedule,
 )
 
 
@@ -67,29 +64,34 @@ def refund(program: int, packet: Record, flits: int, state: Array) -> None:
         state[0] -= flits * packet.token_time
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def call_address(typing_context: Any, address: Any, packet: Any, now: Any, state: Any) -> Any:
-    """Call `int64 function(void *packet, int64 now, void *state)`."""
+@kernel
+def users_own(q: Schedule, number: int, now: int, state: Array, words: int) -> int:
+    """Rank the packet of the thread's `call`."""
+    call = q.call[0]
+    call.now = now
+    for word in range(words):
+        call.state[word] = state[word]
+    call_hook(q, number)
+    for word in range(words):
+        state[word] = call.state[word]
+    return min(max(signed(call.rank), -FAR), FAR)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(64)
-        kind = ir.FunctionType(word, [pointer, word, pointer])
-        words = context.make_array(state)(context, builder, arguments[3]).data
-        values = (
-            builder.bitcast(arguments[1], pointer),
-            arguments[2],
-            builder.bitcast(words, pointer),
-        )
-        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), values)
 
-    return types.int64(types.int64, packet, types.int64, state), generate
+@hook_arguments
+def _arguments(q: Schedule) -> tuple[Record, int, Array]:
+    return q.call[0].packet, q.call[0].now, q.call[0].state[:]
 
 
 @kernel
-def users_own(address: int, call: Record, now: int, state: Array) -> int:
-    """It is compiled apart, so a new function never recompiles the kernels."""
-    for word in range(STATE_WORDS):
-        call.state[word] = state[word]
-    rank = signed(call_address(address, call.packet, now, state))
-    call.now, call.failed = now, rank == FAILED
-    return min(max(rank, -FAR), FAR)
+def keep_rank(site: Any, rank: int) -> None:
+    site.call[0].rank = rank
+
+
+RANK = Interface(
+    ("packet", "now", "state"),
+    _arguments,
+    keep_rank,
+    lambda call: whose(call.router, call.now, call.packet),
+    returns_integer=True,
+    call=CALL,
+)

@@ -151,7 +151,13 @@ TILE = record(
 
 BID = record(vc="i4", target="i4", first="i4", second="i4", first_key="i8", second_key="i8")
 
+COUNTERS = (
+    "second_choices",  # heads that took the second of two routes that they weighed, as under UGAL
+)
+"""Counts that go to `Result.counters` by these names. A kernel adds to `s.tally[class]`."""
+
 TALLY = record(
+    **dict.fromkeys(COUNTERS, "i8"),
     flits_created="i8",
     flits_injected="i8",
     flits_delivered="i8",
@@ -199,6 +205,7 @@ class State(NamedTuple):
     schedule: Any
     messages: Any
     options: Any
+    arbiters: Any
     fabric: Any
     transport: Any
     monitor: Any

@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-from nocsim_kernels.runtime.arrays import Array, Changing, Scratch, record
+from nocsim_kernels.runtime.arrays import Changing, Scratch, record
 
 WORMHOLE, CUT_THROUGH, STORE_AND_FORWARD = range(3)
-EQUAL, BY_CLASS, BY_AGE, BY_NETWORK_AGE, BY_HOPS = range(5)
-"""Which packets the arbiters favour."""
-LEVEL_BITS = 29
 STEPS = 1000
 """Internal speed-up counts in so many parts."""
 OUT, IN, THROUGH, WON, WON_LATE = range(5)
@@ -45,10 +42,6 @@ class Options(NamedTuple):
     switch_allocator: int
     vc_iterations: int
     switch_iterations: int
-    favour: int
-    class_level: Array  # from 0, which goes first
-    class_levels: int
-    mark: Changing  # by input VC: what its packet is favoured for
 
     # Buffers
     switching: int

@@ -1,18 +1,18 @@
 """The records and arrays of routing."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from nocsim_kernels.runtime.arrays import Array, Scratch, record
+from nocsim_kernels.runtime.arrays import Array, Changing, Functions, Scratch, record
 
-DIMENSION_ORDER, XY_YX, TREE, TABLE, WEST_FIRST, ODD_EVEN, UP_DOWN, UP_DOWN_TREE = range(8)
-STRIDES, BUTTERFLY, HIERARCHICAL = range(8, 11)
-"""The routing relations. Those after TABLE need the full variant."""
+FRESH = -1
+"""In place of an input port."""
+ANY_VC = 0xFFFFFFFF
+LONE_VC = 32
+"""Stands for the VC of a class that has too few for the routing, and so goes up*/down*."""
 ANYWHERE, IN_THE_BOX, UNALIGNED = range(3)
 """A waypoint is any node, or lies between the ends, or only keeps the coordinates they share."""
 ONE_LOOK, THE_DETOUR, THE_OTHER_OPTION, ANOTHER_DRAW = range(4)
 """What a head weighs against its first choice, when it is routed."""
-OBLIVIOUS, BY_RELATION, BY_COORDINATES, BY_DISTANCE, BY_DETOURS = range(5)
-"""Where a head that adapts to congestion finds the ports to choose from."""
 
 ROUTER = record(first_port="i4", address="i4")
 NODE = record(router="i4", port="i4", address="i4")
@@ -21,18 +21,58 @@ LABEL = record(rank="i4", first="i4", stop="i4")  # ranks grow downwards; a subt
 OPTION = record(port="i8", vcs="i8")
 
 
+ROUTING_CALL = record(
+    **dict.fromkeys(("router", "in_port", "in_vc", "destination", "offers"), "i8"),
+    # Only a user's function has the rest. `now` is -1 outside a run
+    **dict.fromkeys(("source", "traffic_class", "flits", "hops", "word", "now", "plane"), "i8"),
+    **dict.fromkeys(("random", "draws", "questions"), "i8"),
+)
+CLASS_VCS = record(mask="i8", first="i8", count="i8")
+FUNCTION_LINK = record(upstream="i4", depth="i4", vcs="u4")
+QUESTION = record(question="i8", answer="i8", answers="i8")
+OFFERED = record(port="u2", offers="u2", vcs="u4")
+"""A port within the router. A VC's first offer says how many it has to choose among, or 0."""
+
+
+class FunctionState(NamedTuple):
+    """What a user's routing function needs."""
+
+    cell: Array  # [router, dimension]
+    ring: Array  # by dimension: its length if it wraps, or else 0
+    die: Array
+    link: Array  # by port
+    class_vcs: Array
+    escape_vcs: int
+    hop_limit: int
+    draws: bool  # it calls `router.random`
+    reads_credits: bool
+    explores: bool
+    state: Changing  # [plane, router, word]
+    offered: Changing  # [offer, input VC]
+    credits: Scratch  # [port within the router, VC]
+    asked: Scratch
+
+
 class Routing(NamedTuple):
     """All that decides where a packet may go. Sets of VCs are bit masks."""
 
-    full: bool | None
+    # A variant of the kernels leaves out what is None here, and has only these relations
+    relations: Functions
+    adaptations: Any  # Functions
     adapts: bool | None
-    weighs: bool | None
+    weighs: bool | None  # routes have two legs, or a second look
+    keeps_vcs: bool | None  # on the link to a node too
+    has_stages: bool | None
+    function: Any  # a FunctionState
+    hooks: Any
+    call: Scratch
     router: Array  # with one more at the end, whose first port ends the last router's
     node: Array
     live_nodes: Array
     seed: int
     stream: Array  # by class: the number of its random streams. If empty, its own number
     relation: int
+    lone_relation: int
     lower_vcs: int
     upper_vcs: int
     option: Scratch  # scratch space, a thread's own
@@ -49,6 +89,7 @@ class Routing(NamedTuple):
     second_leg: int  # how far up the VCs of the second leg are; or 0
     waypoints: int
     waypoint_routers: int  # the first leg ends on entering the waypoint's block of so many
+    group_routers: int  # those that a detour has to leave; 0 on a grid
     shortcut: bool  # or on meeting the destination
     node_at: Array  # by router: one of its nodes
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from nocsim_kernels.runtime.arrays import Array, Changing, Counts, Scratch, SharedCounts, record
+from nocsim_kernels.runtime.hooks import Hooks
 
 FIFO, PRIORITY, OLDEST, STFQ, SRPT, EDF, LSTF, TOKEN_BUCKET, FUNCTION = range(9)
 """The rank programs."""
@@ -10,7 +11,6 @@ IDEAL, STRICT_BANKS, INTERLEAVED = range(3)
 """A true PIFO, SP-PIFO, and parallel PIFOs that are visited in turn."""
 STATE_WORDS = 4
 """A user's function has so many integers for each flow at each port."""
-FAILED = -(2**63)
 FAR = 2**61
 """No rank is further from 0."""
 
@@ -74,10 +74,11 @@ MOST_ARREARS = 64
 """The flits that a tenant which was held back may catch up on."""
 DESCRIPTOR = record(rank="i8", number="i8", ranked_at="i8", port="i4", tenant="i4")
 ERRORS = record(inversions="i8", rank_error_sum="i8", rank_error_max="i8")
-CALL = record(packet=PACKET, now="i8", state=("i8", STATE_WORDS), policy="i8", failed="?")
+CALL = record(packet=PACKET, now="i8", state=("i8", STATE_WORDS), rank="i8", router="i8")
 
 
 class Schedule(NamedTuple):
+    hooks: Hooks
     scheduler: Array
     policy: Array
     tenant_of: Array  # [scheduler, class]
@@ -100,6 +101,6 @@ class Schedule(NamedTuple):
     stood_for: Array  # [group, stand-in]: a set of VCs; empty without reservations
 
     # A thread's own
-    call: Scratch  # a rank program's arguments; the first record keeps the first call that failed
+    call: Scratch  # a rank program's arguments
     errors: Counts
     error_histogram: SharedCounts

@@ -4,7 +4,7 @@ from nocsim_kernels.core.buffer import port_of, within_port
 from nocsim_kernels.core.clock import age, in_window
 from nocsim_kernels.core.random import TRACE, draw_for_packet
 from nocsim_kernels.core.terminals import plane_start
-from nocsim_kernels.routing.options import ports_of
+from nocsim_kernels.routing.interface import ports_of
 from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.jit import (
     at,

@@ -1,12 +1,13 @@
 """The name of a rank program, or a user's function in its place."""
 
-from collections.abc import Callable
+import dis
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import PlainSerializer, PlainValidator
 
 from nocsim.base.model import suggestion
-from nocsim.files import note_input
+from nocsim.hooks.reference import Hook, as_text, checked_function
 from nocsim_kernels.state import scheduling as layout
 
 
@@ -36,25 +37,24 @@ USERS_OWN = Program(
     words=layout.STATE_WORDS,
     reads=("priority", "weight", "slack_cycles", "deadline_cycles", "shaper"),
 )
-NOT_LOADED = "not loaded:"
-"""Begins the rank of a stored scenario that had a user's function. It names it, and cannot run."""
 
 
 def _checked(rank: Any) -> Any:
-    if callable(rank) or (isinstance(rank, str) and rank in PROGRAMS):
+    if isinstance(rank, Mapping | Hook):
+        return Hook.model_validate(rank)
+    if isinstance(rank, str) and ":" not in rank:
+        if rank not in PROGRAMS:
+            raise ValueError(
+                f"it is not known; {suggestion(rank, PROGRAMS)} (or write file.py:function)"
+            )
         return rank
-    if isinstance(rank, str) and ":" in rank:
-        note_input(rank.removeprefix(NOT_LOADED).rpartition(":")[0])
-        return rank
-    raise ValueError(f"it is not known; {suggestion(rank, PROGRAMS)} (or write file.py:function)")
-
-
-def _as_text(rank: Any) -> str:
-    return rank if isinstance(rank, str) else NOT_LOADED + getattr(rank, "__name__", "function")
+    return checked_function(rank)
 
 
 Rank = Annotated[
-    str | Callable[..., int], PlainValidator(_checked), PlainSerializer(_as_text, when_used="json")
+    str | Hook | Callable[..., int],
+    PlainValidator(_checked),
+    PlainSerializer(as_text, when_used="json"),
 ]
 
 
@@ -62,18 +62,22 @@ def program_of(rank: Rank) -> Program:
     return PROGRAMS.get(rank, USERS_OWN) if isinstance(rank, str) else USERS_OWN
 
 
-def with_function_names(fields: Any, change: Callable[[str], str]) -> Any:
-    """A scenario's dictionary, with every rank of the form file.py:function changed."""
-    if isinstance(fields, list):
-        return [with_function_names(item, change) for item in fields]
-    if not isinstance(fields, dict):
-        return fields
-    rank = fields.get("rank")
-    names_a_file = isinstance(rank, str) and ":" in rank and not rank.startswith(NOT_LOADED)
-    changed = {key: with_function_names(value, change) for key, value in fields.items()}
-    return changed | {"rank": change(str(rank))} if names_a_file else changed
+def words_used(function: Any) -> int:
+    """The words of state that a rank function needs: all, unless it only indexes them by constants.
 
-
-def without_code(fields: Any) -> Any:
-    """Nothing in a result file may lead to code being run, not even by naming a file."""
-    return with_function_names(fields, lambda name: NOT_LOADED + name)
+    Fewer words keep more flows in the cache.
+    """
+    name, highest = function.__code__.co_varnames[2], 0
+    steps = list(dis.get_instructions(function))
+    for step, index, use in zip(steps, steps[1:], [*steps[2:], steps[0]], strict=False):
+        if step.argval == name or (isinstance(step.argval, tuple) and name in step.argval):
+            constant = type(index.argval) is int and index.opname in (
+                "LOAD_CONST",
+                "LOAD_SMALL_INT",
+            )
+            updated = (use.opname, use.arg) == ("COPY", 2)  # as in state[0] += 1
+            indexed = use.opname.endswith("_SUBSCR") or use.argrepr == "[]" or updated
+            if not (step.argval == name and constant and indexed and index.argval >= 0):
+                return layout.STATE_WORDS
+            highest = max(highest, index.argval)
+    return min(highest + 1, layout.STATE_WORDS)

@@ -13,8 +13,9 @@ from nocsim.engine.backends.arena import Arena, Fetching, own_bytes
 from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.state.arrays import build_states
 from nocsim.engine.state.links import plan_links
+from nocsim.hooks.compiling import raise_failure, sites, with_hooks_linked
 from nocsim.plan import Plan
-from nocsim_kernels.runtime.arrays import Array, Usage
+from nocsim_kernels.runtime.arrays import Array, Usage, with_arrays
 from nocsim_kernels.runtime.view import variant_of
 from nocsim_kernels.state.network import State
 
@@ -39,11 +40,6 @@ def cuda_driver() -> ModuleType:
 def require_fit_for_device(plan: Plan) -> None:
     if plan.scenario.changes:
         raise InputError("the cuda back end cannot make timed changes; use the cpu back end")
-    if plan.scheduling.users_ranks:
-        raise InputError(
-            "scheduler.rank is your own function, which the cuda back end cannot run; "
-            "use a built-in rank or the cpu back end"
-        )
 
 
 class DeviceRun(RunState):
@@ -55,7 +51,9 @@ class DeviceRun(RunState):
         self.number = 0
         tile_bounds, links = np.arange(plan.network.routers + 1), plan_links(plan)
         self._settling_cycles, self._empty_since = links.longest_delay, (-1, 0)
-        (self.host_state,) = build_states(plan, links, {}, tile_bounds, threads=1)
+        self.host_state: State = with_hooks_linked(
+            *build_states(plan, links, tile_bounds, threads=1)
+        )
         self.variant = variant_of(self.host_state)
 
     def move_into(self, arena: Arena, number: int) -> None:
@@ -69,6 +67,16 @@ class DeviceRun(RunState):
         parts = attrgetter(array)(self.state)
         by_thread = self.arena and Usage.BY_GPU_THREAD in self.arena.usages[array]
         return np.asarray(parts if by_thread else parts[None])
+
+    def raise_failure(self) -> None:
+        """That of a hook, which Python repeats on the arrays of a thread in which it failed."""
+        for name, _ in sites(self.host_state):
+            for thread in np.flatnonzero(self.parts(f"{name}.hooks.failed")):
+
+                def own(array: str, _: Array, usage: Usage, thread: int = int(thread)) -> Array:
+                    return self.parts(array)[thread * (Usage.BY_GPU_THREAD in usage)]  # type: ignore[no-any-return]
+
+                raise_failure([with_arrays(self.host_state, own)])
 
     def close_sources(self) -> None:
         if self.arena:
@@ -130,3 +138,5 @@ class Device:
             )
         self._launch(*self._arena.for_launch(), self._cuda.to_device(spans))
         self._cuda.wait()
+        for run in self.runs:
+            run.raise_failure()

@@ -12,13 +12,13 @@ from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.backends.waves import TileOrders
 from nocsim.engine.state.arrays import build_states
 from nocsim.engine.state.links import plan_links
-from nocsim.engine.state.scheduling import compile_functions
 from nocsim.engine.state.tiles import cut
+from nocsim.hooks.compiling import compile_hooks, raise_failure, sites
 from nocsim.plan import Plan
 from nocsim.plan.memory import LONGEST_MAILBOX
 from nocsim.topology.network import Integers
 from nocsim_kernels.drivers.cpu import run_tiles
-from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.runtime.arrays import Array, leaves, with_arrays
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.network import NEVER, State
 from nocsim_kernels.state.routing import Routing
@@ -43,11 +43,10 @@ class Simulator(RunState):
         threads = min(threads, len(bounds) - 1)
         self.plan = plan
         self.now = 0
-        self.functions = compile_functions(plan)
-        self.views = list(map(View, build_states(plan, links, self.functions, bounds, threads)))
+        self.views = list(map(View, build_states(plan, links, bounds, threads)))
         self.orders = TileOrders(self.state, links, threads, waves)
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
-        self._run_tiles = run_tiles
+        self._run_tiles, self._has_hooks = run_tiles, any(sites(self.state))
 
     def __enter__(self) -> Self:
         return self
@@ -83,8 +82,8 @@ class Simulator(RunState):
             )
         else:
             self._step_threads(self.now, stop, most_steps)
-        if self.functions:
-            self._raise_failed_call()
+        if self._has_hooks:
+            raise_failure([view.state for view in self.views])
 
     def _step_threads(self, *span: int) -> None:
         self.orders.balance(self.state.port["flits_sent"], self.now)
@@ -93,12 +92,6 @@ class Simulator(RunState):
         self.now = self._run_tiles(*own, *span)
         for other in running:
             other.result()
-
-    def _raise_failed_call(self) -> None:
-        calls = [view.state.schedule.call[0] for view in self.views]
-        if failed := [call for call in calls if call["failed"]]:
-            first = min(failed, key=lambda call: int(call["now"]))
-            raise self.functions[first["policy"]].failure(first)
 
     def jump_to(self, cycle: int) -> None:
         """For a state that has been made that of a later cycle."""
@@ -121,10 +114,18 @@ class Simulator(RunState):
         ]
 
     def reroute(self, routing: Routing) -> None:
-        states = (view.state for view in self.views)
-        self.views = [
-            View(x._replace(routing=routing._replace(option=x.routing.option))) for x in states
-        ]
+        """Take new routes, and keep each thread's scratch space and a function's state."""
+        compile_hooks(routing)
+
+        def rerouted(state: State) -> View:
+            kept = {name: array for name, array, usage in leaves(state.routing) if usage}
+            return View(
+                state._replace(
+                    routing=with_arrays(routing, lambda name, new, _: kept.get(name, new))
+                )
+            )
+
+        self.views = [rerouted(view.state) for view in self.views]
 
     def parts(self, array: str) -> Sequence[Array]:
         return [attrgetter(array)(view.state) for view in self.views]

@@ -14,7 +14,8 @@ from nocsim.engine.backends.scalar import Simulator
 from nocsim.engine.control.build import build
 from nocsim.engine.control.phases import Phases, Position
 from nocsim.files import PathLike, require_writable
-from nocsim.hooks.users_code import code_digest, users_code
+from nocsim.hooks.compiling import sites
+from nocsim.hooks.users_code import code_digest, function_digest, users_code
 from nocsim.results import checksums
 from nocsim.results.hdf5_files import created, is_hdf5, opened, read_column, write_column
 from nocsim.scenario import Scenario
@@ -89,7 +90,7 @@ class Checkpoint:
         with opened(self.path, as_input=False) as file:
             if file.attrs["functions"] != _fingerprints(simulator):
                 raise InputError(
-                    "a class, the rank function or the trace has changed since; name another file"
+                    "a class, a function or the trace has changed since; name another file"
                 )
             for name, values in _group(file, "state").items():
                 arrays[name][...] = values
@@ -113,7 +114,9 @@ def _agrees(saved: Any, asked: Any) -> bool:
 
 def _fingerprints(simulator: Simulator) -> str:
     graphs = [each.placed.graph.digest for each in simulator.plan.classes if each.placed]
-    code = [each.fingerprint for each in simulator.functions.values()]
+    code = [
+        function_digest(x.python) for _, site in sites(simulator.state) for x in site.hooks.loaded
+    ]
     classes = [each for each in users_code(simulator.plan.scenario) if isinstance(each, type)]
     return " ".join(code + graphs + [code_digest(each) for each in classes])
 

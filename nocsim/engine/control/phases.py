@@ -11,7 +11,9 @@ from nocsim.engine.control.stepper import Stops
 from nocsim.engine.control.timed_changes import TimedChanges
 from nocsim.engine.measure.deadlock import find_deadlock
 from nocsim.engine.measure.recorder import Recorder
+from nocsim.engine.measure.tallies import counters
 from nocsim.engine.measure.telemetry import TelemetryReader
+from nocsim.hooks.loading import source_texts
 from nocsim.results import Result
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import (
@@ -62,6 +64,7 @@ class Phases:
         self.changes = TimedChanges(simulator)
         self.position = Position(NEVER if self.plan.is_safe else FEWEST_CYCLES_BETWEEN_CHECKS)
         self._deadlock: tuple[str, ...] = ()
+        self._sources = source_texts(self.plan.scenario)
 
     def stops(self) -> Stops:
         start, stop = self.plan.window
@@ -93,6 +96,8 @@ class Phases:
             simulation_seconds=seconds,
             tables=tables,
             telemetry=telemetry,
+            counters=counters(self.simulator),
+            sources=self._sources,
         )
 
     def completion_cycles(self) -> int | None:

@@ -6,8 +6,7 @@ All that it has to remember is in the state, and so in a checkpoint.
 
 from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.backends.scalar import Simulator
-from nocsim.plan.classes import streams
-from nocsim.plan.routing import kernel_routing
+from nocsim.engine.state.arrays import run_routing
 from nocsim_kernels.nic.transport.sender import begin_recovery
 from nocsim_kernels.state.network import NEVER
 
@@ -30,8 +29,7 @@ class TimedChanges:
             self._installed = int(control["routes"])
             layout = simulator.plan.timeline.layouts[self._installed]
             simulator.state.fabric.part[:] = layout.part
-            seed, numbers = simulator.plan.seed, streams(simulator.plan.scenario)
-            simulator.reroute(kernel_routing(layout.network, layout.routes, seed, True, numbers))
+            simulator.reroute(run_routing(simulator.plan, layout))
         return int(control["next_look"])
 
     @staticmethod

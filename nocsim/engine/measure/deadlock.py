@@ -122,6 +122,17 @@ def _in_input_vcs(state: State) -> list[Waits]:
     credits = _credits_to_begin(state, wanted, is_held)
     waits.append(_front_waits(state, heads[row], wanted, credits, yes))
 
+    if state.routing.hooks and state.routing.hooks.loaded:
+        offered = state.routing.function.offered[:, heads]
+        offer, row = np.nonzero(np.arange(len(offered))[:, None] < offered["offers"][0])
+        starts = state.routing.router["first_port"]
+        first_port = (heads >> state.vc_bits) - (heads >> state.vc_bits) % starts[-1]
+        first_port += starts[state.port["router"][heads >> state.vc_bits]]
+        offered = offered[offer, row]
+        each, wanted = _permitted(state, first_port[row] + offered["port"], offered["vcs"])
+        credits = _credits_to_begin(state, wanted, np.isin(wanted, held)) * ~queued[row[each]]
+        waits.append(_front_waits(state, heads[row[each]], wanted, credits, yes))
+
     # One that a full output queue shuts out waits for all that the queue's packets do.
     if queued.any():
         queue, slots = state.egress.queue[ports], state.egress.slot

@@ -3,7 +3,9 @@
 import numpy as np
 
 from nocsim.engine.backends.run_state import RunState
+from nocsim.hooks.compiling import hook_counters
 from nocsim.results.tables import ClassTable, Column, FlowTable, QueueTable
+from nocsim_kernels.state.network import COUNTERS
 from nocsim_kernels.stats.histogram import bucket_edges
 
 
@@ -56,3 +58,8 @@ def queue_table(simulator: RunState) -> QueueTable:
     buckets = _used_buckets(histogram)
     edges = bucket_edges()[: buckets + 1]
     return QueueTable(rank_error_histogram=histogram[:buckets], bucket_edges=edges, **counts)
+
+
+def counters(simulator: RunState) -> dict[str, int]:
+    own = {name: int(simulator.tally(name).sum()) for name in COUNTERS}
+    return own | hook_counters(simulator.state, simulator.combined)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.limits import require_memory
+from nocsim.engine.state.arbiters import build_arbiters
 from nocsim.engine.state.egress import build_egress
 from nocsim.engine.state.fabric import build_fabric
 from nocsim.engine.state.links import Links, link_state
@@ -16,11 +17,14 @@ from nocsim.engine.state.scheduling import build_schedule
 from nocsim.engine.state.sources import source_state
 from nocsim.engine.state.tiles import lay_tiles
 from nocsim.engine.state.transport import build_transport
-from nocsim.hooks.rank import RankFunction
+from nocsim.hooks.compiling import compile_hooks
 from nocsim.plan import Plan
+from nocsim.plan.changes import Layout
 from nocsim.plan.classes import streams
-from nocsim.plan.memory import flow_rows, require_room, vc_bits
+from nocsim.plan.memory import flow_rows, memory_bytes, require_room
+from nocsim.plan.ports import vc_bits
 from nocsim.plan.routing import kernel_routing
+from nocsim.plan.routing_function import with_function
 from nocsim.plan.variant import choose_variant
 from nocsim.topology.network import Integers
 from nocsim_kernels.nic.messages.entry import begin_graphs
@@ -28,6 +32,7 @@ from nocsim_kernels.runtime.arrays import Array, Usage, leaves, with_arrays
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state import network as layout
 from nocsim_kernels.state.network import State
+from nocsim_kernels.state.routing import Routing
 from nocsim_kernels.stats.histogram import BUCKETS
 
 CACHE_LINE_BYTES = 128
@@ -36,7 +41,6 @@ CACHE_LINE_BYTES = 128
 def build_states(
     plan: Plan,
     links: Links,
-    functions: dict[int, RankFunction],
     tile_bounds: Integers,
     threads: int,
 ) -> list[State]:
@@ -45,13 +49,7 @@ def build_states(
     network, ports, vcs = plan.network, plan.ports, plan.network.most_vcs
     variant = choose_variant(plan)
     header = variant.header
-    routing = kernel_routing(
-        plan.one_plane.network,
-        plan.routes,
-        plan.seed,
-        variant.every_routing,
-        streams(plan.scenario),
-    )
+    routing = run_routing(plan, Layout(plan.one_plane.network, plan.routes))
     tile = lay_tiles(network, ports, links, tile_bounds, vcs)
     entries, (start, stop) = network.ports * vcs + len(tile), plan.window
     sources, shares = source_state(plan)
@@ -71,7 +69,7 @@ def build_states(
         "switching": _work_list(entries),
     }
     counts = sources["endpoint"]["sources"]
-    schedule = build_schedule(plan, functions, int(counts.sum())) if variant.schedule else None
+    schedule = build_schedule(plan, int(counts.sum())) if variant.schedule else None
     messages = (
         build_messages(plan, shares, len(sources["cursor"]), entries) if variant.messages else None
     )
@@ -98,17 +96,19 @@ def build_states(
         transport=build_transport(plan, messages, sources["source"])
         if messages and has_fabric
         else None,
+        arbiters=build_arbiters(plan, len(scratch["contenders"])) if variant.arbiters else None,
         routing=routing,
         **shared,
         **scratch,
         **_statistics(plan),
     )
+    compile_hooks(state)
     if threads > 1:  # adding the threads' counts up takes as much again
         own = sum(
             x.nbytes for _, x, usage in leaves(state) if Usage.SAVED | Usage.BY_CPU_THREAD in usage
         )
         require_memory(
-            plan.memory_bytes + 2 * (threads - 1) * own, f"this scenario, on {threads} threads,"
+            memory_bytes(plan) + 2 * (threads - 1) * own, f"this scenario, on {threads} threads,"
         )
     states = [with_arrays(state, _for_a_thread) for _ in range(threads)]
     if plan.first_rows[0] < plan.first_rows[-1]:
@@ -187,3 +187,14 @@ def _for_a_thread(name: str, array: Array, usage: Usage) -> Array:
     if array.reshape(-1).view(np.uint8).any():
         own[...] = array
     return own
+
+
+def run_routing(plan: Plan, layout: Layout) -> Routing:
+    variant = choose_variant(plan)
+    routing = kernel_routing(
+        layout.network, layout.routes, plan.seed, streams(plan.scenario), variant.every_routing
+    )
+    if variant.routing_function:
+        planes = plan.network.routers // layout.network.routers
+        routing = with_function(routing, layout.network, layout.routes.function, planes)
+    return routing

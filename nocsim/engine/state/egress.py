@@ -3,7 +3,7 @@
 import numpy as np
 
 from nocsim.plan import Plan
-from nocsim.plan.memory import vc_bits
+from nocsim.plan.ports import vc_bits
 from nocsim.plan.queues import places
 from nocsim.topology.network import Integers
 from nocsim_kernels.state import egress as layout

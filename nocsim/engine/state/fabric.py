@@ -3,8 +3,7 @@
 import numpy as np
 
 from nocsim.plan import Plan
-from nocsim.plan.memory import vc_bits
-from nocsim.plan.ports import NOWHERE, TO_NODE, TO_ROUTER, thresholds
+from nocsim.plan.ports import NOWHERE, TO_NODE, TO_ROUTER, thresholds, vc_bits
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state import fabric as layout
 

@@ -9,8 +9,8 @@ from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_MESSAGES
 from nocsim.engine.state.graphs import Edges, fill_rows, link_rows
 from nocsim.plan import Plan
-from nocsim.plan.memory import vc_bits
 from nocsim.plan.multicast import plan_trees
+from nocsim.plan.ports import vc_bits
 from nocsim.workload import Feedback, Host, Reply
 from nocsim.workload.base import MessageTraffic
 from nocsim_kernels.runtime.arrays import Array

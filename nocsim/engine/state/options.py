@@ -4,9 +4,9 @@ from typing import get_args
 
 import numpy as np
 
-from nocsim.config.router import SPEEDUPS, Allocator, Favour, Router, Switching
+from nocsim.config.router import SPEEDUPS, Allocator, Router, Switching
 from nocsim.plan import Plan
-from nocsim.plan.memory import vc_bits
+from nocsim.plan.ports import vc_bits
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state import options as layout
 
@@ -14,8 +14,6 @@ from nocsim_kernels.state import options as layout
 def build_options(plan: Plan, bids: int, arbiters: int) -> layout.Options:
     router, network, ports = plan.options or Router(), plan.network, len(plan.ports.peer)
     bits, ways = vc_bits(network.most_vcs), max(router.input_speedup, router.output_speedup)
-    priorities = [x.priority * (router.priority == "class") for x in plan.scenario.traffic]
-    levels, class_level = np.unique(priorities, return_inverse=True)
     pace = np.zeros(network.ports if router.changed(SPEEDUPS) else 0, layout.PACE)
     pace["credits_step"] = -1
     return layout.Options(
@@ -30,10 +28,6 @@ def build_options(plan: Plan, bids: int, arbiters: int) -> layout.Options:
         switch_allocator=get_args(Allocator).index(router.switch_allocator),
         vc_iterations=router.vc_iterations,
         switch_iterations=router.switch_iterations,
-        favour=get_args(Favour).index(router.priority),
-        class_level=class_level,
-        class_levels=len(levels),
-        mark=np.zeros(network.ports << bits if router.priority != "none" else 0, np.uint32),
         switching=get_args(Switching).index(router.switching),
         shared_flits=router.shared_flits,
         in_use=np.zeros(ports << bits if router.shared_flits else 0, np.int32),

@@ -7,10 +7,11 @@ import numpy as np
 from nocsim.config.scheduling import InterleavedPifo, SpPifo
 from nocsim.config.scheduling.approximations import Approximation
 from nocsim.config.scheduling.pifo import Ranked
-from nocsim.config.scheduling.rank import program_of
-from nocsim.hooks.rank import RankFunction, compile_rank
+from nocsim.config.scheduling.rank import program_of, words_used
+from nocsim.hooks.compiling import hooks_for
+from nocsim.hooks.loading import Loaded
 from nocsim.plan import Plan
-from nocsim.plan.memory import vc_bits
+from nocsim.plan.ports import vc_bits
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.scheduling.approximations import COUNTS, LOWEST
 from nocsim_kernels.state import scheduling as layout
@@ -22,21 +23,21 @@ COST_BITS = 20
 NO_DEADLINE = 2**50
 
 
-def compile_functions(plan: Plan) -> dict[int, RankFunction]:
-    """The users' rank functions, by the number of their policy."""
-    compiled = {rank: compile_rank(rank) for rank in plan.scheduling.users_ranks}
-    ranks = enumerate(plan.scheduling.ranks)
-    return {number: compiled[rank] for number, rank in ranks if rank in compiled}
-
-
-def build_schedule(plan: Plan, functions: dict[int, RankFunction], sources: int) -> layout.Schedule:
-    schedulers, network = plan.scheduling.schedulers, plan.network
+def build_schedule(plan: Plan, sources: int) -> layout.Schedule:
+    schedulers, functions, network = (
+        plan.scheduling.schedulers,
+        plan.scheduling.functions,
+        plan.network,
+    )
     programs = [program_of(rank) for rank in plan.scheduling.ranks]
     scheduler = np.array([_scheduler(each) for each in schedulers], layout.SCHEDULER)
     scheduler["first_policy"] = _firsts(scheduler["tenants"])
     for row in scheduler:
         policies = range(row["first_policy"], row["first_policy"] + row["tenants"])
-        words = (functions[x].words if x in functions else programs[x].words for x in policies)
+        words = (
+            words_used(functions[x].python) if x in functions else programs[x].words
+            for x in policies
+        )
         row["words"] = max(words)
     queue, sizes = _queues(plan, scheduler)
 
@@ -48,8 +49,11 @@ def build_schedule(plan: Plan, functions: dict[int, RankFunction], sources: int)
     if plan.scheduling.by_weight:  # tenants that are never charged are served strictly in order
         row = scheduler[schedulers.index(plan.scheduling.by_weight)]
         policy["flit_cost"][row["first_policy"] :][: row["tenants"]] = 0
-    by_slack = layout.LSTF in policy["program"] or any(x.may_read_slack for x in functions.values())
+    by_slack = layout.LSTF in policy["program"] or any(
+        "slack" in x.names for x in functions.values()
+    )
     return layout.Schedule(
+        hooks=hooks_for([*functions.values()]),
         scheduler=scheduler,
         policy=policy,
         tenant_of=_tenant_of(plan),
@@ -123,7 +127,7 @@ def _flit_costs(weights: list[float]) -> Array:
     return np.asarray(np.rint(2**COST_BITS * min(weights) / np.array(weights)).astype(np.int64))
 
 
-def _policies(schedulers: tuple[Ranked, ...], functions: dict[int, RankFunction]) -> Array:
+def _policies(schedulers: tuple[Ranked, ...], functions: dict[int, Loaded]) -> Array:
     rows: list[tuple[int, int, int, bool]] = []
     for each in schedulers:
         costs = _flit_costs([branch.weight for branch in each.branches])
@@ -131,7 +135,7 @@ def _policies(schedulers: tuple[Ranked, ...], functions: dict[int, RankFunction]
             program = program_of(branch.rank or "").number
             own = functions.get(len(rows))
             shapes = each.shapes if own else program == layout.TOKEN_BUCKET
-            rows.append((program, own.compiled.address if own else 0, cost, shapes))
+            rows.append((program, list(functions).index(len(rows)) if own else 0, cost, shapes))
     return np.array(rows, layout.POLICY)
 
 

@@ -7,6 +7,7 @@ from glob import escape
 from pathlib import Path
 
 from nocsim.engine.control.build import build
+from nocsim.hooks.loading import python_files
 from nocsim.hooks.users_code import code_digest, models_in, users_code
 from nocsim.scenario import Scenario
 
@@ -21,10 +22,10 @@ def fingerprint(scenario: Scenario) -> str:
 
 
 def _files(scenario: Scenario) -> Iterator[bytes]:
+    for path in python_files(scenario):
+        with suppress(OSError):
+            yield Path(path).read_bytes()
     for model in models_in(scenario):
-        if isinstance(rank := getattr(model, "rank", None), str):
-            with suppress(OSError):
-                yield Path(rank.rpartition(":")[0]).read_bytes()
         if isinstance(file := getattr(model, "file", None), str):
             yield from _stamps(Path(file))
 

@@ -12,6 +12,7 @@ from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.engine.backends.scalar import Simulator
 from nocsim.engine.control.build import build
 from nocsim.engine.control.run import run
+from nocsim.hooks.loading import source_texts
 from nocsim.hooks.users_code import users_modules
 from nocsim.plan import plan
 from nocsim.plan.transport import as_run, has_feedback
@@ -58,6 +59,9 @@ class Job:
         if not isinstance(reply, dict):
             return reply  # type: ignore[no-any-return]
         scenario = as_run(self.scenario, Run.from_dict(reply.pop("run")), reply.pop("feedback"))
+        reply["sources"] = (
+            source_texts(scenario) | reply["sources"]
+        )  # a worker cannot see a notebook
         return Result(scenario=scenario, **reply)
 
 

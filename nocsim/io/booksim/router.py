@@ -3,7 +3,7 @@
 from typing import Any
 
 from nocsim.base.limits import MAX_FLITS, MAX_LATENCY_CYCLES, MAX_STAGE_CYCLES, MAX_VCS
-from nocsim.config.router import Allocator, Favour, Router, Switching
+from nocsim.config.router import Allocator, Priority, Router, Switching
 from nocsim.files.text import located, whole_number
 from nocsim.io.booksim.config import Config
 from nocsim.io.booksim.syntax import call
@@ -16,7 +16,7 @@ ALLOCATORS: dict[str, Allocator] = {
     "wavefront": "wavefront",
     "max_size": "maximum",
 }
-PRIORITIES: dict[str, Favour] = {
+PRIORITIES: dict[str, Priority] = {
     "none": "none",
     "class": "class",
     "age": "age",

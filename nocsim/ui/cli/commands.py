@@ -16,7 +16,7 @@ from nocsim.files import require_outputs, write_whole
 from nocsim.files.text import located
 from nocsim.io.examples import example_file, example_files
 from nocsim.ui import api
-from nocsim.ui.cli.inputs import find_scenario, parse_settings, with_flags
+from nocsim.ui.cli.inputs import find_scenario, name_python_files, parse_settings, with_flags
 from nocsim.ui.cli.options import (
     Backend,
     Cycles,
@@ -88,6 +88,7 @@ def run(
             with located("--load"):
                 scenario = scenario.with_load(load)
     require_outputs(output, checkpoint)
+    name_python_files([scenario])
     with located(name):
         result = api.run(
             scenario,
@@ -117,7 +118,8 @@ def check(
     """Find deadlocks, limits and shallow buffers without simulating."""
     scenario = find_scenario(name, overrides)
     with located(name):
-        found = api.check(scenario.with_settings(parse_settings(settings or [])))
+        name_python_files([scenario := scenario.with_settings(parse_settings(settings or []))])
+        found = api.check(scenario)
     print(json.dumps(found.to_dict()) if as_json else found)
 
 

@@ -1,7 +1,8 @@
 """From the command line's words to a scenario."""
 
+import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from nocsim.experiments.study import Study
 from nocsim.experiments.sweeps import Sweep
 from nocsim.files import PathLike, note_input
 from nocsim.files.text import located
+from nocsim.hooks.loading import python_files
 from nocsim.io import example, read_scenario
 from nocsim.io.booksim.keys import KEYS, Mapped
 from nocsim.io.examples import example_files
@@ -75,3 +77,9 @@ def load_result_or_sweep(path: PathLike) -> Result | Sweep:
     if isinstance(stored := load(path), Study):
         raise InputError(f"{path} holds a study, which its own script runs and draws")
     return stored
+
+
+def name_python_files(scenarios: Iterable[Scenario]) -> None:
+    """Say which code is about to run, as a scenario file may come from anyone."""
+    for path in dict.fromkeys(path for each in scenarios for path in python_files(each)):
+        print(f"running the Python file {path}", file=sys.stderr, flush=True)

@@ -9,10 +9,16 @@ import typer
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_THREADS
-from nocsim.experiments.sweeps.grid import undoes
+from nocsim.experiments.sweeps.grid import Grid, undoes
 from nocsim.files.text import located
 from nocsim.ui import api
-from nocsim.ui.cli.inputs import find_scenario, parse_value, split_key, with_flags
+from nocsim.ui.cli.inputs import (
+    find_scenario,
+    name_python_files,
+    parse_value,
+    split_key,
+    with_flags,
+)
 from nocsim.ui.cli.options import (
     Backend,
     Cycles,
@@ -68,6 +74,7 @@ def sweep(
             raise InputError(f"{both[0]} is both set and varied; leave one of them out")
     if len(scenario.traffic) == 1 and (idle := [key for key in changes if key.endswith(".load")]):
         raise InputError(f"--set {idle[0]} has no effect, as a sweep sets the load; use --loads")
+    name_python_files(x.scenario for x in Grid(scenario, None, 1, axes).combinations if x.scenario)
     found = api.sweep(
         scenario,
         [load for text in loads for load in _parse_loads(text)] if loads else None,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from nocsim.analysis.check import Check, check_rows
+from nocsim.analysis.check import Check, check_rows, verdict
 from nocsim.io import to_toml
 from nocsim.results import Result
 from nocsim.results.figures import ClassResult
@@ -36,9 +36,8 @@ def scenario_html(scenario: Scenario) -> str:
 
 
 def check_html(check: Check) -> str:
-    mood, lead = ("good", "Free of deadlock") if check.deadlock_free else ("bad", "Can deadlock")
     return fragment(
-        note(mood, lead, check.proof),
+        note("good" if check.deadlock_free else "bad", verdict(check).capitalize(), check.proof),
         tag("pre", "\n".join(check.deadlock)) if check.deadlock else None,
         *(note("doubtful", "Warning", warning) for warning in check.warnings),
         pairs(check_rows(check)),

@@ -1,31 +1,93 @@
-"""Priority in the arbiters: a bid at a lower level goes before the turn."""
+"""Arbiters that rank their requests: a bid at a lower level goes before the turn."""
 
+from nocsim_kernels.core.buffer import port_of, within_port
 from nocsim_kernels.core.clock import age
-from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, options_only, signed
+from nocsim_kernels.core.terminals import plane_start
+from nocsim_kernels.router.allocators.policies import POLICIES
+from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.hooks import Interface, call_hook, hook_arguments, whose
+from nocsim_kernels.runtime.jit import arbiters_only, at, dispatch, kernel, signed
+from nocsim_kernels.scheduling.programs import keep_rank
+from nocsim_kernels.state.arbiters import ARBITER_CALL, ROUTER_LISTS, Arbiters
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.options import BY_AGE, BY_CLASS, BY_HOPS, EQUAL, LEVEL_BITS
 
-LAST_LEVEL = (1 << LEVEL_BITS) - 1
-
-
-@options_only()
-def mark_packet(s: State, vc: int, header: Record) -> None:
-    """Its header leaves with its head."""
-    o = s.options
-    if o.favour == BY_CLASS:
-        o.mark[at(vc)] = o.class_level[at(header.traffic_class)]
-    elif o.favour == BY_HOPS:
-        o.mark[at(vc)] = LAST_LEVEL - min(header.hops, LAST_LEVEL)
-    elif o.favour != EQUAL:
-        o.mark[at(vc)] = header.created if o.favour == BY_AGE else header.injected
+LEVEL_BITS = 29
 
 
-@options_only(otherwise=0)
+@arbiters_only()
+def note_request(s: State, vc: int, header: Record, now: int) -> None:
+    """As a head is routed."""
+    a = s.arbiters
+    if a.policy:
+        a.request[at(vc)] = a.traffic_class[at(header.traffic_class)]
+        request, router = a.request[at(vc)], port_of(s, vc).router
+        request.source, request.destination = header.source, header.destination
+        request.flits, request.hops, request.arrived = header.flits, header.hops, now
+        request.created, request.injected = (
+            now - age(header.created, now),
+            now - age(header.injected, now),
+        )
+        request.router, request.in_vc = router, within_port(s, vc)
+        first_port = s.routing.router[at(router)].first_port + plane_start(s, header)
+        request.in_port = (vc >> s.vc_bits) - first_port
+
+
+@kernel
+def ask(s: State, vc: int, for_vc: bool, granted: bool, now: int) -> int:
+    """The rank of an input VC's request."""
+    a, call, sender = s.arbiters, s.arbiters.call[0], s.vc[at(vc)]
+    call.request, call.now, call.output = a.request[at(vc)], now, sender.target >> s.vc_bits
+    request = call.request
+    request.out_port = call.output - (vc >> s.vc_bits) + request.in_port
+    request.flits_left, request.for_vc, request.granted = sender.flits_left, for_vc, granted
+    if a.policy > 0:
+        return signed(dispatch(POLICIES, a.policy, request, now, a.first))
+    call_hook(a, 0)
+    return signed(call.rank)
+
+
+@arbiters_only()
+def rank_requests(s: State, vcs: Array, count: int, for_vc: bool, now: int) -> None:
+    """Give the first `count` of these input VCs their levels."""
+    a = s.arbiters
+    if not a.policy:
+        return
+    for vc in vcs[:count]:
+        a.first[at(port_of(s, vc).router % ROUTER_LISTS)] = -1
+    for index in range(count):
+        own, router = a.contender[at(index)], at(port_of(s, vcs[at(index)]).router % ROUTER_LISTS)
+        own.rank, own.next = ask(s, signed(vcs[at(index)]), for_vc, False, now), a.first[router]
+        a.first[router] = index
+    for index in range(count):
+        other, level = a.first[at(port_of(s, vcs[at(index)]).router % ROUTER_LISTS)], 0
+        while other >= 0:
+            level += a.contender[at(other)].rank < a.contender[at(index)].rank
+            other = a.contender[at(other)].next
+        a.level[at(vcs[at(index)])] = level
+
+
+@arbiters_only(otherwise=0)
 def level_of(s: State, vc: int) -> int:
-    o = s.options
-    if o.favour == EQUAL:
-        return 0
-    if o.favour == BY_CLASS or o.favour == BY_HOPS:
-        return signed(o.mark[at(vc)])
-    return LAST_LEVEL - min(age(o.mark[at(vc)], o.moment[0].now + 1), LAST_LEVEL)
+    return signed(s.arbiters.level[at(vc)]) if s.arbiters.policy else 0
+
+
+@arbiters_only()
+def note_grant(s: State, vc: int, for_vc: bool, now: int) -> None:
+    if s.arbiters.tells_grants:
+        ask(s, vc, for_vc, True, now)
+
+
+@hook_arguments
+def _arguments(a: Arbiters) -> tuple[Record, int, Array]:
+    call = a.call[0]
+    return call.request, call.now, a.state[call.output, signed(call.request.for_vc)]
+
+
+ARBITER = Interface(
+    ("request", "now", "state"),
+    _arguments,
+    keep_rank,
+    lambda call: whose(call.request.router, call.now, call.request),
+    returns_integer=True,
+    call=ARBITER_CALL,
+)

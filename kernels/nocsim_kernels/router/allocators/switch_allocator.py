@@ -13,12 +13,11 @@ from nocsim_kernels.router.allocators.arbiter import (
 )
 from nocsim_kernels.router.allocators.holding import is_shut_out, keep_holding
 from nocsim_kernels.router.allocators.matching import diagonal, is_wave, match, moves_turns, ways
-from nocsim_kernels.router.allocators.priority import level_of
+from nocsim_kernels.router.allocators.priority import LEVEL_BITS, level_of, rank_requests
 from nocsim_kernels.router.allocators.switch_by_rank import find_favourites, is_outranked
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, gates_only, kernel
 from nocsim_kernels.state.network import INPUT_FIRST, NEVER, OUTPUT_FIRST, State
-from nocsim_kernels.state.options import LEVEL_BITS
 
 WIDE = 4
 """Flits a cycle."""
@@ -102,6 +101,7 @@ def allocate_switch(s: State, contenders: int, speculating: int, now: int) -> in
     none, or one with no credit, their grant is wasted, though it moves the turns.
     """
     bids = 0
+    rank_requests(s, s.contenders, contenders, False, now)
     find_favourites(s, contenders, speculating, now)
     for index in range(contenders):
         vc = s.contenders[at(index)]

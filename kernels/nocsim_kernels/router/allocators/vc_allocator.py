@@ -17,7 +17,8 @@ from nocsim_kernels.router.allocators.matching import (
     moves_turns,
     repeats_for_vcs,
 )
-from nocsim_kernels.router.allocators.priority import level_of
+from nocsim_kernels.router.allocators.priority import level_of, note_grant, rank_requests
+from nocsim_kernels.router.offers import take_first_offer
 from nocsim_kernels.router.route import adapt
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
@@ -40,7 +41,8 @@ def ready_heads(s: State, tile: Record, now: int) -> int:
         head = s.vc[at(vc)]
         wait, awake = head.wait, ticks(s, vc, now)
         if awake and not wait:
-            adapt(s, vc)
+            adapt(s, vc, now)
+            take_first_offer(s, vc)
         head.wait = wait - ((wait > 0) & awake)
         s.heads[at(ready)] = vc
         ready += (wait == 0) & awake & ((free_vcs(s, head) != 0) | is_output_queued(s, vc))
@@ -86,15 +88,17 @@ def grant(s: State, vc: int, target: int, moves_turn: bool) -> None:
 
 
 @kernel
-def allocate_vcs(s: State, tile: Record, ready: int) -> None:
+def allocate_vcs(s: State, tile: Record, ready: int, now: int) -> None:
     """Give VCs to the first `ready` of `heads`, and move the winners to the switching list."""
     bids = 0
+    rank_requests(s, s.heads, ready, True, now)
     for index in range(ready):
         bids = bid_for_vcs(s, s.heads[at(index)], bids)
     winners, end = match(s, bids, True), tile.switching_end
     for index in range(winners):
         bid = s.bid[at(index)]
         grant(s, bid.vc, bid.target, moves_turns(s, index))
+        note_grant(s, signed(bid.vc), True, now)
         s.switching[at(end + index)] = bid.vc
     tile.switching_end = end + winners
 

@@ -56,7 +56,7 @@ def admits_copies(s: State, vc: int, header: Record, now: int) -> bool:
 def admit(s: State, vc: int, header: Record, now: int) -> None:
     if admits_copies(s, vc, header, now):
         return
-    take_shortest_queue(s, vc, header, route(s, vc, header))
+    take_shortest_queue(s, vc, header, route(s, vc, header, now))
     head = s.vc[at(vc)]
     number = slot_for_head(s, vc, head.target >> s.vc_bits, signed(head.permitted), vc)
     rank_slot(s, vc, s.egress.slot[at(number)], now)

@@ -5,8 +5,9 @@ from nocsim_kernels.link.accounts import free_flit
 from nocsim_kernels.link.gate import occupy_input
 from nocsim_kernels.link.transmit import send_flit
 from nocsim_kernels.router.allocators.holding import hold
+from nocsim_kernels.router.allocators.priority import note_grant
 from nocsim_kernels.router.allocators.switch_by_rank import note_flit, note_head
-from nocsim_kernels.runtime.jit import at, kernel
+from nocsim_kernels.runtime.jit import at, kernel, signed
 from nocsim_kernels.state.network import GRANTED, SENDING, State
 from nocsim_kernels.stats.packet_logs import note_departure
 
@@ -45,6 +46,7 @@ def traverse(s: State, moves: int, exposed: int, now: int) -> int:
         vc = s.heads[at(heads)] = s.tails[at(tails)] = s.bid[at(index)].vc
         heads += s.vc[at(vc)].stage == GRANTED
         tails += s.vc[at(vc)].flits_left == 1
+        note_grant(s, signed(vc), False, now)
         move_flit(s, vc, now)
     for index in range(heads):
         forward_header(s, s.heads[at(index)], now)

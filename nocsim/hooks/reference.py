@@ -1,0 +1,88 @@
+"""How a scenario names a user's function, and gives it parameters."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+
+from nocsim.base.model import Model
+from nocsim.files import note_input
+
+NOT_LOADED = "not loaded:"
+"""Begins the name of a function in a stored scenario, which cannot run."""
+
+_renaming: ContextVar[Callable[[str], str]] = ContextVar("renaming", default=str)
+
+
+@contextmanager
+def functions_renamed(change: Callable[[str], str]) -> Iterator[None]:
+    """In this block, each "file.py:name" that a scenario is given is changed so."""
+    token = _renaming.set(change)
+    try:
+        yield
+    finally:
+        _renaming.reset(token)
+
+
+def checked_function(function: Any) -> Any:
+    if callable(function):
+        return function
+    if not (isinstance(function, str) and ":" in function):
+        raise ValueError('it should be a function, or "file.py:name"')
+    if not function.startswith(NOT_LOADED):
+        function = _renaming.get()(function)
+    note_input(function.removeprefix(NOT_LOADED).rpartition(":")[0])
+    return function
+
+
+def as_text(function: Any) -> Any:
+    return (
+        NOT_LOADED + getattr(function, "__name__", "function") if callable(function) else function
+    )
+
+
+def checked_parameter(value: Any) -> Any:
+    """An array becomes nested tuples, so that a scenario can be compared, hashed and stored."""
+
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    with suppress(ValueError):
+        array = np.asarray(value)
+        if array.dtype.kind in "biuf" and array.ndim <= 3 and np.isfinite(array).all():
+            return frozen(array.tolist())
+    raise ValueError("it should be a finite number, or a full array of them in up to 3 dimensions")
+
+
+class Hook(Model):
+    """A function of your own, with values for its further arguments."""
+
+    kind: Literal["function"] = "function"
+    function: Annotated[
+        str | Callable[..., Any],
+        PlainValidator(checked_function),
+        PlainSerializer(as_text, when_used="json"),
+    ]
+    """The function itself, or "file.py:name", with a path from the scenario file's folder."""
+    parameters: dict[str, Annotated[Any, BeforeValidator(checked_parameter)]] = Field(default={})
+    """Numbers and arrays, by the names of its arguments. A new value compiles nothing."""
+
+    def __hash__(self) -> int:
+        return hash((self.function, *self.parameters.items()))
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _takes_a_bare_function(cls, value: Any, build: Callable[[Any], Any]) -> Any:
+        return build(as_table(value))
+
+
+def as_table(value: Any) -> Any:
+    """Spell out a setting that is given as a function, as "file.py:name" or as a plain `Hook`."""
+    if callable(value) or (isinstance(value, str) and ":" in value):
+        return {"kind": "function", "function": value}
+    if isinstance(value, Mapping) and "function" in value and "kind" not in value:
+        return {"kind": "function", **value}
+    return dict(value) if type(value) is Hook else value
