@@ -65,6 +65,7 @@ def test_what_check_proves_safe_drains_and_a_cycle_is_shown_otherwise(routing, s
     if safe:
         assert result.packets.delivered == result.packets.injected > 500
     elif not routing.parameters.get("escapes"):
+        result = ns.run(result.scenario.with_settings({"router.vcs": 1}))
         assert result.status == "deadlocked"
         assert len(result.deadlock) >= 4
 
