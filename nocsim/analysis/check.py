@@ -79,7 +79,11 @@ def check_rows(found: Check) -> list[tuple[str, str]]:
 def check(scenario: Scenario) -> Check:
     """Find what can be known without simulating: safety, the limits of speed, and the memory."""
     planned = plan(require_scenario(scenario))
-    for function in (*planned.scheduling.functions.values(), *planned.arbiter_functions):
+    for function in (
+        *planned.scheduling.functions.values(),
+        *planned.arbiter_functions,
+        *planned.pacing_functions.values(),
+    ):
         require_to_compile(function)
     plan_trees(planned)
     whole, planned = planned, planned.one_plane

@@ -1,11 +1,14 @@
 """Congestion control, as pacing at the source."""
 
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from nocsim.base.limits import MAX_LATENCY_CYCLES
 from nocsim.base.model import Component, Integer, Real
+from nocsim.hooks.reference import Hook, as_table
+from nocsim_kernels.state.congestion import LEAST_RATE
 from nocsim_kernels.state.fabric import ONE
 from nocsim_kernels.state.network import TIME_BITS
 
@@ -47,8 +50,16 @@ class Pacing(Component):
     """The name of its file among the kernels."""
     needs_feedback: ClassVar[bool] = True
     """It paces each message by what its destination reports."""
-    needs_switches: ClassVar[bool] = False
-    """That report is of queues, which only shared-buffer switches write into packets."""
+    reads: ClassVar[tuple[str, ...]] = ()
+    """The fields of an event that it needs switches to fill in."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _takes_a_function(cls, value: Any, build: Callable[[Any], Any]) -> Any:
+        return build(as_table(value))
+
+    def paces_messages(self, of_workload: bool) -> bool:
+        return self.needs_feedback
 
     def constants(self, units: Units) -> dict[str, int]:
         """Those of its scheme, and the fields of its class that ask for feedback."""
@@ -135,17 +146,39 @@ class Grants(Pacing):
         return {"window_flits": self.window_flits or 0, "overcommit": self.overcommit}
 
 
-class Dcqcn(Pacing):
-    """Switches mark packets by their queue (ECN), and senders cut their rate for each notice."""
+class Marked(Pacing):
+    """Pacing for which switches can mark packets by their queue (ECN)."""
 
-    scheme, needs_switches = "dcqcn", True
-    kind: Literal["dcqcn"] = "dcqcn"
     mark_from_bytes: Size | None = None
     """Kmin: the queue at which marking starts. Default: 400 kB for each 100 Gb/s of the port."""
     mark_all_from_bytes: Size | None = None
     """Kmax: above this queue every packet is marked. Default: 4 × Kmin."""
     mark_chance: Share = 0.2
     """Pmax: the chance of a mark at Kmax."""
+
+    @model_validator(mode="after")
+    def _thresholds_in_order(self) -> Self:
+        first, last = self.mark_from_bytes, self.mark_all_from_bytes
+        if last is not None and (first is None or first > last):
+            raise ValueError("mark_all_from_bytes needs a mark_from_bytes that is no larger")
+        return self
+
+    def constants(self, units: Units) -> dict[str, int]:
+        first, last = self.mark_from_bytes, self.mark_all_from_bytes
+        start = units.cycles(MARKING_NS) if first is None else units.flits(first)
+        return {
+            "mark_from": start,
+            "mark_all_from": 4 * start if last is None else units.flits(last),
+            "marks_by_time": first is None,
+            "mark_chance": round(self.mark_chance * ONE),
+        }
+
+
+class Dcqcn(Marked):
+    """Switches mark packets by their queue (ECN), and senders cut their rate for each notice."""
+
+    scheme, reads = "dcqcn", ("marked",)
+    kind: Literal["dcqcn"] = "dcqcn"
     notify_ns: Time = 50_000
     """A destination sends a message's source at most one notice in this time."""
     gain: Share = 1 / 256
@@ -165,15 +198,8 @@ class Dcqcn(Pacing):
     least_gbytes_per_s: Rate = 0.0125
     """No cut goes below this."""
 
-    @model_validator(mode="after")
-    def _thresholds_in_order(self) -> Self:
-        first, last = self.mark_from_bytes, self.mark_all_from_bytes
-        if last is not None and (first is None or first > last):
-            raise ValueError("mark_all_from_bytes needs a mark_from_bytes that is no larger")
-        return self
-
     def constants(self, units: Units) -> dict[str, int]:
-        return _marking(units, self.mark_from_bytes, self.mark_all_from_bytes, self.mark_chance) | {
+        return super().constants(units) | {
             "notify_cycles": units.cycles(self.notify_ns),
             "gain": round(self.gain * ONE),
             "alpha_cycles": units.cycles(self.decay_ns),
@@ -192,7 +218,7 @@ class Dcqcn(Pacing):
 class Hpcc(Pacing):
     """Switches stamp packets with their load (INT), and senders keep the fullest link near full."""
 
-    scheme, needs_switches = "hpcc", True
+    scheme, reads = "hpcc", ("stamps",)
     kind: Literal["hpcc"] = "hpcc"
     target_utilization: Real = Field(default=0.95, ge=0.01, le=1)
     """η: of the fullest link."""
@@ -209,7 +235,6 @@ class Hpcc(Pacing):
         step, ns = self.increase_gbytes_per_s, self.round_trip_ns
         return {
             "acknowledges": True,
-            "stamps": True,
             "target_utilization": round(self.target_utilization * ONE),
             "stages": self.additive_stages,
             "increase": units.rate(step) if step else 0,
@@ -222,13 +247,22 @@ class Hpcc(Pacing):
         return ONE / units.rate(self.least_gbytes_per_s)
 
 
-def _marking(units: Units, first: int | None, last: int | None, chance: float) -> dict[str, int]:
-    """The fields of a class that make switches mark it, from thresholds in bytes."""
-    start = units.cycles(MARKING_NS) if first is None else units.flits(first)
-    return {
-        "marks": True,
-        "mark_from": start,
-        "mark_all_from": 4 * start if last is None else units.flits(last),
-        "marks_by_time": first is None,
-        "mark_chance": round(chance * ONE),
-    }
+class PacingFunction(Hook, Marked):
+    """Your own `function(event, flow)`, which sets a rate or a window.
+
+    It is called at the start, for each packet sent, for each acknowledgement and by its timer.
+    """
+
+    kind: Literal["function"] = "function"
+    per: Literal["message", "source"] | None = None
+    """What has a rate and state of its own: each message, with an acknowledgement for every packet,
+    or each source, with none. Default: a workload's messages, and otherwise sources."""
+
+    def paces_messages(self, of_workload: bool) -> bool:
+        return self.per == "message" if self.per else of_workload
+
+    def constants(self, units: Units) -> dict[str, int]:
+        return super().constants(units) | {"acknowledges": self.per != "source"}
+
+    def longest_stride(self, units: Units) -> float:
+        return 1 / LEAST_RATE

@@ -4,11 +4,18 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from nocsim.base.errors import InputError
-from nocsim.config.pacing import CreditGuided, Hpcc
+from nocsim.config.pacing import CreditGuided, Marked
 from nocsim.config.router import ALLOCATORS, ARBITRATION, OPTIONS, SPEEDUPS, Router
 from nocsim.config.scheduling.approximations import Approximation
 from nocsim.plan.plan import Plan
 from nocsim.plan.ports import FROM_NODE, TO_NODE, PortClass, lacks_headroom
+from nocsim.plan.transport import (
+    FEEDBACK_FIELDS,
+    SOURCE_FIELDS,
+    STAMP_FIELDS,
+    SWITCH_FIELDS,
+    paces_messages,
+)
 from nocsim.workload import Feedback, Host, Traffic, Workload
 from nocsim_kernels.routing.relations.fat_tree import fat_tree
 from nocsim_kernels.routing.relations.up_down import up_down, up_down_tree
@@ -341,21 +348,47 @@ REFUSALS = (
         "keep one",
     ),
     Refusal(
-        _pacing(lambda _, x: x.pacing and x.pacing.needs_feedback and not isinstance(x, Workload)),
+        _pacing(lambda _, x: paces_messages(x) and not isinstance(x, Workload)),
         "{0} paces messages",
         "random traffic has none",
         "use a workload, such as 'incast' or 'poisson_flows'",
     ),
     Refusal(
+        _pacing(lambda plan, x: not paces_messages(x) and plan.pacing_reads(x, *FEEDBACK_FIELDS)),
+        "{0} reads what acknowledgements bring",
+        "a source that is paced as a whole gets none",
+        "use a workload, with pacing.per = 'message'",
+    ),
+    Refusal(
+        _pacing(lambda plan, x: paces_messages(x) and plan.pacing_reads(x, *SOURCE_FIELDS)),
+        "{0} reads a source's credits",
+        "it paces messages",
+        "set pacing.per = 'source'",
+    ),
+    Refusal(
         _pacing(
-            lambda plan, x: x.pacing and x.pacing.needs_switches and not plan.has_egress_queues
+            lambda plan, x: (
+                isinstance(x.pacing, Marked)
+                and x.pacing.changed(("mark_from_bytes", "mark_chance"))
+                and not plan.pacing_reads(x, "marked")
+            )
+        ),
+        "{0} has settings for marking",
+        "its function never reads event.marked",
+        "remove them",
+    ),
+    Refusal(
+        _pacing(
+            lambda plan, x: plan.pacing_reads(x, *SWITCH_FIELDS) and not plan.has_egress_queues
         ),
         f"{{0}} goes by the queues of {QUEUES}",
         "an input-queued router's outputs have none",
         "set that too",
     ),
     Refusal(
-        _pacing(lambda plan, x: isinstance(x.pacing, Hpcc) and plan.most_hops >= MOST_STAMPS),
+        _pacing(
+            lambda plan, x: plan.pacing_reads(x, *STAMP_FIELDS) and plan.most_hops >= MOST_STAMPS
+        ),
         f"{{0}} has room for the stamps of {MOST_STAMPS} switches",
         "a route crosses up to {plan.most_routers}",
         "use a shallower network",

@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from nocsim.base.limits import MAX_CYCLES
+from nocsim.config.pacing import Pacing
 from nocsim.config.router import OPTIONS, SPEEDUPS, Router
 from nocsim.hooks.loading import Loaded, load
 from nocsim.plan.capacity import retry_limit
@@ -18,9 +19,11 @@ from nocsim.plan.queues import places, router_slots
 from nocsim.plan.routing import plan_routes
 from nocsim.plan.scheduling import Scheduling
 from nocsim.plan.transport import (
+    SWITCH_FIELDS,
     PlannedRecovery,
     asks_for_feedback,
     first_loss_cycle,
+    load_pacing_functions,
     plan_recoveries,
 )
 from nocsim.plan.vc_groups import VcGroups
@@ -128,7 +131,7 @@ class Plan:
     @property
     def measures_queues(self) -> bool:
         """Whether its table of ports has the egress queues: of switches, or where they steer."""
-        read = any(each.pacing and each.pacing.needs_switches for each in self.scenario.traffic)
+        read = any(self.pacing_reads(each, *SWITCH_FIELDS) for each in self.scenario.traffic)
         return (
             self.has_switches or self.has_pfc or read or self.scenario.routing.paths == "adaptive"
         )
@@ -224,6 +227,17 @@ class Plan:
         """The user's own, if there is one."""
         arbiter = self.options and self.options.arbiter
         return [load("router.arbiter", arbiter, ARBITER)] if arbiter else []
+
+    @cached_property
+    def pacing_functions(self) -> dict[Pacing, Loaded]:
+        return load_pacing_functions(self.scenario)
+
+    def pacing_reads(self, traffic: Traffic, *fields: str) -> str:
+        """The first of these fields of an event that a class's pacing reads, if any."""
+        if not (pacing := traffic.pacing):
+            return ""
+        function = self.pacing_functions.get(pacing)
+        return next((x for x in fields if x in (function.names if function else pacing.reads)), "")
 
     @cached_property
     def fill_cycles(self) -> int:

@@ -6,11 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from nocsim.config.changes import Failure
+from nocsim.config.pacing import Pacing, PacingFunction
 from nocsim.config.recovery import Recovery, Selective
+from nocsim.hooks.loading import Loaded, load
 from nocsim.plan.ports import Ports, lacks_headroom
 from nocsim.routing.base import Routes
 from nocsim.scenario import Run, Scenario
 from nocsim.workload import Feedback, Traffic, Workload
+from nocsim_kernels.nic.congestion.function import PACING
+
+STAMP_FIELDS = ("stamps", "hop_port", "hop_cycle", "hop_flits", "hop_queue", "hop_rate")
+SWITCH_FIELDS = ("marked", *STAMP_FIELDS)
+FEEDBACK_FIELDS = ("ack", "acknowledged", "round_trip", "lost", *SWITCH_FIELDS)
+SOURCE_FIELDS = ("credits", "buffer_flits")
+"""The fields of an event that only stamps, switches, feedback or a source's router fill in."""
 
 
 class PlannedRecovery(NamedTuple):
@@ -40,10 +49,22 @@ def plan_recoveries(scenario: Scenario, start: int | None) -> tuple[PlannedRecov
     return tuple(map(of, scenario.traffic))
 
 
+def load_pacing_functions(scenario: Scenario) -> dict[Pacing, Loaded]:
+    """The user's own. Classes that are paced alike share one."""
+    loaded: dict[Pacing, Loaded] = {}
+    for place, each in enumerate(scenario.traffic):
+        if isinstance(each.pacing, PacingFunction) and each.pacing not in loaded:
+            loaded[each.pacing] = load(f"traffic.{place}.pacing", each.pacing, PACING)
+    return loaded
+
+
+def paces_messages(traffic: Traffic) -> bool:
+    return bool(traffic.pacing and traffic.pacing.paces_messages(isinstance(traffic, Workload)))
+
+
 def asks_for_feedback(traffic: Traffic) -> bool:
     """By its own settings."""
-    paced = traffic.pacing is not None and traffic.pacing.needs_feedback
-    return paced or (isinstance(traffic, Workload) and traffic.recovery is not None)
+    return paces_messages(traffic) or bool(isinstance(traffic, Workload) and traffic.recovery)
 
 
 def lanes(traffic: Sequence[Traffic], busy: Sequence[Traffic], routes: Routes) -> list[int]:

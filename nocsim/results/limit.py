@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from nocsim.plan.node_costs import node_costs
+from nocsim.plan.transport import paces_messages
 from nocsim.results.channels import FULL, WAITING, Channels
 from nocsim.results.critical_path import computing_cycles
 from nocsim.results.measurements import Measurements
@@ -135,7 +136,7 @@ def _feedback_pacing(result: Measurements) -> str | None:
     """Blame pacing for a class that waits at its sources although the network has room."""
     table, scenario = result.messages, result.scenario
     for place, traffic in enumerate(scenario.traffic):
-        if traffic.pacing and traffic.pacing.needs_feedback and _sets_its_own_pace(result):
+        if traffic.pacing and paces_messages(traffic) and _sets_its_own_pace(result):
             own = (table.traffic_class == place) & (table.sent >= 0)
             starts, stops = np.sort(table.ready[own]), np.sort(table.sent[own])
             waiting = (stops - np.maximum(starts, np.append(0, stops[:-1]))).sum()

@@ -16,6 +16,7 @@ from nocsim.config.pacing import Dcqcn as Dcqcn
 from nocsim.config.pacing import Grants as Grants
 from nocsim.config.pacing import Hpcc as Hpcc
 from nocsim.config.pacing import Pacing as Pacing
+from nocsim.config.pacing import PacingFunction as PacingFunction
 from nocsim.config.pacing import Stride as Stride
 from nocsim.config.pacing import Window as Window
 from nocsim.config.prices import Prices as Prices

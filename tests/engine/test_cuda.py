@@ -12,6 +12,7 @@ import nocsim as ns
 from nocsim.engine.backends import cuda as device
 from nocsim.results.tables import columns_of
 from nocsim_kernels.runtime import machine
+from tests.hooks.examples import PACED
 from tests.support.short_runs import scenario
 
 MESH = scenario(ns.Mesh(shape=(3, 2)), ns.Uniform(load=0.4), cycles=64, warmup=16)
@@ -64,6 +65,7 @@ SCENARIOS = {
         traffic=ns.Incast(bytes=1024, pacing=ns.Hpcc(), recovery=ns.GoBackN(timeout_cycles=80)),
         telemetry=ns.Telemetry(traced_fraction=1),
     ),
+    "own pacing": PACED,
     "everything": MESH.replace(
         topology=ns.Package(die=ns.Mesh(shape=(1, 3)), grid=(2, 1), link=LOSSY),
         router=ns.Router(queueing="output"),

@@ -1,5 +1,7 @@
 """Hooks as a user would write them."""
 
+from pathlib import Path
+
 import nocsim as ns
 
 BUSY = ns.Scenario(
@@ -62,3 +64,25 @@ def o1turn(packet, router, offer, apart=True):
 
 def oldest_first(request, now, state):
     return request.created
+
+
+_MANUAL = (Path(__file__).parents[2] / "docs" / "congestion.md").read_text(encoding="utf-8")
+SWIFT = next(x for x in _MANUAL.split("```") if "def swift" in x).removeprefix("python\n")
+exec(SWIFT, _names := {})
+swift = _names["swift"]
+
+
+def wavering(event, flow, counters):
+    counters.calls += 1
+    if event.start or event.timer:
+        flow.state[0] += 0.37
+        flow.rate, flow.timer = 0.05 + flow.state[0] % 0.3, event.now + 9 + event.credits
+
+
+PACED = ns.Scenario(
+    topology=ns.Mesh(shape=(3, 2)),
+    traffic=[
+        ns.Incast(bytes=1600, pacing={"function": swift, "parameters": {"base": 20}}),
+        ns.Uniform(load=0.2, stop_cycle=200, pacing=wavering),
+    ],
+)

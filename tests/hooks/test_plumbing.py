@@ -52,7 +52,9 @@ def file_with(tmp_path):
 )
 def test_an_illegal_answer_names_function_router_and_cycle(file_with, body, line, words):
     scenario = ns.read_scenario(file_with(f"{HEAD}    {body}\n")).with_load(0.004)
-    with pytest.raises(ns.InputError, match=r", in route at router \d at cycle [\d,]+ for") as caught:
+    with pytest.raises(
+        ns.InputError, match=r", in route at router \d at cycle [\d,]+ for"
+    ) as caught:
         ns.run(scenario)
     assert f"mine.py, line {line}, `" in str(caught.value)
     assert words in str(caught.value)

@@ -8,6 +8,7 @@ a dot is a key of the model itself.
 from typing import Any, NamedTuple
 
 import nocsim as ns
+from nocsim.config.pacing import Marked
 from nocsim.config.scheduling.approximations import Approximation
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.workload.base import MessageTraffic
@@ -124,6 +125,16 @@ HOMES = {
     ns.Recovery: Home("traffic.0.recovery", MESSAGES | {"topology.link.loss_rate": 0.1}),
 }
 
+
+def by_marks(event, flow, slow=0.1):
+    if event.ack:
+        flow.rate = slow if event.marked else 1
+
+
+def heedless(event, flow):
+    flow.state[0] += event.marked
+
+
 SAMPLES = {
     ns.Memory: {"nodes": [0], "flits_per_cycle": 0.5},
     ns.YieldModel: RANDOM_FAULTS,
@@ -172,6 +183,7 @@ SAMPLES = {
     ns.Stride: {"cycles": 4},
     ns.CreditGuided: {"phase_gap_cycles": 4, "sample_cycles": 2, "most_delay_cycles": 1},
     ns.Window: {"flits": 4},
+    ns.PacingFunction: {"function": by_marks, "mark_from_bytes": 64},
     ns.Dcqcn: {
         "mark_from_bytes": 64,
         "notify_ns": 40,
@@ -521,10 +533,13 @@ WITNESSES = {
     },
     ns.Window: {"flits": 8},
     ns.Grants: {"window_flits": 4, "overcommit": 2},
+    Marked: {"mark_from_bytes": 640, "mark_all_from_bytes": 6400, "mark_chance": 1},
+    ns.PacingFunction: {
+        "function": heedless,
+        "parameters": {"slow": 0.5},
+        "per": Refused("source", "reads what acknowledgements bring"),
+    },
     ns.Dcqcn: {
-        "mark_from_bytes": 640,
-        "mark_all_from_bytes": 6400,
-        "mark_chance": 1,
         "notify_ns": 200,
         "gain": 0.5,
         "decay_ns": Given(50, {".gain": 0.5}),

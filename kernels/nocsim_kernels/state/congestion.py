@@ -9,6 +9,8 @@ from nocsim_kernels.runtime.arrays import record
 MOST_STAMPS = 5
 UNLIMITED = 2**31 - 1
 """A window that never closes."""
+LEAST_RATE = 1e-6
+"""In flits a cycle. A user's function that sets less pauses its flow."""
 
 USER_EVENT = record(
     now="i8",
@@ -63,3 +65,8 @@ def pacer(**state: Any) -> np.dtype[np.void]:
 PACER = pacer(state=("i8", 16))
 CONSTANTS = record(words=("i8", 12))
 """These two have room for any scheme's."""
+
+USER_FLOW = record(rate="f8", window="f8", timer="f8", line_rate="f8", state=("f8", 12))
+USER_PACER = pacer(flow=USER_FLOW)
+CALL = record(now="i8", event=USER_EVENT, hop_time=("i8", MOST_STAMPS), pacer=USER_PACER)
+"""A call of a user's function, whose arguments are the event and the pacer's `flow`."""

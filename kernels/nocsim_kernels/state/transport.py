@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from nocsim_kernels.runtime.arrays import Array, Changing, Scratch, record
+from nocsim_kernels.runtime.hooks import Hooks
 from nocsim_kernels.state.congestion import MOST_STAMPS
 from nocsim_kernels.state.messages import LONG_HEADER
 
@@ -54,7 +55,7 @@ TRANSPORT_CLASS = record(
     measures_timeout="?",  # from the round trip, while packets are under way
     reorder_cycles="i8",  # the least
     # What its pacing needs
-    scheme="i8",
+    scheme="i8",  # its place among the built-in ones, or ~ its place among the hooks
     paces_flows="?",
     throttles="?",  # it paces each source instead
     acknowledges="?",  # every packet
@@ -134,6 +135,8 @@ class Transport(NamedTuple):
     first_flow_pacer: int
     event: Scratch
     blank_event: Array
+    hooks: Hooks
+    call: Scratch
     reads_outputs: bool  # whether sources can see the credits of their routers' outputs
     flow: Changing
     receiver: Changing

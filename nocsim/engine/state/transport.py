@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.config.pacing import Pacing, Units
+from nocsim.config.pacing import Units
 from nocsim.config.recovery import GoBackN, Selective
+from nocsim.hooks.compiling import hooks_for
 from nocsim.plan import Plan
 from nocsim.plan.memory import MOST_PAIRS, flow_rows
 from nocsim.plan.ports import TO_NODE
-from nocsim.plan.transport import PlannedRecovery, lanes
-from nocsim.workload import Feedback
+from nocsim.plan.transport import STAMP_FIELDS, PlannedRecovery, lanes, paces_messages
+from nocsim.workload import Feedback, Traffic
 from nocsim_kernels.nic.congestion.schemes import SCHEMES
 from nocsim_kernels.nic.transport.recovery import MOST_DOUBLINGS
 from nocsim_kernels.runtime.arrays import Array
@@ -47,7 +48,7 @@ def _class_records(plan: Plan) -> tuple[Array, Array]:
     classes["recovers_from"], classes["round_trip_cycles"] = NEVER, units.round_trip_cycles
     ack_flits = max((x.packet_flits for x in traffic if isinstance(x, Feedback)), default=0)
     for place, (each, recovery) in enumerate(zip(traffic, plan.recoveries, strict=True)):
-        fields = _pacing(each.pacing, units, constants["words"][place]) if each.pacing else {}
+        fields = _pacing(plan, each, units, constants["words"][place])
         fields |= _recovery(recovery, units.round_trip_cycles, ack_flits) if recovery else {}
         for key in fields.keys() & set(classes.dtype.names or ()):
             classes[key][place] = fields[key]
@@ -57,15 +58,26 @@ def _class_records(plan: Plan) -> tuple[Array, Array]:
     return classes, constants
 
 
-def _pacing(pacing: Pacing, units: Units, words: Array) -> dict[str, int]:
-    """Put its scheme's constants into `words`, and return the fields for its class."""
-    if pacing.scheme not in SCHEME_NAMES:
+def _pacing(plan: Plan, traffic: Traffic, units: Units, words: Array) -> dict[str, int]:
+    """Put the constants of a class's scheme into `words`, and return the fields for the class."""
+    if not (pacing := traffic.pacing):
+        return {}
+    fields = pacing.constants(units)
+    if pacing in plan.pacing_functions:
+        number = ~[*plan.pacing_functions].index(pacing)
+    elif pacing.scheme in SCHEME_NAMES:
+        number = SCHEME_NAMES.index(pacing.scheme)
+        for place, name in enumerate(SCHEMES[number].CONSTANTS.names):
+            words[place] = fields[name]
+    else:
         raise InputError(f"pacing.kind = {pacing.kind!r} is not one that the kernels know")
-    number, fields = SCHEME_NAMES.index(pacing.scheme), pacing.constants(units)
-    for place, name in enumerate(SCHEMES[number].CONSTANTS.names):
-        words[place] = fields[name]
-    per_flow = pacing.needs_feedback
-    return fields | {"scheme": number, "paces_flows": per_flow, "throttles": not per_flow}
+    return fields | {
+        "scheme": number,
+        "paces_flows": paces_messages(traffic),
+        "throttles": not paces_messages(traffic),
+        "marks": bool(plan.pacing_reads(traffic, "marked")),
+        "stamps": bool(plan.pacing_reads(traffic, *STAMP_FIELDS)),
+    }
 
 
 def _recovery(planned: PlannedRecovery, round_trip_cycles: int, ack_flits: int) -> dict[str, int]:
@@ -124,6 +136,8 @@ def build_transport(plan: Plan, messages: Messages, sources: Array) -> layout.Tr
         first_flow_pacer=throttled,
         event=np.zeros(1, congestion.EVENT),
         blank_event=np.zeros(1, congestion.EVENT),
+        hooks=hooks_for([*plan.pacing_functions.values()]),
+        call=np.zeros(2, congestion.CALL),
         reads_outputs=_reads_outputs(plan),
         flow=flow,
         packet=np.zeros(packets, layout.PACKET),
