@@ -7,9 +7,9 @@ from multiprocessing import get_context
 
 import nocsim as ns
 from bench.timers import peak_bytes
+from nocsim.engine.state.arrays import memory_bytes
 from nocsim.io.examples import example_files
 from nocsim.plan import plan
-from nocsim.plan.memory import memory_bytes
 
 TOLERANCE = 0.25
 FEW_CYCLES = ns.Run(warmup_cycles=0, measure_cycles=200, drain=False)

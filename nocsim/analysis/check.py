@@ -1,4 +1,4 @@
-"""The check before a run."""
+"""What can be known of a plan without a run."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,17 +9,16 @@ from nocsim.analysis.inventory import Inventory, inventory, inventory_rows
 from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import zero_load
 from nocsim.base.views import view
-from nocsim.hooks.compiling import require_to_compile
-from nocsim.plan import Plan, plan
-from nocsim.plan.memory import memory_bytes
-from nocsim.plan.multicast import plan_trees
-from nocsim.scenario import Scenario, require_scenario
+from nocsim.plan import Plan
+from nocsim.scenario import Scenario
 
 MOST_ROUTE_STEPS = 100_000_000
 
 
 @dataclass(frozen=True)
 class Check:
+    """What `check` found."""
+
     deadlock_free: bool
     proof: str
     """How that is known."""
@@ -76,16 +75,8 @@ def check_rows(found: Check) -> list[tuple[str, str]]:
     ]
 
 
-def check(scenario: Scenario) -> Check:
-    """Find what can be known without simulating: safety, the limits of speed, and the memory."""
-    planned = plan(require_scenario(scenario))
-    for function in (
-        *planned.scheduling.functions.values(),
-        *planned.arbiter_functions,
-        *planned.pacing_functions.values(),
-    ):
-        require_to_compile(function)
-    plan_trees(planned)
+def analyse(scenario: Scenario, planned: Plan, memory_bytes: int) -> Check:
+    """`scenario` is as it was given."""
     whole, planned = planned, planned.one_plane
     routes, alone = planned.routes, zero_load(planned)
     found = (
@@ -105,7 +96,7 @@ def check(scenario: Scenario) -> Check:
         zero_load_sampled=not alone.exact,
         throughput_bound=bound,
         bottleneck=bottleneck,
-        memory_bytes=memory_bytes(whole),
+        memory_bytes=memory_bytes,
         warnings=warnings,
         inventory=inventory(scenario),
     )

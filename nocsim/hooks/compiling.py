@@ -16,7 +16,7 @@ from nocsim.hooks.mistakes import at_definition, not_compiled, raised
 from nocsim.hooks.users_code import function_digest
 from nocsim_kernels.runtime.arrays import Array, Functions, PythonOnly, with_arrays
 from nocsim_kernels.runtime.facade import FacadeType
-from nocsim_kernels.runtime.hooks import HOOK, Hooks, Site, further_arguments
+from nocsim_kernels.runtime.hooks import HOOK, Hooks, further_arguments
 from nocsim_kernels.runtime.view import PLACE, ViewType, table_of
 
 _compiled: dict[tuple[Any, ...], Any] = {}
@@ -71,12 +71,6 @@ def compile_hooks(state: Any) -> None:
         site.hooks.hook["address"] = [_compile(each, site)[1] for each in site.hooks.loaded]
 
 
-def require_to_compile(function: Loaded) -> None:
-    """Raise the error that a run would, if the function does not compile."""
-    call, state = np.zeros(2, function.interface.call), np.zeros((0, 0, 0), np.int64)
-    compile_hooks(Site(hooks_for([function]), call, state))
-
-
 def with_hooks_linked(state: Any) -> Any:
     """For a GPU, whose kernels have to be compiled with the functions."""
     for name, site in sites(state):
@@ -110,7 +104,7 @@ def _compile(function: Loaded, site: Any) -> tuple[Any, int]:
 
 
 def _entry(function: Loaded, site: ViewType, parameters: ViewType) -> Any:
-    python, (takes, arguments, after, _, returns_integer, _) = function.python, function.interface
+    python, (takes, arguments, after, _, returns_integer) = function.python, function.interface
     fields = dict(zip(function.parameters, parameters.fields, strict=True))
     counters = np.dtype([(name, np.int64) for name in function.counters or ["none"]])
     further = further_arguments([fields.get(x, x) for x in function.further], parameters, counters)

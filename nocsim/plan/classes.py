@@ -1,5 +1,6 @@
 """What each class of traffic comes to on a network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from nocsim.scenario import Scenario
 from nocsim.topology.network import Flags, Integers, Network
 from nocsim.workload import Feedback, RandomTraffic, Reply, Traffic, Workload
 from nocsim.workload.base import MessageTraffic, Pattern, require_node
+from nocsim_kernels.runtime.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +96,8 @@ def _replies(traffic: Traffic, requests: PlannedClass) -> PlannedClass:
     senders = np.unique(pattern.sources)
     packets = requests.load * len(requests.senders) / requests.traffic.mean_flits
     return PlannedClass(traffic, pattern, senders, packets * traffic.mean_flits / len(senders))
+
+
+def flow_rows(classes: Sequence[PlannedClass], nodes: int) -> Array:
+    """By class, its rows in the flows' statistics: none, one, or one for each node."""
+    return np.array([nodes if len(each.senders) > 1 else len(each.senders) for each in classes])

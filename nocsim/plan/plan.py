@@ -10,7 +10,7 @@ import numpy as np
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.config.pacing import Pacing
 from nocsim.config.router import OPTIONS, SPEEDUPS, Router
-from nocsim.hooks.loading import Loaded, load
+from nocsim.hooks.loading import Loaded
 from nocsim.plan.capacity import retry_limit
 from nocsim.plan.changes import Layout, Timeline, plan_changes
 from nocsim.plan.classes import PlannedClass
@@ -31,7 +31,6 @@ from nocsim.routing.base import Routes
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Integers, Network
 from nocsim.workload import Feedback, RandomTraffic, Reply, Traffic
-from nocsim_kernels.router.allocators.priority import ARBITER
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,12 +220,6 @@ class Plan:
 
     def rows_of(self, place: int) -> slice:
         return slice(*self.first_rows[place : place + 2])
-
-    @cached_property
-    def arbiter_functions(self) -> list[Loaded]:
-        """The user's own, if there is one."""
-        arbiter = self.options and self.options.arbiter
-        return [load("router.arbiter", arbiter, ARBITER)] if arbiter else []
 
     @cached_property
     def pacing_functions(self) -> dict[Pacing, Loaded]:

@@ -57,8 +57,9 @@ def with_function(
         draws="random" in names,
         reads_credits="credits" in names,
         explores=False,
-        state=np.zeros((max(planes, 1), network.routers, words), np.int64),
+        state=np.zeros((max(planes, 1) * network.routers, words), np.int64),
         offered=np.zeros((len(routing.option), input_vcs), layout.OFFERED),
+        has_offered=np.zeros(1, np.bool_),
         credits=np.zeros((len(routing.option), network.most_vcs), np.int64),
         asked=np.zeros(MOST_QUESTIONS, layout.QUESTION),
     )

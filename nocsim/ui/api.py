@@ -1,6 +1,9 @@
 """The public names of `nocsim`: whatever is imported here, other than modules."""
 
-from nocsim.analysis import *  # noqa: F403
+from nocsim.analysis.check import Check as Check
+from nocsim.analysis.inventory import Inventory as Inventory
+from nocsim.analysis.inventory import inventory as inventory
+from nocsim.analysis.islands import islands as islands
 from nocsim.base.errors import InputError as InputError
 from nocsim.base.errors import NocsimWarning as NocsimWarning
 from nocsim.base.version import __version__ as __version__
@@ -26,6 +29,7 @@ from nocsim.config.recovery import Selective as Selective
 from nocsim.config.router import Router as Router
 from nocsim.config.scheduling import *  # noqa: F403
 from nocsim.config.telemetry import Telemetry as Telemetry
+from nocsim.engine.control.check import check as check
 from nocsim.engine.control.run import run as run
 from nocsim.engine.control.run import run_many as run_many
 from nocsim.engine.control.simulation import Arrival as Arrival

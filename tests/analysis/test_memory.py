@@ -5,8 +5,9 @@ import pytest
 
 import nocsim as ns
 from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.state.arrays import memory_bytes
 from nocsim.plan import plan
-from nocsim.plan.memory import PROGRAM_BYTES, memory_bytes
+from nocsim.plan.memory import PROGRAM_BYTES
 from tests.support.message_runs import quietly
 
 MESH, LEAVES = ns.Mesh(shape=(40, 40)), ns.LeafSpine(leaves=4, nodes_per_leaf=4)

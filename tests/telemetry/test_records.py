@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.plan import memory
+from nocsim.engine.state import monitor
 from nocsim.results import hdf5_files
 from nocsim.results.tables import columns_of
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
@@ -37,7 +37,7 @@ def test_watching_changes_no_figure_and_threads_no_record(make, seed, monkeypatc
     plain = make(seed).replace(run=ns.Run(warmup_cycles=50, measure_cycles=200, drain=False))
     watched = ns.run(plain.replace(telemetry=ALL), threads=1)
     assert watched.digest == ns.run(plain).digest
-    monkeypatch.setattr(memory, "LOG_ENTRIES", 1)
+    monkeypatch.setattr(monitor, "LOG_ENTRIES", 1)
     assert recorded(ns.run(plain.replace(telemetry=ALL), threads=3)) == recorded(watched)
 
 

@@ -3,7 +3,7 @@
 from nocsim_kernels.core.flow_control import stays_paused
 from nocsim_kernels.core.shared_pool import credits_in_use, use_credits
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, kernel, signed
+from nocsim_kernels.runtime.jit import at, function_only, kernel, signed
 from nocsim_kernels.runtime.machine import prefetch
 from nocsim_kernels.state.network import GRANTED, IDLE, State
 
@@ -51,7 +51,14 @@ def claim_slot(s: State, output_vc: int) -> int:
     slots, place = kind_of(s, peer).header_slots, sender.back
     sender.back = (place + 1) * (place + 1 < slots)
     prefetch(s.routing.router, peer.router)
+    prefetch_neighbours(s, port_of(s, output_vc).peer)
     return signed(peer.first_header + within_port(s, output_vc) * slots + place)
+
+
+@function_only()
+def prefetch_neighbours(s: State, port: int) -> None:
+    """A user's routing function names routers, whose ports have to be looked up."""
+    prefetch(s.routing.neighbour, port)
 
 
 @kernel

@@ -29,7 +29,7 @@ def credits_needed(s: State, port: int, header: Record, is_escaping: bool) -> in
 def prepare_function(s: State, vc: int, header: Record, now: int) -> None:
     """Tell it what only a run knows."""
     r, router, shift = s.routing, port_of(s, vc).router, plane_start(s, header)
-    r.call[0].now, r.call[0].plane = now, shift // r.router[len(r.router) - 1].first_port
+    r.call[0].now, r.call[0].plane_start = now, shift
     if r.function.reads_credits:
         for place, port in enumerate(ports_of(r, router)):
             for v in range(r.function.credits.shape[1]):
@@ -42,20 +42,21 @@ def keep_offers(s: State, vc: int, options: int) -> None:
     r, f = s.routing, s.routing.function
     if len(r.hooks.hook):
         first_port = r.router[at(port_of(s, vc).router)].first_port
-        is_home = r.neighbour[at(r.option[0].port)] < 0
-        offers = 0 if is_home or not (options > 1 or f.escape_vcs) else options
-        for place in range(offers):
+        is_choice = (options > 1 or f.escape_vcs) and r.neighbour[at(r.option[0].port)] >= 0
+        if is_choice and not f.has_offered[0]:
+            f.has_offered[0] = True
+        for place in range(options if is_choice else 0):
             kept = f.offered[place, vc]
             kept.port, kept.vcs = r.option[at(place)].port - first_port, r.option[at(place)].vcs
-        if offers or f.offered[0, vc].offers:  # a page that is never written takes no memory
-            f.offered[0, vc].offers = offers
+        if f.has_offered[0]:
+            f.offered[0, vc].offers = options if is_choice else 0
 
 
 @function_only()
 def take_first_offer(s: State, vc: int) -> None:
     """Where none has room, the head waits for the first, or for the first escape."""
     r, f = s.routing, s.routing.function
-    if not (len(r.hooks.hook) and f.offered[0, vc].offers):
+    if not (f.has_offered[0] and f.offered[0, vc].offers):
         return
     head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
     first_port = r.router[at(port_of(s, vc).router)].first_port + plane_start(s, header)

@@ -12,7 +12,7 @@ from nocsim_kernels.core.random import ROUTE, draw_for_packet, mix
 from nocsim_kernels.routing.interface import Offer, Packet, Router, begin_call, ports_of
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.facade import array_property, facade
-from nocsim_kernels.runtime.hooks import Interface, call_hook, fail, hook_arguments, whose
+from nocsim_kernels.runtime.hooks import Interface, fail, hook_arguments, try_hook, whose
 from nocsim_kernels.runtime.jit import at, by_type, function_only, kernel, signed
 from nocsim_kernels.state.routing import ANY_VC, FRESH, Routing
 
@@ -20,6 +20,15 @@ from nocsim_kernels.state.routing import ANY_VC, FRESH, Routing
 @kernel
 def _coordinate(r: Routing, router: int, dimension: int) -> int:
     return signed(r.function.cell[router, dimension]) if dimension < r.function.cell.shape[1] else 0
+
+
+@kernel
+def _in_all_planes(r: Routing) -> int:
+    """The router's number, if those of further planes followed the first's."""
+    routers = len(r.router) - 1
+    return signed(
+        r.call[0].plane_start // r.router[routers].first_port * routers + r.call[0].router
+    )
 
 
 @facade
@@ -55,9 +64,7 @@ class UsersRouter(Router):
     die = property(lambda self: signed(self.site.function.die[self.id]))
     vcs = property(lambda self: signed(_own_vcs(self.site).count))
     now = property(lambda self: self.site.call[0].now)
-    state = array_property(
-        lambda self: (self.site.function.state[self.site.call[0].plane, self.id],)
-    )
+    state = array_property(lambda self: (self.site.function.state[_in_all_planes(self.site)],))
 
     @property
     def previous(self) -> int:
@@ -125,12 +132,16 @@ class UsersOffer(Offer):
 
     def hop(self, next_router: int, vcs: Any = None) -> None:
         """Offer every link to a neighbour, on one VC or a range of them; by default on all."""
-        r, router, before = self.site, UsersRouter(self.site), self.count
-        for port in range(router.ports if next_router >= 0 else 0):
+        r, router, first, links = self.site, UsersRouter(self.site), 0, 0
+        for port in range(router.ports):  # with no branch, which could not be predicted
+            links += r.neighbour[at(router.first_port + port)] == next_router
+            first += links == 0
+        if not links or next_router < 0:
+            fail("it offers a hop to router {}, but no live link leads there", next_router)
+        self.port(first, _mask(r, vcs))
+        for port in range(first + 1, router.ports if links > 1 else 0):
             if r.neighbour[at(router.first_port + port)] == next_router:
                 self.port(port, _mask(r, vcs))
-        if self.count == before:
-            fail("it offers a hop to router {}, but no live link leads there", next_router)
 
 
 def _mask(r: Routing, vcs: Any) -> int:
@@ -194,9 +205,14 @@ def call_function(r: Routing, router: int, in_port: int, in_vc: int, header: Rec
     call.draws = call.questions = 0
     if r.function.draws:
         call.random = draw_for_packet(r, header, ROUTE, router)
-    if call_hook(r, 0):
-        header.word = call.word
-        return signed(call.offers)
+    if not has_failed(r):
+        word = call.word
+        try_hook(r, 0)
+        if not has_failed(r):
+            header.word = call.word
+            return signed(call.offers)
+        call.word, call.offers, call.draws, call.questions = word, 0, 0, 0
+        r.call[1] = call
     r.option[0].port, r.option[0].vcs = r.router[at(router)].first_port, own.mask
     for port in ports_of(r, router):
         r.option[0].port = port if r.neighbour[at(port)] >= 0 else r.option[0].port

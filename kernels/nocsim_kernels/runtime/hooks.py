@@ -60,16 +60,6 @@ class Interface(NamedTuple):
     place: Callable[[Record], str]
     """Says where and when a call was made."""
     returns_integer: bool = False
-    call: np.dtype[np.void] | None = None
-    """The record of the site's `call`, if `arguments` needs no more than a `Site`."""
-
-
-class Site(NamedTuple):
-    """The least that a site has. It serves to compile a function without a run."""
-
-    hooks: Hooks
-    call: Scratch
-    state: Array
 
 
 def hook_arguments(function: Function) -> Function:
@@ -100,9 +90,15 @@ def call_hook(site: Any, number: int) -> bool:
     """Return whether the call went well. After one has failed, this thread makes no more."""
     if not site.hooks.failed[0]:
         site.call[1] = site.call[0]
-        if _went_wrong(site, number, site.hooks.hook[at(number)].address):
-            site.hooks.failed[0] = number + 1
+        try_hook(site, number)
     return not site.hooks.failed[0]
+
+
+@kernel
+def try_hook(site: Any, number: int) -> None:
+    """The call alone, for a site that can fill `call[1]` afterwards, which is quicker."""
+    if _went_wrong(site, number, site.hooks.hook[at(number)].address):
+        site.hooks.failed[0] = number + 1
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -7,7 +7,6 @@ from nocsim_kernels.runtime.hooks import Interface, call_hook, hook_arguments, w
 from nocsim_kernels.runtime.jit import kernel, signed
 from nocsim_kernels.state.network import TIME_BITS
 from nocsim_kernels.state.scheduling import (
-    CALL,
     EDF,
     FAR,
     FIFO,
@@ -93,5 +92,4 @@ RANK = Interface(
     keep_rank,
     lambda call: whose(call.router, call.now, call.packet),
     returns_integer=True,
-    call=CALL,
 )

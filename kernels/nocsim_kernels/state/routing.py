@@ -24,7 +24,9 @@ OPTION = record(port="i8", vcs="i8")
 ROUTING_CALL = record(
     **dict.fromkeys(("router", "in_port", "in_vc", "destination", "offers"), "i8"),
     # Only a user's function has the rest. `now` is -1 outside a run
-    **dict.fromkeys(("source", "traffic_class", "flits", "hops", "word", "now", "plane"), "i8"),
+    **dict.fromkeys(
+        ("source", "traffic_class", "flits", "hops", "word", "now", "plane_start"), "i8"
+    ),
     **dict.fromkeys(("random", "draws", "questions"), "i8"),
 )
 CLASS_VCS = record(mask="i8", first="i8", count="i8")
@@ -47,8 +49,9 @@ class FunctionState(NamedTuple):
     draws: bool  # it calls `router.random`
     reads_credits: bool
     explores: bool
-    state: Changing  # [plane, router, word]
+    state: Changing  # [router of any plane, word]
     offered: Changing  # [offer, input VC]
+    has_offered: Changing  # one flag, which any thread may set: until then `offered` is all 0
     credits: Scratch  # [port within the router, VC]
     asked: Scratch
 

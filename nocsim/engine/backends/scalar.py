@@ -11,11 +11,10 @@ import numpy as np
 from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.backends.waves import TileOrders
 from nocsim.engine.state.arrays import build_states
-from nocsim.engine.state.links import plan_links
+from nocsim.engine.state.links import LONGEST_MAILBOX, plan_links
 from nocsim.engine.state.tiles import cut
 from nocsim.hooks.compiling import compile_hooks, raise_failure, sites
 from nocsim.plan import Plan
-from nocsim.plan.memory import LONGEST_MAILBOX
 from nocsim.topology.network import Integers
 from nocsim_kernels.drivers.cpu import run_tiles
 from nocsim_kernels.runtime.arrays import Array, leaves, with_arrays

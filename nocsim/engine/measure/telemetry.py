@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.state.monitor import most_entries_a_cycle
 from nocsim.files.spool import Spool
-from nocsim.plan.memory import most_entries_a_cycle
 from nocsim.results import observations as tables
 from nocsim.results.observations import AT_DESTINATION, AT_SOURCE, STALL_CAUSES, Observations
 from nocsim.results.tables import Column

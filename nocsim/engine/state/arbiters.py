@@ -6,8 +6,10 @@ import numpy as np
 
 from nocsim.config.router import Priority, Router
 from nocsim.hooks.compiling import hooks_for
+from nocsim.hooks.loading import load
 from nocsim.plan import Plan
 from nocsim.plan.ports import vc_bits
+from nocsim_kernels.router.allocators.priority import ARBITER
 from nocsim_kernels.state import arbiters as layout
 
 FEWEST_STATE_WORDS = 4
@@ -15,7 +17,7 @@ FEWEST_STATE_WORDS = 4
 
 def build_arbiters(plan: Plan, contenders: int) -> layout.Arbiters:
     router, network, traffic = plan.options or Router(), plan.network, plan.scenario.traffic
-    functions = plan.arbiter_functions
+    functions = [load("router.arbiter", router.arbiter, ARBITER)] if router.arbiter else []
     policy = -1 if functions else get_args(Priority).index(router.priority)
     classes = np.zeros(len(traffic), layout.REQUEST)
     classes["traffic_class"] = np.arange(len(traffic))

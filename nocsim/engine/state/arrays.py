@@ -5,30 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.base.limits import require_memory
+from nocsim.base.errors import InputError
 from nocsim.engine.state.arbiters import build_arbiters
 from nocsim.engine.state.egress import build_egress
 from nocsim.engine.state.fabric import build_fabric
-from nocsim.engine.state.links import Links, link_state
+from nocsim.engine.state.links import Links, link_state, plan_links
+from nocsim.engine.state.memory import require_room, run_bytes
 from nocsim.engine.state.messages import build_messages
 from nocsim.engine.state.monitor import build_monitor
 from nocsim.engine.state.options import build_options
 from nocsim.engine.state.scheduling import build_schedule
 from nocsim.engine.state.sources import source_state
-from nocsim.engine.state.tiles import lay_tiles
+from nocsim.engine.state.tiles import cut, lay_tiles
 from nocsim.engine.state.transport import build_transport
 from nocsim.hooks.compiling import compile_hooks
 from nocsim.plan import Plan
 from nocsim.plan.changes import Layout
-from nocsim.plan.classes import streams
-from nocsim.plan.memory import flow_rows, memory_bytes, require_room
+from nocsim.plan.classes import flow_rows, streams
+from nocsim.plan.memory import PROGRAM_BYTES
 from nocsim.plan.ports import vc_bits
 from nocsim.plan.routing import kernel_routing
 from nocsim.plan.routing_function import with_function
 from nocsim.plan.variant import choose_variant
 from nocsim.topology.network import Integers
 from nocsim_kernels.nic.messages.entry import begin_graphs
-from nocsim_kernels.runtime.arrays import Array, Usage, leaves, with_arrays
+from nocsim_kernels.runtime.arrays import Array, Usage, with_arrays
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state import network as layout
 from nocsim_kernels.state.network import State
@@ -38,14 +39,34 @@ from nocsim_kernels.stats.histogram import BUCKETS
 CACHE_LINE_BYTES = 128
 
 
-def build_states(
-    plan: Plan,
-    links: Links,
-    tile_bounds: Integers,
-    threads: int,
-) -> list[State]:
-    """One for each thread."""
-    require_room(plan)
+def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) -> list[State]:
+    """One for each thread, ready to be stepped."""
+    state = _build_state(plan, links, tile_bounds)
+    require_room(plan, state, threads)
+    states = [with_arrays(state, _for_a_thread) for _ in range(threads)]
+    if plan.first_rows[0] < plan.first_rows[-1]:
+        begin_graphs(View(states[0]), plan.first_rows[0], plan.first_rows[-1])
+    return states
+
+
+def memory_bytes(plan: Plan) -> int:
+    """The peak of a run on one thread."""
+    state = _build_state(plan, plan_links(plan), cut(plan.network, 1, None))
+    return PROGRAM_BYTES + run_bytes(plan, state).total()
+
+
+def _build_state(plan: Plan, links: Links, tile_bounds: Integers) -> State:
+    try:
+        state = _lay_out(plan, links, tile_bounds)
+    except MemoryError as error:
+        raise InputError(
+            f"this scenario needs more memory than this machine has: {error}"
+        ) from None
+    compile_hooks(state)
+    return state
+
+
+def _lay_out(plan: Plan, links: Links, tile_bounds: Integers) -> State:
     network, ports, vcs = plan.network, plan.ports, plan.network.most_vcs
     variant = choose_variant(plan)
     header = variant.header
@@ -82,7 +103,7 @@ def build_states(
     ways = max(plan.options.input_speedup, plan.options.output_speedup) if plan.options else 1
     scratch = _thread_state(tile_ports, vcs, signals, ways)
     bids, arbiters = len(scratch["bid"]), len(scratch["best"])
-    state = State(
+    return State(
         monitor=build_monitor(plan, tile_bounds) if variant.monitor else None,
         source_queues=variant.source_queues or None,
         output_queues=plan.has_output_queues if variant.output_queues else None,
@@ -102,18 +123,6 @@ def build_states(
         **scratch,
         **_statistics(plan),
     )
-    compile_hooks(state)
-    if threads > 1:  # adding the threads' counts up takes as much again
-        own = sum(
-            x.nbytes for _, x, usage in leaves(state) if Usage.SAVED | Usage.BY_CPU_THREAD in usage
-        )
-        require_memory(
-            memory_bytes(plan) + 2 * (threads - 1) * own, f"this scenario, on {threads} threads,"
-        )
-    states = [with_arrays(state, _for_a_thread) for _ in range(threads)]
-    if plan.first_rows[0] < plan.first_rows[-1]:
-        begin_graphs(View(states[0]), plan.first_rows[0], plan.first_rows[-1])
-    return states
 
 
 def _buffer_state(plan: Plan, links: Links, vcs: int) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.engine.state.fabric import queues_credits
+from nocsim.engine.state.memory import allocate
 from nocsim.plan import Plan
-from nocsim.plan.memory import LONGEST_MAILBOX
 from nocsim.plan.ports import FROM_NODE, Ports
 from nocsim.plan.variant import is_gated
 from nocsim.topology.network import UNWIRED, Integers
@@ -16,6 +16,7 @@ from nocsim_kernels.runtime.machine import SCAN
 from nocsim_kernels.state.messages import FAR_CYCLES
 from nocsim_kernels.state.network import CREDITS, FLITS, GATE, LANE, NEVER, REPLAY, RETRY, TIME_BITS
 
+LONGEST_MAILBOX = 32
 MOST_LOOKAHEAD = FAR_CYCLES
 
 
@@ -89,6 +90,8 @@ def link_state(ports: Ports, links: Links) -> dict[str, Any]:
     mail = np.zeros(links.horizon * len((FLITS, CREDITS)) * stride, np.uint8)
     lane_of = np.zeros(2 * count if len(links.lane) else 0, np.int32)
     lane_of[ports.peer[links.lane["receiver"]] * 2 + links.lane_signal] = np.arange(len(links.lane))
+    lane_slot = allocate(links.lane["size"].sum(), np.int64)
+    lane_slot[:] = NEVER
     retry_of = np.zeros(count if len(links.retry) else 0, np.int32)
     retry_of[links.retry["port"]] = np.arange(len(links.retry))
     return {
@@ -98,7 +101,7 @@ def link_state(ports: Ports, links: Links) -> dict[str, Any]:
         "lookahead": links.lookahead,
         "lane": links.lane,
         "lane_of": lane_of,
-        "lane_slot": np.full(links.lane["size"].sum(), NEVER),
+        "lane_slot": lane_slot,
         "gate": np.zeros(count if links.gated else 0, GATE),
         "retry": links.retry,
         "retry_of": retry_of,

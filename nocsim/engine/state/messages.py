@@ -8,6 +8,7 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_MESSAGES
 from nocsim.engine.state.graphs import Edges, fill_rows, link_rows
+from nocsim.engine.state.memory import allocate
 from nocsim.plan import Plan
 from nocsim.plan.multicast import plan_trees
 from nocsim.plan.ports import vc_bits
@@ -86,7 +87,7 @@ def _classes(plan: Plan) -> Array:
 
 
 def _messages(plan: Plan) -> tuple[Array, Edges]:
-    message = np.zeros(plan.first_rows[-1] + 1, layout.MESSAGE)
+    message = allocate(plan.first_rows[-1] + 1, layout.MESSAGE)
     edges = link_rows(plan, message)
     for place, each in enumerate(plan.classes):
         if each.placed:

@@ -3,9 +3,14 @@
 import numpy as np
 
 from nocsim.plan import Plan
-from nocsim.plan.memory import log_entries
 from nocsim.topology.network import Integers
 from nocsim_kernels.state import monitor as layout
+
+LOG_ENTRIES = 2**16
+"""Of telemetry, at least; a large network's logs hold what it can add in LOG_CYCLES."""
+
+
+LOG_CYCLES = 4
 
 
 def build_monitor(plan: Plan, tile_bounds: Integers) -> layout.Monitor:
@@ -29,3 +34,15 @@ def build_monitor(plan: Plan, tile_bounds: Integers) -> layout.Monitor:
         packet_log=np.zeros(packets, layout.PACKET_ENTRY),
         hop_log=np.zeros(hops, layout.HOP_ENTRY),
     )
+
+
+def most_entries_a_cycle(plan: Plan) -> tuple[int, int]:
+    """In each log of telemetry. No port passes more packets than flits."""
+    asked, rounds = plan.scenario.telemetry, int(plan.ports.kinds["rounds"].max())
+    arrivals, departures = len(plan.ports.nodes) * rounds, len(plan.ports.peer) * rounds
+    return arrivals * asked.packets, (arrivals + departures) * (asked.traced_fraction > 0)
+
+
+def log_entries(plan: Plan) -> list[int]:
+    """The length of the log of packets, and that of the log of hops."""
+    return [x and max(LOG_ENTRIES, x * LOG_CYCLES) for x in most_entries_a_cycle(plan)]

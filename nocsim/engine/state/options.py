@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from nocsim.config.router import SPEEDUPS, Allocator, Router, Switching
+from nocsim.engine.state.memory import allocate
 from nocsim.plan import Plan
 from nocsim.plan.ports import vc_bits
 from nocsim_kernels.runtime.arrays import Array
@@ -41,7 +42,7 @@ def build_options(plan: Plan, bids: int, arbiters: int) -> layout.Options:
 
 def _ways(plan: Plan, ways: int, bits: int) -> Array:
     network = plan.network
-    way = np.zeros((network.ports, ways), layout.WAY)
+    way = allocate((network.ports, ways), layout.WAY)
     way["first_port"] = network.first_port[network.router_of, None]
     way["radix"] = np.diff(network.first_port)[network.router_of, None]
     way["in_turn"] = way["out_turn"] = way["first_port"] * ways

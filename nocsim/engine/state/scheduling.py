@@ -8,6 +8,7 @@ from nocsim.config.scheduling import InterleavedPifo, SpPifo
 from nocsim.config.scheduling.approximations import Approximation
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.config.scheduling.rank import program_of, words_used
+from nocsim.engine.state.memory import allocate
 from nocsim.hooks.compiling import hooks_for
 from nocsim.hooks.loading import Loaded
 from nocsim.plan import Plan
@@ -41,7 +42,7 @@ def build_schedule(plan: Plan, sources: int) -> layout.Schedule:
         row["words"] = max(words)
     queue, sizes = _queues(plan, scheduler)
 
-    counter = np.zeros(sizes["counter"], np.int64)
+    counter = allocate(sizes["counter"], np.int64)
     for number, each in enumerate(schedulers):
         start, firsts = _counters(each), queue["first_counter"][queue["scheduler"] == number]
         counter[firsts[:, None] + np.arange(len(start))] = start

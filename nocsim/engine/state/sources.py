@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nocsim.plan import Plan
-from nocsim.plan.classes import PlannedClass
-from nocsim.plan.memory import flow_rows
+from nocsim.plan.classes import PlannedClass, flow_rows
 from nocsim.topology.network import Integers
 from nocsim.workload.base import Pattern, RandomTraffic
 from nocsim_kernels.core.random import BURST, DRAW_BITS, PACKET_GAP, SILENCE

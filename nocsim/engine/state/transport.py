@@ -7,9 +7,10 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.config.pacing import Units
 from nocsim.config.recovery import GoBackN, Selective
+from nocsim.engine.state.memory import allocate
 from nocsim.hooks.compiling import hooks_for
 from nocsim.plan import Plan
-from nocsim.plan.memory import MOST_PAIRS, flow_rows
+from nocsim.plan.classes import flow_rows
 from nocsim.plan.ports import TO_NODE
 from nocsim.plan.transport import STAMP_FIELDS, PlannedRecovery, lanes, paces_messages
 from nocsim.workload import Feedback, Traffic
@@ -22,6 +23,8 @@ from nocsim_kernels.state.fabric import ONE
 from nocsim_kernels.state.messages import NONE, Messages
 from nocsim_kernels.state.network import NEVER
 
+MOST_PAIRS = 2**24
+"""Of nodes, in all classes of random traffic, for which reordering is counted."""
 TIMEOUT_ROUND_TRIPS = 64
 FLITS_FOR_A_FLIT_OF_ACK = 128
 SCHEME_NAMES = [each.__name__.rpartition(".")[2] for each in SCHEMES]
@@ -114,7 +117,7 @@ def build_transport(plan: Plan, messages: Messages, sources: Array) -> layout.Tr
     classes["has_flows"] = plan.has_flows
     flows = rows * classes["has_flows"]
     classes["first_flow"] = flows.cumsum() - flows - plan.first_rows[:-1]
-    flow, packets = np.zeros(flows.sum(), layout.FLOW), 0
+    flow, packets = allocate(flows.sum(), layout.FLOW), 0
     for place in np.flatnonzero(classes["recovery"] == layout.SELECTIVE).tolist():
         counts = -(-messages.message["flits"][plan.rows_of(place)] // traffic[place].packet_flits)
         own = flow[plan.first_rows[place] + classes["first_flow"][place] :][: len(counts)]

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
-from nocsim.analysis import check
 from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.engine.backends.scalar import Simulator
 from nocsim.engine.control.build import build
+from nocsim.engine.control.check import check
 from nocsim.engine.control.run import run
 from nocsim.hooks.loading import source_texts
 from nocsim.hooks.users_code import users_modules

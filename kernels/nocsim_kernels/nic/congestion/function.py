@@ -6,7 +6,7 @@ from nocsim_kernels.core.clock import CYCLE
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.hooks import Interface, fail, hook_arguments
 from nocsim_kernels.runtime.jit import kernel
-from nocsim_kernels.state.congestion import CALL, LEAST_RATE, UNLIMITED
+from nocsim_kernels.state.congestion import LEAST_RATE, UNLIMITED
 from nocsim_kernels.state.fabric import ONE
 from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import NEVER
@@ -79,4 +79,4 @@ def _place(call: Record) -> str:
     return f"at node {event.source} at cycle {call.now:,}{whose}"
 
 
-PACING = Interface(("event", "flow"), _arguments, _after, _place, call=CALL)
+PACING = Interface(("event", "flow"), _arguments, _after, _place)

@@ -8,7 +8,7 @@ from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.hooks import Interface, call_hook, hook_arguments, whose
 from nocsim_kernels.runtime.jit import arbiters_only, at, dispatch, kernel, signed
 from nocsim_kernels.scheduling.programs import keep_rank
-from nocsim_kernels.state.arbiters import ARBITER_CALL, ROUTER_LISTS, Arbiters
+from nocsim_kernels.state.arbiters import ROUTER_LISTS, Arbiters
 from nocsim_kernels.state.network import State
 
 LEVEL_BITS = 29
@@ -89,5 +89,4 @@ ARBITER = Interface(
     keep_rank,
     lambda call: whose(call.request.router, call.now, call.request),
     returns_integer=True,
-    call=ARBITER_CALL,
 )
