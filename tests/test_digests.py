@@ -42,8 +42,20 @@ DIGESTS = {
     "failure": "c94502489596cfc289375ecb2d204227",
     "everything": "82230bc6704df9280243d11059624145",
 }
+EXACT = (
+    *("package", "dragonfly with UGAL", "butterfly", "output queues", "stalls", "oldest first"),
+    *("speed-up", "multicast", "HPCC"),
+)
+"""Each takes a compile. Between them they have each feature, and lack each."""
 
 
 @pytest.mark.parametrize("name", PINNED)
 def test_a_run_keeps_its_digest(name):
+    assert quietly(PINNED[name]).digest == DIGESTS[name]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EXACT)
+def test_so_it_does_with_only_its_own_features_compiled(name, monkeypatch):
+    monkeypatch.setenv("NOCSIM_KERNELS", "exact")
     assert quietly(PINNED[name]).digest == DIGESTS[name]

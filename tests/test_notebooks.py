@@ -45,10 +45,18 @@ def test_a_notebook_runs_and_shows_tables_and_pictures(path, tmp_path):
     assert {"text/html", "image/png"} <= {kind for cell in cells for kind in shown(cell)}
 
 
+def test_each_hook_of_the_notebook_is_short():
+    cells = nbformat.read(NOTEBOOKS[0].with_name("hooks.ipynb"), 4).cells
+    lines = [cell.source.count("\n") + 1 for cell in cells if cell.source.startswith("def ")]
+    assert len(lines) == 3
+    assert max(lines) <= 25
+
+
 @pytest.mark.slow
 def test_a_plot_shows_once_with_or_without_pyplot_and_a_run_shows_a_bar(tmp_path):
     sources = [
-        "import nocsim as ns\nns.engine.progress.QUIET_SECONDS = -1\n"
+        "import nocsim as ns\nfrom nocsim.engine.control import progress\n"
+        "progress.QUIET_SECONDS = -1\n"
         "r = ns.run(ns.example('mesh'))",
         "ns.plot.tail(r)",
         "r.plot()",

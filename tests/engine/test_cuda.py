@@ -12,7 +12,7 @@ import nocsim as ns
 from nocsim.engine.backends import cuda as device
 from nocsim.results.tables import columns_of
 from nocsim_kernels.runtime import machine
-from tests.hooks.examples import PACED
+from tests.hooks.examples import HOOKED
 from tests.support.short_runs import scenario
 
 MESH = scenario(ns.Mesh(shape=(3, 2)), ns.Uniform(load=0.4), cycles=64, warmup=16)
@@ -122,10 +122,13 @@ class TestOnDevice:
         assert [outcome(each) for each in results] == [outcome(ns.run(x)) for x in scenarios]
         assert [len(batch.runs) for batch in batches] == [5, 1, 2]
 
-    def test_a_users_function_is_refused_by_name(self):
-        own = MESH.replace(scheduler=ns.Pifo(rank=lambda packet, now, state: now))
-        with pytest.raises(ns.InputError, match=r"scheduler\.rank is your own function"):
-            ns.run(own, backend="cuda")
+    def test_hooks_give_the_digest_and_the_counters_of_the_cpu(self, monkeypatch):
+        monkeypatch.setenv("NOCSIM_KERNELS", "exact")
+        result, expected = ns.run(HOOKED, backend="cuda"), ns.run(HOOKED)
+        assert (result.digest, result.counters) == (expected.digest, expected.counters)
+        wrong = HOOKED.with_settings({"routing.parameters.most_hops": 1})
+        with pytest.raises(ns.InputError, match=r"offers nothing.*at router \d at cycle \d+"):
+            ns.run(wrong, backend="cuda")
 
     def test_a_network_too_large_for_the_device_is_refused(self, monkeypatch):
         monkeypatch.setattr(device.cuda_driver(), "device_bytes", lambda: 1000)

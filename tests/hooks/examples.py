@@ -86,3 +86,26 @@ PACED = ns.Scenario(
         ns.Uniform(load=0.2, stop_cycle=200, pacing=wavering),
     ],
 )
+
+
+def in_turns(packet, router, offer, counters, most_hops=99, costs=(0.5, 1.5)):
+    """West first, and otherwise x and y by turns. It uses one of each thing that a hook has."""
+    east, north = packet.destination_x - router.x, packet.destination_y - router.y
+    router.state[0] += 1
+    packet.word += router.random(3) + router.credits(router.previous)
+    counters.sum += packet.word + int(costs[router.coordinates[1] % 2])
+    if packet.hops >= most_hops:
+        return
+    if east < 0 or not north or (east and router.state[0] % 2):
+        offer.hop(router.beside(x=1 if east > 0 else -1), range(router.vcs))
+    else:
+        offer.hop(router.beside(y=1 if north > 0 else -1))
+
+
+HOOKED = ns.Scenario(
+    topology=ns.Mesh(shape=(3, 2)),
+    routing=ns.Hook(function=in_turns, parameters={"most_hops": 99}),
+    router=ns.Router(arbiter=oldest_first),
+    scheduler=ns.Pifo(rank=lambda packet, now, state: -packet.destination, at=["sources"]),
+    traffic=PACED.traffic,
+)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from tests.hooks.examples import BUSY, minimal, o1turn, west_first, xy
+from tests.hooks.examples import BUSY, in_turns, minimal, o1turn, west_first, xy
 from tests.support.message_runs import quietly, random_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
@@ -90,16 +90,6 @@ def yx_from_some_sources(packet, router, offer):
 @pytest.mark.parametrize("function", [yx_at_one_level_of_credits, yx_from_some_sources])
 def test_the_proof_misses_no_rare_turn(function):
     assert len(ns.check(BUSY.replace(routing=function)).deadlock) >= 4
-
-
-def in_turns(packet, router, offer):
-    """West first, where a router sends its packets along x and along y by turns."""
-    east, north = packet.destination_x - router.x, packet.destination_y - router.y
-    router.state[0] += 1
-    if east < 0 or not north or (east and router.state[0] % 2):
-        offer.hop(router.beside(x=1 if east > 0 else -1))
-    else:
-        offer.hop(router.beside(y=1 if north > 0 else -1))
 
 
 def test_a_router_keeps_its_state_and_then_check_claims_no_proof():

@@ -105,23 +105,26 @@ def try_hook(site: Any, number: int) -> None:
 def _went_wrong(typing_context: Any, site: Any, number: Any, address: Any) -> Any:
     entry, linked = types.none(site, types.int64), site.fields["hooks"][0].fields["linked"][0]
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        convention, values = context.call_conv, arguments[:2]
-        if linked == types.none:
-            kind = convention.get_function_type(entry.return_type, entry.args)
-            callee = builder.inttoptr(arguments[2], kind.as_pointer())
-            return convention.call_function(builder, callee, types.none, entry.args, values)[
-                0
-            ].is_error
-        functions = linked.functions
-        compiled = context.compile_subroutine(
-            builder, lambda s, n: dispatch(functions, n, s, n), entry, caching=False
-        )
-        return context.call_internal_no_propagate(builder, compiled.fndesc, entry, values)[
-            0
-        ].is_error
+    def by_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.call_conv.get_function_type(types.none, entry.args)
+        callee, values = builder.inttoptr(arguments[2], kind.as_pointer()), arguments[:2]
+        status, _ = context.call_conv.call_function(builder, callee, types.none, entry.args, values)
+        return status.is_error
 
-    return types.boolean(site, types.int64, types.int64), generate
+    def by_name(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        from unittest.mock import patch
+
+        functions = linked.functions
+        with patch.object(type(context), "enable_boundscheck", True):  # CUDA has no option for it
+            own = context.compile_subroutine(
+                builder, lambda s, n: dispatch(functions, n, s, n), entry, caching=False
+            )
+        status, _ = context.call_internal_no_propagate(builder, own.fndesc, entry, arguments[:2])
+        return status.is_error
+
+    return types.boolean(
+        site, types.int64, types.int64
+    ), by_address if linked == types.none else by_name
 
 
 def further_arguments(names: list[str], parameters: ViewType, counters: np.dtype[np.void]) -> Any:
