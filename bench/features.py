@@ -25,9 +25,7 @@ CASES: dict[str, dict[str, Any]] = {
     "stfq": {"scheduler": ns.Pifo(rank="stfq")},
     "stfq as a user's function": {"scheduler": ns.Pifo(rank=fair_queueing)},
     "oldest first": {"router": ns.Router(priority="age")},
-    "the same, as a function": {
-        "router": {"arbiter": lambda request, now, state: request.created}
-    },
+    "the same, as a function": {"router": {"arbiter": lambda request, now, state: request.created}},
 }
 
 

@@ -13,7 +13,7 @@ from nocsim.engine.control import stepper
 from nocsim.extend import Pattern
 from nocsim.results.tables import columns_of
 from nocsim_kernels.runtime.arrays import leaves
-from tests.hooks.examples import PACED
+from tests.hooks.examples import HOOKED
 from tests.support.probe import simulator
 from tests.support.random_scenarios import random_faulty_scenario, random_scenario
 from tests.support.short_runs import scenario
@@ -29,7 +29,7 @@ SCENARIOS = {
     "watched": MESH.replace(telemetry=WATCHED),
     "by slack": MESH.replace(traffic=TWO, scheduler=ns.Pifo(rank="lstf")),
     "own rank": MESH.replace(scheduler=ns.Pifo(rank=lambda packet, now, state: -packet.hops)),
-    "own pacing": PACED,
+    "hooks": HOOKED,
     "queues": MESH.replace(
         traffic=TWO, router=ns.Router(queueing="output"), scheduler=ns.SpPifo(rank="stfq")
     ),

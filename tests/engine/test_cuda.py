@@ -65,7 +65,6 @@ SCENARIOS = {
         traffic=ns.Incast(bytes=1024, pacing=ns.Hpcc(), recovery=ns.GoBackN(timeout_cycles=80)),
         telemetry=ns.Telemetry(traced_fraction=1),
     ),
-    "own pacing": PACED,
     "everything": MESH.replace(
         topology=ns.Package(die=ns.Mesh(shape=(1, 3)), grid=(2, 1), link=LOSSY),
         router=ns.Router(queueing="output"),
