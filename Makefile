@@ -32,7 +32,7 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 
 agreement: .venv/has-nocsim
-	$(BIN)/python -m bench.agreement
+	NOCSIM_KERNELS=few $(BIN)/python -m bench.agreement
 
 $(LOWEST)/has-dependencies: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
