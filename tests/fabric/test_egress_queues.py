@@ -143,6 +143,14 @@ def test_adaptive_paths_even_out_output_queues():
     assert 2000 < adaptive < 2050 < spray
 
 
+def test_an_adaptive_path_takes_a_vc_that_its_own_link_has():
+    dies = [ns.Mesh(shape=(1, 1), router={"vcs": vcs}) for vcs in (2, 1, 2, 2)]
+    package = ns.Package(dies=dies, grid=(2, 2), link=ns.Link(flits_per_cycle=0.5))
+    traffic = [ns.Uniform(load=0.3, priority=x, stop_cycle=2000) for x in (0, 1)]
+    result = run(package, traffic, routing=ns.UpDown(paths="adaptive"))
+    assert result.status == "completed"
+
+
 @egress_queued
 def test_each_copy_arrives_as_soon_as_a_unicast_would(router):
     targets = [3, 12, 15, 5]
