@@ -50,7 +50,6 @@ _SIDE_PACKAGES = tuple(
         "router.stalls",
         "router.multicast",
         "link.losses",
-        "link.accounts",
         "router.egress_queued.shared_buffer",
         "router.egress_queued.egress",
         "router.egress_queued.paths",

@@ -75,3 +75,13 @@ def remove(queue: Record, slots: Array, number: int) -> None:
         remove_front(queue, slots, number)
         if slot.next != number:
             add_front(queue, slots, signed(slot.next))
+
+
+@kernel
+def set_apart(queue: Record, slots: Array, number: int) -> None:
+    """Give a packet a list to itself."""
+    slot = slots[at(number)]
+    if slot.next != number:
+        remove(queue, slots, number)
+        slot.next = slot.previous = number
+        add_front(queue, slots, number)

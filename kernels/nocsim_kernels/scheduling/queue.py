@@ -6,13 +6,12 @@ from nocsim_kernels.core.buffer import (
     kind_of,
     release,
     reserve,
-    with_credits,
 )
 from nocsim_kernels.core.clock import in_window
 from nocsim_kernels.link.gate import output_is_open
 from nocsim_kernels.link.transmit import send_flit
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.bits import first_from, trailing_zeros
+from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, kernel, output_queues_only, scheduled_only, signed
 from nocsim_kernels.runtime.machine import add
 from nocsim_kernels.scheduling.descriptors import serve_flit, serve_head
@@ -25,7 +24,7 @@ from nocsim_kernels.scheduling.order import (
     may_be_passed,
     scheduler_of,
 )
-from nocsim_kernels.scheduling.pifo import following, push, remove
+from nocsim_kernels.scheduling.pifo import following, push, remove, set_apart
 from nocsim_kernels.scheduling.slack import pass_on
 from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import State
@@ -114,10 +113,14 @@ def is_ready(s: State, slot: Record, now: int) -> bool:
 @kernel
 def open_vcs(s: State, slot: Record) -> int:
     """Those that its head could take now."""
-    port, credits = signed(slot.port), 1
-    if s.egress.queue[at(port)].whole_packets:
-        credits = min(signed(slot.flits_left), signed(kind_of(s, s.port[at(port)]).peer_depth))
-    return with_credits(s, port, signed(slot.permitted), credits)
+    port, credits = s.port[at(slot.port)], 1
+    if s.egress.queue[at(slot.port)].whole_packets:
+        credits = min(signed(slot.flits_left), signed(kind_of(s, port).peer_depth))
+    vcs = unseen = signed(slot.permitted & port.free_vcs)
+    while unseen:
+        v, unseen = trailing_zeros(unseen), without_first(unseen)
+        vcs ^= (s.vc[at(slot.port << s.vc_bits | v)].credits < credits) << v
+    return vcs
 
 
 @kernel
@@ -188,8 +191,7 @@ def send_head(s: State, queue: Record, number: int) -> None:
     slot = s.egress.slot[at(number)]
     v = first_from(open_vcs(s, slot), queue.vc_turn)
     slot.vc, queue.vc_turn = slot.port << s.vc_bits | v, v + 1
-    remove(queue, s.egress.slot, number)
-    push(s, queue, number)
+    set_apart(queue, s.egress.slot, number)
     reserve(s, slot.vc)
     slot.header.hops += kind_of(s, s.port[at(slot.port)]).hop
     place = claim_slot(s, slot.vc)
