@@ -7,7 +7,7 @@ from nocsim_kernels.core.terminals import plane_start
 from nocsim_kernels.routing.interface import ports_of
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, function_only, kernel, signed
-from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
+from nocsim_kernels.scheduling.queue import free_places, is_output_queued
 from nocsim_kernels.state.network import State
 from nocsim_kernels.state.routing import ANY_VC
 
@@ -66,7 +66,7 @@ def take_first_offer(s: State, vc: int) -> None:
         port, offered = first_port + f.offered[place, vc].port, signed(f.offered[place, vc].vcs)
         vcs = offered = own_lane(s, header.traffic_class, port, offered)
         if is_output_queued(s, vc):
-            vcs *= free_slots(s, port) > 0
+            vcs *= free_places(s, port) > 0
         else:
             needed = credits_needed(s, port, header, is_escaping)
             vcs = with_credits(s, port, vcs & safe, 1) | with_credits(s, port, vcs & ~safe, needed)

@@ -9,7 +9,7 @@ from nocsim_kernels.routing.second_look import is_better, looks_again
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import count_ones
 from nocsim_kernels.runtime.jit import adaptive_only, at, kernel
-from nocsim_kernels.scheduling.queue import free_slots, is_output_queued
+from nocsim_kernels.scheduling.queue import free_places, is_output_queued
 from nocsim_kernels.scheduling.reservation import is_lone, real_vcs, routing_vc
 from nocsim_kernels.state.network import State
 from nocsim_kernels.state.routing import FRESH, LONE_VC, Routing
@@ -73,7 +73,7 @@ def adapt(s: State, vc: int, now: int) -> None:
         port, vcs = option.port + plane_start(s, header), real_vcs(s, header, option.vcs)
         escape_is_direct |= port == escape
         if is_output_queued(s, vc):
-            room = free_slots(s, port)
+            room = free_places(s, port)
         else:
             needed = credits_needed(s, port, header, is_bound(s, vc)) if r.adaptive_vcs else 1
             vcs = with_credits(s, port, vcs, needed)

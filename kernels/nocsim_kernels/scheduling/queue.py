@@ -40,7 +40,7 @@ def is_output_queued(s: State, vc: int) -> bool:
 
 
 @output_queues_only(otherwise=0)
-def free_slots(s: State, port: int) -> int:
+def free_places(s: State, port: int) -> int:
     queue = s.egress.queue[at(port)]
     return max(signed(queue.places - queue.places_taken), 0)
 
