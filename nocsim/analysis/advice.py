@@ -19,7 +19,7 @@ from nocsim.plan.ports import FROM_NODE, NOWHERE, PortClass, headroom_needed, la
 from nocsim.routing.base import vc_range
 
 ENOUGH_FOR_ONE_VC = 0.75
-"""A lone VC that can use this share of its link passes. The default router gives it 4 in 5."""
+"""The share of its link that a lone VC needs to avoid a warning. The default router gives 0.8."""
 CHEAP_ROUTE_STEPS = 5_000_000
 CHEAP_CALLS = 20_000_000
 MOST_LINK_WARNINGS = 5
@@ -27,7 +27,7 @@ MOST_CHANNELS = 12
 
 
 def cheap_warnings(plan: Plan) -> tuple[str, ...]:
-    """Those of `check` that take no time to find."""
+    """The warnings of `check` that are quick to find."""
     warnings, plan = general_warnings(plan), plan.one_plane
     if plan.routes.safe:
         return warnings
@@ -81,11 +81,11 @@ def _traffic_warnings(plan: Plan) -> Iterator[str]:
 
 
 def _link_warnings(plan: Plan) -> Iterator[str]:
-    """One for each complaint, with an example of the links that it is about."""
+    """Warnings about links: one for each problem, with an example of the links that have it."""
     kinds: dict[str, list[int]] = {}
     for kind, port in enumerate(plan.ports.classes):
         if port.role != NOWHERE:
-            for complaint in (*_complaints(port, plan.longest_packet), *_too_few_vcs(plan, port)):
+            for complaint in (*_problems(port, plan.longest_packet), *_too_few_vcs(plan, port)):
                 kinds.setdefault(complaint, []).append(kind)
     for complaint, alike in kinds.items():
         ports = np.flatnonzero(np.isin(plan.ports.kind, alike))
@@ -93,7 +93,7 @@ def _link_warnings(plan: Plan) -> Iterator[str]:
         yield f"on the link {plan.port_name(ports[0])}{others}, {complaint}"
 
 
-def _complaints(port: PortClass, longest_packet: int) -> Iterator[str]:
+def _problems(port: PortClass, longest_packet: int) -> Iterator[str]:
     if lacks_headroom(port.turned(), longest_packet):
         needed = headroom_needed(port, longest_packet)
         yield f"packets can be lost; to lose none it needs pfc.headroom_flits = {needed}"
@@ -121,7 +121,7 @@ def _complaints(port: PortClass, longest_packet: int) -> Iterator[str]:
 
 
 def _too_few_vcs(plan: Plan, port: PortClass) -> Iterator[str]:
-    """For the longest packets to fill a wide link."""
+    """A warning if a link has too few VCs for the longest packets to fill it."""
     flits, rate = plan.longest_packet, port.out.flits_per_cycle
     if packet_limit(port, flits) == math.inf:
         return
@@ -144,7 +144,7 @@ def _too_few_vcs(plan: Plan, port: PortClass) -> Iterator[str]:
 
 
 def _vcs_in_reach(plan: Plan, port: PortClass, place: int) -> int:
-    """Those of a link that a class can use."""
+    """The number of a link's VCs that a class can use."""
     recovery, groups = plan.recoveries[place], plan.vc_groups
     if recovery and isinstance(recovery.scheme, GoBackN):
         return 1

@@ -15,7 +15,7 @@ from nocsim_kernels.runtime.view import View
 def cycles_alone(
     plan: Plan, place: int, sources: Integers, destinations: Integers, flits: Integers
 ) -> Integers:
-    """The first flit's way through an empty network, and the rest at its narrowest link's rate."""
+    """Each message's least latency: its head's at zero load, the rest at the narrowest link."""
     plan = plan.one_plane
     traffic, endpoint = plan.scenario.traffic[place], plan.scenario.endpoint
     pairs, pair = np.unique(sources.astype(np.int64) << 32 | destinations, return_inverse=True)

@@ -17,12 +17,12 @@ from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.routing import ANYWHERE, Routing
 
 MOST_CALLS = 1_000_000_000
-"""Of a user's routing function."""
+"""The most calls of a user's routing function that a proof may make."""
 
 
 @dataclass(frozen=True, eq=False)
 class ChannelGraph:
-    """Of an adaptive routing with an escape, only the escape is followed."""
+    """Channel loads and dependencies. An adaptive routing with an escape has only the escape's."""
 
     load: Rates
     """By port: flits a cycle, with a packet's options taken equally often."""
@@ -41,7 +41,7 @@ def route_steps(plan: Plan) -> int:
 
 
 def channel_graph(plan: Plan, most_calls: int = MOST_CALLS) -> ChannelGraph:
-    """Each group of VCs is followed by its own routes, with the traffic of its own classes."""
+    """Build the channel graph, following each group of VCs with its own routes and classes."""
     if plan.routes.function:
         return _explore(plan, most_calls)
     network, classes = plan.network, demands(plan)
@@ -102,7 +102,7 @@ def _follow(plan: Plan, routes: Routes, classes: list[Demand]) -> ChannelGraph:
 
 
 def _explore(plan: Plan, most_calls: int) -> ChannelGraph:
-    """Old and new routes are never in the network together, but one proof for both is simpler."""
+    """The channel graph of a routing function, for all layouts together, which is simpler."""
     layouts = plan.layouts or [Layout(plan.network, plan.routes)]
     found = [function_dependencies(plan, x.network, x.routes, most_calls) for x in layouts]
     edges = _edges(plan.network, np.bitwise_or.reduce([depends for depends, _ in found]))
@@ -124,7 +124,7 @@ def _has_known_load(routes: Routes) -> bool:
 
 
 def _distinct_vcs(routing: Routing, vcs: int) -> int:
-    """The first of each group of VCs that belong to the same sets."""
+    """A mask with one VC of each group of VCs that belong to the same sets."""
     sets = [routing.lower_vcs, routing.upper_vcs, *routing.vc_sets.tolist()]
     first = {tuple(each >> vc & 1 for each in sets): vc for vc in reversed(range(vcs))}
     return sum(1 << vc for vc in first.values())

@@ -1,4 +1,4 @@
-"""What can be known of a plan without a run."""
+"""The static analysis behind `check`: deadlock, zero-load latency and the throughput bound."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -21,15 +21,15 @@ class Check:
 
     deadlock_free: bool
     proof: str
-    """How that is known."""
+    """The reason for the verdict on deadlock, in words."""
     deadlock: tuple[str, ...]
-    """If it can deadlock: channels of which each may wait for the next."""
+    """A cycle of channels of which each may wait for the next, if the routing can deadlock."""
     zero_load_latency: float
-    """In cycles: the mean over the traffic's packets, each alone in the network."""
+    """The mean latency in cycles of the traffic's packets, each alone in the network."""
     zero_load_sampled: bool
     """Whether that mean is over a sample of the routes."""
     throughput_bound: float
-    """Any higher load saturates, with the classes in their present proportions."""
+    """The load above which the network saturates, with the classes in their present proportions."""
     bottleneck: str
     """The link that sets that bound; or the memory, engines, stride or shaper of a node."""
     memory_bytes: int
@@ -65,7 +65,7 @@ def verdict(found: Check) -> str:
 
 
 def check_rows(found: Check) -> list[tuple[str, str]]:
-    """Its figures in words, each with a label."""
+    """A check's figures as labelled lines of text."""
     sampled = ", from a sample of routes" if found.zero_load_sampled else ""
     return [
         ("zero-load latency", f"{found.zero_load_latency:,.2f} cycles{sampled}"),
@@ -76,7 +76,7 @@ def check_rows(found: Check) -> list[tuple[str, str]]:
 
 
 def analyse(scenario: Scenario, planned: Plan, memory_bytes: int) -> Check:
-    """`scenario` is as it was given."""
+    """Analyse a plan without running it. `scenario` is the one that the user gave."""
     whole, planned = planned, planned.one_plane
     routes, alone = planned.routes, zero_load(planned)
     found = (

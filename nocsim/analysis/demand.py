@@ -30,9 +30,9 @@ class Demand:
     packet_flits: int
     nodes: int
     start_cycles: int
-    """From a packet's creation until it may leave."""
+    """The cycles from a packet's creation until it may leave."""
     place: int
-    """Of its class."""
+    """The index of its class."""
 
     @cached_property
     def rates(self) -> Rates:
@@ -156,7 +156,7 @@ def _offers(plan: Plan) -> list[tuple[Pattern, float]]:
 
 
 def _while_on(planned: PlannedClass, start: int, stop: int) -> tuple[Pattern, float]:
-    """A class, or a pair of a matrix, counts for the share of these cycles in which it sends."""
+    """A class's pattern and load, scaled by the share of these cycles in which a source sends."""
     traffic, pattern = planned.traffic, planned.pattern
     if not isinstance(traffic, RandomTraffic):
         return pattern, planned.load

@@ -1,4 +1,4 @@
-"""The most hops between two nodes, by the shortest way."""
+"""A network's diameter: the most hops between two nodes, by the shortest way."""
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from nocsim.topology.blueprint import Blueprint
 from nocsim.topology.network import Integers
 
 MOST_STEPS = 30_000_000
-"""Searches × links, up to which every router with a node is searched from."""
+"""The most searches × links for an exact diameter. Beyond that, it is sampled."""
 SAMPLES = 4
 
 
 def diameter(topology: Topology, blueprint: Blueprint) -> tuple[int, bool]:
-    """The hops, and whether they are only the most in a sample. Unconnected pairs count as 0."""
+    """The diameter in hops, and whether it is from a sample. Unconnected pairs count as 0."""
     from scipy.sparse.csgraph import dijkstra
 
     if (grid := blueprint.grid) and _has_every_link(blueprint, grid.shape):

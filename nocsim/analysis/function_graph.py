@@ -23,7 +23,7 @@ UNBOUNDED = ("state", "now")
 def function_dependencies(
     plan: Plan, network: Network, routes: Routes, most_calls: int
 ) -> tuple[Array, str]:
-    """[input VC, output port within its router], and why some may be missing; or else ""."""
+    """The dependencies as [input VC, output port of its router], and why any may be missing."""
     assert routes.function
     names, bits = routes.function.loaded.names, vc_bits(network.most_vcs)
     routing = routing_to_follow(network, routes, plan.seed)
@@ -50,7 +50,7 @@ def function_dependencies(
     starts = np.zeros(len(sources := live if "source" in names else by_router), POSITION)
     starts["source"], starts["in_port"], starts["vcs"] = sources, FRESH, 1
     goals = live if "destination" in names else by_router
-    packets, header = [*_unlike_packets(plan, routes.function)], headers_to_follow(routes, 1)
+    packets, header = [*_distinct_packets(plan, routes.function)], headers_to_follow(routes, 1)
     if len(goals) * len(starts) * len(packets) > most_calls:
         budget[0] = -1
     searches = np.arange(len(starts)) * bool(names & {"source", "source_router"})
@@ -69,7 +69,7 @@ def function_dependencies(
     return depends.reshape(-1, depends.shape[2]), doubt
 
 
-def _unlike_packets(plan: Plan, routes: FunctionRoutes) -> Iterator[tuple[int, int]]:
+def _distinct_packets(plan: Plan, routes: FunctionRoutes) -> Iterator[tuple[int, int]]:
     """A class and a length for each kind of packet that the function can tell from the others."""
     kinds, names = {}, routes.loaded.names
     for place, each in enumerate(plan.classes):

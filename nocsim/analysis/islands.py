@@ -11,7 +11,7 @@ from nocsim.topology.network import Flags, Integers
 
 
 def islands(topology: Topology, dead_routers: Iterable[int] = ()) -> list[Integers]:
-    """List the live nodes of each part that a topology falls into, the largest part first.
+    """List the live nodes of each connected part of a topology, the largest part first.
 
     Unlike a scenario's faults, these may cut the network apart, or leave nothing of it.
     """

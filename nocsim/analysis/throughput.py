@@ -19,7 +19,7 @@ LINKS_TO_CUT_AT = 8
 
 class Limit(NamedTuple):
     scale: float
-    """The traffic cannot be more than so many times what it is."""
+    """The greatest factor by which the traffic can be scaled."""
     port: int
     """Of the links that set this limit, the one that is busiest for its capacity."""
 
@@ -79,10 +79,10 @@ def _link_limits(whole: Plan, classes: list[Demand], load: Rates, exact: bool) -
 
 
 def _cuts(plan: Plan, classes: list[Demand], load: Rates, room: Rates) -> Iterator[Limit]:
-    """Line the routers up in several ways, and try a cut at every place in each line."""
+    """The limits set by cuts, tried at every place in several orders of the routers."""
     ports, start, end = plan.network.channels()
     use = load[ports] / room[ports]
-    for key in _lines(plan, start[np.argsort(-use)], end[np.argsort(-use)]):
+    for key in _router_orders(plan, start[np.argsort(-use)], end[np.argsort(-use)]):
         levels, ascending = np.unique(key, return_inverse=True)
         for place in (ascending, len(levels) - 1 - ascending):
             wanted = sum(
@@ -95,7 +95,7 @@ def _cuts(plan: Plan, classes: list[Demand], load: Rates, room: Rates) -> Iterat
                 yield Limit(1 / strain[cut], int(ports[crossing[use[crossing].argmax()]]))
 
 
-def _lines(plan: Plan, start: Integers, end: Integers) -> Iterator[Integers | Rates]:
+def _router_orders(plan: Plan, start: Integers, end: Integers) -> Iterator[Integers | Rates]:
     """Orders of the routers: by each coordinate, and by which end of a busy link is nearer."""
     from scipy.sparse.csgraph import dijkstra
 

@@ -33,7 +33,7 @@ def _input_gap(port: PortClass) -> float:
 
 
 def _head_crossed(port: PortClass, flits: int, stores: bool) -> float:
-    """Under store-and-forward a head is routed while its packet comes in, and then takes a VC."""
+    """The cycles until a head crosses the switch. One that is stored is routed meanwhile."""
     cycles = _until_crossed(port, port.head_wait)
     if port.role == FROM_NODE or not stores:
         return cycles

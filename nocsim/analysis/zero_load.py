@@ -20,7 +20,6 @@ MOST_FLIT_HOPS = 200_000_000
 @dataclass(frozen=True, eq=False)
 class ZeroLoad:
     latency: float
-    """The mean over packets."""
     exact: bool
     """Whether every pair of source and destination was followed, and by its only kind of route."""
     load: Rates

@@ -1,4 +1,4 @@
-"""How nocsim says no, and how it says take care."""
+"""The error and the warning that nocsim raises."""
 
 import inspect
 import traceback

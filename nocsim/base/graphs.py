@@ -1,4 +1,4 @@
-"""Lists of edges as SciPy's sparse graphs. SciPy is slow to load, so that waits for a call."""
+"""Lists of edges as SciPy's sparse graphs. SciPy is slow to load, so it is imported on use."""
 
 from typing import Any
 

@@ -24,7 +24,7 @@ MAX_THREADS = 1024
 
 
 def machine_bytes() -> int:
-    """Physical memory, or the cap on this process or its container if that is lower."""
+    """The bytes of physical memory, or the cap on this process or its container if lower."""
     caps = [2**63]
     with suppress(AttributeError, ValueError):
         caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

@@ -1,4 +1,4 @@
-"""The base of every scenario object: frozen, strict about keys, and plain about mistakes."""
+"""The base of every scenario object: frozen, strict about keys, and with one-line errors."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ if TYPE_CHECKING:
 else:
 
     class _PlainErrors(type(BaseModel)):
-        """Makes `Router(vcs=0)` raise the one line that a file would get."""
+        """A metaclass by which `Router(vcs=0)` raises the one-line error that a file would get."""
 
         def __call__(cls, *unnamed, **fields):
             if unnamed:
@@ -97,7 +97,7 @@ else:
 
 
 class Table(dict[str, Any]):
-    """The settings of a model that remember its class, so that they build that class again."""
+    """A model's settings as a dictionary that remembers the class, to build that class again."""
 
     model: type[Any] | None = None
 
@@ -134,7 +134,7 @@ class Model(BaseModel, metaclass=_PlainErrors):
 
     @classmethod
     def _defined(cls, by_statement: bool) -> None:
-        """Called for each new class."""
+        """Do any set-up that a new subclass needs."""
 
     @classmethod
     def _class_for(cls, fields: Mapping[str, Any]) -> type[Self]:

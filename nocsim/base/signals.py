@@ -13,7 +13,7 @@ TERMINATED = 128 + signal.SIGTERM
 
 
 def exit_at_once(status: int) -> NoReturn:
-    """Python's own exit is not safe while a compiler is at work in another thread."""
+    """End the process at once. Python's own exit is not safe while another thread compiles."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):
             stream.flush()
@@ -22,7 +22,7 @@ def exit_at_once(status: int) -> NoReturn:
 
 @contextmanager
 def sigterm_as_ctrl_c() -> Iterator[None]:
-    """SIGTERM does in this block what Ctrl-C would, and ends the process after the block.
+    """Treat SIGTERM as Ctrl-C within this block, and end the process after the block.
 
     A handler that is already there stays, whether it is an outer block's or the program's own.
     """

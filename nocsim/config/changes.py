@@ -1,4 +1,4 @@
-"""What happens to the network during a run."""
+"""Timed changes: failures and reconfigurations during a run."""
 
 from typing import Literal, Self
 
@@ -9,24 +9,24 @@ from nocsim.base.model import Component, Index, Integer
 
 
 class Change(Component):
-    """Routes follow it: all sources hold back, the network empties, and new routes take over."""
+    """A timed change to the network. Sources pause, the network drains, and new routes start."""
 
     start_cycle: Integer = Field(ge=0, le=MAX_CYCLES)
-    """When it happens."""
+    """The cycle in which it happens."""
     links: tuple[tuple[Index, Index], ...] = ()
-    """Each as the routers at its ends. It stands for both directions, and any parallel links."""
+    """The links, each as the routers at its ends: both directions, and any parallel links."""
 
 
 class Failure(Change):
-    """Links and routers die. Packets that are sent into them, or can get nowhere, are lost."""
+    """A failure of links and routers. Packets that are sent into them, or are cut off, are lost."""
 
     kind: Literal["failure"] = "failure"
     routers: tuple[Index, ...] = ()
-    """Those that die, with all their links."""
+    """The routers that fail, with all their links."""
     stop_cycle: Integer | None = Field(default=None, ge=1, le=MAX_CYCLES)
-    """When they return. Default: never."""
+    """The cycle in which they return. Default: never."""
     reroute_cycles: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
-    """From their death, and from their return, until routes begin to follow."""
+    """The delay from the failure, and from the return, until rerouting begins."""
 
     @model_validator(mode="after")
     def _something_dies_for_a_while(self) -> Self:
@@ -38,9 +38,9 @@ class Failure(Change):
 
 
 class Reconfiguration(Change):
-    """Optical circuits are switched. The topology has all that can be made, and `links` lists those
-    that are lit from now on. Those that only other reconfigurations list go dark."""
+    """A switching of optical circuits. The topology has all that can be made; `links` lists those
+    that are lit from `start_cycle`. Those that only other reconfigurations list go dark."""
 
     kind: Literal["reconfiguration"] = "reconfiguration"
     dead_cycles: Integer = Field(default=0, ge=0, le=MAX_CYCLES)
-    """For which the sources still hold back, once the network is empty."""
+    """The cycles for which the sources stay paused, once the network is empty."""

@@ -1,4 +1,4 @@
-"""Dies on clocks of their own."""
+"""The clock periods of dies that have clocks of their own."""
 
 from nocsim.base.errors import InputError
 from nocsim_kernels.state.network import TIME_BITS

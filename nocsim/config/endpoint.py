@@ -17,19 +17,19 @@ class Endpoint(Model):
     ports: Integer = Field(default=1, ge=1, le=64)
     """Links between each node and its router."""
     port_choice: Literal["free", "random"] = "free"
-    """With several ports, each that is free takes the next packet; or else a class sends one
+    """How a node picks among its ports: each free one takes the next packet; or a class sends one
     packet at a time, by a port drawn at random."""
     interleaves: bool = True
-    """Classes take turns flit by flit; or else a node sends a packet at a time: replies first,
-    from the cycle after they are ready, and among replies or requests the oldest first."""
+    """Whether classes take turns flit by flit. If not, a node sends a packet at a time: replies
+    first, from the cycle after they are ready, and among replies or requests the oldest first."""
     outstanding: Integer | None = Field(default=None, ge=1, le=2**20)
     """Requests of all classes together that a node may have unanswered."""
     engines: Integer = Field(default=1, ge=1, le=2**20)
     """Messages of each class that a node sends at once, in turns of a packet."""
     send_cycles: Integer = Field(default=0, ge=0, le=MAX_LATENCY_CYCLES)
-    """For which an engine works on a message before its first packet can leave."""
+    """The cycles that an engine works on a message before its first packet can leave."""
     receive_cycles: Integer = Field(default=0, ge=0, le=MAX_LATENCY_CYCLES)
-    """For which an engine works on a message that has arrived, before it is complete."""
+    """The cycles that an engine works on a message that has arrived, before it is complete."""
 
 
 class Memory(Model):
@@ -39,15 +39,15 @@ class Memory(Model):
     """
 
     nodes: tuple[Index, ...] = Field(min_length=1)
-    """Each has this bandwidth and latency to itself."""
+    """The nodes, each of which has this bandwidth and latency to itself."""
     flits_per_cycle: Real | None = Field(default=None, ge=FEWEST_FLITS_PER_CYCLE, le=2**20)
     """Bandwidth, of reads and writes together."""
     gbytes_per_s: Real | None = Field(default=None, gt=0, le=1e15)
-    """Instead of `flits_per_cycle`."""
+    """Bandwidth in GB/s, instead of `flits_per_cycle`."""
     latency_cycles: Integer | None = Field(default=None, ge=0, le=MAX_LATENCY_CYCLES)
-    """Added to each access, without holding up the next. Default: 0."""
+    """The latency of each access, which does not hold up the next. Default: 0."""
     latency_ns: Real | None = Field(default=None, ge=0, le=1e15)
-    """Instead of `latency_cycles`. It is rounded up to whole cycles."""
+    """Latency in ns, instead of `latency_cycles`. It is rounded up to whole cycles."""
 
     @model_validator(mode="after")
     def _one_unit_each(self) -> Self:

@@ -33,12 +33,12 @@ class Pfc(Model):
     """Priority flow control: instead of returning credits, a router pauses and resumes each VC."""
 
     pause_flits: Integer | None = Field(default=None, ge=1, le=2**24)
-    """It pauses a VC of which it holds so many. Default: two packets above `resume_flits`."""
+    """The flits held of a VC at which it pauses. Default: two packets above `resume_flits`."""
     resume_flits: Integer | None = Field(default=None, ge=0, le=2**24)
-    """It resumes at so many. Default: two packets below `pause_flits` if that is given, or else
+    """The flits at which it resumes. Default: two packets below `pause_flits` if given, or else
     what the link carries in a round trip."""
     headroom_flits: Integer | None = Field(default=None, ge=0, le=2**24)
-    """Room for what still arrives. A packet that does not fit is lost. Default: enough."""
+    """Room for flits that arrive after a pause. A packet beyond it is lost. Default: enough."""
     response_ns: Real = Field(default=0.0, ge=0, le=1e6)
     """The sender's time to act on a pause or on its end."""
 
@@ -55,10 +55,10 @@ class Wire:
 
     latency_cycles: float
     flits_per_cycle: float
-    """After framing."""
+    """The bandwidth after framing."""
     buffer_flits: int | None
     error_chance: float
-    """That a flit is corrupted on the way."""
+    """The chance that a flit is corrupted on the way."""
     replay_flits: int | None
     pj_per_flit: float
     scheduler: Scheduler | None
@@ -81,11 +81,11 @@ class Link(Model):
     latency_cycles: Integer = Field(default=1, ge=1, le=MAX_LATENCY_CYCLES)
     """Time on the wire, for a flit and for its credit."""
     latency_ns: Real | None = Field(default=None, gt=0, le=1e15)
-    """Instead of `latency_cycles`. It is rounded up to whole cycles."""
+    """Latency in ns, instead of `latency_cycles`. It is rounded up to whole cycles."""
     flits_per_cycle: Real = Field(default=1.0, ge=FEWEST_FLITS_PER_CYCLE, le=MAX_FLITS_PER_CYCLE)
     """Bandwidth each way, before framing."""
     gbytes_per_s: Real | None = Field(default=None, gt=0)
-    """Instead of `flits_per_cycle`, in units of 10⁹ bytes a second."""
+    """Bandwidth in units of 10⁹ bytes a second, instead of `flits_per_cycle`."""
     framing_overhead: Real = Field(default=0.0, ge=0, le=0.999)
     """The share of the bits on the wire that carry no flit."""
     buffer_flits: Integer | None = Field(default=None, ge=1, le=MAX_FLITS)
@@ -99,9 +99,9 @@ class Link(Model):
     pj_per_bit: Real = Field(default=0.0, ge=0, le=1e12)
     """Energy for each bit on the wire, framing and repeats included."""
     scheduler: SerializeAsAny[Scheduler] | None = None
-    """Decides among the packets that want this link. Default: the scenario's."""
+    """The scheduler of the packets that want this link. Default: the scenario's."""
     pfc: Pfc | None = None
-    """Pauses instead of credits."""
+    """Priority flow control, instead of credits."""
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
@@ -137,7 +137,7 @@ class Link(Model):
         return {key: value for key, value in dump(self).items() if key not in unused}
 
     def wire(self, own_ghz: float | None, clock_ghz: float, flit_bytes: int) -> Wire:
-        """`own_ghz` is the link's clock, if that is not the scenario's `clock_ghz`."""
+        """Convert to the scenario's cycles and flits. `own_ghz` is any clock of the link's own."""
         period = period_cycles(own_ghz, clock_ghz)
         cycles, rate = self.latency_cycles, self.flits_per_cycle / period
         if self.latency_ns is not None:

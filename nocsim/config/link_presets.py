@@ -7,7 +7,7 @@ _UCIE = {"latency_ns": 2.0, "framing_overhead": 4 / 68, "bit_error_rate": 1e-15}
 
 _TWINAX_NS = 3 * 4.6
 _PHY_NS = 50
-"""Half of Scale-Up Ethernet's budget for the two links of a path. The other cables borrow it."""
+"""The PHY latency of every cable: half of Scale-Up Ethernet's budget for a path's two links."""
 _CABLE = {"latency_ns": _PHY_NS + _TWINAX_NS, "bit_error_rate": 1e-15}
 
 

@@ -21,7 +21,7 @@ Flits = Annotated[Integer, Field(ge=1, le=2**30)]
 MARKING_NS = 400_000 / 12.5
 """DCQCN's first threshold, as the time that the marking port takes to send so much."""
 HPCC_INCREASE = 40 / 100_000
-"""Of a node's rate."""
+"""HPCC's default additive increase, as a share of a node's rate."""
 
 
 class Units(NamedTuple):
@@ -44,12 +44,12 @@ class Units(NamedTuple):
 
 
 class Pacing(Component):
-    """When a source may send its next packet."""
+    """A scheme of congestion control, which decides when a source may send its next packet."""
 
     scheme: ClassVar[str] = ""
     """The name of its file among the kernels."""
     needs_feedback: ClassVar[bool] = True
-    """It paces each message by what its destination reports."""
+    """Whether it paces each message by what its destination reports."""
     reads: ClassVar[tuple[str, ...]] = ()
     """The fields of an event that it needs switches to fill in."""
 
@@ -62,7 +62,7 @@ class Pacing(Component):
         return self.needs_feedback
 
     def constants(self, units: Units) -> dict[str, int]:
-        """Those of its scheme, and the fields of its class that ask for feedback."""
+        """The constants of its scheme, and the fields of its class that ask for feedback."""
         return {}
 
     def longest_stride(self, units: Units) -> float:
@@ -71,7 +71,7 @@ class Pacing(Component):
 
 
 class Stride(Pacing):
-    """Each source keeps to a fixed rate."""
+    """Pacing that holds each source to a fixed rate."""
 
     scheme, needs_feedback = "stride", False
     kind: Literal["stride"] = "stride"
@@ -86,7 +86,7 @@ class Stride(Pacing):
 
 
 class CreditGuided(Pacing):
-    """Each source sets its stride by the free credits of its own router, after WaveCC.
+    """Pacing that sets each source's stride by the free credits of its router, after WaveCC.
 
     The stride is a base, which changes between phases, and a delay, which changes within them.
     """
@@ -94,21 +94,21 @@ class CreditGuided(Pacing):
     scheme, needs_feedback = "credit_guided", False
     kind: Literal["credit_guided"] = "credit_guided"
     sample_cycles: Integer = Field(default=8, ge=1, le=MAX_LATENCY_CYCLES)
-    """Between two looks at the share of the credits that is free."""
+    """The cycles between two samples of the share of the credits that is free."""
     few_credits: Share = 0.25
-    """Below this share the delay doubles and grows by one."""
+    """The free share below which the delay doubles and grows by one."""
     steep_fall: Share = 0.125
-    """So it does when the share has fallen by more than this."""
+    """The fall in that share beyond which the delay grows in the same way."""
     many_credits: Share = 0.75
-    """Above this share, unless it is falling, the delay shrinks by one."""
+    """The free share above which the delay shrinks by one, unless the share is falling."""
     most_delay_cycles: Integer = Field(default=32, ge=0, le=MAX_LATENCY_CYCLES)
     """The limit of the delay."""
     phase_gap_cycles: Integer = Field(default=64, ge=1, le=MAX_LATENCY_CYCLES)
-    """A source that has had nothing to send for longer begins a new phase, without delay."""
+    """The idle cycles beyond which a source begins a new phase, with no delay."""
     starved_often: Share = 0.05
-    """If more of a phase's samples found no credit, the base grows by a cycle."""
+    """The share of a phase's samples with no credit above which the base grows by a cycle."""
     starved_seldom: Share = 0.01
-    """If fewer did, it shrinks by a cycle, down to one."""
+    """The share of such samples below which the base shrinks by a cycle, down to one."""
 
     def constants(self, units: Units) -> dict[str, int]:
         shares = ("few_credits", "many_credits", "steep_fall", "starved_often", "starved_seldom")
@@ -121,24 +121,24 @@ class CreditGuided(Pacing):
 
 
 class Window(Pacing):
-    """Each message has only so much under way, and every packet is acknowledged."""
+    """Pacing by a fixed window for each message. Every packet is acknowledged."""
 
     scheme = "window"
     kind: Literal["window"] = "window"
     flits: Flits
-    """A packet may begin while fewer than this are unacknowledged. Headers do not count."""
+    """The window: a packet may begin while fewer flits, without headers, are unacknowledged."""
 
     def constants(self, units: Units) -> dict[str, int]:
         return {"acknowledges": True, "window_flits": self.flits}
 
 
 class Grants(Pacing):
-    """A message sends one window unasked. Its destination grants the rest, shortest first."""
+    """Receiver-driven pacing: after one window, a destination grants the rest, shortest first."""
 
     scheme = "grants"
     kind: Literal["grants"] = "grants"
     window_flits: Flits | None = None
-    """What each may have under way. Default: what its slower end passes in a round trip."""
+    """The window of each message. Default: what its slower end passes in a round trip."""
     overcommit: Integer = Field(default=1, ge=1, le=64)
     """Messages of the class to which a destination grants at the same time."""
 
@@ -175,28 +175,28 @@ class Marked(Pacing):
 
 
 class Dcqcn(Marked):
-    """Switches mark packets by their queue (ECN), and senders cut their rate for each notice."""
+    """DCQCN: switches mark packets (ECN), and senders cut their rate for each notification."""
 
     scheme, reads = "dcqcn", ("marked",)
     kind: Literal["dcqcn"] = "dcqcn"
     notify_ns: Time = 50_000
-    """A destination sends a message's source at most one notice in this time."""
+    """The least time between two notifications to a message's source."""
     gain: Share = 1 / 256
-    """g: the weight of the latest news in the estimate of congestion."""
+    """g: the weight of the latest sample in the estimate of congestion."""
     decay_ns: Time = 55_000
-    """The estimate decays whenever this passes without a notice."""
+    """The time without a notification after which the estimate decays."""
     increase_ns: Time = 55_000
-    """The rate rises whenever this passes without a notice."""
+    """The time without a notification after which the rate rises."""
     increase_bytes: Annotated[Size, Field(ge=1)] = 10_000_000
-    """And whenever so much has been sent."""
+    """The bytes sent after which the rate also rises."""
     recovery_stages: Integer = Field(default=5, ge=0, le=1000)
-    """F: rises towards the rate before the last cut, before that target rises too."""
+    """F: the steps of fast recovery towards the rate before the last cut, before that rises too."""
     increase_gbytes_per_s: Rate = 0.005
     """Rai: the target's step once the timer or the count has reached F."""
     hyper_increase_gbytes_per_s: Rate = 0.025
     """Rhai: its growing step once both have passed F."""
     least_gbytes_per_s: Rate = 0.0125
-    """No cut goes below this."""
+    """The least rate that a cut can leave."""
 
     def constants(self, units: Units) -> dict[str, int]:
         return super().constants(units) | {
@@ -216,20 +216,20 @@ class Dcqcn(Marked):
 
 
 class Hpcc(Pacing):
-    """Switches stamp packets with their load (INT), and senders keep the fullest link near full."""
+    """HPCC: switches stamp their load on packets (INT); senders nearly fill the busiest link."""
 
     scheme, reads = "hpcc", ("stamps",)
     kind: Literal["hpcc"] = "hpcc"
     target_utilization: Real = Field(default=0.95, ge=0.01, le=1)
-    """η: of the fullest link."""
+    """η: the target utilization of the busiest link."""
     additive_stages: Integer = Field(default=5, ge=0, le=1000)
     """maxStage: round trips of only additive increase, before the rate is scaled up."""
     increase_gbytes_per_s: Rate | None = None
-    """Rai. Default: 40 Mb/s for each 100 Gb/s of the node that sends."""
+    """Rai: the additive increase. Default: 40 Mb/s for each 100 Gb/s of the node that sends."""
     least_gbytes_per_s: Rate = 0.0125
-    """The rate never goes below this."""
+    """The least rate."""
     round_trip_ns: Time | None = None
-    """T. Default: that of the longest route in an empty network."""
+    """T: the base round trip. Default: that of the longest route in an empty network."""
 
     def constants(self, units: Units) -> dict[str, int]:
         step, ns = self.increase_gbytes_per_s, self.round_trip_ns

@@ -20,10 +20,10 @@ class Prices(Model):
     on_die_link: Price = 0.0
     """A link between two routers of a die or a package."""
     copper_link: Price = 100.0
-    """A cable."""
+    """A copper cable."""
     optical_link: Price = 20.0
     """The fibre, without its transceivers."""
     transceiver: Price = 400.0
-    """One at each end of an optical link."""
+    """A transceiver, of which an optical link has one at each end."""
     circuit_port: Price = 300.0
     """A port of an optical circuit switch. A link through one takes two."""

@@ -12,7 +12,7 @@ class Recovery(Component):
     """How the source of a message learns of its lost packets. Without a `kind`, it is selective."""
 
     ack_flits: Integer | None = Field(default=None, ge=1, le=2**30)
-    """The source asks for an acknowledgement after so many flits of a message, and whenever it has
+    """The flits of a message after which the source asks for an acknowledgement, as when it has
     to stop. Default: 128 times the length of an acknowledgement."""
 
     @classmethod
@@ -21,21 +21,21 @@ class Recovery(Component):
 
 
 class Selective(Recovery):
-    """A destination takes a message's packets in any order, and only lost ones are sent again."""
+    """Selective recovery: packets are accepted in any order, and only lost ones are resent."""
 
     kind: Literal["selective"] = "selective"
     timeout_cycles: Integer | None = Field(default=None, ge=1, le=2**32)
-    """Without news for this long, the source resends one packet, and then waits twice as long.
+    """The time without feedback after which the source resends one packet. It then doubles.
     Default: twice the longest round trip that the node has lately measured."""
     reorder_cycles: Integer | None = Field(default=None, ge=0, le=2**30)
-    """A packet may be overtaken by this much, or by twice as much as its destination has lately
-    seen, before it counts as lost. Default: a quarter of the longest round trip."""
+    """The time by which a packet may be overtaken before it counts as lost, or twice what its
+    destination has lately seen, if that is more. Default: a quarter of the longest round trip."""
 
 
 class GoBackN(Recovery):
-    """A destination takes a message's packets only in order, and the source resends from a gap."""
+    """Go-back-N recovery: packets are accepted only in order, and the source resends from a gap."""
 
     kind: Literal["go_back_n"] = "go_back_n"
     timeout_cycles: Integer | None = Field(default=None, ge=1, le=2**32)
-    """Without news for this long, the source goes back by itself, and then waits twice as long.
+    """The time without feedback after which the source goes back by itself. It then doubles.
     Default: 64 of the longest round trips."""

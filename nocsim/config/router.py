@@ -30,7 +30,7 @@ OPTIONS = (*ARBITRATION, "switching", "shared_flits")
 ALLOCATORS = ("vc_allocator", "switch_allocator")
 USUAL_ALLOCATORS = ("separable_input_first", "islip")
 VCS_FOR_A_FLIT_A_CYCLE = 2
-"""At a flit a cycle, a packet of four keeps a VC busy for six cycles, or more if it waits."""
+"""The VCs that fill a flit a cycle, as a packet of four keeps one busy for six cycles or more."""
 
 
 class Router(Model):
@@ -39,7 +39,7 @@ class Router(Model):
     vcs: Integer = Field(default=4, ge=1, le=MAX_VCS)
     """Virtual channels on each port."""
     wide_link_vcs: bool = True
-    """A link that is too wide for those gets more: two for each flit a cycle, up to 32. Giving
+    """Whether a link too wide for `vcs` gets more: two for each flit a cycle, up to 32. Giving
     `vcs` turns this off, unless it is given too."""
     buffer_flits: Integer = Field(default=4, ge=1, le=MAX_FLITS)
     """Depth of each virtual channel."""
@@ -53,9 +53,9 @@ class Router(Model):
     needs a place in that queue. With "shared" the router is a switch with one memory, which takes
     every packet at once and counts its flits against the input that they came by."""
     pool_flits: Integer = Field(default=0, ge=0, le=2**24)
-    """Of a shared buffer: what inputs under PFC may fill together, beyond their `pause_flits`."""
+    """The flits of a shared buffer that inputs under PFC may fill beyond their `pause_flits`."""
     pool_share: Real = Field(default=1.0, gt=0, le=64)
-    """An input VC's thresholds rise by this share of the free part of that pool."""
+    """The share of that pool's free part by which an input VC's thresholds rise."""
     queue_packets: Integer | None = Field(default=None, ge=1, le=MAX_QUEUE_PACKETS)
     """The capacity of each output queue. Default: 16."""
     routing_cycles: Integer = Field(default=1, ge=0, le=MAX_STAGE_CYCLES)
@@ -75,16 +75,16 @@ class Router(Model):
     switch_allocator: Allocator = "separable_input_first"
     """How input ports are matched to output ports."""
     vc_iterations: Integer = Field(default=1, ge=1, le=64)
-    """Passes of a separable allocator or iSLIP, each among those that are still unmatched."""
+    """Passes of a separable or iSLIP VC allocator, each among those that are still unmatched."""
     switch_iterations: Integer = Field(default=1, ge=1, le=64)
-    """The same for the switch."""
+    """Passes of a separable or iSLIP switch allocator."""
     priority: Priority = "none"
     """Which packets the arbiters favour: those of the class with the lowest `priority`, the oldest
     since creation or since injection, or those that have come furthest."""
     arbiter: Hook | None = None
     """Instead of `priority`, your own `function(request, now, state)`. The lowest answer wins."""
     hold_switch: bool = False
-    """A packet keeps its way through the switch while its flits and their credits keep coming."""
+    """Let a packet hold its path through the switch while its flits and credits keep coming."""
     internal_speedup: Real = Field(default=1.0, ge=1, le=8)
     """Steps of the pipeline in a cycle, to a thousandth. Flits then queue for their links."""
     input_speedup: Integer = Field(default=1, ge=1, le=32)
@@ -107,7 +107,7 @@ class Router(Model):
 
     @property
     def unusual_allocators(self) -> list[str]:
-        """The keys that name one which every router of a network has to have."""
+        """The keys that name an allocator which every router of a network has to share."""
         return [key for key in ALLOCATORS if getattr(self, key) not in USUAL_ALLOCATORS]
 
     @property
@@ -120,7 +120,7 @@ class Router(Model):
         return (self.queue_packets or 16) if self.queueing == "output" else 0
 
     def vcs_on(self, flits_per_cycle: float) -> int:
-        """At an input of that bandwidth. A switch with a shared buffer fills any link with one."""
+        """The VCs at an input of that bandwidth. A shared buffer fills any link with one."""
         if not self.wide_link_vcs or self.queueing == "shared":
             return self.vcs
         needed = math.ceil(round(flits_per_cycle * VCS_FOR_A_FLIT_A_CYCLE, 6))

@@ -1,4 +1,4 @@
-"""What to watch during a run, beyond the statistics that are always kept."""
+"""The settings of telemetry: what a run records beyond the statistics that are always kept."""
 
 from typing import Self
 
@@ -9,7 +9,7 @@ from nocsim.base.model import Integer, Model, Real
 
 
 class Telemetry(Model):
-    """Closer looks at a run. All are off by default, and none changes a figure or the digest."""
+    """Optional measurements. All are off by default, and none changes a figure or the digest."""
 
     stalls: bool = False
     """Count the cycles that flits wait at each link, by cause, and how full its buffers are."""
@@ -20,7 +20,7 @@ class Telemetry(Model):
     matrix: bool = False
     """Count the measured packets and their latency by source and destination."""
     matrix_rows: Integer = Field(default=1024, ge=1, le=8192)
-    """With more nodes than this, each row and column of the matrix stands for several."""
+    """The most rows and columns of the matrix. With more nodes, each stands for several."""
     packets: bool = False
     """Keep a record of every packet that arrives."""
     traced_fraction: Real = Field(default=0.0, ge=0, le=1)

@@ -21,7 +21,7 @@ if sys.platform != "win32":
     import fcntl
 
 ABANDONED_SECONDS = 24 * 3600
-"""Another machine's lock may not show here, so its draft must also lie unchanged for this long."""
+"""The age at which another machine's draft is abandoned, as its lock may not show here."""
 _OF_THIS_MACHINE = f".nocsim-{zlib.crc32(platform.node().encode()):08x}-"
 
 

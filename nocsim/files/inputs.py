@@ -41,7 +41,7 @@ def require_no_input(output: PathLike, content: str | None = None) -> None:
 
 @contextmanager
 def reserved(*outputs: PathLike) -> Iterator[None]:
-    """Refuse these outputs as inputs, in work that finds its inputs as it goes."""
+    """Refuse these outputs as inputs within this block, for work that finds inputs as it goes."""
     _reserved.extend(outputs)
     try:
         yield

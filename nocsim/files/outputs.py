@@ -13,7 +13,7 @@ from nocsim.files.inputs import PathLike, require_no_input, same_file
 
 
 def require_writable(path: PathLike, content: str | None = None) -> None:
-    """Find out before a long run that its result has nowhere to go, or would replace an input.
+    """Refuse a path that cannot be written, or that would replace an input, before a long run.
 
     `content` says what is to be written, if that may update an input of the same content.
     """
@@ -33,7 +33,7 @@ def require_writable(path: PathLike, content: str | None = None) -> None:
 
 
 def require_outputs(*paths: PathLike | None, content: str | None = None) -> None:
-    """A command's outputs must be writable, and differ from its inputs and from each other."""
+    """Check that outputs are writable, and differ from the inputs and from each other."""
     outputs = [Path(path) for path in paths if path]
     for path in outputs:
         require_writable(path, content)

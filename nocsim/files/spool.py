@@ -43,7 +43,6 @@ class Spool:
         self.rows += len(next(iter(columns.values())))
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        """All the rows so far."""
         with _on_disk():
             for file in self._files.values():
                 file.flush()

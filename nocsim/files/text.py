@@ -21,7 +21,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 class TextFile:
     path: Path
     text: str
-    """With plain newlines, and U+FFFD for bytes that are not Unicode, as in an old comment."""
+    """The text, with plain newlines, and U+FFFD for bytes that are not Unicode."""
     notes: list[str] = field(default_factory=list)
     """Warnings, held back until the file is accepted so that a refusal stands alone."""
 

@@ -1,4 +1,4 @@
-"""Compiling users' functions for the sites of a state, and reading what became of their calls."""
+"""Compiling users' functions for the sites of a state, and reporting their errors and counters."""
 
 from collections import Counter, namedtuple
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ from nocsim_kernels.runtime.hooks import HOOK, Hooks, further_arguments
 from nocsim_kernels.runtime.view import PLACE, ViewType, table_of
 
 _compiled: dict[tuple[Any, ...], Any] = {}
-"""So that a sweep over a function's parameters compiles it once."""
+"""The compiled functions, kept so that a sweep over a function's parameters compiles it once."""
 
 
 def hooks_for(functions: Sequence[Loaded]) -> Hooks:
@@ -41,7 +41,7 @@ def hooks_for(functions: Sequence[Loaded]) -> Hooks:
 
 
 def _parameters(function: Loaded) -> Any:
-    """Arrays cannot be written, as all routers share them."""
+    """A function's parameters as a named tuple. Arrays are read-only, as all routers share them."""
     values = [np.array(x) if isinstance(x, tuple) else x for x in function.parameters.values()]
     for each in values:
         if isinstance(each, np.ndarray):
@@ -72,7 +72,7 @@ def compile_hooks(state: Any) -> None:
 
 
 def with_hooks_linked(state: Any) -> Any:
-    """For a GPU, whose kernels have to be compiled with the functions."""
+    """A copy of the state with its hooks linked in, for a GPU, which cannot call by address."""
     for name, site in sites(state):
         linked = Functions(enumerate(_compile(each, site)[0] for each in site.hooks.loaded))
         state = state._replace(**{name: site._replace(hooks=site.hooks._replace(linked=linked))})
@@ -176,7 +176,7 @@ def _divided_by_zero(*details: object) -> None:
 
 
 def hook_counters(state: Any, summed: Callable[[str], Array]) -> dict[str, int]:
-    """`summed` adds up the threads' copies of an array. Counters of one name count together."""
+    """Sum the hooks' counters by name. `summed` adds up the threads' copies of an array."""
     totals = Counter[str]()
     for name, site in sites(state):
         counts = iter(summed(f"{name}.hooks.counts").tolist())

@@ -32,7 +32,7 @@ class Loaded:
 
     @cached_property
     def names(self) -> set[str]:
-        """It reads no attribute that is not among these."""
+        """The names in its code, which include every attribute that it reads."""
         return names_used(self.python)
 
     @cached_property

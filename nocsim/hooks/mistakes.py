@@ -38,7 +38,7 @@ def raised(error: BaseException, path: str, when: str = "", line: int = 1) -> In
 
 
 def not_compiled(function: Callable[..., Any], error: Exception, members: Members) -> InputError:
-    """`members` has, by the name of an argument, those of its attributes."""
+    """The error for a function that does not compile. `members` has each argument's attributes."""
     text, own = _NUMBA_PREAMBLE.sub("", str(error)).strip(), Path(function.__code__.co_filename)
     problem, name = text.partition("\n")[0][:200], re.search(r"'(\w+)'", text)
     unknown = [(x, y) for x, y in attributes_used(function) if y not in members.get(x, [y])]
@@ -59,6 +59,6 @@ def not_compiled(function: Callable[..., Any], error: Exception, members: Member
 
 
 def _lines_naming(function: Callable[..., Any], name: str) -> list[int]:
-    """For the errors in which Numba gives a name but no place."""
+    """The lines of a function that use a name, for errors in which Numba gives no place."""
     places = (each.positions for each in dis.get_instructions(function) if each.argval == name)
     return [place.lineno for place in places if place and place.lineno]

@@ -12,14 +12,14 @@ from nocsim.base.model import Model
 from nocsim.files import note_input
 
 NOT_LOADED = "not loaded:"
-"""Begins the name of a function in a stored scenario, which cannot run."""
+"""The prefix of a function's name in a stored scenario, which cannot run it."""
 
 _renaming: ContextVar[Callable[[str], str]] = ContextVar("renaming", default=str)
 
 
 @contextmanager
 def functions_renamed(change: Callable[[str], str]) -> Iterator[None]:
-    """In this block, each "file.py:name" that a scenario is given is changed so."""
+    """Within this block, apply `change` to each "file.py:name" that a scenario is given."""
     token = _renaming.set(change)
     try:
         yield
@@ -45,7 +45,7 @@ def as_text(function: Any) -> Any:
 
 
 def checked_parameter(value: Any) -> Any:
-    """An array becomes nested tuples, so that a scenario can be compared, hashed and stored."""
+    """Check a parameter. An array becomes tuples, so that it can be compared, hashed and stored."""
 
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value

@@ -15,12 +15,11 @@ import numpy as np
 from pydantic import BaseModel
 
 _LIBRARIES = (Path(inspect.__file__).parent, *(Path(x).parents[1] for x in (np.__file__, __file__)))
-"""A library's functions lead on to its caches, which differ from one process to the next."""
+"""The folders of libraries, whose functions lead to caches that differ between processes."""
 _SPECIAL_METHODS = ("__init__", "__call__", "__getitem__", "__post_init__", "model_post_init")
 
 
 def models_in(value: Any) -> Iterator[BaseModel]:
-    """A model, and all those in its fields."""
     if isinstance(value, BaseModel):
         yield value
         value = vars(value)
@@ -38,18 +37,18 @@ def users_code(model: BaseModel) -> list[Any]:
 
 
 def users_modules(model: BaseModel) -> set[ModuleType]:
-    """Those that define the user's code in a model."""
+    """The modules that define the user's code in a model."""
     return {x for x in map(_module_of, users_code(model)) if x and _is_users(x)}
 
 
 def code_digest(value: Any) -> str:
-    """It changes with a function's or a class's code, and with the values that it uses."""
+    """A hash of a function's or a class's code, and of the values that it uses."""
     described = b"".join(b"%d:%b" % (len(part), part) for part in _describe(value, set()))
     return hashlib.sha256(described).hexdigest()[:16]
 
 
 def _describe(value: Any, seen: set[int]) -> Iterator[bytes]:
-    """Code, and the data, functions and classes that it names. A library's objects do not count."""
+    """Yield the bytes of code and of all that it names, other than a library's objects."""
     if isinstance(value, int | float | str | bytes | None):
         yield repr(value).encode()
     elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
@@ -89,7 +88,7 @@ def _parts(value: Any) -> list[Any]:
 
 
 def _members(owner: type) -> list[Any]:
-    """Without the records that Python and pydantic keep in a class, some from its first use on."""
+    """A class's members, without the records that Python and pydantic add to it as it is used."""
     return [
         (name, member)
         for name, member in vars(owner).items()
@@ -98,7 +97,7 @@ def _members(owner: type) -> list[Any]:
 
 
 def _named(function: Any) -> list[Any]:
-    """Its globals, and what it may take from those that are modules of the user's."""
+    """The globals that a function names, and what it may take from those that are user modules."""
     steps = [step for step in _steps(function.__code__) if step.opcode in dis.hasname]
     names = dict.fromkeys(x.argval for x in steps if x.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
     named = [function.__globals__.get(name) for name in names]
@@ -115,7 +114,7 @@ def _steps(code: CodeType) -> Iterator[dis.Instruction]:
 
 
 def _module_of(code: Any) -> ModuleType | None:
-    """None for a model that `exec` or a call has made, which names a library that lacks it."""
+    """The module of some code, or None for a model made by `exec` or a call, which is in none."""
     module = sys.modules.get(getattr(code, "__module__", ""))
     is_model = isinstance(code, type(BaseModel))
     return (
@@ -171,7 +170,7 @@ def attributes_used(function: Any) -> Iterator[tuple[str, str]]:
 
 
 def function_digest(function: Any) -> str:
-    """As `code_digest`, but it also looks into a function that an installed package defines."""
+    """A hash like `code_digest` that also looks into a function of an installed package."""
     return code_digest([_function_parts(each) for each in functions_in(function)])
 
 

@@ -6,7 +6,7 @@ from nocsim.plan.ports import FROM_NODE, PortClass
 
 
 def credit_limit(port: PortClass) -> float:
-    """Flits a cycle, with every VC in use."""
+    """The flits a cycle that credits allow, with every VC in use."""
     return port.peer_flits / port.round_trip
 
 
@@ -38,7 +38,7 @@ def retry_limit(port: PortClass) -> float:
 
 
 def capacity(port: PortClass, longest_packet: int) -> float:
-    """With packets of any length up to the longest, of which whole cycles' worth may go best."""
+    """A link's greatest flits a cycle, with packets of any length up to the longest."""
     whole_cycles = longest_packet - longest_packet % port.turned().widths[1]
     by_packets = max(packet_limit(port, flits) for flits in (longest_packet, whole_cycles or 1))
     return min(credit_limit(port), retry_limit(port), by_packets)

@@ -15,7 +15,7 @@ from nocsim_kernels.state.network import NEVER
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """What is left of a network. Its ports keep their numbers."""
+    """The network that a change leaves, and its routes. Its ports keep their numbers."""
 
     network: Network
     routes: Routes
@@ -38,15 +38,15 @@ class Layout:
 class Moment(NamedTuple):
     cycle: int
     dead_ports: Integers
-    """From then on."""
+    """The ports that are dead from this cycle on."""
     layout: int
-    """The one that routes are to follow."""
+    """The index of the layout that routes are to follow."""
     dead_cycles: int
 
 
 class Timeline(NamedTuple):
     layouts: tuple[Layout, ...]
-    """The first is the whole network."""
+    """The layouts, of which the first is the whole network."""
     moments: tuple[Moment, ...]
 
 

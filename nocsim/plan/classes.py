@@ -1,4 +1,4 @@
-"""What each class of traffic comes to on a network."""
+"""The plan of each class of traffic: its pattern, its senders and its load."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ class PlannedClass:
     traffic: Traffic
     pattern: Pattern
     senders: Integers
-    """Each once, ascending. An idle class has none, and its pattern uses no link."""
+    """The nodes that send, ascending. An idle class has none, and its pattern uses no link."""
     load: float = 0.0
-    """The mean of a sender, as asked for; 0 for messages."""
+    """The mean load of a sender, as asked for; 0 for messages."""
     placed: Placed | None = None
 
     @property

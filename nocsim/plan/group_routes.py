@@ -8,11 +8,11 @@ from operator import or_
 from nocsim.routing.base import ODD_VCS, GroupRoutes, Role, Routes, vc_list, vc_range
 
 RoutesFor = Callable[[int], Routes]
-"""Gives the routes for so many VCs."""
+"""A function that gives the routes for a number of VCs."""
 
 
 def with_further_vcs(routes: Routes, further: int) -> Routes:
-    """Those that only some routers have are adaptive if any are, or else dealt to the classes."""
+    """Add the VCs that only some routers have: as adaptive if any are, or else to the classes."""
     if routes.adaptive_vcs:
         return replace(routes, adaptive_vcs=routes.adaptive_vcs | further)
     if routes.second_leg:
@@ -24,7 +24,7 @@ def with_further_vcs(routes: Routes, further: int) -> Routes:
 
 
 def route_groups(masks: Sequence[int], fewest_vcs: int, route: RoutesFor) -> Routes:
-    """Those of the largest group, with each group's own. Only VCs that all routers have count.
+    """The largest group's routes, with each group's own. Only VCs that all routers have count.
 
     With one VC, "auto" may have to go up*/down*. That VC is an escape for the groups that share
     it. If their routing has no escape, they keep off it.
@@ -77,7 +77,7 @@ def _overlapping(masks: Iterable[int]) -> list[list[int]]:
 
 
 def _deal_roles(sharing: list[int], routes: Routes, size: int, lone: int) -> dict[int, Role]:
-    """Groups that overlap have to agree on each VC's role, so the roles go round the VCs.
+    """Give each VC of overlapping groups one role, with the roles going round the VCs.
 
     The `lone` VCs are escapes. Any other escape that every group can spare is adaptive instead.
     """

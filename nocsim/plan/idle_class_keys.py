@@ -14,7 +14,7 @@ RELATIVE = ("weight", "priority")
 
 
 def _classes(plan: Plan, key: str) -> dict[int, Traffic]:
-    """By place. Feedback, which a run adds by itself, counts only if it sets the key."""
+    """The busy classes by index. Feedback, which a run adds, counts only if it sets the key."""
     is_idle = plan.scenario.idle_classes
     traffic = ((place, x) for place, x in enumerate(plan.scenario.traffic) if not is_idle[place])
     return {place: x for place, x in traffic if not isinstance(x, Feedback) or x.changed([key])}
@@ -41,7 +41,7 @@ def _unread(plan: Plan, key: str) -> dict[int, Traffic]:
 
 
 def passed_over(key: str, plan: Plan) -> list[str]:
-    """Round robin or a FIFO that the user named is a baseline, and plainly reads no key."""
+    """The classes' keys that nothing reads, unless the user chose round robin or a FIFO."""
     on_links = any(port.out.scheduler for port in plan.ports.wired)
     is_named = on_links or "scheduler" in plan.scenario.model_fields_set
     is_baseline = is_named and all(rank == "fifo" for rank in plan.scheduling.ranks)
@@ -66,7 +66,7 @@ def weights_at_sources(plan: Plan) -> list[str]:
 
 
 def priorities_in_switches(plan: Plan) -> list[str]:
-    """Where all classes come to one VC, or a worse priority to a VC that is served earlier."""
+    """The priorities that shared buffers cannot act on, as the classes' VCs do not follow them."""
     if not (plan.has_switches and (ranked := _setting(plan, "priority"))):
         return []
     readers = [x for each in ranked.values() for x in plan.scheduling.readers("priority", each)]

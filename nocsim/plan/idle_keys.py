@@ -24,9 +24,8 @@ from nocsim.workload import Feedback, RandomTraffic
 
 class Rule(NamedTuple):
     find: Callable[[Plan], list[str]]
-    """The idle keys."""
     complaint: str
-    """The first of them takes the place of `{}`."""
+    """The message, in which the first idle key takes the place of `{}`."""
 
 
 def refuse_idle_keys(plan: Plan) -> None:

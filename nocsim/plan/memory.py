@@ -8,9 +8,9 @@ from nocsim.workload import Flow
 from nocsim_kernels.state import network as layout
 
 PROGRAM_BYTES = 225_000_000
-"""Python, its libraries and the compiled kernels."""
+"""The memory of Python, its libraries and the compiled kernels."""
 BYTES_BESIDE_EACH_PORT = 36
-"""The network's arrays, and the result's table of links."""
+"""The memory for a port in the network's arrays, and in the result's table of links."""
 
 
 def _port_bytes(vcs: int) -> int:
@@ -18,7 +18,7 @@ def _port_bytes(vcs: int) -> int:
 
 
 def least_bytes(scenario: Scenario) -> int:
-    """What is certain before the network is built. Sources are sorted into a copy."""
+    """A lower bound on memory, before the network is built. Sources are sorted into a copy."""
     _, ports, nodes = scenario.topology.size()
     sources = sum(1 if isinstance(each, Flow) else nodes for each in scenario.traffic)
     buffers = (ports + nodes) * (_port_bytes(vcs=1) + layout.HEADER.itemsize)
@@ -30,13 +30,13 @@ def least_bytes(scenario: Scenario) -> int:
 
 
 def buffer_bytes(network: Network, ports: Ports) -> int:
-    """What is certain before its routes are found."""
+    """A lower bound on memory, once the network is built but before its routes are found."""
     headers = int(ports.header_slots.sum(dtype="i8")) * layout.HEADER.itemsize
     return PROGRAM_BYTES + len(ports.peer) * _port_bytes(network.most_vcs) + headers
 
 
 def require_numbers_to_fit(network: Network, ports: Ports) -> None:
-    """The kernels number VCs and header slots in 32 bits."""
+    """Refuse more VCs or header slots than the kernels can number in 32 bits."""
     most = max(ports.header_slots.sum(dtype="i8"), len(ports.peer) << vc_bits(network.most_vcs))
     if most >= 2**31:
         raise InputError(

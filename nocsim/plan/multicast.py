@@ -29,7 +29,7 @@ class Trees(NamedTuple):
 
 
 def plan_trees(plan: Plan) -> Trees:
-    """Multicasts from one node to the same targets share a tree."""
+    """Build the multicast trees. Multicasts from one node to the same targets share a tree."""
     groups: dict[tuple[int, bool, int, bytes], int] = {}
     roots = {}
     for place, each in enumerate(plan.classes):
@@ -76,7 +76,7 @@ def _require_room_for_packets(plan: Plan, place: int, placed: Placed, message_fl
 def _grow(
     plan: Plan, sources: Integers, targets: list[Array], lone: Integers, classes: Integers
 ) -> tuple[Array, Array]:
-    """All trees at once, a hop at a time. A branch that leads to one target goes on as unicast."""
+    """Grow all trees at once, a hop at a time. A branch to one target goes on as unicast."""
     network, sizes = plan.one_plane.network, [len(each) for each in targets]
     routing = View(routing_to_follow(network, plan.routes, plan.seed))
     fork, row = (

@@ -23,7 +23,7 @@ class Tally(NamedTuple):
     """By node, what one class sends or receives. Bare packets are no messages."""
 
     flits: Array
-    """With their headers."""
+    """The flits, with their headers."""
     payload: Array
     messages: Array
 
@@ -35,12 +35,12 @@ class Tally(NamedTuple):
 
 class NodeTraffic(NamedTuple):
     sent: Tally
-    """A multicast is sent once."""
+    """What each node sends. A multicast is sent once."""
     received: Tally
 
 
 class Cost(NamedTuple):
-    """Of one kind of resource, at the node where it is busiest."""
+    """The busy time of one kind of resource, at the node where it is busiest."""
 
     cycles: float
     cause: str
@@ -51,7 +51,7 @@ class Cost(NamedTuple):
 def node_costs(
     scenario: Scenario, network: Network, ports: Ports, traffic_of: Callable[[int], NodeTraffic]
 ) -> Iterator[Cost]:
-    """`traffic_of` takes the place of a class, and is asked only where something costs time."""
+    """Yield the cost of each resource. `traffic_of` takes a class's index, and is called lazily."""
     traffic_of = cache(traffic_of)
     endpoint, places = scenario.endpoint, range(len(scenario.traffic))
     if scenario.memory:
@@ -95,7 +95,7 @@ def _flit_cycles(scenario: Scenario, nodes: int) -> Array:
 
 
 def _accessed_flits(scenario: Scenario, place: int, own: NodeTraffic) -> Array:
-    """A request and its reply are one access, as long as the longer of them."""
+    """A class's memory traffic by node. A request and its reply count as the longer of them."""
     traffic = scenario.traffic[place]
     if place in scenario.requests_of:
         lengths = scenario.traffic[scenario.requests_of[place]].lengths.items()

@@ -46,7 +46,7 @@ class Plan:
 
     @property
     def one_plane(self) -> "Plan":
-        """Routes are those of the first plane, where there are several."""
+        """The first plane's plan, which has the routes; or this plan if there are no planes."""
         return self.plane or self
 
     @property
@@ -68,7 +68,7 @@ class Plan:
         return [each for each, idle in classes if not idle]
 
     def routes_of(self, place: int) -> Routes:
-        """Those that a class's VCs allow."""
+        """The routes that a class's VCs allow."""
         return self.routes.of_group(self.vc_groups.of_class[place])
 
     def is_lone(self, place: int) -> bool:
@@ -77,17 +77,17 @@ class Plan:
 
     @cached_property
     def seed(self) -> int:
-        """For the kernels. NumPy's streams from 0 up belong to the classes."""
+        """The kernels' seed. NumPy's streams from 0 up belong to the classes."""
         return int(self.random().integers(2**63))
 
     def random(self) -> np.random.Generator:
-        """Feedback does not count, so that schemes of pacing are compared on the same paths."""
+        """The plan's random stream. Feedback does not shift it, so schemes get the same paths."""
         classes = sum(not isinstance(each, Feedback) for each in self.busy_traffic)
         return np.random.default_rng([self.scenario.seed, classes])
 
     @cached_property
     def senders(self) -> int:
-        """Nodes that send traffic of any class."""
+        """The number of nodes that send traffic of any class."""
         sends = np.zeros(self.network.nodes, np.bool_)
         for each in self.classes:
             sends[each.senders] |= not isinstance(each.traffic, Feedback)
@@ -95,7 +95,7 @@ class Plan:
 
     @property
     def load(self) -> float:
-        """What the scenario asks of each node that sends."""
+        """The mean offered load of a node that sends."""
         return sum(each.load * (len(each.senders) / self.senders) for each in self.classes)
 
     @property
@@ -112,7 +112,7 @@ class Plan:
 
     @property
     def has_switches(self) -> bool:
-        """With a shared buffer."""
+        """Whether any router has a shared buffer."""
         return any(port.is_switch for port in self.ports.wired)
 
     @property
@@ -181,7 +181,6 @@ class Plan:
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
-        """Those of its timed changes, if it has any."""
         return self.timeline.layouts if self.scenario.changes else ()
 
     @property
@@ -194,7 +193,7 @@ class Plan:
 
     @property
     def is_safe(self) -> bool:
-        """From deadlock, under all the routes that it ever has."""
+        """Whether all the routes that it ever has are free of deadlock by construction."""
         return self.routes.safe and all(each.routes.safe for each in self.layouts)
 
     @property
@@ -207,7 +206,7 @@ class Plan:
 
     @cached_property
     def open_requests(self) -> dict[int, int]:
-        """By class of requests, the most that a node may have."""
+        """By class of requests, the most that a node may have open."""
         traffic, requests_of = enumerate(self.scenario.traffic), self.scenario.requests_of
         return {requests_of[i]: each.outstanding for i, each in traffic if isinstance(each, Reply)}
 
@@ -234,7 +233,7 @@ class Plan:
 
     @cached_property
     def fill_cycles(self) -> int:
-        """No packet takes longer than this to cross an empty network."""
+        """An upper bound on the cycles that a packet takes to cross an empty network."""
         ports = self.ports.wired
         hop = max(port.head_wait + port.own.period + port.flit_delay for port in ports)
         flit = max(
@@ -247,7 +246,7 @@ class Plan:
 
     @property
     def round_trip_cycles(self) -> int:
-        """Of the longest packet and a flit back, on the longest route of an empty network."""
+        """The zero-load round trip of the longest packet and a flit back, on the longest route."""
 
         def cycles(role: int) -> float:
             ports = [port for port in self.ports.wired if port.role == role]
@@ -262,7 +261,7 @@ class Plan:
         return math.ceil(2 * one_way + (1 + stores * (hops + 1)) * self.longest_packet / slowest)
 
     def port_name(self, port: int) -> str:
-        """The link that leaves by a port."""
+        """The name of the link that leaves by a port."""
         network, ports, name = self.network, self.ports, self.scenario.topology.router_name
         ends = [
             name(network.router_of[end])

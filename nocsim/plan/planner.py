@@ -53,7 +53,7 @@ def plan(scenario: Scenario) -> Plan:
 
 
 def _plan_plane(scenario: Scenario, what: str) -> Plan:
-    """Its messages name the keys as the user wrote them."""
+    """Plan one plane, with messages that name the keys as the user wrote them."""
 
     def renamed(message: object) -> str:
         return str(message).replace("topology.", "topology.plane.")
@@ -67,7 +67,7 @@ def _plan_plane(scenario: Scenario, what: str) -> Plan:
 
 
 def wire_network(scenario: Scenario) -> Network:
-    """Its routers and links alone, which need neither routes nor traffic."""
+    """Build a scenario's routers and links, without routes or traffic."""
     topology = scenario.topology
     if isinstance(topology, Planes):
         return in_planes(wire_network(scenario.replace(topology=topology.plane)), topology.count)

@@ -17,11 +17,11 @@ from nocsim_kernels.state.network import CREDITS, FLITS, PORT_KIND, TIME_BITS
 
 TO_ROUTER, TO_NODE, FROM_NODE, NOWHERE = range(4)
 CYCLES_APART = 8
-"""By which a sender may be stepped ahead of its receiver, with some to spare."""
+"""The cycles by which a sender may be stepped ahead of its receiver, with some to spare."""
 
 
 class PortClass(NamedTuple):
-    """Times are in the scenario's cycles. A node has the settings and the clock of its router."""
+    """A kind of port, in the scenario's cycles. A node has its router's settings and clock."""
 
     role: int
     out: Wire
@@ -52,7 +52,7 @@ class PortClass(NamedTuple):
 
     @property
     def own_depth(self) -> int:
-        """What each VC at the far end has to itself. Under PFC, all that can be on its way."""
+        """The flits that a VC at the far end has to itself. Under PFC, the most in flight."""
         if self.out.pfc:
             sent = (self.round_trip + CYCLES_APART) * self.out.flits_per_cycle + self.widths[0]
             return math.ceil(sent) + self.replay_flits * self.out.retries
@@ -60,7 +60,7 @@ class PortClass(NamedTuple):
 
     @property
     def peer_depth(self) -> int:
-        """The most that one of them can hold."""
+        """The most flits that one VC at the far end can hold."""
         return self.own_depth + self.peer.settings.shared_flits
 
     @property
@@ -69,7 +69,7 @@ class PortClass(NamedTuple):
 
     @property
     def peer_flits(self) -> int:
-        """What they hold together."""
+        """The flits that the VCs at the far end hold together."""
         return self.own_depth * self.peer_vcs + self.peer.settings.shared_flits
 
     @property
@@ -79,7 +79,7 @@ class PortClass(NamedTuple):
 
     @property
     def credit_delay(self) -> float:
-        """A credit is for a flit that came by `back`, and takes as long on the wire."""
+        """The cycles until a credit for a flit that came by `back` can be spent."""
         processing = 0 if self.role == TO_NODE else self.peer.settings.credit_cycles
         sending = self._allocation * self.own.period
         wire = self.back.latency_cycles + self.back.response_cycles
@@ -91,7 +91,7 @@ class PortClass(NamedTuple):
 
     @property
     def waits(self) -> tuple[int, int, int]:
-        """In its own cycles: after routing, after a VC's grant, and after sending a flit.
+        """The waits in its own cycles: after routing, after a VC's grant, and after a flit.
 
         An allocation of several cycles is a wait, and then arbitration in the last of them.
         """
@@ -105,7 +105,7 @@ class PortClass(NamedTuple):
 
     @property
     def head_wait(self) -> float:
-        """From a lone head's arrival until it wins the switch."""
+        """The cycles from a lone head's arrival until it wins the switch."""
         routed, granted, _ = self.waits
         return (routed + (0 if self.own.settings.speculative else granted)) * self.own.period
 
@@ -119,7 +119,7 @@ class PortClass(NamedTuple):
 
     @property
     def round_trip(self) -> float:
-        """From spending a credit on this output until it can be spent again, at the soonest.
+        """The least cycles from spending a credit on this output until it can be spent again.
 
         With speed-up, a flit can cross the switch in the cycle in which it wins it.
         """
@@ -135,7 +135,7 @@ class PortClass(NamedTuple):
 
     @property
     def retry_cycles(self) -> int:
-        """From sending a flit until its acknowledgement, or the news of its loss, is back."""
+        """The cycles from sending a flit until its acknowledgement or error report is back."""
         return math.ceil(self.out.latency_cycles + self.back.latency_cycles)
 
     @property
@@ -148,7 +148,7 @@ class PortClass(NamedTuple):
 
 
 class Thresholds(NamedTuple):
-    """Of priority flow control."""
+    """The thresholds of priority flow control."""
 
     pause_flits: int
     resume_flits: int
@@ -156,7 +156,7 @@ class Thresholds(NamedTuple):
 
 
 def headroom_needed(sender: PortClass, longest_packet: int) -> int:
-    """A packet at each end, and what the link carries until a pause has taken effect.
+    """PFC's lossless headroom: a packet at each end, and what arrives until a pause takes effect.
 
     A replay buffer is sent in any case. Where clocks differ, each signal may wait for an edge.
     """
@@ -166,7 +166,7 @@ def headroom_needed(sender: PortClass, longest_packet: int) -> int:
 
 
 def thresholds(port: PortClass, longest_packet: int) -> Thresholds | None:
-    """Of a port's input, if it pauses its sender."""
+    """The PFC thresholds of a port's input, if it pauses its sender."""
     if not (pfc := port.back.pfc):
         return None
     sender, gap, resume = port.turned(), 2 * longest_packet, pfc.resume_flits
@@ -219,7 +219,7 @@ class Ports:
 
     @property
     def header_slots(self) -> Integers:
-        """[ports]: in all the VCs of its input."""
+        """[ports]: the header slots of all the VCs of each input."""
         vcs = np.array([port.turned().peer_vcs for port in self.classes], np.uint32)
         return np.asarray((self.kinds["header_slots"] * vcs)[self.kind])
 
@@ -289,5 +289,5 @@ def _set_router(kind: np.void, router: Router, waits: tuple[int, int, int]) -> N
 
 
 def vc_bits(vcs: int) -> int:
-    """Every port has records for a power of two of VCs."""
+    """The bits of a VC's number within its port, which has records for a power of two of VCs."""
     return (vcs - 1).bit_length()

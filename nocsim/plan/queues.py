@@ -10,12 +10,12 @@ HALF_IN_OR_OUT = 3
 
 
 def places(port: PortClass) -> int:
-    """In its output queue, without the spare ones."""
+    """The places in a port's output queue, without the spare ones."""
     return port.own.settings.packets_per_queue * (port.role not in (FROM_NODE, NOWHERE))
 
 
 def router_slots(network: Network, ports: Ports, most_copies: int) -> Integers:
-    """By router. A multicast has a slot for each of its copies; without any, `most_copies` is 0."""
+    """Each router's slots. A multicast has one for each copy; without any, `most_copies` is 0."""
 
     def slots(port: PortClass) -> int:
         if places(port):

@@ -33,7 +33,7 @@ from nocsim_kernels.state import routing as layout
 def plan_routes(
     scenario: Scenario, groups: VcGroups, network: Network, whole: Network | None = None
 ) -> Routes:
-    """Each group of VCs gets those that its VCs allow.
+    """Plan the routes. Each group of VCs gets those that its VCs allow.
 
     `whole` is the network without its faults, if the traffic meets none on that one's own routes.
     """
@@ -76,7 +76,7 @@ def plan_routes(
 def _warnings(
     scenario: Scenario, groups: VcGroups, network: Network, routes: Routes, vcs_of: dict[int, int]
 ) -> Iterator[str]:
-    """Each names its classes unless it is about all, and the setting behind a lone VC."""
+    """The routes' warnings, with the classes that each is about and the key behind a lone VC."""
     about: dict[str, list[int]] = {}
     for place, vcs in vcs_of.items():
         for warning in routes.of_group(groups.of_class[place]).warnings:
@@ -94,7 +94,7 @@ def _warnings(
 def kernel_routing(
     network: Network, routes: Routes, seed: int, streams: Sequence[int] = (), every: bool = False
 ) -> layout.Routing:
-    """With `every`, all the relations are compiled in. `streams` default to the classes' places."""
+    """Routes as the kernels take them. `every` compiles in all relations; `streams` is by class."""
     lone = up_down if len(routes.table) else up_down_tree
     needed = {routes.relation, *[lone] * bool(len(routes.label))}
     needed |= {*USUAL} if needed <= {*USUAL} else set()

@@ -14,13 +14,13 @@ from nocsim_kernels.state import routing as layout
 from nocsim_kernels.state.network import HEADER
 
 MOST_QUESTIONS = 16
-"""Of credits and random numbers in one call, that the proof can follow."""
+"""The most reads of credits and random numbers in one call that the proof can follow."""
 
 
 def with_function(
     routing: layout.Routing, network: Network, routes: FunctionRoutes | None, planes: int = 0
 ) -> layout.Routing:
-    """Without `routes` the arrays are empty, and without `planes` those that only a run needs."""
+    """Add a function's arrays: empty without `routes`, and without `planes` if only for a run."""
     names, ports = routes.loaded.names if routes else set(), network.ports * bool(routes)
     link, class_vcs = (
         np.zeros(ports, layout.FUNCTION_LINK),
@@ -68,7 +68,7 @@ def with_function(
 
 
 def routing_to_follow(network: Network, routes: Routes, seed: int) -> layout.Routing:
-    """For the kernels that follow routes without a run."""
+    """The routing for the kernels that follow routes without a run."""
     routing = kernel_routing(network, routes, seed, every=bool(general_variants()))
     if routes.function:
         compile_hooks(routing := with_function(routing, network, routes.function))

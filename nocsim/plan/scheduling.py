@@ -18,7 +18,7 @@ from nocsim.workload import Flow, Traffic
 from nocsim_kernels.scheduling.programs import RANK
 
 MOST_FLOW_WORDS = 32_000_000
-"""Of 8 bytes, in all ports together, unless `flow_slots` asks for more."""
+"""The most 8-byte words of flow state in all ports, unless `flow_slots` asks for more."""
 FEWEST_FLOW_SLOTS = 64
 
 
@@ -32,13 +32,13 @@ class Scheduling:
     at_sources: bool
     """Whether some node has a scheduler."""
     by_weight: Pifo | None
-    """The one that shared buffers have without being given any. Its tenants are the classes'
+    """The scheduler that shared buffers have without being given any. Its tenants are the classes'
     priorities, and are served strictly in order."""
     warnings: tuple[str, ...]
 
     @property
     def ranks(self) -> list[Rank]:
-        """One for each policy, which is a tenant of a scheduler."""
+        """The rank of each policy, which is a tenant of a scheduler."""
         return [branch.rank or "" for each in self.schedulers for branch in each.branches]
 
     @property
@@ -101,7 +101,7 @@ def _level(priority: int) -> str:
 
 
 def _by_weight(scenario: Scenario) -> Pifo | None:
-    """None unless some classes of one priority differ in weight."""
+    """The default scheduler of shared buffers, if some classes of one priority differ in weight."""
     classes = zip(scenario.traffic, scenario.idle_classes, strict=True)
     kinds = {(each.priority, each.weight) for each, is_idle in classes if not is_idle}
     levels = sorted({priority for priority, _ in kinds})

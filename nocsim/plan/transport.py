@@ -25,11 +25,11 @@ SOURCE_FIELDS = ("credits", "buffer_flits")
 class PlannedRecovery(NamedTuple):
     scheme: Recovery
     start_cycle: int
-    """Nothing is acknowledged for its sake before then."""
+    """The cycle before which nothing is acknowledged for the sake of recovery."""
 
 
 def first_loss_cycle(scenario: Scenario, ports: Ports, longest_packet: int) -> int | None:
-    """From which a packet can be lost by mishap. Circuits that split a network are planned."""
+    """The first cycle in which a packet can be lost by accident, and not by a planned split."""
     if any(x.out.loss_rate or lacks_headroom(x, longest_packet) for x in ports.wired):
         return 0
     failures = (x.start_cycle for x in scenario.changes if isinstance(x, Failure))
@@ -37,7 +37,7 @@ def first_loss_cycle(scenario: Scenario, ports: Ports, longest_packet: int) -> i
 
 
 def plan_recoveries(scenario: Scenario, start: int | None) -> tuple[PlannedRecovery | None, ...]:
-    """By class. One that the user did not ask for starts with the first possible loss."""
+    """Each class's recovery. One that the user did not ask for starts when a loss is possible."""
 
     def of(traffic: Traffic) -> PlannedRecovery | None:
         if not isinstance(traffic, Workload):
@@ -50,7 +50,7 @@ def plan_recoveries(scenario: Scenario, start: int | None) -> tuple[PlannedRecov
 
 
 def load_pacing_functions(scenario: Scenario) -> dict[Pacing, Loaded]:
-    """The user's own. Classes that are paced alike share one."""
+    """Load the user's pacing functions. Classes that are paced alike share one."""
     loaded: dict[Pacing, Loaded] = {}
     for place, each in enumerate(scenario.traffic):
         if isinstance(each.pacing, PacingFunction) and each.pacing not in loaded:
@@ -63,7 +63,7 @@ def paces_messages(traffic: Traffic) -> bool:
 
 
 def asks_for_feedback(traffic: Traffic) -> bool:
-    """By its own settings."""
+    """Whether a class's own pacing or recovery needs feedback."""
     return paces_messages(traffic) or bool(isinstance(traffic, Workload) and traffic.recovery)
 
 
@@ -90,5 +90,5 @@ def with_feedback(scenario: Scenario) -> Scenario:
 
 
 def as_run(asked: Scenario, lengths: Run, feedback: bool) -> Scenario:
-    """What a run made of it, for a result that comes back without the user's own objects."""
+    """The scenario as a run changed it, for a result that comes back without the user's objects."""
     return (with_feedback(asked) if feedback else asked).replace(run=lengths)

@@ -1,4 +1,4 @@
-"""Faults that no packet would meet on the routes of the whole network, which then keeps them."""
+"""Detecting faults that no packet would meet, so that the whole network's routes can stay."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,14 +23,14 @@ from nocsim_kernels.runtime.view import View
 
 PAIRS_AT_ONCE = 2**16
 MOST_PAIRS = 2**26
-"""Of a class that draws its destinations. With more, its packets count as meeting a fault."""
+"""The most pairs of a class that draws destinations. With more, it counts as meeting a fault."""
 Pairs = Iterator[tuple[Integers, Integers]]
 
 
 def past_unused_faults(
     scenario: Scenario, network: Network, classes: Sequence[PlannedClass]
 ) -> tuple[Network, Network | None]:
-    """If the traffic meets no fault: the network with its ports numbered as if whole, and whole."""
+    """The network to use, and the faultless one whose routes it keeps if no fault is met."""
     topology, grid = scenario.topology, network.grid
     regular = not grid.whole if grid else isinstance(topology, Concentrated | FatTree | Dragonfly)
     drawn = [each.pattern for each in classes if not each.pattern.paired]
@@ -58,7 +58,7 @@ def past_unused_faults(
 
 
 def _dead_ports(whole: Network, left: Network) -> Flags:
-    """Parallel links all count as dead if one of them is."""
+    """The ports that faults have removed. Parallel links all count as dead if one of them is."""
     (ports, *ends), (_, *live_ends) = whole.channels(), left.channels()
     pairs, live = (start.astype(np.int64) << 32 | end for start, end in (ends, live_ends))
     distinct, which, counts = np.unique(pairs, return_inverse=True, return_counts=True)
@@ -67,7 +67,7 @@ def _dead_ports(whole: Network, left: Network) -> Flags:
 
 
 def _meets_a_port(whole: Network, routes: Routes, dead: Flags, pairs: Pairs) -> bool:
-    """Every option is followed. No choice of a port goes by the VC, so one VC stands for all."""
+    """Whether any route may use a dead port. No port is chosen by VC, so one VC stands for all."""
     on_one_vc = replace(routes, lower_vcs=1, upper_vcs=min(routes.upper_vcs, 1))
     routing, ports = routing_to_follow(whole, on_one_vc, 0), np.flatnonzero(dead)
     place, load = np.zeros(whole.ports + whole.routers, PLACE), np.zeros(whole.ports)
@@ -103,7 +103,7 @@ def _pairs(classes: Sequence[PlannedClass]) -> Pairs:
 
 
 def _meets_a_gap(network: Network, grid: Grid, pairs: Pairs) -> bool:
-    """The same in dimension order, by counting missing links along each line: a grid can be huge.
+    """Whether a dimension-order route meets a missing link, by counts along lines, for huge grids.
 
     Half way round a ring, a packet may go either way.
     """

@@ -36,7 +36,7 @@ def group_vcs(scenario: Scenario, network: Network) -> VcGroups:
 
 
 def _masks(scenario: Scenario, network: Network) -> list[int]:
-    """Reserved VCs are the lowest, in the order of their classes."""
+    """Each class's mask of VCs. Reserved VCs are the lowest, in the order of their classes."""
     reserved, apart = sum(each.reserved_vcs for each in scenario.traffic), parts_replies(scenario)
     classes = zip(scenario.traffic, scenario.idle_classes, strict=True)
     others = any(not (each.reserved_vcs or idle) for each, idle in classes)

@@ -1,4 +1,4 @@
-"""Words for a lack of VCs: the keys that cause it, and the values that would do."""
+"""Error messages for too few VCs: the keys that cause it, and the values that would do."""
 
 from collections.abc import Iterator
 

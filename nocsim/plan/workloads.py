@@ -21,12 +21,12 @@ MOST_MESSAGE_FLITS = 2**31 - 1
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """Its methods take some rows, as a graph may be too large to convert at once."""
+    """A workload placed on nodes. Methods take some rows, as a whole graph may be too large."""
 
     workload: Workload
     graph: MessageGraph
     nodes: Integers
-    """By rank."""
+    """The node of each rank."""
     flit_bytes: int
     payload: Payload | None
 
@@ -118,7 +118,7 @@ def _in_order(
             require_node(network, f"placement[{rank}]", node)
         return np.array(workload.placement, np.int32)
     if workload.placement == "snake":
-        return _to_and_fro(network)
+        return _snake_order(network)
     order = np.arange(network.nodes, dtype=np.int32)
     if workload.placement == "random":  # no rank that a setting names may fall into a hole
         order = np.random.default_rng(seed).permutation(order)
@@ -139,8 +139,8 @@ def _places(
     return Places(ranks, shape)
 
 
-def _to_and_fro(network: Network) -> Integers:
-    """Where the nodes fill no box, it goes by their routers' cells, and over an I/O die last."""
+def _snake_order(network: Network) -> Integers:
+    """The nodes in snake order. If they fill no box, by their routers' cells, an I/O die last."""
     if network.node_grid == network.node_shape:
         return snake(network.node_shape)
     cell = network.cell[network.node_router]

@@ -35,7 +35,7 @@ OFF_THE_TIERS = (
 
 
 class Auto(Routing):
-    """Free of deadlock on every connected network, and minimal where it can be.
+    """The default routing: free of deadlock on any connected network, and minimal if it can be.
 
     It is dimension order on a whole grid, and their own routing on a whole fat tree, butterfly or
     dragonfly. Tiers of switches are climbed and then descended, by any of the shortest ways.
@@ -59,7 +59,7 @@ class Auto(Routing):
 
 
 def own_routing(topology: Topology, network: Network, vcs: int) -> Routing | None:
-    """The one that is made for this topology, if nothing is missing and the VCs are enough."""
+    """The routing that is made for this topology, if nothing is missing and the VCs are enough."""
     if grid := whole_grid(topology, network):
         return DimensionOrder() if vcs > 1 or not grid.wraps or grid.one_way else None
     if isinstance(topology, Butterfly):
@@ -72,7 +72,7 @@ def own_routing(topology: Topology, network: Network, vcs: int) -> Routing | Non
 
 
 def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> Routes:
-    """Oblivious, unless domains have no tiers of their own, or faults have spoilt the tiers."""
+    """Routes through tiers: oblivious, unless domains have no tiers, or faults have spoilt them."""
     routes = UpDown().routes(topology, network, vcs)
     if vcs == 1 or network.routers > MOST_FOR_DISTANCES:
         return routes

@@ -50,9 +50,9 @@ class FunctionRoutes(NamedTuple):
     escape_vcs: int
     state_words: int
     hop_limit: int
-    """A packet that has gone so far is taken to go round for ever."""
+    """The hops after which a packet is taken to be in a livelock."""
     class_vcs: tuple[int, ...] = ()
-    """The set that each class may use."""
+    """The mask of the VCs that each class may use."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Routes:
 
     relation: Relation
     most_hops: int
-    """No route through an empty network is longer."""
+    """The most hops of any route through an empty network."""
     lower_vcs: int
     upper_vcs: int = 0
     second_leg: int = 0
@@ -75,7 +75,7 @@ class Routes:
     global_links: int = 0
     table: Array = field(default_factory=partial(np.zeros, 0, np.uint16))
     vc_sets: tuple[int, ...] = ()
-    """Those that a table names, from 1 up. 0 is all the VCs."""
+    """The sets of VCs that a table names, from 1 up. 0 is all the VCs."""
     label: Array = field(default_factory=partial(np.zeros, 0, LABEL))
     second_look: int = ONE_LOOK
     bias_flits: int = 0
@@ -87,14 +87,14 @@ class Routes:
     patience: int = 0
     hop_budget: int = 0
     function: FunctionRoutes | None = None
-    """If there is one, it takes the place of the relation."""
+    """A user's function, if there is one, which takes the place of the relation."""
     safe: bool = True
     """Whether it is free of deadlock by its construction."""
     warnings: tuple[str, ...] = ()
     whole: Network | None = None
-    """The network without its faults, if they are that one's and no packet meets a fault."""
+    """The network without its faults, if these are its routes and no packet meets a fault."""
     groups: tuple[GroupRoutes, ...] = ()
-    """Where some class keeps to some VCs: what each group of VCs makes of these routes."""
+    """The routes of each group of VCs, where some class keeps to some VCs."""
 
     def is_like(self, other: Routes) -> bool:
         """Whether the two differ at most in their sets of VCs."""
@@ -157,7 +157,7 @@ class Routing(Component):
         return grid
 
     def require_any_grid(self, topology: Topology, network: Network, wraps: bool = True) -> Grid:
-        """Its routers may also have several nodes, and links that skip routers."""
+        """Require a whole grid, which may have several nodes a router, and express links."""
         grid = whole_grid(topology, network)
         if not (grid and (wraps or not grid.wraps)):
             needed = f"a mesh{' or a torus' * wraps} or a flattened butterfly with nothing missing"
@@ -189,7 +189,7 @@ def require_vcs(vcs: int, needed: int, what: str) -> None:
 
 
 def is_whole(topology: Topology, network: Network) -> bool:
-    """For a topology whose size is exact."""
+    """Whether no router or link is missing, in a topology whose size is exact."""
     size = topology.size()
     linked = np.count_nonzero(network.peer != UNWIRED)
     return bool(linked == size.ports - size.nodes and network.alive.all())

@@ -1,4 +1,4 @@
-"""Through a butterfly."""
+"""Destination-tag routing through a butterfly."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from nocsim_kernels.routing.relations.fat_tree import fat_tree
 
 
 class DestinationTag(Routing):
-    """Each stage of a butterfly takes the output that a digit of the destination names."""
+    """Routing in a butterfly: each stage takes the output that a digit of the destination names."""
 
     kind: Literal["destination_tag"] = "destination_tag"
 

@@ -10,7 +10,7 @@ from nocsim_kernels.routing.relations.strides import strides
 
 
 class DimensionOrder(Routing):
-    """Along x, then y, and so on. On a torus the shorter way round, in two classes of VCs.
+    """Route along x, then y, and so on. On a torus go the shorter way, in two classes of VCs.
 
     Where links skip routers, it takes the longest that does not overshoot.
     """

@@ -34,6 +34,6 @@ def tiered_escape(routes: Routes, network: Network) -> Routes | None:
 
 
 def adaptive_in_tiers(escape: Routes, tiers: Tiers, network: Network, vcs: int) -> Routes:
-    """Among the shortest ways that enter the fewest domains."""
+    """Routes that adapt among the shortest paths that enter the fewest domains."""
     routes = with_escape(replace(escape, lower_vcs=vc_range(0, 1)), network, vcs)
     return replace(routes, adaptation=by_distance, distance=hops_by_domains(tiers, network).ravel())

@@ -33,7 +33,7 @@ class RoutingFunction(Hook, Routing):
 
     kind: Literal["function"] = "function"
     escape_vcs: Integer = Field(default=0, ge=0, le=MAX_VCS)
-    """The lowest so many VCs are an escape, which every call has to offer. Only they need to be
+    """The number of lowest VCs that are an escape, which every call has to offer. Only they must be
     free of cycles. A head takes another VC only if that is empty or has room for all its packet."""
     state_words: Integer = Field(default=4, ge=0, le=2**24)
     """The length of `router.state`."""

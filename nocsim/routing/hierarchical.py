@@ -13,7 +13,7 @@ from nocsim_kernels.routing.relations.hierarchical import hierarchical
 
 
 class Hierarchical(Routing):
-    """On a dragonfly: to a global link on the lower VCs, and across it and on by the upper."""
+    """Minimal dragonfly routing: on the lower VCs to a global link, and from there on the upper."""
 
     kind: Literal["hierarchical"] = "hierarchical"
     vcs: Integer | None = Field(default=None, ge=2, le=MAX_VCS)

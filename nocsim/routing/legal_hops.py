@@ -7,7 +7,7 @@ from nocsim.topology.network import Flags, Integers, Network
 
 GOALS_AT_ONCE = 2048
 ENTRY_HOPS = 2**14
-"""What entering a domain counts for: more than any route within one."""
+"""The hops that entering a domain counts for: more than any route within one."""
 
 
 def legal_hops(

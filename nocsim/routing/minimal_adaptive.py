@@ -44,7 +44,7 @@ def _in_tiers(topology: Topology, tiers: Tiers, network: Network, vcs: int) -> R
 
 
 def _escape(tiers: Tiers, network: Network, vcs: int) -> Routes:
-    """It needs a route from every router, and a domain's top tier has none to another domain.
+    """An escape with a route from every router, which a domain's top tier lacks to other domains.
 
     So the later choices ignore the tiers within domains, then those of the scale-out network too,
     and at last even the difference between the two.

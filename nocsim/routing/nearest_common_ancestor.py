@@ -1,4 +1,4 @@
-"""Up and down a fat tree."""
+"""Nearest-common-ancestor routing in a fat tree."""
 
 from typing import Literal
 

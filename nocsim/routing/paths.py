@@ -12,7 +12,7 @@ UNREACHABLE = 2**16 - 1
 
 
 def in_chunks(routers: Integers, row_length: int) -> Iterator[Integers]:
-    """So few routers at a time that a row for each takes little memory."""
+    """Split routers into chunks so small that a row for each takes little memory."""
     step = max(1, ENTRIES_AT_ONCE // row_length)
     return (routers[first : first + step] for first in range(0, len(routers), step))
 

@@ -1,4 +1,4 @@
-"""A user's own routing."""
+"""Routing by a user's own table."""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -20,7 +20,7 @@ HOLE = -1
 
 
 class Table(Routing):
-    """The next router for each router and destination. Nothing keeps this from deadlock."""
+    """A table of the next router for each router and destination. It may deadlock."""
 
     kind: Literal["table"] = "table"
     rows: tuple[Row, ...]
@@ -31,7 +31,7 @@ class Table(Routing):
 
     @classmethod
     def from_function(cls, topology: Topology, function: Callable[[int, int], Any]) -> Self:
-        """Ask `function(router, destination)` about every two routers, now.
+        """Build a table by calling `function(router, destination)` for every two routers.
 
         It gives the next router, or `(next, vcs)`, or None where no packet should come. The
         scenario keeps the answers and not the function, so its result file holds no code.

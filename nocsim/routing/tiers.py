@@ -14,7 +14,7 @@ from nocsim_kernels.routing.relations.up_down import up_down
 from nocsim_kernels.state.routing import LABEL
 
 MOST_PAIRS = 2**28
-"""Of a goal and a router, at 4 bytes each."""
+"""The most pairs of a goal and a router in a table, at 4 bytes each."""
 
 
 def fits_a_table(network: Network) -> bool:
@@ -22,7 +22,7 @@ def fits_a_table(network: Network) -> bool:
 
 
 def tiered_routes(tiers: Tiers, network: Network, vcs: int) -> Routes | None:
-    """None if some two nodes are connected, but by no route that climbs and then descends.
+    """Routes that climb the tiers and then descend, or None if two connected nodes have none.
 
     The table's rows end with that of the last router that has a node.
     """
@@ -37,7 +37,7 @@ def tiered_routes(tiers: Tiers, network: Network, vcs: int) -> Routes | None:
 
 
 def longest_route(table: Integers, network: Network, starts: Integers) -> int | None:
-    """In hops, from these routers to the nodes connected to them; or None if a route is missing."""
+    """The most hops from these routers to the nodes connected to them; None if one has no route."""
     from scipy.sparse.csgraph import connected_components
 
     table, most = table.reshape(-1, network.routers, 2), 0
@@ -79,7 +79,7 @@ def _arrangements(tiers: Tiers, network: Network) -> Iterator[Integers]:
 
 
 def _ranks(tier: Integers, network: Network) -> Integers:
-    """By tier from the top. Routers that are linked within a tier go by distance from a root."""
+    """Each router's rank: by tier from the top, and within a tier by distance from a root."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 

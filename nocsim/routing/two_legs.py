@@ -16,7 +16,7 @@ DRAGONFLY_CLASSES = 3
 
 
 class TwoLegs(Routing):
-    """The first leg is on the lower VCs, and the second on the upper."""
+    """A routing by way of a waypoint: the first leg on the lower VCs, the second on the upper."""
 
     title: ClassVar[str]
 
@@ -44,7 +44,7 @@ class TwoLegs(Routing):
 
 
 class Detour(TwoLegs):
-    """The waypoint may lie anywhere."""
+    """A routing of two legs whose waypoint may lie anywhere."""
 
     waypoint: Literal["router", "group"] | None = None
     """On a dragonfly, whether the first leg ends at the waypoint's router, or on entering its

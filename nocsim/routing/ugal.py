@@ -40,7 +40,7 @@ class Ugal(Detour):
 
 
 def _dragonfly_bias(network: Network, vcs: int) -> int:
-    """Long links keep credits in use, but a bias near what a port holds would bar every detour."""
+    """UGAL's default bias on a dragonfly. One near what a port holds would bar every detour."""
     usual = min(each.settings.buffer_flits for each in network.router_classes)
     links = np.unique(network.link[network.channels()[0]])
     depth = min((network.links[each].buffer_flits or usual for each in links), default=usual)

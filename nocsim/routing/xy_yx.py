@@ -11,7 +11,7 @@ from nocsim_kernels.state.routing import ONE_LOOK, THE_OTHER_OPTION
 
 
 class XYYX(Routing):
-    """Each packet tosses a coin for XY on the lower VCs or YX on the upper ones."""
+    """A routing in which each packet draws XY on the lower VCs or YX on the upper ones."""
 
     kind: Literal["xy_yx"] = "xy_yx"
     adaptive: bool = False

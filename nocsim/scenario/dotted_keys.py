@@ -9,7 +9,7 @@ from nocsim.base.model import Component, Model, Table
 
 
 def key_path(class_names: Sequence[str], key: str) -> list[str]:
-    """The one way into the tables that each spelling of a dotted key stands for."""
+    """The path through a scenario's tables that a dotted key names, however it is spelt."""
     path = key.replace("[", ".").replace("]", "").split(".")
     if path[0] == "traffic" and len(path) > 1:
         path[1:2] = _class_path(class_names, key, path[1])

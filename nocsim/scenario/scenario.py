@@ -35,11 +35,11 @@ class Run(Model):
     """Lengthen the warm-up until the start no longer shows, and the window until the 95% interval
     of the mean latency is within this share of it. The two lengths above are then the least."""
     most_cycles: Integer = Field(default=10_000_000, ge=1, le=MAX_CYCLES)
-    """With `precision`, warm-up and window together never grow beyond this."""
+    """The most cycles to which `precision` may lengthen the warm-up and the window together."""
     drain: bool = True
     """After the window, go on until its packets have arrived, and then empty the network."""
     most_flows: Integer = Field(default=1024, ge=0, le=65_536)
-    """Each source of each class gets statistics of its own, if there are no more than this."""
+    """The most sources, over all classes, for which each gets statistics of its own."""
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -59,7 +59,7 @@ class Scenario(Model):
     """A network, its traffic, and how long to run them."""
 
     seed: Integer = Field(default=1, ge=0, lt=2**63)
-    """Decides every random choice."""
+    """The seed of every random choice."""
     clock_ghz: Real = Field(default=1.0, ge=1e-6, le=1e6)
     """The clock whose cycles results count."""
     flit_bytes: Integer = Field(default=32, ge=1, le=2**30)
@@ -79,7 +79,7 @@ class Scenario(Model):
     routing: SerializeAsAny[Routing] = Auto()
     """How packets find their way."""
     scheduler: SerializeAsAny[Scheduler] = RoundRobin()
-    """Who goes first where packets compete."""
+    """The scheduler of packets that compete for a link."""
     traffic: tuple[SerializeAsAny[Traffic], ...] = Field(min_length=1, max_length=MAX_CLASSES)
     """One or more classes of traffic."""
     run: Run = Run()
@@ -87,7 +87,7 @@ class Scenario(Model):
     telemetry: Telemetry = Telemetry()
     """What else to record."""
     prices: Prices | None = None
-    """For the cost that `check` reports. Default: our illustrative ones."""
+    """The prices for the cost that `check` reports. Default: our illustrative ones."""
 
     @field_validator("traffic", "memory", "changes", mode="before")
     @classmethod

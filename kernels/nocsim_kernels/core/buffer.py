@@ -25,14 +25,14 @@ def within_port(s: State, vc: int) -> int:
 
 @kernel
 def prefetch_port(s: State, vc: int) -> None:
-    """In a large network a head finds each port on its way out of the cache."""
+    """Prefetch a VC and its port, which in a large network are seldom in the cache."""
     prefetch(s.port, vc >> s.vc_bits)
     prefetch(s.vc, vc)
 
 
 @kernel
 def front_slot(s: State, vc: int) -> int:
-    """Where the header of the front packet of an input VC is."""
+    """The index of the header of an input VC's front packet."""
     port = port_of(s, vc)
     ring = port.first_header + within_port(s, vc) * kind_of(s, port).header_slots
     return signed(ring + s.vc[at(vc)].front)
@@ -46,7 +46,7 @@ def pop_header(s: State, vc: int) -> None:
 
 @kernel
 def claim_slot(s: State, output_vc: int) -> int:
-    """Where the next header sent on an output VC goes. The head's credit vouches for the room."""
+    """Claim the slot for the next header sent on an output VC. Its credit guarantees room."""
     peer, sender = s.port[at(port_of(s, output_vc).peer)], s.vc[at(output_vc)]
     slots, place = kind_of(s, peer).header_slots, sender.back
     sender.back = (place + 1) * (place + 1 < slots)
@@ -57,7 +57,7 @@ def claim_slot(s: State, output_vc: int) -> int:
 
 @function_only()
 def prefetch_neighbours(s: State, port: int) -> None:
-    """A user's routing function names routers, whose ports have to be looked up."""
+    """Prefetch a port's entry in `neighbour`, which a user's routing function reads."""
     prefetch(s.routing.neighbour, port)
 
 
@@ -89,7 +89,7 @@ def add_credit(s: State, output_vc: int) -> None:
 
 @kernel
 def with_credits(s: State, port: int, vcs: int, credits: int) -> int:
-    """Those of a set of output VCs that are free and have at least so many credits."""
+    """The mask of those of `vcs` that are free and have at least `credits` credits."""
     chosen = 0
     for v in range(1 << s.vc_bits):
         chosen |= (s.vc[at(port << s.vc_bits | v)].credits >= credits) << v
@@ -103,7 +103,7 @@ def has_credit(s: State, sender: Record) -> bool:
 
 @kernel
 def end_packet(s: State, vc: int) -> bool:
-    """After a tail has left an input VC. Return whether that uncovers another head."""
+    """Reset an input VC after a tail has left it. Return whether another head is behind."""
     pop_header(s, vc)
     s.vc[at(vc)].stage = IDLE
     return bool(s.vc[at(vc)].flits > 0)
@@ -111,7 +111,7 @@ def end_packet(s: State, vc: int) -> bool:
 
 @kernel
 def sort_arrivals(s: State, count: int) -> None:
-    """By insertion, as they are nearly in order."""
+    """Sort the first `count` of `arrivals`, by insertion, as they are nearly in order."""
     for index in range(1, count):
         vc, place = s.arrivals[at(index)], index
         while place and s.arrivals[at(place - 1)] > vc:

@@ -13,7 +13,7 @@ CYCLE = 1 << TIME_BITS
 
 @kernel
 def age(stamp: int, now: int) -> int:
-    """Of a stamp that has only the low 32 bits of its cycle."""
+    """The cycles since a timestamp that holds only the low 32 bits of its cycle."""
     return (now - stamp) & 0xFFFFFFFF
 
 
@@ -36,7 +36,7 @@ def ticks(s: State, vc: int, now: int) -> bool:
 
 @gates_only(otherwise=lambda s, vc, now, wait: now + wait)
 def after_edges(s: State, vc: int, now: int, wait: int) -> int:
-    """The cycle in which the VC's router acts, once it has sat out so many edges from now on."""
+    """The cycle in which the VC's router acts after skipping `wait` of its clock edges."""
     period = kind_of(s, port_of(s, vc)).period
     if period == CYCLE:
         return now + wait

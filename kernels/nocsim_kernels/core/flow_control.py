@@ -1,4 +1,4 @@
-"""What a fabric changes about a link's VCs: which one a packet takes, and when it is free.
+"""Flow control in a fabric: which of a link's VCs a packet takes, and when a VC is free.
 
 Under PFC a VC's credits never run out, and the signal that would return one starts or ends a
 pause. A paused VC is not free, so the packet under way ends and no other begins.
@@ -18,7 +18,7 @@ def rules_of(s: State, port: int) -> Record:
 
 @fabric_only(otherwise=lambda s, traffic_class, port, vcs: vcs)
 def own_lane(s: State, traffic_class: int, port: int, vcs: int) -> int:
-    """Where packets must stay in order, the one of a set of VCs that goes with their priority."""
+    """Narrow `vcs` to the one VC of the class's priority, where packets must stay in order."""
     own = s.transport.traffic_class[at(traffic_class)]
     if not (own.recovery == GO_BACK_N or rules_of(s, port).one_lane):
         return signed(vcs)
@@ -59,7 +59,7 @@ def is_paused(s: State, output_vc: int) -> bool:
 
 @fabric_only(otherwise=False)
 def stays_paused(s: State, output_vc: int) -> bool:
-    """Asked as a packet gives the VC up."""
+    """Mark an output VC as given up by its packet, and return whether it is paused."""
     if heeds_pauses(s, output_vc):
         s.fabric.pause[at(output_vc)].taken = False
     return is_paused(s, output_vc)
@@ -67,7 +67,7 @@ def stays_paused(s: State, output_vc: int) -> bool:
 
 @fabric_only(otherwise=0)
 def credit_queueing(s: State, port: int, kind: Record, signal: int, late: int, now: int) -> int:
-    """Many flits of one input may go at once, but their credits go no faster than flits come.
+    """The cycles by which a signal is delayed, so that credits go no faster than flits come.
 
     A signal that is sent between two edges of a slower clock is never early, either.
     """

@@ -1,4 +1,4 @@
-"""Random numbers without state or floats: each is a hash of who asks, when, and what for."""
+"""Stateless integer random numbers, each a hash of the seed, node, class, cycle and purpose."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ from nocsim_kernels.state.routing import Routing
 
 PACKET_GAP, BURST, SILENCE, DESTINATION, BIT_ERROR, WAYPOINT, ROUTE, TRACE = range(8)
 LENGTH, SHARE, NODE_PORT, MARK, LOSS = range(16, 21)
-"""What a number is for."""
+"""The purposes of random draws, each with a stream of its own."""
 DRAW_BITS = 31
 
 
@@ -31,7 +31,7 @@ def draw(seed: int, node: int, traffic_class: int, cycle: int, purpose: int) -> 
 
 
 def entropy(header: Record) -> int:
-    """What tells a packet from the others of its source and class."""
+    """The value that makes a packet's draws differ from others of its source and class."""
     return signed(header["entropy" if "entropy" in header.dtype.names else "created"])
 
 
@@ -44,13 +44,13 @@ def _entropy(header: Any) -> Callable[[Record], int]:
 
 @kernel
 def stream_of(r: Routing, traffic_class: int) -> int:
-    """What stands for a class in its draws, so that an idle class before it changes none."""
+    """The number of a class's random stream, which an idle class before it does not change."""
     return signed(r.stream[at(traffic_class)]) if len(r.stream) else signed(traffic_class)
 
 
 @kernel
 def draw_for_packet(r: Routing, header: Record, purpose: int, place: int) -> int:
-    """The same answer whenever it is asked, so a packet need not carry its coin tosses."""
+    """A packet's random number. It is the same at each call, so no header need carry it."""
     stream = stream_of(r, header.traffic_class)
     return draw(r.seed, header.source, stream, place << 32 | entropy(header), purpose)
 

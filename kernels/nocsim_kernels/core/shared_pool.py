@@ -25,14 +25,14 @@ def pool_flits(s: State) -> int:
 
 @options_only(otherwise=0)
 def pool_credits(s: State, port: int) -> int:
-    """Those of each VC's credits that another could take first."""
+    """The free flits of a port's shared pool, which count among the credits of each VC."""
     o = s.options
     return signed(o.shared_flits - o.pool_in_use[at(port)]) if o.shared_flits else 0
 
 
 @options_only()
 def use_credits(s: State, vc: int, change: int) -> None:
-    """After a VC has spent a credit, or got one back."""
+    """Update the shared pool after a VC has spent a credit (1) or got one back (-1)."""
     o, port = s.options, vc >> s.vc_bits
     if not o.shared_flits:
         return

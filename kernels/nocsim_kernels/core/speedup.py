@@ -26,14 +26,14 @@ def outruns_links(s: State) -> bool:
 
 @options_only(otherwise=lambda s, vc: vc >> s.vc_bits)
 def way_in(s: State, vc: int) -> int:
-    """VCs are dealt out among an input's ways."""
+    """The switch input that a VC uses. A port's VCs are spread over its ways."""
     within = vc & (1 << s.vc_bits) - 1
     return signed((vc >> s.vc_bits) * s.options.ways + within % s.options.input_ways)
 
 
 @options_only(otherwise=lambda s, vc, target: target >> s.vc_bits)
 def way_out(s: State, vc: int, target: int) -> int:
-    """Inputs are dealt out among an output's ways."""
+    """The switch output by which `vc` reaches `target`. Inputs are spread over a port's ways."""
     o, port = s.options, vc >> s.vc_bits
     within = port - o.way[at(port * o.ways)].first_port
     return signed((target >> s.vc_bits) * o.ways + within % o.output_ways)
@@ -46,7 +46,7 @@ def turns_of(s: State, way: int) -> Record:
 
 @kernel
 def flit_wait(s: State, pace: Record, kind: Record, now: int) -> int:
-    """A flit crosses the switch in the next step, which may be in this cycle."""
+    """The cycles that a flit queues for its link, after it crosses the switch in the next step."""
     crossed = now + (s.options.moment[0].step + 1 == first_step(s, now + 1))
     start = max(pace.flits_free, crossed << TIME_BITS)
     pace.flits_free = start + kind.output_time
@@ -55,7 +55,7 @@ def flit_wait(s: State, pace: Record, kind: Record, now: int) -> int:
 
 @kernel
 def credit_wait(s: State, pace: Record, now: int) -> int:
-    """The credits of one step travel together, and a link takes one such message a cycle."""
+    """The cycles that a credit queues for its link, which takes one step's credits a cycle."""
     if pace.credits_step != s.options.moment[0].step:
         pace.credits_free, pace.credits_step = (
             max(pace.credits_free, now) + 1,

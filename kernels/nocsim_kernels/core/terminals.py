@@ -17,19 +17,19 @@ def port_turn(s: State, node: int) -> int:
 
 @messages_only(otherwise=lambda s, endpoint, index: index)
 def turn_keeper(s: State, endpoint: Record, index: int) -> int:
-    """The source that keeps this one's turn of VCs. Packets that go one by one share a turn."""
+    """The source that holds this one's VC pointer. Sources that never interleave share one."""
     return index if s.messages.interleaves else signed(endpoint.first_source)
 
 
 @messages_only(otherwise=0)
 def plane_start(s: State, header: Record) -> int:
-    """Routing knows only the first plane. The ports of the packet's own are so much further on."""
+    """The first port of the packet's plane: an offset to routing's, which are all in plane 0."""
     return signed(s.messages.plane_start[at(header.port)])
 
 
 @messages_only(otherwise=lambda s, port, destination, header: port)
 def own_port(s: State, port: int, destination: int, header: Record) -> int:
-    """The port that a packet takes where the routing names this one."""
+    """Map a port that the routing names to the packet's own plane or destination port."""
     if header.port and destination >= 0 and port == s.messages.terminal[0, at(destination)]:
         return signed(s.messages.terminal[at(header.port), at(destination)])
     return port + plane_start(s, header)

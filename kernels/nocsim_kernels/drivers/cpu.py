@@ -1,4 +1,4 @@
-"""The CPU driver: each thread goes round its own tiles, a lookahead at each visit."""
+"""The CPU driver: each thread steps its own tiles in turn, each by one lookahead at a time."""
 
 import sys
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ PROGRESS_WORDS = 16
 SPINS_BEFORE_YIELD = 2000
 
 REACHED, INJECTED, DELIVERED, GO_ON_AT, DELIVERED_THEN, EMPTY_SINCE = range(6)
-"""A thread's row in the barrier. Only the first thread's has the last three."""
+"""The fields of a thread's row in the barrier. Only the first thread's has the last three."""
 
 VISIT = record(tile="i4", cycle="i4", first_awaited="i4", stop_awaited="i4")
 
@@ -75,7 +75,7 @@ def yield_core(typing_context: Any) -> Any:
 
 @kernel
 def wait_for(progress: Array, tile: int, cycle: int) -> None:
-    """Waits are too frequent to sleep through."""
+    """Spin until a tile has reached a cycle. Waits are too frequent to sleep through."""
     spins = 0
     while observe(progress, tile) < cycle:
         spins += 1
@@ -105,7 +105,7 @@ def next_due(s: State, stop: int) -> int:
 
 @kernel
 def has_settled(order: TileOrder, now: int) -> bool:
-    """Whether the network is empty, and its last credit is home."""
+    """Whether the network is empty, and its last credit has returned."""
     own, injected, delivered = order.barrier[0], 0, 0
     for thread in range(order.meeting):
         row = order.barrier[at(thread)]
@@ -117,7 +117,7 @@ def has_settled(order: TileOrder, now: int) -> bool:
 
 @kernel
 def lead_barrier(s: State, order: TileOrder, now: int, stop: int) -> None:
-    """What is global: far dependencies, and skipping to the next packet."""
+    """Do the barrier's serial work: release far dependencies, and skip to the next packet."""
     for thread in range(1, order.meeting):
         wait_for(order.barrier, thread, now)
     empty_outbox(s)
@@ -129,7 +129,7 @@ def lead_barrier(s: State, order: TileOrder, now: int, stop: int) -> None:
 
 @kernel
 def synchronize(s: State, order: TileOrder, now: int, stop: int) -> int:
-    """Return the cycle to go on with."""
+    """Meet the other threads at the barrier, and return the cycle to go on from."""
     own = order.barrier[at(order.thread)]
     own[INJECTED] = own[DELIVERED] = 0
     for tally in s.tally:

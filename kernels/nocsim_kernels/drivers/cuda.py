@@ -22,12 +22,12 @@ from nocsim_kernels.runtime.jit import Function, at, compiled_as, entry_point, s
 from nocsim_kernels.runtime.view import view_in_arena
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
-"""Numba's CUDA simulator runs each thread in Python."""
+"""Whether Numba's CUDA simulator is on, which runs each thread in Python."""
 BLOCK_THREADS = 4 if SIMULATED else 256
 REGISTERS = 128
-"""For each thread, so that two blocks fit on a multiprocessor."""
+"""The most registers for each thread, so that two blocks fit on a multiprocessor."""
 START, STOP, LOOKAHEAD, HAS_OUTBOX = range(4)
-"""A run's row in `spans`."""
+"""The fields of a run's row in `spans`."""
 
 
 def _twin_of(original: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -57,7 +57,7 @@ def scan_at_most(array: Array, first: int, count: int, bound: int) -> int:
 
 @_twin_of(machine.prefetch)
 def prefetch(array: Array, index: int) -> None:
-    """A GPU runs other threads while one waits."""
+    """Do nothing, as a GPU runs other threads while one waits for memory."""
 
 
 @_twin_of(machine.add)
@@ -78,7 +78,7 @@ def keep_most(counters: Array, index: int, value: int) -> None:
 def _step_share(
     variant: int, arena: Array, table: Array, thread: int, threads: int, first: int, last: int
 ) -> None:
-    """With no cycles to step, the first thread empties the outbox."""
+    """Step one thread's tiles. With no cycles to step, the first thread empties the outbox."""
     s = view_in_arena(variant, arena, table, thread)
     if first == last and thread == 0:
         empty_outbox(s)
@@ -89,7 +89,7 @@ def _step_share(
 
 @compiled_as(_step_share)
 def step_share(variant: int, arena: Array, table: Array, *numbers: int) -> None:
-    """In the simulator. Python cannot run the step, so threads take turns in the CPU's code."""
+    """Step one thread's tiles in the CUDA simulator, whose threads take turns in the CPU's code."""
     _for_cpu(variant)(np.asarray(arena), np.asarray(table), *map(int, numbers))
 
 
@@ -104,7 +104,7 @@ def _for_cpu(variant: int) -> Any:
 
 
 class Kernels(NamedTuple):
-    """Each takes the arena, a table of leaves for each run, and `spans`."""
+    """The CUDA kernels. Each takes the arena, a table of leaves for each run, and `spans`."""
 
     by_grid: Any
     by_block: Any
@@ -163,12 +163,12 @@ def present_device() -> int:
 
 
 def use_device(number: int) -> None:
-    """Each thread of the host makes its own choice."""
+    """Select the device for the calling thread of the host."""
     cuda.select_device(number)
 
 
 def launcher(launchable: Any, blocks: int, threads: int) -> Any:
-    """Numba would warn that a small network does not fill the device."""
+    """Configure a launch, without Numba's warning that a small network does not fill the device."""
     with warnings.catch_warnings(action="ignore"):
         return launchable[blocks, threads]
 

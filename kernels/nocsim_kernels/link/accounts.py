@@ -1,4 +1,4 @@
-"""A router's account of the flits that it holds of each input VC, and the pauses that go by it.
+"""Ingress accounting: the flits that a router holds of each input VC, which trigger pauses.
 
 Under credits only a shared buffer keeps one, as any other input VC counts its own flits.
 """
@@ -21,7 +21,7 @@ def use_pool(s: State, vc: int, flits: int) -> int:
 
 @fabric_only()
 def charge(s: State, vc: int, now: int) -> None:
-    """For a flit that has arrived."""
+    """Count an arriving flit against its input VC, and pause the sender at the threshold."""
     rules = rules_of(s, vc >> s.vc_bits)
     if not rules.keeps_account:
         return
@@ -36,7 +36,7 @@ def charge(s: State, vc: int, now: int) -> None:
 
 @fabric_only(otherwise=True)
 def discharge(s: State, vc: int) -> bool:
-    """Return whether the sender is to hear of it."""
+    """Take a flit off its input VC's account. Return whether a credit or a resume is due."""
     rules = rules_of(s, vc >> s.vc_bits)
     if not rules.keeps_account:
         return True
@@ -52,6 +52,6 @@ def discharge(s: State, vc: int) -> bool:
 
 @kernel
 def free_flit(s: State, vc: int, now: int) -> None:
-    """A flit no longer counts against its input VC: return its credit, or perhaps end a pause."""
+    """Release a flit from its input VC: return its credit, or perhaps end a pause."""
     if discharge(s, vc):
         send_signal(s, CREDITS, vc, now)

@@ -58,7 +58,7 @@ def occupy_input(s: State, vc: int, now: int) -> None:
 
 @kernel
 def gates_are_open(s: State, vc: int, now: int) -> bool:
-    """On the way from an input VC through the switch."""
+    """Whether an input VC's port and its output both have the bandwidth for a flit."""
     if outruns_links(s):
         return True
     return input_is_open(s, vc, now) and output_is_open(s, s.vc[at(vc)].target, now)

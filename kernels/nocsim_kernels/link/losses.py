@@ -23,7 +23,7 @@ def is_cut_off(s: State, vc: int, header: Record) -> bool:
 
 @kernel
 def is_corrupted(s: State, vc: int, header: Record) -> bool:
-    """On its way to this input VC. The answer is the same for each of the packet's flits."""
+    """Whether a packet is corrupted on the link to this input VC. All its flits get one answer."""
     port, chance = vc >> s.vc_bits, rules_of(s, vc >> s.vc_bits).loss_chance
     if not chance:
         return False
@@ -50,7 +50,7 @@ def count_loss(s: State, vc: int, traffic_class: int, is_tail: bool, now: int) -
 
 @kernel
 def drop_flit(s: State, vc: int, traffic_class: int, is_tail: bool, now: int) -> None:
-    """Lose a flit as it arrives."""
+    """Drop a flit as it arrives, and return its credit."""
     count_loss(s, vc, traffic_class, is_tail, now)
     if returns_credits(s, vc):
         send_signal(s, CREDITS, vc, now)
@@ -70,7 +70,7 @@ def lost_at_node(s: State, vc: int, header: Record, now: int) -> bool:
 
 @fabric_only(otherwise=0)
 def set_lost_aside(s: State, tile: Record, heads: int) -> int:
-    """Take them out of the first `heads` of `arrivals`, and count them."""
+    """Remove lost packets from the first `heads` of `arrivals`, and return their number."""
     if not len(s.fabric.discarding):
         return 0
     kept = 0
@@ -90,7 +90,7 @@ def set_lost_aside(s: State, tile: Record, heads: int) -> int:
 
 @fabric_only(otherwise=0)
 def discard(s: State, tile: Record, exposed: int, now: int) -> int:
-    """Drop their flits as they come. Count the heads that this adds to `arrivals`."""
+    """Drop the flits of lost packets. Return the number of heads that this adds to `arrivals`."""
     end, uncovered = tile.first_entry, 0
     for entry in range(tile.first_entry, tile.discarding_end):
         vc = s.fabric.discarding[at(end)] = s.fabric.discarding[at(entry)]

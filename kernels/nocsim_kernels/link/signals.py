@@ -22,7 +22,7 @@ def mail_row(s: State, signal: int, cycle: int) -> int:
 
 @kernel
 def send_signal(s: State, signal: int, vc: int, now: int) -> None:
-    """Signal the peer of `vc`."""
+    """Send a flit or a credit to the peer of `vc`."""
     port = port_of(s, vc)
     kind = kind_of(s, port)
     arrival = now + kind.delay[signal]

@@ -60,7 +60,7 @@ def transmit(s: State, link: Record, now: int) -> None:
 
 @retries_only()
 def replay(s: State, tile: Record, now: int) -> None:
-    """Take in acknowledgements and bad news, and send again what has to be."""
+    """Process acknowledgements and error reports, and resend what was corrupted."""
     for ports in (tile.flits, tile.node_flits):
         for index in range(ports.first_retry, ports.stop_retry):
             link = s.retry[at(index)]

@@ -1,4 +1,4 @@
-"""What becomes of a message as its packets arrive."""
+"""Message arrival: counting a message's packets in, and completing it after the last."""
 
 from nocsim_kernels.nic.messages.costs import read, take_in, write
 from nocsim_kernels.nic.messages.dependencies import announce, finish

@@ -56,7 +56,7 @@ def try_to_send(s: State, endpoint: Record, index: int, port: int, now: int) -> 
 
 @kernel
 def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
-    """The node's classes take turns on its link, flit by flit, within each level of priority."""
+    """Send a flit if any can go. Within a level of priority, classes take turns flit by flit."""
     if not output_is_open(s, port << s.vc_bits, now):
         return False
     place = endpoint.turn
@@ -73,7 +73,7 @@ def send_one(s: State, endpoint: Record, port: int, now: int) -> bool:
 
 @kernel
 def send(s: State, endpoint: Record, port: int, now: int) -> bool:
-    """By one port. Return whether that still has flits to send."""
+    """Send flits by one port of a node. Return whether it still has flits to send."""
     if not sent_by_rank(s, endpoint, port, now):
         for _ in range(s.rounds):
             if not send_one(s, endpoint, port, now):
@@ -86,7 +86,7 @@ def send(s: State, endpoint: Record, port: int, now: int) -> bool:
 
 @kernel
 def serve(s: State, number: int, port: int, now: int) -> int:
-    """Create and send. Return the next cycle in which the node has anything to do."""
+    """Create and send a node's packets. Return the next cycle in which it has anything to do."""
     endpoint, busy = s.endpoint[at(number)], False
     due = refill(s, endpoint, now) if s.sources_open else NEVER
     ports, turn = 1 + further_ports(s), port_turn(s, endpoint.node)

@@ -29,7 +29,7 @@ def draw_for_source(s: State, source: Record, node: int, cycle: int, purpose: in
 
 @kernel
 def gap(s: State, source: Record, node: int, cycle: int, purpose: int) -> int:
-    """At least 1: the cycles from `cycle` to the next event."""
+    """Draw the cycles from `cycle` to the next event, which are at least 1."""
     random = draw_for_source(s, source, node, cycle, purpose)
     return 1 + failures(s.geometric[at(source.process * 3 + purpose)], random)
 
@@ -88,7 +88,7 @@ def packet_length(s: State, source: Record, node: int, created: int) -> int:
 
 @messages_only(otherwise=True)
 def is_made(s: State, source: Record, place: int, node: int) -> bool:
-    """Where a choice's rate varies, packets are drawn at its highest, and some are left out."""
+    """Whether a drawn packet is kept. A varying rate is drawn at its peak, and then thinned."""
     if not s.process[at(source.process)].varies:
         return True
     cycle = s.cursor[at(place)].cycle
@@ -105,7 +105,7 @@ def is_made(s: State, source: Record, place: int, node: int) -> bool:
 
 @kernel
 def is_packet(s: State, source: Record, place: int, node: int) -> bool:
-    """Asked once wherever a cursor stops. It starts in the cycle before its process."""
+    """Whether a cursor is at a packet. Ask once at each stop; the first is before the process."""
     cursor = s.cursor[at(place)]
     is_on = s.process[at(source.process)].start <= cursor.cycle < cursor.burst_end
     return is_on and is_made(s, source, place, node)
@@ -127,7 +127,7 @@ def create_packets(s: State, index: int, node: int, now: int) -> int:
 
 @kernel
 def oldest_packet(s: State, index: int, node: int) -> int:
-    """Take it from the source's queue, and return when it was created."""
+    """Take the oldest packet from a source's queue, and return when it was created."""
     source, cursor = s.source[at(index)], s.cursor[at(index * 2 + SENT)]
     while True:
         advance(s, source, cursor, node)

@@ -26,7 +26,7 @@ def rank_for_target(s: State, vc: int, now: int) -> None:
 
 @scheduled_only()
 def rank_heads(s: State, heads: int, now: int) -> None:
-    """The first `heads` of `arrivals`, in the order of their VCs."""
+    """Rank the first `heads` of `arrivals`, in the order of their VCs."""
     q = s.schedule
     sort_arrivals(s, heads)
     for index in range(heads):
@@ -42,7 +42,7 @@ def rank_heads(s: State, heads: int, now: int) -> None:
 
 @kernel
 def rank_head(s: State, vc: int, now: int) -> None:
-    """A head that adapts is ranked only when a port can take it; see `follow_target`."""
+    """Rank a head at its output. An adaptive head is ranked later, by `follow_target`."""
     q, queue = s.schedule, queue_of(s, vc)
     descriptor = q.descriptor[at(vc)]
     if adapts(s):
@@ -98,7 +98,7 @@ def gives_way(s: State, vc: int, now: int) -> bool:
 
 @kernel
 def roomiest_vc(s: State, head: Record) -> int:
-    """Of the free ones that the head may take; between equals, the lowest."""
+    """The free, permitted output VC with the most credits; between equals, the lowest."""
     vcs, best = free_vcs(s, head), 0
     for v in range(1 << s.vc_bits):
         best = max(best, (vcs >> v & 1) * (s.vc[at(head.target + v)].credits << 5 | 31 - v))
@@ -134,7 +134,7 @@ def serve_favourites(s: State, tile: Record, rivals: int, now: int) -> int:
 
 @scheduled_only(otherwise=0)
 def allocate_by_rank(s: State, tile: Record, ready: int, now: int) -> int:
-    """Deal with those of the ready `heads` whose port has a scheduler. Remove and count them."""
+    """Allocate to the ready `heads` whose port has a scheduler. Remove them, and count them."""
     q, others, rivals = s.schedule, 0, 0
     for index in range(ready):
         vc = s.heads[at(index)]

@@ -37,7 +37,7 @@ from nocsim_kernels.stats.packet_logs import note_departure
 
 @kernel
 def count_copies(s: State, header: Record, fork: Record) -> None:
-    """Each further copy counts as a packet that has entered the network."""
+    """Count each further copy of a multicast as a packet that has entered the network."""
     tally, further = s.tally[at(header.traffic_class)], fork.branches - 1
     tally.packets_created += further
     tally.packets_injected += further
@@ -58,7 +58,7 @@ def begin_copies(s: State, vc: int, header: Record) -> None:
 
 @multicast_only(otherwise=0)
 def set_multicasts_aside(s: State, tile: Record, heads: int) -> int:
-    """Take them out of the first `heads` of `arrivals`, and count them."""
+    """Remove multicasts from the first `heads` of `arrivals`, and return their number."""
     if not len(s.messages.fork):
         return 0
     sort_arrivals(s, heads)
@@ -100,7 +100,7 @@ def slot_for_copy(s: State, vc: int, branch: Record, now: int) -> int:
 
 @output_queues_only()
 def offer_copy(s: State, vc: int, copy: Record, branch: Record, now: int) -> None:
-    """Let the copy's slot, which stands in its `vc`, send one more flit."""
+    """Let a copy's slot in an output queue, whose number is in `copy.vc`, send one more flit."""
     if copy.vc == NONE:
         copy.vc = slot_for_copy(s, vc, branch, now)
         enqueue(s, signed(copy.vc))
@@ -115,7 +115,7 @@ def offer_copy(s: State, vc: int, copy: Record, branch: Record, now: int) -> Non
 
 @kernel
 def has_flit(holder: Record, flits_left: int) -> bool:
-    """Whether the next of so many last flits of its packet has arrived."""
+    """Whether a copy that has `flits_left` to send finds its next flit in the input VC."""
     return bool(flits_left and signed(holder.flits_left) - flits_left < holder.flits)
 
 
@@ -163,7 +163,7 @@ def send_copy(s: State, vc: int, copy: Record, branch: Record, now: int) -> None
 
 @kernel
 def send_copies(s: State, vc: int, now: int) -> bool:
-    """A flit on each branch that can take one. Return whether all have sent the front flit."""
+    """Send a flit on each branch that can take one. Return whether all have sent the front flit."""
     holder, all_sent = s.vc[at(vc)], True
     fork = s.messages.fork[at(holder.target)]
     for place in range(fork.branches):
@@ -179,7 +179,7 @@ def send_copies(s: State, vc: int, now: int) -> bool:
 
 @kernel
 def copy_packet(s: State, vc: int, now: int) -> bool:
-    """Return whether its end uncovers another head."""
+    """Send a multicast's flits on its branches. Return whether its tail uncovers another head."""
     holder = s.vc[at(vc)]
     for _ in range(s.rounds):
         if holder.flits and send_copies(s, vc, now) and input_is_open(s, vc, now):
@@ -194,7 +194,7 @@ def copy_packet(s: State, vc: int, now: int) -> bool:
 
 @multicast_only(otherwise=0)
 def replicate(s: State, tile: Record, now: int) -> int:
-    """Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them."""
+    """Advance the multicasts. List in `arrivals` the VCs with an uncovered head, and count them."""
     exposed, end = 0, tile.first_entry
     for entry in range(tile.first_entry, tile.copying_end):
         vc = s.messages.copying[at(end)] = s.arrivals[at(exposed)] = s.messages.copying[at(entry)]

@@ -1,4 +1,4 @@
-"""A head under a user's routing function takes the first of its offers that has room."""
+"""Choosing among the offers of a user's routing function: a head takes the first with room."""
 
 from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, with_credits, within_port
 from nocsim_kernels.core.flow_control import own_lane
@@ -27,7 +27,7 @@ def credits_needed(s: State, port: int, header: Record, is_escaping: bool) -> in
 
 @function_only()
 def prepare_function(s: State, vc: int, header: Record, now: int) -> None:
-    """Tell it what only a run knows."""
+    """Give the routing function what only a run knows: the cycle, the plane and the credits."""
     r, router, shift = s.routing, port_of(s, vc).router, plane_start(s, header)
     r.call[0].now, r.call[0].plane_start = now, shift
     if r.function.reads_credits:
@@ -38,7 +38,7 @@ def prepare_function(s: State, vc: int, header: Record, now: int) -> None:
 
 @function_only()
 def keep_offers(s: State, vc: int, options: int) -> None:
-    """The function is asked once, but the head chooses anew for as long as it waits."""
+    """Store the function's offers. It is called once, but a waiting head chooses in each cycle."""
     r, f = s.routing, s.routing.function
     if len(r.hooks.hook):
         first_port = r.router[at(port_of(s, vc).router)].first_port
@@ -54,7 +54,7 @@ def keep_offers(s: State, vc: int, options: int) -> None:
 
 @function_only()
 def take_first_offer(s: State, vc: int) -> None:
-    """Where none has room, the head waits for the first, or for the first escape."""
+    """Aim a head at its first offer with room, or else at the first offer or the first escape."""
     r, f = s.routing, s.routing.function
     if not (f.has_offered[0] and f.offered[0, vc].offers):
         return

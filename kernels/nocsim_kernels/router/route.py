@@ -17,14 +17,14 @@ from nocsim_kernels.state.routing import FRESH, LONE_VC, Routing
 
 @kernel
 def is_bound(s: State, vc: int) -> bool:
-    """Whether the packet came from another router under the relation, and so has a past."""
+    """Whether the packet came from another router on a non-adaptive VC, which limits its route."""
     adaptive = s.routing.adaptive_vcs >> routing_vc(s, vc) & 1
     return bool(kind_of(s, port_of(s, vc)).hop > adaptive)
 
 
 @kernel
 def route(s: State, vc: int, header: Record, now: int) -> int:
-    """Return how many options the routing has listed."""
+    """Set a head's output port and permitted VCs. Return how many options the routing listed."""
     in_port = (vc >> s.vc_bits) - plane_start(s, header) if is_bound(s, vc) else FRESH
     head, router, options = s.vc[at(vc)], port_of(s, vc).router, 0
     in_vc = LONE_VC if is_lone(s, header) else routing_vc(s, vc)
@@ -43,7 +43,7 @@ def route(s: State, vc: int, header: Record, now: int) -> int:
 
 @kernel
 def goes_straight(r: Routing, in_port: int, router: int, out_port: int) -> bool:
-    """Known only under up*/down* escapes, which keep each port's neighbour."""
+    """Whether a hop goes straight on. Known only under up*/down* escapes, which keep neighbours."""
     if not len(r.neighbour) or r.neighbour[at(in_port)] < 0:
         return False
     before, after = r.router[at(r.neighbour[at(in_port)])], r.router[at(r.neighbour[at(out_port)])]

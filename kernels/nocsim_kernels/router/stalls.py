@@ -34,7 +34,7 @@ def queue_port(s: State, vc: int) -> int:
 
 @kernel
 def note_vcs(s: State, entries: Array, first: int, stop: int, count: int, now: int) -> int:
-    """Add those of a work list to the first `count` candidates, and return the new count."""
+    """Add a work list's VCs to the first `count` stall candidates, and return the new count."""
     for entry in range(first, stop):
         vc = entries[at(entry)]
         holder, port = s.vc[at(vc)], s.monitor.port[at(vc >> s.vc_bits)]

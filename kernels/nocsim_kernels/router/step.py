@@ -51,7 +51,7 @@ def step(s: State, tile: Record, now: int) -> None:
 
 @kernel
 def move_flits(s: State, tile: Record, is_monitored: bool, now: int) -> int:
-    """Leave in `arrivals` the VCs in which a tail has uncovered a head, and count them."""
+    """Allocate and move flits. List in `arrivals` the VCs with uncovered heads, and count them."""
     exposed = replicate(s, tile, now)
     candidates = note_candidates(s, tile, now) if is_monitored else 0
 

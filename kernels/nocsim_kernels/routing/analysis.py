@@ -31,7 +31,7 @@ PLACE = record(flow="f8", feeders="i4", seen_for="i4")
 
 
 class Flows(NamedTuple):
-    """A place is an input VC, or after all those, a router at which packets start."""
+    """The arrays for spreading load over places: input VCs, then routers where packets start."""
 
     peer: Array
     router_of: Array
@@ -45,7 +45,7 @@ class Flows(NamedTuple):
 
 @kernel
 def spread_from(r: Routing, f: Flows, place: int, goal: int, queued: int, counting: bool) -> int:
-    """Visit the places that follow one. First to count their feeders, then to pass on its flow."""
+    """Visit a place's successors: first to count their feeders, then to pass on its flow."""
     vcs_in_all = len(f.router_of) << f.vc_bits
     in_port = place >> f.vc_bits if place < vcs_in_all else FRESH
     router = f.router_of[at(in_port)] if place < vcs_in_all else place - vcs_in_all
@@ -70,7 +70,7 @@ def spread_from(r: Routing, f: Flows, place: int, goal: int, queued: int, counti
 
 @kernel
 def is_due(place: Record, goal: int, share: float, counting: bool) -> bool:
-    """A place is queued when it is first seen, and again once all its feeders have flowed in."""
+    """Whether to queue a place: when it is first seen, and again once all its feeders are in."""
     if not counting:
         place.flow += share
         place.feeders -= 1
@@ -129,7 +129,7 @@ def walk(r: Routing, w: Walk, header: Record) -> int:
 
 @kernel
 def tail_arrival(w: Walk, length: int, flits: int) -> float:
-    """A flit leaves once it has come, the one before it has left, and there is room ahead."""
+    """The cycle in which a lone packet's tail arrives, given the delays and buffers of `path`."""
     rows = len(w.time)
     for flit in range(flits):
         now, before, come = w.time[flit % rows], w.time[(flit - 1) % rows], 0.0
@@ -170,7 +170,7 @@ def time_packets(r: Routing, w: Walk, headers: Array, weights: Array) -> float:
 
 @entry_point
 def time_heads(r: Routing, w: Walk, headers: Array, times: Array) -> None:
-    """For each route: the latency of one flit, and the widest gap between flits on the way."""
+    """Fill `times` with each route's latency for one flit, and its widest gap between flits."""
     for index in range(len(headers)):
         length = walk(r, w, headers[index])
         times[index, 0] = tail_arrival(w, length, 1)

@@ -14,7 +14,7 @@ from nocsim_kernels.routing.relations.west_first import west_first
 from nocsim_kernels.routing.relations.xy_yx import xy_or_yx
 
 USUAL = (dimension_order, xy_or_yx, fat_tree, from_table)
-"""These compile quickly, so they come together, and meshes, tori and trees share a variant."""
+"""The relations that are compiled together, so that meshes, tori and trees share a variant."""
 FIRST_CHOICES = (
     *USUAL,
     west_first,

@@ -29,7 +29,7 @@ from nocsim_kernels.state.routing import (
 
 @only_with("has_stages", otherwise=False)
 def has_stages_ahead(r: Routing, in_port: int) -> bool:
-    """A packet crosses a whole butterfly, even to a node on its own router."""
+    """Whether a packet has yet to cross a butterfly, as it must even to its own router."""
     return bool(r.has_stages and in_port == FRESH)
 
 
@@ -40,7 +40,7 @@ def has_arrived(r: Routing, router: int, in_port: int, destination: int) -> bool
 
 @kernel
 def list_options(r: Routing, router: int, in_port: int, in_vc: int, destination: int) -> int:
-    """Fill `option`, and return how many there are."""
+    """Fill `option` with the routing's ports and VCs, and return how many there are."""
     if has_arrived(r, router, in_port, destination):
         r.option[0].port, r.option[0].vcs = (
             r.node[at(destination)].port,
@@ -73,7 +73,7 @@ def toss(r: Routing, header: Record, router: int, options: int) -> int:
 
 @two_legs_only(otherwise=0)
 def places_further(r: Routing, header: Record, router: int, options: int) -> int:
-    """From the option of the first look to that of the second."""
+    """The offset in `option` from a head's first choice to its second."""
     if r.second_look == ANOTHER_DRAW:
         return toss(r, header, len(r.router) + router, options)
     return signed(r.second_look == THE_OTHER_OPTION)
@@ -83,7 +83,7 @@ def places_further(r: Routing, header: Record, router: int, options: int) -> int
 def choose(
     r: Routing, router: int, in_port: int, in_vc: int, header: Record, look: int
 ) -> tuple[int, int, int]:
-    """A port, its permitted VCs and the number of options, whatever the congestion.
+    """Choose a port, whatever the congestion. Return it, its VCs and the number of options.
 
     For a head that adapts, this is its escape.
     `look` is 1 for the alternative that `second_look` names, and otherwise 0.

@@ -1,4 +1,4 @@
-"""Following all that a user's routing function can offer, for the proof that it cannot deadlock.
+"""Exploring all that a user's routing function can offer, to prove that it cannot deadlock.
 
 A position is where a packet may be, with all that the function can know of its past. At each, the
 function is called with every answer that `router.credits` and `router.random` could give.
@@ -49,7 +49,7 @@ def visit(
 
 @kernel
 def next_answers(r: Routing, e: Exploration) -> bool:
-    """Count on, like an odometer. Return False, with every answer at 0, after the last."""
+    """Advance to the next combination of answers. After the last, zero them and return False."""
     asked, questions = r.function.asked, r.call[0].questions
     e.budget[0] = -1 if questions > len(asked) else e.budget[0] - 1
     for place in range(min(questions, len(asked)) - 1, -1, -1):

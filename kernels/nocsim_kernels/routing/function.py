@@ -1,4 +1,4 @@
-"""A user's routing function: all that it can see beyond the built-in relations, and its checks.
+"""The interface of a user's routing function: what it sees beyond the built-in ones, and checks.
 
 It numbers its class's VCs from 0, wherever those lie among the router's.
 """
@@ -24,7 +24,7 @@ def _coordinate(r: Routing, router: int, dimension: int) -> int:
 
 @kernel
 def _in_all_planes(r: Routing) -> int:
-    """The router's number, if those of further planes followed the first's."""
+    """The router's number across all planes, counted plane by plane."""
     routers = len(r.router) - 1
     return signed(
         r.call[0].plane_start // r.router[routers].first_port * routers + r.call[0].router
@@ -145,7 +145,7 @@ class UsersOffer(Offer):
 
 
 def _mask(r: Routing, vcs: Any) -> int:
-    """The bits of None, of one VC, or of a range or a tuple of VCs."""
+    """The bit mask of None, of one VC, or of a range or a tuple of VCs."""
     return ANY_VC if vcs is None else _bits(r, vcs if isinstance(vcs, Iterable) else (vcs,))
 
 
@@ -180,7 +180,7 @@ def _real_vcs(r: Routing, mask: int) -> int:
 
 @kernel
 def _any_below(r: Routing, count: int, question: int) -> int:
-    """For the proof, which repeats the call with every answer. A question has one answer a call."""
+    """The answer below `count` that the proof is trying. It is the same throughout one call."""
     call, asked = r.call[0], r.function.asked
     for place in range(min(call.questions, len(asked))):
         if asked[place].question == question:
@@ -195,7 +195,7 @@ def _any_below(r: Routing, count: int, question: int) -> int:
 
 @function_only(otherwise=0)
 def call_function(r: Routing, router: int, in_port: int, in_vc: int, header: Record) -> int:
-    """Fill `option`, and return how many there are. A call that fails leaves a harmless one."""
+    """Call the function to fill `option`, and return the count. A failure leaves a harmless one."""
     own = r.function.class_vcs[at(header.traffic_class)]
     call = begin_call(
         r, router, in_port, (in_vc - own.first) * (in_port != FRESH), signed(header.destination)
@@ -252,7 +252,7 @@ def has_failed(r: Routing) -> bool:
 
 @function_only(otherwise=ANY_VC)
 def class_vcs(r: Routing, header: Record) -> int:
-    """Those that a packet may take on the link to its node."""
+    """The VCs that a packet's class may take on the link to its node."""
     return (
         signed(r.function.class_vcs[at(header.traffic_class)].mask) if len(r.hooks.hook) else ANY_VC
     )

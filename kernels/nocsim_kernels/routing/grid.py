@@ -20,7 +20,7 @@ def coordinate(axis: Record, address: int) -> int:
 
 @kernel
 def offset(r: Routing, dimension: int, here: int, there: int) -> int:
-    """Steps up the dimension, or down if negative. Round a ring it is the shorter way."""
+    """The signed steps from `here` to `there` in a dimension; round a ring, the shorter way."""
     axis = r.axis[at(dimension)]
     steps = coordinate(axis, there) - coordinate(axis, here)
     if r.wraps and (steps * r.one_way < 0 if r.one_way else 2 * abs(steps) > axis.length):

@@ -1,4 +1,4 @@
-"""What a routing sees and says: the `packet`, the `router`, and its `offer` of ports.
+"""The arguments of a routing: the `packet`, the `router`, and its `offer` of ports.
 
 The built-in relations and a user's function take the same three, and then their own parameters.
 Each reads the thread's `call`, so a property that is not used costs nothing.
@@ -84,7 +84,7 @@ class Offer(_OfCall):
 
 @kernel
 def ports_of(r: Routing, router: int) -> range:
-    """As they are numbered in the whole network."""
+    """A router's ports, as they are numbered in the whole network."""
     return range(r.router[at(router)].first_port, r.router[at(router + 1)].first_port)
 
 

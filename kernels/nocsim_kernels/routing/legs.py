@@ -12,7 +12,7 @@ from nocsim_kernels.state.routing import ANYWHERE, IN_THE_BOX, UNALIGNED, Routin
 
 @kernel
 def router_between(r: Routing, header: Record, random: int) -> int:
-    """It keeps each coordinate that the source and the destination share."""
+    """A random router that keeps each coordinate that the source and the destination share."""
     start, end = r.node[at(header.source)].address, r.node[at(header.destination)].address
     router = 0
     for dimension in range(len(r.axis)):
@@ -42,7 +42,7 @@ def ends_first_leg(r: Routing, router: int, via: int, destination: int) -> int:
 
 @kernel
 def hops_between(r: Routing, first: int, second: int) -> int:
-    """From one node to another on a grid. A flattened butterfly takes one for a dimension."""
+    """The hops between two nodes of a grid. A flattened butterfly takes one for a dimension."""
     hops = 0
     for dimension in range(len(r.axis)):
         steps = abs(offset(r, dimension, r.node[at(first)].address, r.node[at(second)].address))
@@ -52,7 +52,7 @@ def hops_between(r: Routing, first: int, second: int) -> int:
 
 @kernel
 def lengths(r: Routing, header: Record) -> tuple[int, int]:
-    """What UGAL takes for the hops of the direct route and the detour. 0 rules the detour out."""
+    """UGAL's hop counts for the direct route and the detour. A first of 0 rules the detour out."""
     source, destination = signed(header.source), signed(header.destination)
     via = waypoint(r, header)
     if not r.group_routers:

@@ -26,7 +26,7 @@ def queued_beyond(s: State, port: int) -> int:
 
 @two_legs_only(otherwise=0)
 def is_better(s: State, port: int, rival: int, header: Record) -> int:
-    """Whether the second look's port beats the first's."""
+    """Whether a head's second choice of port beats its first."""
     direct, detour = lengths(s.routing, header) if s.routing.second_look == THE_DETOUR else (1, 1)
     cost = detour * queued_beyond(s, port) + s.routing.bias_flits
     return bool(cost < direct * queued_beyond(s, rival))

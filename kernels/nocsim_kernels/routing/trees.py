@@ -21,7 +21,7 @@ def take_hops(r: Routing, hops: Array, headers: Array) -> None:
 
 @function_only()
 def keep_to_safe_offer(r: Routing, hop: Record, options: int) -> None:
-    """A tree cannot adapt, so it takes a function's first escape, and on a VC that it can know."""
+    """Give a hop the function's first escape, on its lowest VC, as a tree cannot adapt."""
     for place in range(options if len(r.hooks.hook) and r.neighbour[hop.port] >= 0 else 0):
         vcs = r.option[place].vcs & (r.function.escape_vcs or ANY_VC)
         if vcs:

@@ -14,23 +14,23 @@ from numpy.typing import NDArray
 
 class Usage(Flag):
     SAVED = auto()
-    """It is in a checkpoint."""
+    """The array is saved in a checkpoint."""
     BY_CPU_THREAD = auto()
     BY_GPU_THREAD = auto()
 
 
 Array = NDArray[Any]
-"""In a state: an array that no kernel writes."""
+"""A state array that no kernel writes."""
 Changing = Annotated[Array, Usage.SAVED]
-"""All threads share it, and each entry has one writer."""
+"""An array that all threads share, in which each entry has one writer."""
 Scratch = Annotated[Array, Usage.BY_CPU_THREAD | Usage.BY_GPU_THREAD]
-"""Each thread has a copy, which holds nothing from one step to the next."""
+"""An array of which each thread has a copy, which holds nothing from one step to the next."""
 Counts = Annotated[Array, Usage.SAVED | Usage.BY_CPU_THREAD | Usage.BY_GPU_THREAD]
-"""The threads' copies are summed, but of a name that ends in `_max` the greatest is kept."""
+"""Counters with a copy for each thread. Copies are summed; of a `_max`, the greatest is kept."""
 SharedCounts = Annotated[Array, Usage.SAVED | Usage.BY_CPU_THREAD]
-"""The same, but too large to copy for each thread of a GPU. Those write it with `machine.add`."""
+"""Counts that are too large to copy for each thread of a GPU, which write with `machine.add`."""
 Log = Annotated[Array, Usage.BY_CPU_THREAD]
-"""Like SharedCounts, but Python empties it before each checkpoint."""
+"""A log, shared like SharedCounts, which Python empties before each checkpoint."""
 Record = Any
 
 

@@ -11,7 +11,7 @@ from nocsim_kernels.runtime.jit import kernel, signed, unsigned
 
 
 def _count_zeros(instruction: str) -> Callable[[int], int]:
-    """LLVM's own instruction, which compiles for the CPU and for CUDA. Its input is never 0."""
+    """Wrap LLVM's count of zeros, which compiles for the CPU and CUDA. Its input is never 0."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(arguments[0], ir.Constant(ir.IntType(1), 1))

@@ -33,7 +33,7 @@ def sources_digest() -> str:
 
 
 class _Files:
-    """Takes the place of Numba's index."""
+    """The cache's files, in place of Numba's index."""
 
     def __init__(self, index: Any, name: str) -> None:
         self._index, self._name = index, name

@@ -1,4 +1,4 @@
-"""A shorter way through Numba's compiler, for kernels only.
+"""A shorter pipeline through Numba's compiler, for kernels only.
 
 Numba takes each function through some twenty passes, optimises it together with all that it calls,
 and makes machine code of that. Kernels need few of those passes, and are inlined many levels deep.
@@ -72,7 +72,7 @@ class _Unlinked(_Linked):
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
-        """For a caller that Numba compiles in its own way, such as a user's function."""
+        """The kernel linked with its callees, for a caller that Numba compiles, such as a hook."""
         module = self._final_module.clone()
         for library in self.reached(self, {}):
             is_bare = isinstance(library, _Unlinked)
@@ -96,7 +96,7 @@ class _Unlinked(_Linked):
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """The collector would go through the compiler's objects over and over, and free few."""
+    """Pause the garbage collector, which would scan the compiler's objects often and free few."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -42,7 +42,7 @@ class FacadeType(types.Type):  # type: ignore[misc]
 
 
 def facade(cls: Class) -> Class:
-    """Teach Numba a class, with what it inherits. Its `__init__` has to take just the site."""
+    """Register a class and what it inherits with Numba. Its `__init__` takes just the site."""
     kind = type(cls.__name__, (FacadeType,), {"of": cls})
 
     @register_model(kind)

@@ -42,7 +42,7 @@ class Hooks(NamedTuple):
 
 
 def whose(router: int, now: int, packet: Record) -> str:
-    """Where, when and for which packet a call was made. A node's router is -1."""
+    """Describe where, when and for which packet a call was made. A node's router is -1."""
     owner = f"router {router}" if router >= 0 else "its source"
     when = f"at cycle {now:,}" if now >= 0 else "before the run"
     return f"at {owner} {when}, for a packet from {packet.source} to {packet.destination}"
@@ -52,13 +52,13 @@ class Interface(NamedTuple):
     """How a site calls its functions. The two kernels are compiled with each, floats and all."""
 
     takes: tuple[str, ...]
-    """What the docs call the arguments."""
+    """The names of the arguments, as the docs give them."""
     arguments: Callable[[Any], tuple[Any, ...]]
-    """Makes them from the site. It is marked with `hook_arguments`."""
+    """A function that makes the arguments from the site. It is marked with `hook_arguments`."""
     after: Callable[[Any, Any], None]
     """A kernel that takes the site and what the function returned. It may `fail`."""
     place: Callable[[Record], str]
-    """Says where and when a call was made."""
+    """A function that says where and when a call was made."""
     returns_integer: bool = False
 
 
@@ -87,7 +87,7 @@ def _fail(*_: Any) -> Callable[..., None]:
 
 @kernel
 def call_hook(site: Any, number: int) -> bool:
-    """Return whether the call went well. After one has failed, this thread makes no more."""
+    """Call a hook, and return whether it succeeded. After a failure, this thread calls no more."""
     if not site.hooks.failed[0]:
         site.call[1] = site.call[0]
         try_hook(site, number)
@@ -96,7 +96,7 @@ def call_hook(site: Any, number: int) -> bool:
 
 @kernel
 def try_hook(site: Any, number: int) -> None:
-    """The call alone, for a site that can fill `call[1]` afterwards, which is quicker."""
+    """Call a hook without saving `call[1]`, which is quicker, for a site that can fill it later."""
     if _went_wrong(site, number, site.hooks.hook[at(number)].address):
         site.hooks.failed[0] = number + 1
 

@@ -15,7 +15,7 @@ from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.runtime.jit import at, cpu_kernel
 
 SCAN = 64
-"""A scan looks at up to so many entries, and its array has as many to spare at the end."""
+"""The most entries that a scan reads. Its array has as many to spare at the end."""
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -44,7 +44,7 @@ _differing, _at_most = _vector_comparison("!="), _vector_comparison("<=")
 
 @cpu_kernel
 def scan_nonzero(array: Array, first: int, count: int) -> int:
-    """A bit for each of `count` entries, or of SCAN if that is fewer."""
+    """A mask of the nonzero entries among `count` from `first`, or among SCAN if that is fewer."""
     return _differing(array, first, 0) & ~(-2 << min(count, SCAN) - 1)
 
 
@@ -74,7 +74,7 @@ def prefetch(array: Array, index: int) -> None:
 
 @cpu_kernel
 def add(counters: Array, index: int, amount: int) -> int:
-    """To a statistic, which on a GPU many threads share. Return what it was before."""
+    """Add to a counter, which on a GPU many threads share. Return its earlier value."""
     before: int = counters[at(index)]
     counters[at(index)] = before + amount
     return before
@@ -91,7 +91,7 @@ def _increment(typing_context: Any, array: Any, index: Any) -> Any:
 
 @cpu_kernel
 def claim(counters: Array, index: int) -> int:
-    """The next place in a log that all threads write to, and whose order does not matter."""
+    """Atomically claim the next place in a log that all threads write to, in any order."""
     place: int = _increment(counters, index)
     return place
 

@@ -30,7 +30,7 @@ from numba.np import arrayobj, numpy_support
 from nocsim_kernels.runtime.arrays import Array, Functions, PythonOnly, leaves
 
 PLACE, THREAD_STRIDE, SHAPE = range(3)
-"""A leaf's row. PLACE is a number's value, or an array's address, or its offset in an arena."""
+"""The fields of a leaf's row. PLACE is a number, or an array's address or offset in an arena."""
 LEAF_WORDS = SHAPE + 3
 
 _WORD = ir.IntType(64)
@@ -92,7 +92,7 @@ class ViewType(types.Type):  # type: ignore[misc]
         return kind
 
     def has(self, field: str) -> bool:
-        """Whether it is there and not None, in this tuple or else in its `routing`."""
+        """Whether a field exists and is not None, in this tuple or else in its `routing`."""
         if field not in self.fields:
             return bool("routing" in self.fields and self.fields["routing"][0].has(field))
         return bool(self.fields[field][0] != types.none)

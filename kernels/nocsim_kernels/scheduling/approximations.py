@@ -11,7 +11,7 @@ from nocsim_kernels.state.scheduling import STRICT_BANKS
 
 LOWEST, WEIGHT, COUNTS = range(3)
 HEAVY = 100
-"""No range is too heavy at this weight."""
+"""The weight up to which a range of ranks is never too heavy."""
 
 
 @kernel

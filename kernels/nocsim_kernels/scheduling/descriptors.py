@@ -77,7 +77,7 @@ def issue(s: State, descriptor: Record, port: int, header: Record, waited: int, 
 
 @kernel
 def withdraw(q: Schedule, descriptor: Record, header: Record) -> None:
-    """For a packet that turns to another port: its flow must not pay for this one."""
+    """Withdraw a descriptor as its packet turns to another port, and refund its flow."""
     q.tenant[at(descriptor.tenant)].backlog -= 1
     refund(
         q.policy[at(policy_number(q, descriptor))].program,
@@ -89,7 +89,7 @@ def withdraw(q: Schedule, descriptor: Record, header: Record) -> None:
 
 @kernel
 def precedes(q: Schedule, descriptor: Record, other: Record) -> bool:
-    """Of two descriptors of one port: the lower rank, and between equals the earlier."""
+    """Whether a descriptor goes before another of its port: by tenant, then rank, then age."""
     if q.trees and descriptor.tenant != other.tenant:
         tag, other_tag = q.tenant[at(descriptor.tenant)].tag, q.tenant[at(other.tenant)].tag
         return bool(tag < other_tag or (tag == other_tag and descriptor.tenant < other.tenant))
@@ -98,7 +98,7 @@ def precedes(q: Schedule, descriptor: Record, other: Record) -> bool:
 
 @kernel
 def is_released(q: Schedule, descriptor: Record, now: int) -> bool:
-    """A shaper's rank is the first cycle in which the packet may leave."""
+    """Whether no shaper holds the packet. A shaper's rank is the first cycle to leave in."""
     held = q.shapers and q.policy[at(policy_number(q, descriptor))].shapes and descriptor.rank > now
     return not held
 

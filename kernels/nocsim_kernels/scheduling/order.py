@@ -12,7 +12,7 @@ from nocsim_kernels.state.scheduling import IDEAL, INTERLEAVED, STRICT_BANKS
 
 @kernel
 def is_ranked(s: State, slot: Record) -> bool:
-    """Only a shared buffer can be without a scheduler."""
+    """Whether a slot's port has a scheduler. Only a shared buffer can be without one."""
     return bool(s.schedule.queue[at(slot.port)].scheduler >= 0)
 
 
@@ -23,7 +23,7 @@ def scheduler_of(s: State, slot: Record) -> Record:
 
 @scheduled_only()
 def rank_slot(s: State, vc: int, slot: Record, now: int) -> None:
-    """For the packet at the front of an input VC, or a copy of it."""
+    """Rank the slot of the packet at the front of an input VC, or of a copy of it."""
     slot.waited = waited_at_next_hop(s, vc)
     if is_ranked(s, slot):
         issue(s, slot.descriptor, signed(slot.port), slot.header, cycles_lost(s, vc, now), now)
@@ -71,14 +71,14 @@ def goes_first(s: State, slot: Record, other: Record) -> bool:
 
 @scheduled_only(otherwise=False)
 def is_held(s: State, slot: Record, now: int) -> bool:
-    """By a shaper."""
+    """Whether a shaper holds the packet back."""
     q = s.schedule
     return bool(q.shapers and is_ranked(s, slot) and not is_released(q, slot.descriptor, now))
 
 
 @scheduled_only(otherwise=False)
 def may_be_passed(s: State, slot: Record, now: int) -> bool:
-    """Whether one that is behind it in its list could leave while it is not ready."""
+    """Whether a packet behind this one in its list may leave while this one is not ready."""
     if not is_ranked(s, slot):
         return False
     return scheduler_of(s, slot).structure == STRICT_BANKS or not is_held(s, slot, now)

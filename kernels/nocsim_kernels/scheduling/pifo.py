@@ -14,7 +14,7 @@ from nocsim_kernels.state.network import State
 
 @kernel
 def following(slots: Array, number: int) -> int:
-    """The next on a walk through all of a queue's slots, or NONE."""
+    """The next slot on a walk through all of a queue's lists, or NONE."""
     after = slots[at(slots[at(number)].next)]
     return signed(after.next_list if after.is_front else slots[at(number)].next)
 
@@ -51,7 +51,7 @@ def list_for(queue: Record, slots: Array, slot: Record) -> int:
 
 @kernel
 def push(s: State, queue: Record, number: int) -> None:
-    """Most packets go near the end of their list, so the search for their place begins there."""
+    """Insert a slot in its list, searching from the end, where most packets belong."""
     slots = s.egress.slot
     slot, front = slots[at(number)], list_for(queue, slots, slots[at(number)])
     slot.next = slot.previous = number

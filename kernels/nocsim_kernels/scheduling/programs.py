@@ -30,7 +30,7 @@ def stfq(packet: Record, now: int, state: Array) -> int:
 
 @kernel
 def token_bucket(packet: Record, now: int, state: Array) -> int:
-    """The cycle in which the packet is paid for. The state is when the bucket is next full."""
+    """Rank by the cycle when the packet has its tokens. The state is when the bucket is full."""
     state[0] = min(max(state[0], now << TIME_BITS) + packet.flits * packet.token_time, FAR)
     return max(now, -(signed(packet.bucket_time - state[0]) >> TIME_BITS))
 
@@ -65,7 +65,7 @@ def refund(program: int, packet: Record, flits: int, state: Array) -> None:
 
 @kernel
 def users_own(q: Schedule, number: int, now: int, state: Array, words: int) -> int:
-    """Rank the packet of the thread's `call`."""
+    """Rank the packet of the thread's `call` by a user's function."""
     call = q.call[0]
     call.now = now
     for word in range(words):

@@ -35,7 +35,7 @@ from nocsim_kernels.stats.packet_logs import note_departure
 
 @output_queues_only(otherwise=False)
 def is_output_queued(s: State, vc: int) -> bool:
-    """Whether this VC's router is."""
+    """Whether this VC's router is output-queued."""
     return bool(s.egress.queue[at(vc >> s.vc_bits)].places)
 
 
@@ -53,7 +53,7 @@ def class_vc(s: State, slot: Record) -> int:
 
 @kernel
 def take_slot(s: State, port: int) -> int:
-    """A pool has slots for all that flow control can admit."""
+    """Take a slot from a port's pool, which has enough for all that flow control can admit."""
     pool = s.egress.pool[at(s.egress.queue[at(port)].pool)]
     number = signed(pool.fresh if pool.free == NONE else pool.free)
     if pool.free == NONE:
@@ -80,7 +80,7 @@ def count_flits(s: State, slot: Record, change: int) -> None:
 
 @kernel
 def expect_flits(s: State, slot: Record, permitted: int, origin: int) -> None:
-    """Once a new slot has its header."""
+    """Set up a new slot that has its header, and count its flits as queued."""
     slot.vc, slot.permitted, slot.origin = NONE, permitted, origin
     count_flits(s, slot, signed(slot.header.flits))
 
@@ -112,7 +112,7 @@ def is_ready(s: State, slot: Record, now: int) -> bool:
 
 @kernel
 def open_vcs(s: State, slot: Record) -> int:
-    """Those that its head could take now."""
+    """The output VCs that a slot's head could take in this cycle."""
     port, credits = s.port[at(slot.port)], 1
     if s.egress.queue[at(slot.port)].whole_packets:
         credits = min(signed(slot.flits_left), signed(kind_of(s, port).peer_depth))

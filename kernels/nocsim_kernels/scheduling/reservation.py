@@ -1,4 +1,4 @@
-"""VCs that a class keeps to itself.
+"""Reserved VCs, which a class keeps to itself.
 
 Each group of VCs holds a whole copy of the routing's VC classes, so each is safe by itself.
 """
@@ -27,7 +27,7 @@ def _stand_in(s: State, v: int) -> int:
 
 @kernel
 def routing_vc(s: State, vc: int) -> int:
-    """The VC that the routing takes this one for."""
+    """The number by which the routing knows this VC."""
     stand_in = _stand_in(s, within_port(s, vc))
     return within_port(s, vc) if stand_in < 0 else stand_in
 

@@ -25,7 +25,7 @@ def waited_on_arrival(s: State, vc: int) -> int:
 
 @kernel
 def cycles_lost(s: State, vc: int, now: int) -> int:
-    """By the packet at the front of an input VC."""
+    """The cycles lost so far by the packet at the front of an input VC."""
     since_injection = age(s.header[at(front_slot(s, vc))].injected, now)
     return signed(waited_on_arrival(s, vc) + since_injection)
 
@@ -39,5 +39,5 @@ def waited_at_next_hop(s: State, vc: int) -> int:
 
 @scheduled_only()
 def hand_on(s: State, vc: int, header_slot: int) -> None:
-    """As a head leaves an input VC for that slot."""
+    """Pass a head's lost cycles on to its header slot at the next hop, as it leaves an input VC."""
     pass_on(s, header_slot, waited_at_next_hop(s, vc))

@@ -1,4 +1,4 @@
-"""The records and arrays of arbiters that go by more than their turns."""
+"""The records and arrays of priority arbiters."""
 
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ REQUEST = record(
 ARBITER_CALL = record(request=REQUEST, now="i8", rank="i8", output="i8")
 CONTENDER = record(rank="i8", next="i8")
 ROUTER_LISTS = 256
-"""Contenders are listed by their router's number modulo this."""
+"""The number of lists of contenders. A router uses the list of its number modulo this."""
 
 
 class Arbiters(NamedTuple):

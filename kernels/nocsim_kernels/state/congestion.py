@@ -10,7 +10,7 @@ MOST_STAMPS = 5
 UNLIMITED = 2**31 - 1
 """A window that never closes."""
 LEAST_RATE = 1e-6
-"""In flits a cycle. A user's function that sets less pauses its flow."""
+"""The least rate, in flits a cycle. A user's function that sets less pauses its flow."""
 
 USER_EVENT = record(
     now="i8",
@@ -45,7 +45,7 @@ EVENT = record(
     next_sequence="i8",  # the flits that have been sent
     granted="i8",  # beyond those acknowledged
 )
-"""The built-in schemes see a little more."""
+"""The event that built-in schemes see, which has a few more fields."""
 
 
 def pacer(**state: Any) -> np.dtype[np.void]:
@@ -64,7 +64,7 @@ def pacer(**state: Any) -> np.dtype[np.void]:
 
 PACER = pacer(state=("i8", 16))
 CONSTANTS = record(words=("i8", 12))
-"""These two have room for any scheme's."""
+"""A pacer's record and a scheme's constants, each with room for those of any scheme."""
 
 USER_FLOW = record(rate="f8", window="f8", timer="f8", line_rate="f8", state=("f8", 12))
 USER_PACER = pacer(flow=USER_FLOW)

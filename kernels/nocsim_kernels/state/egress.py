@@ -20,11 +20,11 @@ EGRESS_QUEUE = record(
     whole_packets="?",  # a head waits for the credits of all its packet, or for all there are
 )
 POOL = record(fresh="i4", free="i4")
-"""Of a router or a node's port: its first slot that was never used, and a list of freed ones."""
+"""The slots of a router or a node's port: the first that is unused, and a list of freed ones."""
 
 
 def slot_record(header: np.dtype[np.void]) -> np.dtype[np.void]:
-    """One packet in a queue."""
+    """The record of one packet in a queue."""
     return record(
         ready="i8",  # the first cycle in which its head may leave
         flits="i4",  # here now

@@ -6,7 +6,7 @@ from nocsim_kernels.runtime.arrays import Array, Changing, record
 
 FRACTION_BITS = 24
 ONE = 1 << FRACTION_BITS
-"""Shares, and rates in flits a cycle, count in units of 1 / ONE."""
+"""The fixed-point 1 of shares, and of rates in flits a cycle."""
 
 
 FABRIC_KIND = record(
@@ -44,10 +44,10 @@ INGRESS = record(
     pausing="?",
 )
 PAUSE = record(since="i8", paused="?", taken="?")
-"""The input and the output half of a VC."""
+"""The pause state of a VC's output half. INGRESS is that of its input half."""
 
 CONTROL = record(held_until="i8", next_look="i8", events="i8", routes="i8", wanted="i8", dark="i8")
-"""Kernels heed only the first: no packet begins before then. The rest is for timed changes."""
+"""The state of timed changes. Kernels read only `held_until`, before which no packet begins."""
 
 
 class Fabric(NamedTuple):

@@ -10,12 +10,12 @@ NONE = -1
 DELAY = -1
 """The destination of a compute delay."""
 FAR_CYCLES = 4
-"""What happens at one node releases a message of another so much later."""
+"""The cycles from an event at one node until it releases a message of another."""
 
 RANDOM, GRAPH, HOSTED, REQUESTS, REPLIES, FEEDBACK = range(6)
-"""Where a class gets its packets from."""
+"""The feeds from which a class can get its packets."""
 COMPLETE, SENT, FAR = 0, 1, 2
-"""An edge is its waiter * 4, plus the event that it waits for, plus FAR if that is elsewhere."""
+"""An edge's flags. It is its waiter * 4, plus the awaited event, plus FAR if that is elsewhere."""
 EDGE_BITS = 2
 FAR_EVENTS, ARRIVALS, MERGED = range(3)
 """The counters of the outbox, of the host's arrivals, and of what has left the outbox."""
@@ -63,7 +63,7 @@ SEND_QUEUE = record(
     spare="i4",  # a list of the messages that a new request may use
     held="i4",  # released, and not yet sent
 )
-"""One for each node and class of messages."""
+"""The queues of one class of messages at one node."""
 
 HOST = record(
     receiver_free="i8",  # this and the next three are in units of 2 ** -TIME_BITS cycles
@@ -76,10 +76,10 @@ HOST = record(
     open_requests="i4",
     requests_made="u1",  # modulo 256
 )
-"""One for each node."""
+"""A node's state for messages: its receive engines, its memory and its open requests."""
 
 SHARE = record(chance="i8", chance_after_send="i8", on="i8", off="i8", period="i8")
-"""Of the packets drawn for a choice, those that are made. Chances are in units of 2 ** -31."""
+"""The share of the packets drawn for a choice that are kept. Chances are in units of 2 ** -31."""
 
 FORK = record(first_branch="i4", branches="i4")
 BRANCH = record(

@@ -6,7 +6,6 @@ from nocsim_kernels.runtime.arrays import Changing, Log, Scratch, SharedCounts, 
 
 NO_CREDIT, NO_VC, LOST_SWITCH, LINK_BUSY = range(4)
 PACKETS, HOPS = range(2)
-"""The two logs."""
 
 PORT_MONITOR = record(
     stalls=("i8", 4),  # of its output, by cause

@@ -6,9 +6,9 @@ from nocsim_kernels.runtime.arrays import Changing, Scratch, record
 
 WORMHOLE, CUT_THROUGH, STORE_AND_FORWARD = range(3)
 STEPS = 1000
-"""Internal speed-up counts in so many parts."""
+"""The fixed-point 1 of internal speed-up."""
 OUT, IN, THROUGH, WON, WON_LATE = range(5)
-"""A bid has lost, is still in, has passed its first arbiter, or has won at once or later on."""
+"""A bid's standing: lost, still in, past its first arbiter, or won in the first pass or later."""
 UNMATCHED = -1
 
 WAY = record(
@@ -23,7 +23,7 @@ WAY = record(
 )
 """One of a port's ways into and out of the switch."""
 PACE = record(flits_free="i8", credits_free="i8", credits_step="i8")
-"""A port whose switch can outrun its link."""
+"""The link queues of a port whose switch can outrun its link."""
 MOMENT = record(now="i8", step="i8")
 
 

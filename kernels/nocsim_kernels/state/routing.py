@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 from nocsim_kernels.runtime.arrays import Array, Changing, Functions, Scratch, record
 
 FRESH = -1
-"""In place of an input port."""
+"""The input port of a packet whose route so far does not matter, as at its source."""
 ANY_VC = 0xFFFFFFFF
 LONE_VC = 32
 """Stands for the VC of a class that has too few for the routing, and so goes up*/down*."""
 ANYWHERE, IN_THE_BOX, UNALIGNED = range(3)
-"""A waypoint is any node, or lies between the ends, or only keeps the coordinates they share."""
+"""The kinds of waypoint: any node, one between the ends, or one with their shared coordinates."""
 ONE_LOOK, THE_DETOUR, THE_OTHER_OPTION, ANOTHER_DRAW = range(4)
-"""What a head weighs against its first choice, when it is routed."""
+"""The kinds of second choice that a head weighs against its first, when it is routed."""
 
 ROUTER = record(first_port="i4", address="i4")
 NODE = record(router="i4", port="i4", address="i4")
@@ -33,11 +33,11 @@ CLASS_VCS = record(mask="i8", first="i8", count="i8")
 FUNCTION_LINK = record(upstream="i4", depth="i4", vcs="u4")
 QUESTION = record(question="i8", answer="i8", answers="i8")
 OFFERED = record(port="u2", offers="u2", vcs="u4")
-"""A port within the router. A VC's first offer says how many it has to choose among, or 0."""
+"""An offer of a router's port. A VC's first offer says how many it has to choose among, or 0."""
 
 
 class FunctionState(NamedTuple):
-    """What a user's routing function needs."""
+    """The state of a user's routing function."""
 
     cell: Array  # [router, dimension]
     ring: Array  # by dimension: its length if it wraps, or else 0

@@ -6,13 +6,12 @@ from nocsim_kernels.runtime.arrays import Array, Changing, Counts, Scratch, Shar
 from nocsim_kernels.runtime.hooks import Hooks
 
 FIFO, PRIORITY, OLDEST, STFQ, SRPT, EDF, LSTF, TOKEN_BUCKET, FUNCTION = range(9)
-"""The rank programs."""
 IDEAL, STRICT_BANKS, INTERLEAVED = range(3)
-"""A true PIFO, SP-PIFO, and parallel PIFOs that are visited in turn."""
+"""The queue structures: a true PIFO, SP-PIFO, and parallel PIFOs that are visited in turn."""
 STATE_WORDS = 4
-"""A user's function has so many integers for each flow at each port."""
+"""The integers of state that a user's function has for each flow at each port."""
 FAR = 2**61
-"""No rank is further from 0."""
+"""The greatest magnitude of a rank."""
 
 PACKET = record(
     source="i8",
@@ -43,7 +42,7 @@ CLASS = record(
 )
 
 POLICY = record(program="i8", function="i8", flit_cost="i8", shapes="?")
-"""One for each tenant of each scheduler."""
+"""The rank program of one tenant of one scheduler."""
 SCHEDULER = record(
     first_policy="i8",
     tenants="i8",
@@ -66,10 +65,10 @@ QUEUE = record(
     first_counter="i8",
     bank_turn="u2",
 )
-"""One for each port's output."""
+"""The scheduling state of one port's output."""
 
 TENANT = record(virtual_time="i8", tag="i8", last_tag="i8", backlog="i8")
-"""`tag` orders tenants. A queue's first tenant keeps `last_tag`, the highest served so far."""
+"""A tenant at a port. `tag` orders tenants; the first keeps `last_tag`, the highest served."""
 MOST_ARREARS = 64
 """The flits that a tenant which was held back may catch up on."""
 DESCRIPTOR = record(rank="i8", number="i8", ranked_at="i8", port="i4", tenant="i4")

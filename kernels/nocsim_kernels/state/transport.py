@@ -107,11 +107,11 @@ RECEIVER = record(
     marked="?",  # since the last notice
     **STAMPS,
 )
-"""A message that has feedback, as its source and as its destination know it."""
+"""The receiving end of a message that has feedback. FLOW is its sending end."""
 
 
 PACKET = record(made_at="i8", arrived_at="i8")
-"""Under selective recovery. The source writes the first, and the destination the second."""
+"""A packet under selective recovery. The source writes `made_at`, the destination `arrived_at`."""
 
 
 FLOW_LIST = record(

@@ -7,7 +7,7 @@ from nocsim_kernels.runtime.bits import leading_zeros
 from nocsim_kernels.runtime.jit import kernel
 
 OCTAVE_BITS = 7
-"""Each doubling of latency has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
+"""The resolution: a doubling has 2 ** OCTAVE_BITS buckets, so none is wider than 1 part in 128."""
 BUCKETS = (33 - OCTAVE_BITS) << OCTAVE_BITS
 
 

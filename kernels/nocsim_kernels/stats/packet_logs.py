@@ -1,4 +1,4 @@
-"""What is noted of a packet as its head leaves each place, and as its tail arrives."""
+"""Packet and hop logs, written as a head leaves each port and as a tail arrives."""
 
 from nocsim_kernels.core.buffer import port_of, within_port
 from nocsim_kernels.core.clock import age, in_window
@@ -21,13 +21,13 @@ from nocsim_kernels.state.network import WAITING, State
 
 @kernel
 def next_entry(s: State, log: Array, which: int) -> Record:
-    """A log is a ring, which Python reads before it has gone round."""
+    """The next entry of a log, which is a ring that Python reads before it wraps."""
     return log[at(add(s.monitor.logged, which, 1) % len(log))]
 
 
 @transport_only(otherwise=0)
 def place_in_flow(s: State, header: Record) -> int:
-    """What tells a packet from the others of a hashed flow, which all toss the same coins."""
+    """A number that tells apart the packets of a hashed flow, which all have the same entropy."""
     is_hashed = s.transport.traffic_class[at(header.traffic_class)].hashes_flows
     return signed(header.injected) & 0x7FFFFFFF if is_hashed else 0
 
@@ -55,7 +55,7 @@ def flits_in_queue(s: State, port: int) -> int:
 
 @kernel
 def flits_wanting(s: State, port: int, plane_start: int) -> int:
-    """In the router's egress queue, and in those of its input VCs whose front packet goes there."""
+    """The flits that wait for an output: in its queue, and in input VCs' front packets."""
     flits = flits_in_queue(s, port)
     for other in ports_of(s.routing, s.port[at(port)].router):
         for vc in range(plane_start + other << s.vc_bits, plane_start + other + 1 << s.vc_bits):

@@ -1,4 +1,4 @@
-"""Schedulers: who goes first where packets compete."""
+"""Schedulers, which order the packets that compete for a link."""
 
 from nocsim.config.scheduling.approximations import InterleavedPifo, SpPifo, SpreadPifo
 from nocsim.config.scheduling.base import RoundRobin, Scheduler

@@ -1,4 +1,4 @@
-"""What hardware builds instead of a PIFO. These need a real queue: a node's, or an output queue."""
+"""Hardware approximations of a PIFO. They need a real queue: a node's, or an output queue."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from nocsim.config.scheduling.pifo import Ranked
 
 class Approximation(Ranked):
     queues: Integer = Field(default=4, ge=1, le=256)
-    """The queues side by side. They share the port's buffer."""
+    """The number of parallel queues. They share the port's buffer."""
 
 
 class SpPifo(Approximation):
@@ -18,7 +18,7 @@ class SpPifo(Approximation):
 
     kind: Literal["sp_pifo"] = "sp_pifo"
     queues: Integer = Field(default=8, ge=1, le=256)
-    """The FIFOs. They share the port's buffer."""
+    """The number of FIFOs. They share the port's buffer."""
 
 
 class SpreadPifo(Approximation):
@@ -32,10 +32,10 @@ class InterleavedPifo(Approximation):
 
     kind: Literal["interleaved_pifo"] = "interleaved_pifo"
     ranges: Integer = Field(default=16, ge=2, le=1024)
-    """The ranges of ranks."""
+    """The number of ranges of ranks."""
     max_rank: Integer = Field(default=65_535, ge=1, le=2**60)
-    """The ranges begin as equal parts of 0 to this. A higher rank stretches the last."""
+    """The highest rank that the ranges divide equally at first. A higher one stretches the last."""
     balancers: Integer = Field(default=2, ge=1, le=16)
-    """Arrivals alternate between so many, each with its own counts."""
+    """The number of balancers, each with its own counts, which take arrivals in turn."""
     update_packets: Integer = Field(default=100_000, ge=1, le=2**60)
-    """After every so many, the lightest range may be merged and the heaviest split."""
+    """The packets between updates, which may merge the lightest range and split the heaviest."""

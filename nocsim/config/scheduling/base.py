@@ -1,4 +1,4 @@
-"""What every scheduler is, and the one that is none."""
+"""The base class of schedulers, and the default one, round robin."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ class Scheduler(Component):
 
 
 class RoundRobin(Scheduler):
-    """The allocators' own turns, blind to what a packet is. An output queue is then a FIFO, and a
+    """The allocators' own round robin, which ignores ranks. An output queue is then a FIFO, and a
     shared buffer goes by its classes' priorities, and within each by their weights."""
 
     kind: Literal["round_robin"] = "round_robin"

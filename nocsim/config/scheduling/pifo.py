@@ -16,7 +16,7 @@ class Tenant(Model):
     """A branch of a two-level PIFO tree. A class of traffic joins it by its `tenant` key."""
 
     name: str
-    """What the classes call it."""
+    """The name that a class gives as its `tenant`."""
     weight: Weight = 1.0
     """Its share of a link that other tenants want too."""
     rank: Rank | None = None
@@ -30,7 +30,7 @@ class Ranked(Scheduler):
     """"fifo", "priority", "oldest_first", "stfq", "srpt", "edf", "lstf" or "token_bucket"; or your
     own `function(packet, now, state)`, in a file as "file.py:function". The lowest goes first."""
     shapes: bool = False
-    """For your own function: its rank is the first cycle in which the packet may leave."""
+    """Whether your own function shapes: its rank is the first cycle in which a packet may leave."""
     at: Annotated[tuple[Literal["sources", "routers"], ...], Field(min_length=1)] = (
         "sources",
         "routers",
@@ -44,7 +44,7 @@ class Ranked(Scheduler):
 
     @property
     def branches(self) -> tuple[Tenant, ...]:
-        """Each with its rank filled in."""
+        """The tenants, each with its rank filled in."""
         return (Tenant(name="", rank=self.rank),)
 
     def reads(self, key: str, tenant: str | None) -> bool:
@@ -68,7 +68,7 @@ class Pifo(Ranked):
 
     kind: Literal["pifo"] = "pifo"
     tenants: tuple[Tenant, ...] = ()
-    """Makes a tree of two levels: fair between these by weight, and by rank within each."""
+    """The branches of a two-level tree: fair between these by weight, and by rank within each."""
 
     @property
     def branches(self) -> tuple[Tenant, ...]:

@@ -14,11 +14,11 @@ from nocsim_kernels.state import scheduling as layout
 class Program(NamedTuple):
     number: int
     compares: bool = True
-    """Its ranks mean the same at every port."""
+    """Whether its ranks mean the same at every port."""
     words: int = 0
-    """Its state for each flow."""
+    """The words of state that it keeps for each flow."""
     reads: tuple[str, ...] = ()
-    """Keys of the traffic."""
+    """The keys of a traffic class that it reads."""
 
 
 PROGRAMS = {

@@ -16,12 +16,12 @@ ALIGNMENT = 64
 
 
 def own_bytes(state: State) -> int:
-    """What each of its threads needs."""
+    """The bytes of the arrays that each GPU thread has a copy of."""
     return sum(array.nbytes for _, array, usage in leaves(state) if Usage.BY_GPU_THREAD in usage)
 
 
 class Arena:
-    """The host keeps an image of it. All the runs' copies of a leaf lie together."""
+    """Runs' states in one block on a device, with a host image. A leaf's copies are adjacent."""
 
     def __init__(self, states: Sequence[State], threads: int, cuda: ModuleType) -> None:
         by_run = [[*leaves(state)] for state in states]
@@ -48,7 +48,7 @@ class Arena:
         self._fresh = set(self._rows)
 
     def _copied(self, run: int, threads: int, name: str, array: Array, usage: Usage) -> Array:
-        """Its place in the image. A thread's own array gains an axis of threads."""
+        """Copy an array into the image. A thread's own array gains an axis of threads."""
         shape = (threads, *array.shape) if Usage.BY_GPU_THREAD in usage else array.shape
         view = np.ndarray(
             shape, array.dtype, self._image, self._tables[run, self._rows[name], PLACE]
@@ -57,7 +57,7 @@ class Arena:
         return view
 
     def state(self, run: int) -> State:
-        """Its arrays are as new as their last `fetch`."""
+        """A run's state in the host's image. Each array is as new as its last `fetch`."""
         state: State = self._states[run]
         return state
 
@@ -90,7 +90,7 @@ def _place(leaf: Array, value: Any, size: int, copies: int) -> int:
 
 
 class Fetching:
-    """Stands for a state in an arena, and fetches each array from the device as it is read."""
+    """A proxy for a state in an arena, which fetches each array from the device as it is read."""
 
     def __init__(self, arena: Arena, state: Any, prefix: str = "") -> None:
         self._arena, self._state, self._prefix = arena, state, prefix

@@ -20,11 +20,11 @@ from nocsim_kernels.runtime.view import variant_of
 from nocsim_kernels.state.network import State
 
 MOST_SCRATCH_BYTES = 2**31
-"""A large network gets fewer threads than the device can hold, where they would need more."""
+"""The most memory for threads' own arrays. A network that would need more gets fewer threads."""
 
 
 def cuda_driver() -> ModuleType:
-    """Or an InputError that says what is missing."""
+    """Import the CUDA driver, or raise an InputError that says what is missing."""
     if not importlib.util.find_spec("numba_cuda"):
         raise InputError("the cuda back end is not installed; pip install 'nocsim[cuda]'")
     from nocsim_kernels.drivers import cuda
@@ -43,7 +43,7 @@ def require_fit_for_device(plan: Plan) -> None:
 
 
 class DeviceRun(RunState):
-    """What Python reads are copies, fetched from the device when they are asked for."""
+    """A run's state on a GPU. Python reads copies, which are fetched on demand."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.now = plan, 0
@@ -69,7 +69,7 @@ class DeviceRun(RunState):
         return np.asarray(parts if by_thread else parts[None])
 
     def raise_failure(self) -> None:
-        """That of a hook, which Python repeats on the arrays of a thread in which it failed."""
+        """Raise the error of any hook that failed, by repeating the call on its thread's arrays."""
         for name, _ in sites(self.host_state):
             for thread in np.flatnonzero(self.parts(f"{name}.hooks.failed")):
 
@@ -83,7 +83,7 @@ class DeviceRun(RunState):
             self.arena.set_number(self.number, "sources_open", False)
 
     def skip_idle_cycles(self, stop: int) -> None:
-        """Between launches, once the network has been empty for as long as a credit takes."""
+        """Skip to the next due cycle, once the network has been empty for a credit's delay."""
         injected = int(self.tally("flits_injected").sum())
         if injected != self._empty_since[0]:
             self._empty_since = (
@@ -94,7 +94,7 @@ class DeviceRun(RunState):
             self.now = max(self.now, min(self.next_due(), stop))
 
     def discard_buffers(self) -> None:
-        """They belong to the whole arena."""
+        """Do nothing, as the buffers belong to the whole arena."""
 
 
 class Device:
@@ -106,7 +106,7 @@ class Device:
         self._launch: Any = None
 
     def compile(self) -> None:
-        """And move the runs to the device, which can only then say how many threads it holds."""
+        """Compile the kernel, which sets the thread count, and move the runs to the device."""
         cuda, states = self._cuda, [run.host_state for run in self.runs]
         cuda.use_device(self._number)
         routers = max(len(state.tile) for state in states)

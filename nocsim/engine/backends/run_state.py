@@ -17,7 +17,7 @@ class RunState(ABC):
     @property
     @abstractmethod
     def state(self) -> State:
-        """For the arrays that all threads share."""
+        """The state, from which to read the arrays that all threads share."""
 
     @abstractmethod
     def parts(self, array: str) -> Sequence[Array] | Array:
@@ -25,20 +25,20 @@ class RunState(ABC):
 
     @abstractmethod
     def close_sources(self) -> None:
-        """From now on no packet is created or begun."""
+        """Stop the sources from creating or beginning any more packets."""
 
     @abstractmethod
     def discard_buffers(self) -> None:
         """Free what memory can be freed, for the result to use. Only the counters must be left."""
 
     def combined(self, array: str, field: str | None = None) -> Array:
-        """The sum of the `parts`; of a maximum, the maximum."""
+        """The sum of the threads' copies of an array, or their maximum for a `_max`."""
         parts = np.asarray(self.parts(array))[field or slice(None)]
         combine = np.maximum if (field or array).endswith("_max") else np.add
         return np.asarray(combine.reduce(parts))
 
     def summed(self, array: str) -> Array:
-        """As `combined`, with every field that it has."""
+        """A whole array of records, with each field `combined` over the threads."""
         whole = np.array(self.parts(array)[0])
         for field in whole.dtype.names or (None,):
             whole[field or slice(None)] = self.combined(array, field)
@@ -62,11 +62,10 @@ class RunState(ABC):
         return self.combined("histogram")
 
     def flits_sent(self) -> Array:
-        """By port of a router."""
         return self.state.port["flits_sent"][: self.plan.network.ports].copy()
 
     def link_flits(self) -> Array:
-        """By port, those that have reached its link. Under speed-up, others still queue for it."""
+        """The flits that have reached each port's link. Under speed-up, more queue for it."""
         state = self.state
         flits: Array = state.port["flits_sent"]
         if not self.plan.has_speedup:

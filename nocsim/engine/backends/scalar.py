@@ -24,7 +24,7 @@ from nocsim_kernels.state.routing import Routing
 
 
 class Simulator(RunState):
-    """No result depends on the threads, the tiles, their order or the length of the mailboxes."""
+    """The CPU back end. Threads, tiles, their order and the mailboxes' length change no result."""
 
     def __init__(
         self,
@@ -44,14 +44,14 @@ class Simulator(RunState):
         self.now = 0
         self.views = list(map(View, build_states(plan, links, bounds, threads)))
         self.orders = TileOrders(self.state, links, threads, waves)
-        self._helpers = ThreadPoolExecutor(max(threads - 1, 1))
+        self._pool = ThreadPoolExecutor(max(threads - 1, 1))
         self._run_tiles, self._has_hooks = run_tiles, any(sites(self.state))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._helpers.shutdown()
+        self._pool.shutdown()
 
     @property
     def runs(self) -> Sequence[RunState]:
@@ -74,7 +74,7 @@ class Simulator(RunState):
         self.step_to(stops[0], most_steps)
 
     def step_to(self, stop: int, most_steps: int) -> None:
-        """Idle cycles that it skips are no steps."""
+        """Step up to `stop`, by at most `most_steps` cycles. Skipped idle ones do not count."""
         if len(self.views) == 1:
             self.now = self._run_tiles(
                 self.views[0], self.orders.by_thread[0], self.now, stop, most_steps
@@ -87,13 +87,13 @@ class Simulator(RunState):
     def _step_threads(self, *span: int) -> None:
         self.orders.balance(self.state.port["flits_sent"], self.now)
         own, *others = zip(self.views, self.orders.by_thread, strict=False)
-        running = [self._helpers.submit(self._run_tiles, *each, *span) for each in others]
+        running = [self._pool.submit(self._run_tiles, *each, *span) for each in others]
         self.now = self._run_tiles(*own, *span)
         for other in running:
             other.result()
 
     def jump_to(self, cycle: int) -> None:
-        """For a state that has been made that of a later cycle."""
+        """Set the clock, for a state that has been restored to a later cycle."""
         self.now = self.orders.progress[:] = cycle
 
     def close_sources(self) -> None:

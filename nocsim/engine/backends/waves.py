@@ -15,13 +15,13 @@ from nocsim_kernels.state.messages import FAR_CYCLES
 from nocsim_kernels.state.network import State
 
 FEWEST_WAVES, MOST_WAVES = 4, 16
-"""With many waves over few tiles, all the tiles would be wanted in the cache at once."""
+"""The bounds on the waves. Many waves over few tiles would want all of them in cache at once."""
 IDLE_PORT_WORK = 0.005
 """What a port costs in a cycle without traffic, in flit-hops."""
 
 
 class TileOrders:
-    """A order for each thread. Threads have runs of tiles, with about the same work in each."""
+    """Each thread's order of tiles. Threads get runs of tiles, with about the same work in each."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class TileOrders:
             self.by_thread = self._plan()
 
     def _plan(self) -> list[View]:
-        """All the orders follow one order, so no two threads can wait for each other."""
+        """Build each thread's order. All follow one global order, so threads cannot deadlock."""
         (tile, other), thread_of, waves = self._pairs, self._thread_of, self._waves
         foreign = thread_of[tile] != thread_of[other]
         first_awaited = np.searchsorted(tile[foreign], np.arange(len(thread_of) + 1))

@@ -27,7 +27,7 @@ class RunOptions:
     checkpoint: Checkpoint | None = None
     warned: set[str] = field(default_factory=set)
     interrupted: bool = False
-    """A Ctrl-C that came too late for one run stops the next."""
+    """Whether a Ctrl-C came too late for one run, and so stops the next."""
 
     def warn_once(self, message: str) -> None:
         if message not in self.warned:
@@ -36,7 +36,7 @@ class RunOptions:
 
 
 def attempt(scenarios: Iterable[Scenario], options: RunOptions) -> Iterator[Result]:
-    """After an interrupt, it begins no more of them."""
+    """Run each scenario once, and yield its result. After an interrupt, no more are begun."""
     plans = map(plan, scenarios)
     if options.backend == "cuda":
         backends = devices(plans)
@@ -44,13 +44,13 @@ def attempt(scenarios: Iterable[Scenario], options: RunOptions) -> Iterator[Resu
         backends = simulators(plans, options.threads, options.checkpoint)
     with closing(backends):  # after an error too, a simulator's threads must end
         for backend in backends:
-            results = _go_through(backend, options)
+            results = _run_backend(backend, options)
             yield from results
             if any(each.status == "interrupted" for each in results):
                 return
 
 
-def _go_through(backend: Backend, options: RunOptions) -> list[Result]:
+def _run_backend(backend: Backend, options: RunOptions) -> list[Result]:
     warnings = [cheap_warnings(run.plan) for run in backend.runs]
     for warning in chain(*warnings):
         options.warn_once(warning)
@@ -72,7 +72,7 @@ def _go_through(backend: Backend, options: RunOptions) -> list[Result]:
 
 
 def _keep_checkpoint(options: RunOptions, stepper: Stepper, phases: Phases) -> Callable[[], None]:
-    """Resume from it, and return what saves it when that is due."""
+    """Resume from any checkpoint, and return a function that saves it when that is due."""
     checkpoint = options.checkpoint
     if not (checkpoint and isinstance(simulator := stepper.backend, Simulator)):
         return lambda: None

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 Update = Callable[[str, int, int | None], None]
-"""Takes what is going on, how much is done, and the total if that is known."""
+"""A bar's callback. It takes the activity, how much is done, and the total if that is known."""
 NOTEBOOK_SECONDS = 0.25
-"""Between updates, each of which is a message to the browser."""
+"""The time between updates in a notebook, each of which is a message to the browser."""
 
 
 def progress_bar(unit: str) -> AbstractContextManager[Update]:
-    """It vanishes at the end. Where standard error is a file or a pipe, it shows nothing."""
+    """A progress bar that vanishes at the end, and is hidden if standard error is no terminal."""
     ipython = sys.modules.get("IPython")
     in_notebook = hasattr(ipython and ipython.get_ipython(), "kernel")
     return _in_notebook(unit) if in_notebook else _in_terminal(unit)
@@ -47,7 +47,7 @@ def _in_terminal(unit: str) -> Iterator[Update]:
 
 @contextmanager
 def _in_notebook(unit: str) -> Iterator[Update]:
-    """Plain HTML, since rich's bar needs ipywidgets there."""
+    """A progress bar in plain HTML, since rich's needs ipywidgets in a notebook."""
     blank, last = {"text/plain": "", "text/html": ""}, -math.inf
     handle = sys.modules["IPython"].display.display(blank, raw=True, display_id=True)
 

@@ -7,6 +7,6 @@ from nocsim.scenario import Scenario, require_scenario
 
 
 def check(scenario: Scenario) -> Check:
-    """Find what can be known without simulating: safety, the limits of speed, and the memory."""
+    """Analyse a scenario without simulating it: deadlock, latency, throughput and memory."""
     planned = plan(require_scenario(scenario))
     return analyse(scenario, planned, memory_bytes(planned))

@@ -1,4 +1,4 @@
-"""Saving a run between two cycles, and going on from there."""
+"""Checkpoints: saving a run between two cycles, and resuming it."""
 
 import json
 import time
@@ -32,9 +32,9 @@ class Checkpoint:
         self._asked = scenario.as_json()
         self._saved_at = time.monotonic()
         self.scenario = scenario
-        """To go on with. Under `run.precision`, its lengths may have grown."""
+        """The scenario to resume. Under `run.precision`, its lengths may have grown."""
         self.tile_bounds: Integers | None = None
-        """Of the saved run, if there is one to resume."""
+        """The tiles of the saved run, if there is one to resume."""
         if self.path.exists():
             self._read_heading()
 
@@ -104,7 +104,7 @@ class Checkpoint:
 
 
 def _agrees(saved: Any, asked: Any) -> bool:
-    """In the keys that both have, as another build may know others."""
+    """Whether two scenarios agree in the keys that both have, as another build may know others."""
     if isinstance(saved, dict) and isinstance(asked, dict):
         return all(_agrees(saved[key], asked[key]) for key in saved.keys() & asked.keys())
     if isinstance(saved, list) and isinstance(asked, list):

@@ -14,9 +14,9 @@ from nocsim.results.verdict import Status
 from nocsim.workload import Feedback, RandomTraffic
 from nocsim_kernels.nic.transport.recovery import MOST_DOUBLINGS
 
-FEWEST_CYCLES_BETWEEN_LOOKS = 16
+FEWEST_CYCLES_BETWEEN_POLLS = 16
 STARVATION_CYCLES = 1_000_000
-"""A run ends when its workloads have had flits to send for so long, and none has arrived.
+"""The cycles for which workloads may have flits to send, and none arrive, before a run ends.
 The network's own delays, and those of pacing and recovery, come on top."""
 
 
@@ -29,7 +29,7 @@ class Completion(Phases):
         self._is_alone = bool((self._finite | self._feedback | idle).all())
         self._rows = np.diff(self.plan.first_rows)
         # Other traffic goes on until the end is noticed, so that has to be soon.
-        self._looks_per_doubling = 8 if self._is_alone else 128
+        self._polls_per_doubling = 8 if self._is_alone else 128
         moments = self.plan.timeline.moments if self.plan.scenario.changes else ()
         self._last_change = max((x.cycle + x.dead_cycles for x in moments), default=0)
         waits = 100 * self.plan.fill_cycles + longest_wait(self.plan)
@@ -46,8 +46,8 @@ class Completion(Phases):
                     self.recorder.mark_window()
                     position.closed_at = position.reached
                     break
-                step = position.reached // self._looks_per_doubling
-                step = max(step, FEWEST_CYCLES_BETWEEN_LOOKS)
+                step = position.reached // self._polls_per_doubling
+                step = max(step, FEWEST_CYCLES_BETWEEN_POLLS)
                 yield from self._run_to(position.reached + step, "running")
             if self._is_alone and (end := self.completion_cycles()) is not None:
                 last = (self.simulator.tally(x).max() for x in ("arrival_max", "lost_at_max"))

@@ -15,7 +15,7 @@ from nocsim.plan import Plan
 
 BackendName = Literal["cpu", "cuda"]
 MOST_ROUTERS_IN_A_BLOCK = 4096
-"""A larger network is better off with the whole device than with one block of a batch."""
+"""The largest network in a batch. A larger one is faster on the whole device than on a block."""
 MOST_ROUTERS_IN_A_BATCH = 2**18
 
 
@@ -33,7 +33,7 @@ def require_backend(backend: BackendName, threads: int | None) -> None:
 def simulators(
     plans: Iterable[Plan], threads: int | None, checkpoint: Checkpoint | None
 ) -> Generator[Backend, None, None]:
-    """One for each plan, which lasts until the next is asked for."""
+    """Yield a CPU back end for each plan, which lasts until the next is asked for."""
     for each in plans:
         count = threads or useful_threads(each.network)
         bounds = checkpoint.tile_bounds if checkpoint else None
@@ -42,12 +42,12 @@ def simulators(
 
 
 def devices(plans: Iterable[Plan]) -> Generator[Backend, None, None]:
-    """Consecutive small runs of one variant make a batch."""
+    """Yield GPU back ends, with consecutive small runs of one variant in a batch."""
     batch: list[DeviceRun] = []
     for each in plans:
         require_fit_for_device(each)
         following = DeviceRun(each)
-        if batch and not _go_together([*batch, following]):
+        if batch and not _can_batch([*batch, following]):
             yield Device(batch)
             batch = []
         batch.append(following)
@@ -55,7 +55,7 @@ def devices(plans: Iterable[Plan]) -> Generator[Backend, None, None]:
         yield Device(batch)
 
 
-def _go_together(runs: Sequence[DeviceRun]) -> bool:
+def _can_batch(runs: Sequence[DeviceRun]) -> bool:
     routers = [run.plan.network.routers for run in runs]
     small = max(routers) <= MOST_ROUTERS_IN_A_BLOCK and sum(routers) <= MOST_ROUTERS_IN_A_BATCH
     return small and runs[0].variant == runs[-1].variant

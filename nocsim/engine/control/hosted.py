@@ -7,7 +7,7 @@ from nocsim.results.verdict import Status
 
 
 class Hosted(Phases):
-    """The whole of it is measured."""
+    """The phases of a co-simulation, all of which is measured."""
 
     def __init__(self, simulator: Simulator) -> None:
         super().__init__(simulator)

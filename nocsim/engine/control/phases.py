@@ -1,4 +1,4 @@
-"""A run from start to verdict: warm up, measure, drain, with an eye open for deadlock."""
+"""The phases of a run: warm-up, measurement and drain, with checks for deadlock."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,11 +28,11 @@ from nocsim_kernels.state.network import NEVER
 SAMPLES_PER_PHASE = 32
 SAMPLES_PER_DOUBLING = 8
 EVIDENCE_CYCLES = 1000
-"""The load stays on this long even after a shorter window, to tell whether it saturates."""
+"""The least time under load, even after a shorter window, to tell whether a run saturates."""
 DOUBTFUL_WINDOWS = 16
-"""And for up to so many windows more, while queues grow by no more than chance could explain."""
+"""The most further windows under load, while queues grow by no more than chance could explain."""
 DRAIN_CYCLES = 100_000
-"""Emptying the network may always take this long, and longer after a long run."""
+"""The least time that is allowed for emptying the network. A long run gets more."""
 FEWEST_CYCLES_BETWEEN_CHECKS = 256
 
 
@@ -45,9 +45,8 @@ class Position:
     """How far a run has got, beyond what its cycle tells."""
 
     next_check: int
-    """For deadlock."""
+    """The cycle of the next check for deadlock."""
     closed_at: int | None = None
-    """When the sources closed."""
     reached: int = -1
     """The last of the phases' own stops that has been dealt with."""
     flits_moved: int = 0
@@ -56,7 +55,7 @@ class Position:
 
 
 class Phases:
-    """A run that is resumed goes through them again, and passes over what it has reached."""
+    """The phases of an open-loop run. A resumed run passes over those that it has been through."""
 
     def __init__(self, simulator: RunState) -> None:
         self.simulator, self.plan = simulator, simulator.plan
@@ -214,7 +213,7 @@ class Phases:
 
 
 def _sample_cycles(first: int, last: int) -> list[int]:
-    """Evenly spaced; and in a long phase also early on, in case the run is interrupted there."""
+    """The cycles at which to sample a phase: evenly, and early in a long one, for interrupts."""
     even = {
         first + (last - first) * k // SAMPLES_PER_PHASE for k in range(1, SAMPLES_PER_PHASE + 1)
     }

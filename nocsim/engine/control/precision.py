@@ -1,4 +1,4 @@
-"""Choosing a run's lengths from a shorter try at it."""
+"""Choosing a run's lengths from a shorter attempt, to reach `run.precision`."""
 
 import math
 from dataclasses import replace
@@ -11,7 +11,7 @@ from nocsim.results.verdict import PRECISION
 from nocsim.scenario import Run
 
 MARGIN = 1.3
-"""The window is made so much longer than the interval predicts, as that is an estimate too."""
+"""The factor on the window that the interval predicts, as that is an estimate too."""
 MOST_GROWTH = 30
 WARMUP_LATENCIES = 3
 
@@ -43,7 +43,7 @@ def longer_run(result: Result) -> Run | None:
 
 
 def unsettled_batches(batches: Batches) -> int:
-    """By the marginal standard error rule: drop the first batches if the rest are the surer for it.
+    """The number of first batches to drop as warm-up, by the marginal standard error rule.
 
     Noise alone would often drop a few, so the gain has to be a third of the variance.
     """
@@ -56,7 +56,7 @@ def unsettled_batches(batches: Batches) -> int:
 
 
 def after(earlier: Result, later: Result) -> Result:
-    """Of two tries, the later, unless it was interrupted before it had got as far."""
+    """The later of two attempts, unless it was interrupted before the end of its window."""
     seconds = earlier.simulation_seconds + later.simulation_seconds
     if later.status == "interrupted" and later.cycles < later.scenario.run.window()[1]:
         reason = "stopped in a longer try; the figures are those of the try before"
@@ -65,7 +65,7 @@ def after(earlier: Result, later: Result) -> Result:
 
 
 def judged(result: Result) -> Result:
-    """Of the last try: it has not converged unless it has the precision that was asked for."""
+    """The last attempt's result, made inconclusive unless it has the precision asked for."""
     run, latency = result.scenario.run, result.latency
     if not (run.precision and result.status == "converged" and latency and latency.ci95):
         return result

@@ -1,4 +1,4 @@
-"""What the person at a terminal or notebook sees of a run, and how they stop it."""
+"""A run's progress display in a terminal or a notebook, and its handling of Ctrl-C."""
 
 import math
 import signal
@@ -19,10 +19,10 @@ class Terminal:
     """Shows a bar once a run turns out to be long, and turns Ctrl-C and SIGTERM into a flag."""
 
     _last_interrupt = -math.inf
-    _once_is_enough = False
+    _always_raises = False
 
     def __init__(self, total_cycles: int, visible: bool) -> None:
-        self.interrupted = self._insisted = False
+        self.interrupted = self._pressed_twice = False
         self._total_cycles, self._visible = total_cycles, visible
         self._first_shown: float | None = None
         self._update: Update | None = None
@@ -37,22 +37,22 @@ class Terminal:
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
-        if self._insisted or (self.interrupted and Terminal._once_is_enough):
+        if self._pressed_twice or (self.interrupted and Terminal._always_raises):
             raise KeyboardInterrupt
 
     @staticmethod
     @contextmanager
     def raising() -> Iterator[None]:
         """In this block an interrupted run raises KeyboardInterrupt, and returns no result."""
-        before, Terminal._once_is_enough = Terminal._once_is_enough, True
+        before, Terminal._always_raises = Terminal._always_raises, True
         try:
             yield
         finally:
-            Terminal._once_is_enough = before
+            Terminal._always_raises = before
 
     def _interrupt(self, *details: object) -> None:
-        """Pressed twice, Ctrl-C also stops the program, which may be starting run after run."""
-        self._insisted |= 0.1 < time.monotonic() - Terminal._last_interrupt < 2
+        """Note a Ctrl-C. A second one also stops the program, which may start run after run."""
+        self._pressed_twice |= 0.1 < time.monotonic() - Terminal._last_interrupt < 2
         self.interrupted, Terminal._last_interrupt = True, time.monotonic()
 
     def say(self, message: str) -> None:

@@ -62,7 +62,7 @@ def run_many(
 
 
 def _until_precise(scenarios: Sequence[Scenario], options: RunOptions) -> list[Result]:
-    """A run that is too short is made again from the start, so its scenario alone repeats it."""
+    """Run the scenarios, and repeat from the start any that is too short for its precision."""
     if any(isinstance(traffic, Host) for each in scenarios for traffic in each.traffic):
         raise InputError("traffic of kind 'host' comes from your program; use nocsim.Simulation")
     results: dict[int, Result] = {}

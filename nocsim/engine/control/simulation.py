@@ -27,22 +27,30 @@ from nocsim_kernels.state.messages import ARRIVALS
 
 FIRST_MESSAGES = 256
 PORT_CYCLES_AT_ONCE = 2**22
-"""Ctrl-C is seen between such pieces of a long step."""
+"""The size of the pieces of a long step, between which Ctrl-C is seen."""
 
 
 class Arrival(NamedTuple):
     """A message that has reached its destination."""
 
     cycle: int
+    """The cycle in which it was complete, after any time that its destination spent on it."""
     source: int
+    """The node that sent it."""
     destination: int
+    """The node that received it."""
     flits: int
+    """Its length, without headers."""
     created: int
+    """The cycle in which it was injected."""
     traffic_class: str
+    """The name of its `Host` class."""
     tag: Any
+    """The `tag` that was given to `inject`."""
 
     @property
     def latency(self) -> int:
+        """The cycles from `created` to `cycle`."""
         return self.cycle - self.created
 
 
@@ -73,7 +81,7 @@ class Simulation:
         self._live = frozenset(planned.network.live_nodes.tolist())
         self._most_steps = max(PORT_CYCLES_AT_ONCE // planned.network.ports, 1)
         self._free: list[int] = []
-        """A heap, so that the order of arrivals on several threads decides nothing."""
+        """The free message numbers: a heap, so that threads' order of arrivals decides nothing."""
         self._on_the_way: dict[int, tuple[int, Any]] = {}
         self._arrived: list[tuple[int, int, Arrival]] = []
         self._injected = self._collected = 0
@@ -155,7 +163,7 @@ class Simulation:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        """Its threads end, so it can take no more steps."""
+        """Finish the simulation and end its threads."""
         if not self._result:
             self.finish()
         self._phases.telemetry_reader.close()
@@ -180,7 +188,7 @@ class Simulation:
         return node
 
     def _add_messages(self, count: int) -> None:
-        """The ring of arrivals is empty between steps, unless one was interrupted."""
+        """Add `count` message records, after collecting any arrivals of an interrupted step."""
         self._collect()
         messages = self._simulator.state.messages
         self._free += range(len(messages.message) - 1, len(messages.message) - 1 + count)
@@ -204,7 +212,7 @@ class Simulation:
         self._arrived.sort()
 
     def _due_arrivals(self) -> list[Arrival]:
-        """A node may work on a message for a while after its last flit."""
+        """Take the arrivals that are complete, which may be some cycles after their last flit."""
         due = [arrival for cycle, _, arrival in self._arrived if cycle < self._simulator.now]
         del self._arrived[: len(due)]
         return due

@@ -15,7 +15,7 @@ CHUNK_SECONDS = 0.3
 SILENT_SECONDS = 5
 
 Stops = Iterator[tuple[int, str]]
-"""The cycles at which a run wants to look at its state, each with the name of its phase."""
+"""The cycles at which a run has to read its state, each with the name of its phase."""
 
 
 class Backend(Protocol):
@@ -25,11 +25,11 @@ class Backend(Protocol):
     def compile(self) -> None: ...
 
     def advance_each(self, stops: Sequence[int], most_steps: int) -> None:
-        """Each run towards its own stop. Idle cycles that it skips are no steps."""
+        """Step each run towards its own stop. Skipped idle cycles do not count as steps."""
 
 
 class Stepper:
-    """Chunks follow the wall clock. Whatever can change a result happens at the runs' stops."""
+    """Steps a back end in chunks of wall time. Only the runs' own stops can change a result."""
 
     def __init__(self, backend: Backend, terminal: Terminal) -> None:
         self.backend, self.terminal = backend, terminal
@@ -37,7 +37,7 @@ class Stepper:
         self._chunk = 1
 
     def go_through(self, stops: Sequence[Stops], between: Callable[[], None]) -> list[bool]:
-        """Say of each run whether it came to its end, as it does unless it is interrupted.
+        """Step the runs through their stops. Return whether each ended without an interrupt.
 
         `between` is called before each chunk, and after an interrupt.
         """
@@ -61,7 +61,7 @@ class Stepper:
         return [goal is None for goal in goals]
 
     def _compile(self) -> bool:
-        """LLVM cannot be interrupted, so it works in a thread that can be left behind."""
+        """Compile in a thread, as LLVM cannot be interrupted. Return False after an interrupt."""
         done: Future[None] = Future()
         notice = _CompileNotice(self.terminal)
 
@@ -95,7 +95,7 @@ class Stepper:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Numba compiles only what it did not find on disk."""
+    """A listener that tells the user when Numba compiles kernels that it did not find on disk."""
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal: Terminal | None = terminal

@@ -10,7 +10,7 @@ from nocsim.engine.state.arrays import run_routing
 from nocsim_kernels.nic.transport.sender import begin_recovery
 from nocsim_kernels.state.network import NEVER
 
-CYCLES_BETWEEN_LOOKS = 16
+CYCLES_BETWEEN_POLLS = 16
 
 
 class TimedChanges:
@@ -24,7 +24,7 @@ class TimedChanges:
             return NEVER
         control = simulator.state.fabric.control[0]
         if simulator.now == control["next_look"]:
-            self._look(simulator)
+            self._poll(simulator)
         if self._installed != control["routes"]:
             self._installed = int(control["routes"])
             layout = simulator.plan.timeline.layouts[self._installed]
@@ -33,7 +33,7 @@ class TimedChanges:
         return int(control["next_look"])
 
     @staticmethod
-    def _look(simulator: Simulator) -> None:
+    def _poll(simulator: Simulator) -> None:
         fabric, moments, now = (
             simulator.state.fabric,
             simulator.plan.timeline.moments,
@@ -54,7 +54,7 @@ class TimedChanges:
             )
         if control["wanted"] != control["routes"] or control["dark"]:
             if simulator.packets_in_flight():
-                control["held_until"] = look_at = now + CYCLES_BETWEEN_LOOKS
+                control["held_until"] = look_at = now + CYCLES_BETWEEN_POLLS
             else:
                 control["held_until"] = max(control["held_until"], now + control["dark"])
                 control["routes"], control["dark"] = control["wanted"], 0

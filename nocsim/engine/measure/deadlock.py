@@ -1,4 +1,4 @@
-"""What blocked flits are waiting for, read from the state between two cycles.
+"""Detecting deadlock and credit starvation, from the state between two cycles.
 
 A packet is stuck if each VC that it could go on by is shut. A VC is shut if the flits that stuck
 packets have across its link leave it too few credits, or keep it paused.
@@ -19,13 +19,13 @@ class Waits(NamedTuple):
     """A row for each output VC that a packet has or could take."""
 
     packet: Integers
-    """Its input VC if it is at the front of that; or else ~slot."""
+    """The packet's input VC if it is at the front of that; or else ~slot."""
     ingress: Integers
     flits: Integers
-    """That it keeps from being freed in that input VC."""
+    """The flits that the packet keeps from being freed in that input VC."""
     output: Integers
     credits: Integers
-    """That have to come back before it can go on. With 0, it waits for some other reason."""
+    """The credits that it needs to go on. With 0, it waits for some other reason."""
     heeds_pause: Flags
 
 
@@ -94,7 +94,7 @@ def _permitted(state: State, ports: Integers, vcs: Integers) -> tuple[Integers, 
 
 
 def _credits_to_begin(state: State, outputs: Integers, otherwise: Array) -> Integers:
-    """A VC that waits for its last packet's credits needs them all."""
+    """The credits that a head needs: all of them, if a VC waits for its last packet's."""
     ports, within = np.divmod(outputs, 1 << state.vc_bits)
     draining = state.releasing[ports] >> within & 1 if len(state.releasing) else 0
     return np.where(draining, _depth(state, outputs), otherwise)
@@ -148,7 +148,7 @@ def _in_input_vcs(state: State) -> list[Waits]:
 
 
 def _needs_of_slots(state: State, slots: Array) -> tuple[Integers, Integers, Integers]:
-    """Their rows, the output VCs that they have or could take, and the credits that they need.
+    """The slots' rows, the output VCs that they have or could take, and the credits they need.
 
     The first packet of a list holds up the rest, and another list's may be shorter.
     """
@@ -165,7 +165,7 @@ def _needs_of_slots(state: State, slots: Array) -> tuple[Integers, Integers, Int
 
 
 def _in_slots(state: State) -> list[Waits]:
-    """Packets whose flits count against an input VC. Only a multicast's last copy frees any."""
+    """The waits of queued packets that count against an input VC. Only a last copy frees flits."""
     if not state.egress_queued:
         return []
     slots, routers_ports = state.egress.slot, len(state.port) - len(state.endpoint)
@@ -181,7 +181,7 @@ def _in_slots(state: State) -> list[Waits]:
 
 
 def _of_copies(state: State) -> list[Waits]:
-    """Input VCs that copy a multicast straight to output VCs, which its branches have or want."""
+    """The waits of input VCs that copy a multicast straight to output VCs."""
     messages, waits = state.messages, []
     for vc in _listed(state, messages.copying, "copying_end") if messages else ():
         if state.egress and state.egress.queue["places"][vc >> state.vc_bits]:
@@ -196,7 +196,7 @@ def _of_copies(state: State) -> list[Waits]:
 
 
 def _is_shut(state: State, waits: Waits, stuck: Flags) -> Flags:
-    """By row, if these rows' packets never move."""
+    """By row, whether its output VC stays shut if the `stuck` rows' packets never move."""
     _, once = np.unique(waits.packet[stuck], return_index=True)
     held = np.bincount(waits.ingress[stuck][once], waits.flits[stuck][once], len(state.vc))
     held, awaited = held.astype(np.int64), _across(state, waits.output)
@@ -209,7 +209,7 @@ def _is_shut(state: State, waits: Waits, stuck: Flags) -> Flags:
 
 
 def _keeps_pausing(state: State, held: Integers) -> Flags:
-    """By input VC, if it has so many flits for good."""
+    """By input VC, whether it pauses its sender for good if it keeps `held` flits."""
     fabric, ports = state.fabric, np.arange(len(held)) >> state.vc_bits
     rules, router = fabric.kind[state.port["kind"][ports]], fabric.port["router"][ports]
     beyond = np.maximum(held - rules["pause_flits"], 0) * (rules["pause_flits"] > 0)

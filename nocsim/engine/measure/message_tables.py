@@ -4,6 +4,7 @@ import numpy as np
 
 from nocsim.analysis.alone import cycles_alone
 from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.measure.tallies import used_buckets
 from nocsim.engine.state.graphs import first_copies
 from nocsim.plan import Plan
 from nocsim.results.tables import Column, MessageTable, RoundTripTable, WorkloadTable
@@ -13,7 +14,7 @@ from nocsim_kernels.stats.histogram import bucket_edges
 
 
 def message_table(simulator: RunState) -> MessageTable:
-    """Its columns are views of the kernels' records, which this spoils for further steps."""
+    """The table of messages. It is made within the kernels' records, so no step may follow."""
     plan = simulator.plan
     first, stop = plan.first_rows[0], plan.first_rows[-1]
     records = simulator.parts("messages.message")[0] if first < stop else np.zeros(stop, MESSAGE)
@@ -69,7 +70,7 @@ def round_trip_table(simulator: RunState) -> RoundTripTable:
         sums = simulator.combined("messages.progress", "round_trip_sum")
         longest = simulator.combined("messages.progress", "round_trip_max")
         histogram = simulator.combined("messages.round_trip_histogram")
-    buckets = int(1 + np.nonzero(histogram)[1].max(initial=0))
+    buckets = used_buckets(histogram)
     return RoundTripTable(
         sums, longest, histogram[:, :buckets].copy(), bucket_edges()[: buckets + 1]
     )

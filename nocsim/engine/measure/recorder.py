@@ -30,7 +30,7 @@ SAMPLED = (
 
 
 class _PortCounts(NamedTuple):
-    """By port, the nodes' included. In a mark, `resent` is by link with retry."""
+    """Flit counts by port, the nodes' included. In a mark, `resent` is by link with retry."""
 
     flits: Column
     resent: Column
@@ -42,7 +42,7 @@ class Recorder:
         self._samples: dict[int, list[Column]] = {}
         self._marks: list[tuple[int, _PortCounts]] = []
         self._starved = np.zeros(len(simulator.state.port), np.float32)
-        """In cycles. Samples are not evenly spaced, so each stands for those since the last."""
+        """The cycles that each port lacked credits. A sample stands for those since the last."""
         self._starvation_samples, self._ended = 0, False
         self.sample()
 
@@ -56,7 +56,7 @@ class Recorder:
         self._samples[simulator.now] = [simulator.tally(count) for count in SAMPLED]
 
     def mark_window(self) -> None:
-        """Call at the window's start and at its end."""
+        """Record the link counts, at the window's start and again at its end."""
         self.sample()
         state = self.simulator.state
         flits = self.simulator.link_flits()
@@ -66,18 +66,18 @@ class Recorder:
         self._marks.append((self.simulator.now, _PortCounts(compact, resent)))
 
     def end_at(self, cycle: int) -> None:
-        """For a run in which nothing happened from then on."""
+        """Move the end of the window back to a cycle after which nothing happened."""
         last = self._samples[self.simulator.now]
         self._samples = {at: counts for at, counts in self._samples.items() if at < cycle}
         self._samples[cycle], self._marks[1], self._ended = last, (cycle, self._marks[1][1]), True
 
     @property
     def window(self) -> tuple[int, int]:
-        """Once it has been marked."""
+        """The start and the end of the window, once both have been marked."""
         return self._marks[0][0], self._marks[1][0]
 
     def arrays(self) -> dict[str, Column]:
-        """All that it has noted, for `restore`."""
+        """All that has been recorded, for `restore`."""
         arrays = {
             "cycles": np.array([*self._samples]),
             "samples": np.array([*self._samples.values()]),
@@ -112,7 +112,7 @@ class Recorder:
         return SeriesTable(np.array([*self._samples]), *np.stack([*self._samples.values()], axis=1))
 
     def tables(self) -> Tables:
-        """This ends the simulation."""
+        """Build the result's tables. This discards the buffers, so no step may follow."""
         while len(self._marks) < 2:  # the run ended early
             self.mark_window()
         if not self._ended:

@@ -9,13 +9,13 @@ from nocsim_kernels.state.network import COUNTERS
 from nocsim_kernels.stats.histogram import bucket_edges
 
 
-def _used_buckets(histogram: Column) -> int:
+def used_buckets(histogram: Column) -> int:
     return int(1 + np.nonzero(histogram)[-1].max(initial=0))
 
 
 def class_table(simulator: RunState) -> ClassTable:
     histogram, tally = simulator.histogram(), simulator.tally
-    buckets = _used_buckets(histogram)
+    buckets = used_buckets(histogram)
     transport = simulator.state.transport
     counts_order = transport.traffic_class["counts_order"] if transport else False
     return ClassTable(
@@ -55,7 +55,7 @@ def queue_table(simulator: RunState) -> QueueTable:
     if simulator.state.schedule:
         counts = {name: simulator.combined("schedule.errors", name)[0, ...] for name in names}
         histogram = simulator.combined("schedule.error_histogram")
-    buckets = _used_buckets(histogram)
+    buckets = used_buckets(histogram)
     edges = bucket_edges()[: buckets + 1]
     return QueueTable(rank_error_histogram=histogram[:buckets], bucket_edges=edges, **counts)
 

@@ -19,7 +19,7 @@ NO_PORTS = np.zeros(0, np.int32)
 
 
 class TelemetryReader:
-    """Whatever grows with the run's length goes to a spool."""
+    """Reads telemetry from the kernels. Whatever grows with the run's length goes to a spool."""
 
     def __init__(self, simulator: RunState) -> None:
         self.simulator, self.plan = simulator, simulator.plan
@@ -29,7 +29,7 @@ class TelemetryReader:
         self._log_cycles = NEVER
         self.spools: dict[str, Spool] = {}
         self.totals: Columns = {}
-        """At the start of the present window."""
+        """The running totals at the start of the present window."""
         if not telemetry.on:
             return
         monitor = simulator.state.monitor
@@ -46,7 +46,7 @@ class TelemetryReader:
             self.spools["hops"] = Spool(self._hops(np.zeros(0, HOP_ENTRY)))
 
     def next_stop(self, hosted: bool = False) -> int:
-        """By when it must `look` again. Unless a host may inject, an idle network logs nothing."""
+        """The cycle by which to read again. Without a host, an idle network logs nothing."""
         simulator, window = self.simulator, self.telemetry.window_cycles or NEVER
         now = logs_from = simulator.now
         if self._log_cycles < NEVER and not hosted and not simulator.packets_in_flight():
@@ -96,14 +96,14 @@ class TelemetryReader:
         }
 
     def _window(self) -> Columns:
-        """As a table of one row."""
+        """The counts of the present window, as a table of one row."""
         growth = {name: total - self.totals[name] for name, total in self._read_totals().items()}
         return {
             name: each[None] for name, each in (growth | {"start": self.totals["cycles"]}).items()
         }
 
     def _take(self, log: str, which: int) -> Array:
-        """What the threads have added since the last time, in no certain order."""
+        """The entries that the threads have added to a log since the last call, in any order."""
         parts, taken = self.simulator.parts, []
         for thread, (ring, logged) in enumerate(
             zip(parts(log), parts("monitor.logged"), strict=True)

@@ -1,4 +1,4 @@
-"""The arrays behind arbiters that go by more than their turns."""
+"""The arrays behind priority arbiters."""
 
 from typing import get_args
 

@@ -13,7 +13,7 @@ from nocsim_kernels.state.messages import NONE
 def build_egress(
     plan: Plan, sources: Integers, entries: int, header: np.dtype[np.void]
 ) -> layout.Egress:
-    """`sources` counts those of each endpoint, and `entries` is the length of a work list."""
+    """Build the queues. `sources` counts each endpoint's, and `entries` is a work list's length."""
     network, ports, scheduling = plan.network, plan.ports, plan.scheduling
     queue = np.zeros(len(ports.peer), layout.EGRESS_QUEUE)
     queue["first"] = NONE

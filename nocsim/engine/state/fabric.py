@@ -9,7 +9,7 @@ from nocsim_kernels.state import fabric as layout
 
 
 def build_fabric(plan: Plan, entries: int) -> layout.Fabric:
-    """`entries` is the length of a work list."""
+    """Build the fabric's state. `entries` is the length of a work list."""
     network, is_counted = plan.network, plan.measures_queues or plan.discards
     port = np.zeros(len(plan.ports.peer) * is_counted, layout.FABRIC_PORT)
     port["router"][: network.ports] = network.router_of[: len(port)]

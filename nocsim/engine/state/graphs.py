@@ -14,7 +14,7 @@ from nocsim_kernels.state.messages import COMPLETE, DELAY, EDGE_BITS, FAR, SENT
 class Edges(NamedTuple):
     edge: Integers
     far_events: int
-    """Those that will pass through the outbox."""
+    """The number of events that will pass through the outbox."""
 
 
 def first_copies(placed: Placed) -> Integers:
@@ -24,7 +24,7 @@ def first_copies(placed: Placed) -> Integers:
 
 
 def fill_rows(placed: Placed, traffic_class: int, message: Array) -> None:
-    """Every row waits once more than its edges say, for the start; and a copy waits for ever."""
+    """Fill in a graph's records. Each row also waits for the start, and a copy waits for ever."""
     graph = placed.graph
     for rows in placed.pieces():
         own = message[rows]
@@ -36,7 +36,7 @@ def fill_rows(placed: Placed, traffic_class: int, message: Array) -> None:
 
 
 def link_rows(plan: Plan, message: Array) -> Edges:
-    """This needs much memory for a while, so it sorts before the records take theirs."""
+    """Build the edges. The sort needs much memory, so it runs before the records are filled."""
     keys: list[Integers] = [np.zeros(0, np.int64)]
     for each, first in zip(plan.classes, plan.first_rows, strict=False):
         if each.placed:
@@ -61,7 +61,7 @@ def link_rows(plan: Plan, message: Array) -> Edges:
 
 
 def _keys(placed: Placed, first_row: int) -> list[Integers]:
-    """For each wait, the row that it waits for, above its edge."""
+    """A sort key for each dependency: the awaited row in the high bits, and its edge in the low."""
     graph, keys = placed.graph, []
     leaders = first_copies(placed) if len(graph.after_sent) and graph.copy.any() else None
     for pairs, event in ((graph.after, COMPLETE), (graph.after_sent, SENT)):

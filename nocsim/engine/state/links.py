@@ -32,12 +32,12 @@ class Links:
     longest_delay: int
     horizon: int
     by_lane: Array
-    """[kinds, signal]"""
+    """[kinds, signal]: whether the signal goes by lane."""
     lane: Array
-    """Sorted by signal, then by receiver."""
+    """The lanes, sorted by signal, then by receiver."""
     lane_signal: Integers
     retry: Array
-    """Sorted by port."""
+    """The links that retry, sorted by port."""
     gated: bool
 
 

@@ -15,7 +15,7 @@ from nocsim_kernels.runtime.arrays import Array, Usage, leaves
 from nocsim_kernels.state.network import State
 
 BYTES_BESIDE_EACH_MESSAGE = 56
-"""Its row of the graph, and what is needed for a while to make and to sum the records."""
+"""The bytes of a message's row of the graph, and of what making and summing its record needs."""
 BYTES_TO_SORT_A_WAIT = 20
 PARTS = {
     **{"header": "buffers", "vc": "VCs", "lane_slot": "links", "replay": "links"},
@@ -26,14 +26,14 @@ PARTS = {
 
 
 def allocate(shape: Any, dtype: Any) -> Array:
-    """For an array that is filled as it is made, and may be larger than the machine."""
+    """Allocate zeros after checking that they fit, for an array that is filled at once."""
     needed = int(np.prod(shape, dtype=float)) * np.dtype(dtype).itemsize
     require_memory(PROGRAM_BYTES + needed, "this scenario", at_least=True)
     return np.zeros(shape, dtype)
 
 
 def run_bytes(plan: Plan, state: State, threads: int = 1) -> Counter[str]:
-    """The peak of a run, by what it is for. Counts are copied twice on their way to the result."""
+    """A run's peak memory, by what it is for. Counts are copied twice on the way to the result."""
     needs = Counter({"ports": len(plan.ports.peer) * BYTES_BESIDE_EACH_PORT})
     for name, array, usage in leaves(state):
         copies = threads if Usage.BY_CPU_THREAD in usage else 1

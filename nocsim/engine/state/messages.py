@@ -22,7 +22,7 @@ from nocsim_kernels.stats.histogram import BUCKETS
 
 
 def build_messages(plan: Plan, shares: Array, cursors: int, entries: int) -> Messages:
-    """`entries` is the length of a work list."""
+    """Build the state of messages. `entries` is the length of a work list."""
     endpoint, network, first_rows = plan.scenario.endpoint, plan.network, plan.first_rows
     _require_room(plan, first_rows[-1])
     classes = _classes(plan)
@@ -110,7 +110,7 @@ def _hosts(plan: Plan) -> Array:
 
 
 def _send_queues(plan: Plan, classes: Array, message: Array) -> Array:
-    """Each that sends requests gets its own run of the first messages, as a list."""
+    """Build the send queues. One that sends requests gets a list of spare message records."""
     send_queue = np.zeros((plan.network.nodes, classes["place"].max() + 1), layout.SEND_QUEUE)
     for empty in ("timeline", "first_waiting", "sending", "spare"):
         send_queue[empty] = NONE

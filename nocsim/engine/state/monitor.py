@@ -7,14 +7,14 @@ from nocsim.topology.network import Integers
 from nocsim_kernels.state import monitor as layout
 
 LOG_ENTRIES = 2**16
-"""Of telemetry, at least; a large network's logs hold what it can add in LOG_CYCLES."""
+"""The least length of a log. A large network's logs hold what it can add in LOG_CYCLES."""
 
 
 LOG_CYCLES = 4
 
 
 def build_monitor(plan: Plan, tile_bounds: Integers) -> layout.Monitor:
-    """`tile_bounds` are the tiles' first routers, and then the end."""
+    """Build the monitor. `tile_bounds` are the tiles' first routers, and then the end."""
     telemetry, nodes = plan.scenario.telemetry, plan.network.nodes
     by_router = np.diff(plan.network.first_port) * plan.network.most_vcs + plan.router_slots
     candidates = np.add.reduceat(by_router, tile_bounds[:-1])
@@ -37,7 +37,7 @@ def build_monitor(plan: Plan, tile_bounds: Integers) -> layout.Monitor:
 
 
 def most_entries_a_cycle(plan: Plan) -> tuple[int, int]:
-    """In each log of telemetry. No port passes more packets than flits."""
+    """The most entries that a cycle can add to the log of packets, and to that of hops."""
     asked, rounds = plan.scenario.telemetry, int(plan.ports.kinds["rounds"].max())
     arrivals, departures = len(plan.ports.nodes) * rounds, len(plan.ports.peer) * rounds
     return arrivals * asked.packets, (arrivals + departures) * (asked.traced_fraction > 0)

@@ -20,7 +20,7 @@ from nocsim_kernels.state.network import NEVER, TIME_BITS
 from nocsim_kernels.stats.histogram import BUCKETS
 
 COST_BITS = 20
-"""A flit of the lowest weight costs 2 ** COST_BITS in virtual time."""
+"""The scale of virtual time, in which a flit of the lowest weight costs 2 ** COST_BITS."""
 NO_DEADLINE = 2**50
 
 
@@ -105,7 +105,7 @@ def _counters(each: Ranked) -> Array:
 
 
 def _queues(plan: Plan, scheduler: Array) -> tuple[Array, dict[str, int]]:
-    """With the length of each array that the queues share out."""
+    """The ports' queues, and the length of each array that they share out."""
     ports = plan.ports
     queue = np.zeros(len(ports.peer), layout.QUEUE)
     number = queue["scheduler"] = plan.scheduling.of_kind[ports.kind]
@@ -168,7 +168,7 @@ def _classes(plan: Plan) -> Array:
 
 
 def _stand_ins(plan: Plan) -> dict[str, Any]:
-    """A VC of a group and one of the routing stand for each other if they have the same role.
+    """The maps between each group's VCs and the routing's, which match where their roles do.
 
     A group that has one class of VCs for a leg takes it for both of the routing's.
     """

@@ -37,7 +37,7 @@ class _Part(NamedTuple):
 
 
 def source_state(plan: Plan) -> tuple[dict[str, Any], Array]:
-    """With the choices' shares, which are empty unless some rate varies."""
+    """The state's fields for sources, and the choices' shares, which are empty for fixed rates."""
     random = plan.random()
     parts = [_part(each, random) for each in plan.classes]
     whole = _Part(*map(np.concatenate, zip(*parts, strict=True)))
@@ -74,7 +74,7 @@ def source_state(plan: Plan) -> tuple[dict[str, Any], Array]:
 
 
 def _endpoints(plan: Plan) -> tuple[Array, Integers]:
-    """With the order of the sources, of which each port of a node has its own copy."""
+    """The endpoints, and the order of the sources, of which each port of a node has a copy."""
     nodes, ports = plan.ports.nodes, plan.network.ports_per_node
     first_endpoint = np.zeros(plan.network.nodes, np.int32)
     first_endpoint[nodes[::ports]] = np.arange(0, len(nodes), ports)
@@ -149,7 +149,7 @@ def _own_processes(pattern: Pattern, rates: Array) -> tuple[Array, Array, Array]
 def _start(
     cursor: Array, traffic: RandomTraffic, sends: Array, random: np.random.Generator
 ) -> None:
-    """On/off sources start as they would be found at a random moment."""
+    """Set the cursors' first cycles. On/off sources start as at a random moment."""
     cursor["cycle"][sends] = traffic.start_cycle - 1
     if bursts := traffic.bursts:
         rest_of_burst = random.geometric(1 / bursts.on_cycles, len(cursor))

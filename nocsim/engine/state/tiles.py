@@ -9,15 +9,15 @@ from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state.network import CREDITS, FLITS, TILE
 
 FEWEST_TILE_PORTS, MOST_TILE_PORTS = 320, 2560
-"""Enough for long loops over each stage, and few enough to stay in cache from one to the next."""
+"""The bounds on a tile: large enough for long loops, and small enough to stay in the cache."""
 TILES = 512
-"""The larger a network, the lighter the load that it carries, and so the larger its tiles."""
+"""The number of tiles to aim for. A larger network has a lighter load, and so larger tiles."""
 PORTS_PER_THREAD = 1280
-"""With fewer than this, a thread spends more on meeting the others than it saves."""
+"""The fewest ports for a thread. With fewer, it spends more on synchronising than it saves."""
 
 
 def useful_threads(network: Network) -> int:
-    """As many as the network keeps busy, within the process's cores and its container's quota."""
+    """The threads that a network keeps busy, within the process's cores and container's quota."""
     if (wanted := network.ports // PORTS_PER_THREAD) < 2:
         return 1
     import loky  # only here, as it would slow the start of a small run

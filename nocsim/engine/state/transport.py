@@ -24,14 +24,14 @@ from nocsim_kernels.state.messages import NONE, Messages
 from nocsim_kernels.state.network import NEVER
 
 MOST_PAIRS = 2**24
-"""Of nodes, in all classes of random traffic, for which reordering is counted."""
+"""The most pairs of nodes, in all classes of random traffic, whose reordering is counted."""
 TIMEOUT_ROUND_TRIPS = 64
 FLITS_FOR_A_FLIT_OF_ACK = 128
 SCHEME_NAMES = [each.__name__.rpartition(".")[2] for each in SCHEMES]
 
 
 def line_rates(plan: Plan) -> Array:
-    """By node, what all its links carry."""
+    """Each node's line rate: the bandwidth of all its links, in units of 1 / ONE."""
     network = plan.network
     capacity = np.array([wire.flits_per_cycle for wire in network.links])
     by_port = capacity[network.link[network.terminals]].reshape(-1, network.nodes)

@@ -23,7 +23,7 @@ def overlap(host: Record, flits: int) -> int:
 
 @kernel
 def read(m: Messages, node: int, flits: int, now: int) -> int:
-    """The first cycle in which a packet can begin, and find each of its flits read in time."""
+    """Read a packet from a node's memory. Return the first cycle in which it can begin to leave."""
     host = m.host[at(node)]
     if not host.memory_flit_time:
         return now
@@ -33,7 +33,7 @@ def read(m: Messages, node: int, flits: int, now: int) -> int:
 
 @kernel
 def write(m: Messages, node: int, flits: int, now: int) -> int:
-    """The cycle by which a packet whose tail has just arrived is written."""
+    """Write a packet whose tail has just arrived to memory. Return the cycle in which that ends."""
     host = m.host[at(node)]
     if not host.memory_flit_time:
         return now
@@ -44,7 +44,7 @@ def write(m: Messages, node: int, flits: int, now: int) -> int:
 
 @kernel
 def take_in(m: Messages, node: int, served: int, now: int) -> int:
-    """The cycle in which a message is complete that has arrived, and that a memory has `served`."""
+    """Charge the cost of receiving a message. Return the cycle in which it is complete."""
     host = m.host[at(node)]
     begun = max(host.receiver_free, now << TIME_BITS)
     host.receiver_free = begun + m.receive_time

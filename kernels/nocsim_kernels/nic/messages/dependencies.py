@@ -55,7 +55,7 @@ def finish(m: Messages, number: int, cycle: int) -> None:
 
 @kernel
 def satisfy(m: Messages, number: int, cycle: int, freed: int) -> int:
-    """One thing less to wait for. If it was the last, the message joins the list `freed`."""
+    """Satisfy one of a message's dependencies. If it was the last, add it to the list `freed`."""
     waiter = m.message[at(number)]
     waiter.ready = max(waiter.ready, cycle)
     waiter.awaited -= 1
@@ -79,7 +79,7 @@ def tell(m: Messages, number: int, kind: int, cycle: int, freed: int) -> int:
 
 @kernel
 def start(s: State, freed: int) -> None:
-    """A delay's end is known as soon as its start is, so it needs no timer."""
+    """Release the messages of the list `freed`. A delay finishes at once, as its end is known."""
     while freed != NONE:
         number, message = freed, s.messages.message[at(freed)]
         freed = signed(message.left)
@@ -97,7 +97,7 @@ def announce(s: State, number: int, kind: int, cycle: int) -> None:
 
 @messages_only()
 def empty_outbox(s: State) -> None:
-    """At least every FAR_CYCLES, so that nothing is released late."""
+    """Deliver events to other nodes' messages. Call it at least every FAR_CYCLES."""
     m = s.messages
     while m.counter[MERGED] < m.counter[FAR_EVENTS]:
         number, event = divmod(signed(m.outbox[at(m.counter[MERGED])]), 2)

@@ -1,4 +1,4 @@
-"""Engines: each takes a ready message, spends a while on it, and cuts it into packets.
+"""Send engines: each takes a ready message, spends a while on it, and cuts it into packets.
 
 A node's busy engines take turns, packet by packet.
 """
@@ -54,7 +54,7 @@ def next_payload(s: State, message: Record) -> int:
 
 @kernel
 def prepare_packet(s: State, send_queue: Record, number: int, cycle: int) -> None:
-    """A memory has to read it, unless it has done so for a reply."""
+    """Schedule a message's next packet. A memory reads it first, unless it is of a reply."""
     m, message = s.messages, s.messages.message[at(number)]
     is_read = m.traffic_class[at(message.traffic_class)].feed == REPLIES
     message.due = cycle if is_read else read(m, message.source, next_payload(s, message), cycle)

@@ -1,4 +1,4 @@
-"""How Python puts messages in. These run on the CPU, between steps."""
+"""Entry points by which Python adds messages. They run on the CPU, between steps."""
 
 from nocsim_kernels.nic.messages.dependencies import (
     empty_outbox,
@@ -15,7 +15,7 @@ from nocsim_kernels.state.network import State
 
 @entry_point
 def begin_graphs(s: State, first: int, stop: int) -> None:
-    """Each row also waits for this. Backwards, as a heap takes its least most easily."""
+    """Start the messages that have no dependencies, last first, which is quickest for a heap."""
     for number in range(stop - 1, first - 1, -1):
         start(s, satisfy(s.messages, number, 0, NONE))
     empty_outbox(s)
@@ -23,7 +23,7 @@ def begin_graphs(s: State, first: int, stop: int) -> None:
 
 @entry_point
 def submit(s: State, number: int, message: tuple[int, int, int, int], room: int, now: int) -> bool:
-    """A host's message, unless its source holds `room` already."""
+    """Queue a host's message. Return False if its source already holds `room` messages."""
     traffic_class, source, destination, flits = message
     send_queue, new = (
         send_queue_of(s.messages, source, traffic_class),

@@ -1,4 +1,4 @@
-"""Requests and replies. One message is first the one and then the other, and is then used again.
+"""Requests and replies. One message record serves as a request, then as its reply, and is reused.
 
 A node has as many of them as it may have requests open.
 """

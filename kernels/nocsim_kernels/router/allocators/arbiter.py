@@ -1,4 +1,4 @@
-"""Two ranks of arbiters, the core of both allocators.
+"""Two-stage arbitration, the core of the VC and switch allocators.
 
 A bid visits one arbiter and, if it wins there, a second. At each the lowest key wins, and keys at
 one arbiter all differ, so the order of the bids never matters. Separable input-first allocation
@@ -18,7 +18,7 @@ def distance(number: int, turn: int) -> int:
 
 @kernel
 def input_arbiter(s: State, number: int) -> int:
-    """A tile's ports, or VCs, are consecutive, so their low bits tell them apart."""
+    """The index in `best` of a port's or VC's input arbiter. Low bits suffice within a tile."""
     return number * 2 & len(s.best) - 1
 
 
@@ -53,7 +53,7 @@ def visit_second(bid: Record, arbiter: int, key: int) -> None:
 
 @kernel
 def match_once(s: State, bids: int) -> int:
-    """Move the `vc` and `target` of the bids that win twice to the front, and count them."""
+    """Match in one pass. Move the winners' `vc` and `target` to the front, and count them."""
     for index in range(bids):
         bid = s.bid[at(index)]
         bid.second_key = max(bid.second_key, NEVER * (not wins(s, bid.first, bid.first_key)))

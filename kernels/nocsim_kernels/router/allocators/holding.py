@@ -16,7 +16,7 @@ def is_shut_out(s: State, vc: int) -> bool:
 
 @options_only()
 def hold(s: State, vc: int) -> None:
-    """After a flit has moved: until the next could, if that is there."""
+    """Hold the switch after a flit has moved, until the next can, if that has arrived."""
     if s.options.holds:
         sender, step = s.vc[at(vc)], s.options.moment[0].step
         inlet, outlet = turns_of(s, way_in(s, vc)), turns_of(s, way_out(s, vc, sender.target))
@@ -30,7 +30,7 @@ def hold(s: State, vc: int) -> None:
 
 @options_only()
 def keep_holding(s: State, vc: int) -> None:
-    """While only a narrow link keeps a flit back."""
+    """Extend a VC's hold on the switch while only a narrow link keeps its flit back."""
     inlet = turns_of(s, way_in(s, vc))
     if inlet.holder == vc and inlet.input_held_until >= s.options.moment[0].step:
         hold(s, vc)

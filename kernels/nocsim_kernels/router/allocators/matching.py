@@ -13,7 +13,7 @@ from nocsim_kernels.state.options import IN, OUT, THROUGH, UNMATCHED, WON, WON_L
 
 @options_only(otherwise=0)
 def diagonal(s: State, port: int, one: int, other: int, per_port: int) -> int:
-    """How long after the first diagonal the wave reaches a pair of a router's VCs, or ways."""
+    """The wavefront step, from the priority diagonal, that reaches a pair of VCs or of ways."""
     way = s.options.way[at(port * s.options.ways)]
     place = one + other - 2 * way.first_port * per_port
     return signed((place - s.options.moment[0].step) % (way.radix * per_port))
@@ -36,7 +36,7 @@ def repeats_for_vcs(s: State) -> bool:
 
 @options_only(otherwise=True)
 def moves_turns(s: State, index: int) -> bool:
-    """Of a winner. Turns that moved in later iterations could starve an input."""
+    """Whether a winner moves the round-robin pointers. In later iterations that could starve."""
     return bool(s.options.standing[at(index)] == WON)
 
 
@@ -47,7 +47,7 @@ def pair_off(s: State, bid: Record, index: int) -> None:
 
 @kernel
 def match_some(s: State, bids: int, at_once: bool, prize: int) -> bool:
-    """One pass among the bids whose arbiters are both unmatched. Return whether any won."""
+    """Run one pass among the bids whose arbiters are both unmatched. Return whether any won."""
     o, any_won = s.options, False
     for index in range(bids):
         bid = s.bid[at(index)]
@@ -101,7 +101,7 @@ def name_of(bid: Record) -> int:
 
 @kernel
 def augment(s: State, bids: int) -> bool:
-    """Along one path of each tree that has reached an unmatched output. Return whether any had."""
+    """Augment one path of each tree that reaches an unmatched output. Return whether any did."""
     o, grown = s.options, False
     search(s, bids)
     for index in range(bids):
@@ -126,7 +126,7 @@ def augment(s: State, bids: int) -> bool:
 
 @options_only(otherwise=lambda s, bids, of_vcs: match_once(s, bids))
 def match(s: State, bids: int, of_vcs: bool) -> int:
-    """Move the `vc` and `target` of the winning bids to the front, and count them."""
+    """Run the allocator. Move the winners' `vc` and `target` to the front, and count them."""
     o, winners = s.options, 0
     allocator = o.vc_allocator if of_vcs else o.switch_allocator
     for index in range(bids):

@@ -25,4 +25,4 @@ def furthest_first(request: Record, now: int, state: Array) -> int:
 
 
 POLICIES = Functions(enumerate((by_class, oldest_first, longest_in_network, furthest_first), 1))
-"""In the order of the values of `router.priority`."""
+"""The built-in arbiters, in the order of the values of `router.priority`."""

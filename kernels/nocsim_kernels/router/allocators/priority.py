@@ -1,4 +1,4 @@
-"""Arbiters that rank their requests: a bid at a lower level goes before the turn."""
+"""Priority arbiters: a bid at a lower level wins, and round robin breaks ties."""
 
 from nocsim_kernels.core.buffer import port_of, within_port
 from nocsim_kernels.core.clock import age
@@ -16,7 +16,7 @@ LEVEL_BITS = 29
 
 @arbiters_only()
 def note_request(s: State, vc: int, header: Record, now: int) -> None:
-    """As a head is routed."""
+    """Record the fields of a head's request for the arbiter, as the head is routed."""
     a = s.arbiters
     if a.policy:
         a.request[at(vc)] = a.traffic_class[at(header.traffic_class)]

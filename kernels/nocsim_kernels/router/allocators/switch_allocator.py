@@ -20,7 +20,7 @@ from nocsim_kernels.runtime.jit import at, gates_only, kernel
 from nocsim_kernels.state.network import INPUT_FIRST, NEVER, OUTPUT_FIRST, State
 
 WIDE = 4
-"""Flits a cycle."""
+"""The flits a cycle above which an input's VCs take turns by packet."""
 
 
 @kernel
@@ -62,7 +62,7 @@ def still_ready(s: State, first: int, stop: int, rounds_done: int) -> int:
 
 @kernel
 def bid_for_switch(s: State, bid: Record, vc: int, speculative: bool) -> None:
-    """Arbiters rotate over ports. Between VCs that want the same one, the input's VC turn rules."""
+    """Enter a VC's bid. Arbiters rotate over ports, and then over the VCs of one input."""
     bid.vc, bid.target = vc, s.vc[at(vc)].target
     source, target = way_in(s, vc), way_out(s, vc, bid.target)
     allocator, inlet = kind_of(s, port_of(s, vc)).switch_allocator, turns_of(s, source)
@@ -87,7 +87,7 @@ def bid_for_switch(s: State, bid: Record, vc: int, speculative: bool) -> None:
 
 @gates_only(otherwise=False)
 def keeps_turn(s: State, vc: int) -> bool:
-    """At a very wide input packets take turns, and not flits, or all would end at once."""
+    """Whether a VC keeps its turn: at a very wide input, lest all its packets end at once."""
     return bool(
         s.rounds > WIDE and kind_of(s, port_of(s, vc)).rounds > WIDE and s.vc[at(vc)].flits_left > 1
     )

@@ -12,7 +12,7 @@ from nocsim_kernels.state.network import NEVER, State
 
 @kernel
 def queue_of(s: State, vc: int) -> Record:
-    """That of the port which an input VC wants."""
+    """The scheduler's queue at the output port that an input VC requests."""
     return s.schedule.queue[at(s.vc[at(vc)].target >> s.vc_bits)]
 
 
@@ -51,7 +51,7 @@ def keep_best_of_each_input(s: State, contenders: int) -> None:
 
 @scheduled_only(otherwise=False)
 def is_outranked(s: State, vc: int) -> bool:
-    """Asked once of each contender. The favourite leaves its port clear for the next allocation."""
+    """Whether a better descriptor wants the VC's output. Ask once: the best one clears the port."""
     queue = queue_of(s, vc)
     outranked = (queue.favourite != vc) & (queue.scheduler >= 0)
     queue.favourite |= outranked - 1

@@ -66,7 +66,7 @@ def bid_for_vc(s: State, bid: Record, vc: int, target: int, allocator: int) -> N
 
 @kernel
 def bid_for_vcs(s: State, vc: int, bids: int) -> int:
-    """A head asks every free VC. In one input-first pass, its own arbiter can pick one at once."""
+    """Bid for every free VC, or in a single input-first pass, for the one that the input picks."""
     head, allocator = s.vc[at(vc)], kind_of(s, port_of(s, vc)).vc_allocator
     asked = free_vcs(s, head)
     if allocator == INPUT_FIRST and not repeats_for_vcs(s):

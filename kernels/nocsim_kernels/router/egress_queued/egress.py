@@ -1,4 +1,4 @@
-"""Out of an egress-queued router: each output sends from its queue, and reports its length."""
+"""The outputs of an egress-queued router: each sends from its queue, and reports its length."""
 
 from nocsim_kernels.core.buffer import kind_of
 from nocsim_kernels.core.clock import in_window
@@ -22,7 +22,7 @@ from nocsim_kernels.state.network import State
 
 @transport_only()
 def signal_congestion(s: State, slot: Record, now: int) -> None:
-    """Write into a head that is about to leave what it leaves behind."""
+    """Mark or stamp a departing head with the length of the queue behind it."""
     header, port = slot.header, signed(slot.port)
     own = s.transport.traffic_class[at(header.traffic_class)]
     if own.marks:

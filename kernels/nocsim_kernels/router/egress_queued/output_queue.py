@@ -37,7 +37,7 @@ def awaits_tail(s: State, head: Record) -> bool:
 
 @output_queues_only(otherwise=False)
 def has_room(s: State, head: Record) -> bool:
-    """For a head that has somewhere to go; one that adapts may not have."""
+    """Whether a head's output queue has a place for it. An adaptive head may have no output yet."""
     queue = s.egress.queue[at(head.target >> s.vc_bits)]
     spare = lowest_vc(head) & ~signed(queue.spares_taken)
     return bool(
@@ -62,7 +62,7 @@ def take_place(s: State, tile: Record, vc: int) -> None:
 
 @output_queues_only()
 def leave_output_queue(s: State, number: int) -> None:
-    """After a slot has sent a flit. That of a multicast's copy is its input's to free."""
+    """Free a slot and its place once its tail is sent. A multicast's input frees its copies."""
     slot = s.egress.slot[at(number)]
     if not slot.flits_left and slot.origin == NONE:
         queue = s.egress.queue[at(slot.port)]
@@ -73,7 +73,7 @@ def leave_output_queue(s: State, number: int) -> None:
 
 @kernel
 def store_flits(s: State, ready: int, exposed: int, now: int) -> int:
-    """Each input moves one flit, for its VCs in turn. Return the number of heads now uncovered."""
+    """Move a flit from each input to its slot. Return the number of heads that are uncovered."""
     for index in range(ready):
         vc = s.contenders[at(index)]
         sender = s.vc[at(vc)]

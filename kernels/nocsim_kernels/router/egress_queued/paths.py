@@ -14,7 +14,7 @@ from nocsim_kernels.state.routing import ANY_VC
 
 @egress_queued_only()
 def take_shortest_queue(s: State, vc: int, header: Record, options: int) -> None:
-    """Among the options that the routing has just listed. Between equals, a coin decides."""
+    """Aim a head at the shortest queue of the options just listed. Ties are broken at random."""
     queues = s.egress.queue
     if not (s.egress.adapts and options > 1):
         return

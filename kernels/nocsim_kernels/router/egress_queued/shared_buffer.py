@@ -1,4 +1,4 @@
-"""Admission by the input's account: a flit goes straight to its packet's slot, so no head blocks.
+"""Admission to a shared buffer: a flit goes straight to its packet's slot, so no head blocks.
 
 A multicast has a slot at each branch's output, and a flit counts until all of them have sent it.
 """
@@ -20,7 +20,7 @@ from nocsim_kernels.state.network import State
 
 @kernel
 def await_flits(s: State, vc: int, number: int, may_cut_through: bool, now: int) -> None:
-    """Add a slot to those that an input fills. What comes slower than it would leave is stored."""
+    """Add a slot to those that an input fills. It cuts through only if the input keeps up."""
     ingress, slot, port = s.fabric.ingress[at(vc)], s.egress.slot[at(number)], port_of(s, vc)
     slot.ready = after_edges(s, vc, now, kind_of(s, port).routed_wait)
     flit_time = kind_of(s, s.port[at(port.peer)]).output_time
@@ -35,7 +35,7 @@ def await_flits(s: State, vc: int, number: int, may_cut_through: bool, now: int)
 
 @multicast_only(otherwise=False)
 def admits_copies(s: State, vc: int, header: Record, now: int) -> bool:
-    """Return False for a packet that is not a multicast.
+    """Admit a multicast's copies. Return False for a packet that is not a multicast.
 
     Copies begin only once the whole packet is sure to come, or each could hold its output while it
     waited for the credits of another.
@@ -91,7 +91,7 @@ def store_flit(s: State, vc: int, now: int) -> None:
 
 @switches_only(otherwise=0)
 def store_in_switches(s: State, arrived: int, now: int) -> int:
-    """Take the flits that are for shared buffers out of `arrivals`, and count them."""
+    """Store the flits that are for shared buffers. Remove them from `arrivals`, and count them."""
     if not s.switches:
         return 0
     sort_arrivals(s, arrived)
@@ -107,7 +107,7 @@ def store_in_switches(s: State, arrived: int, now: int) -> int:
 
 @switches_only()
 def leave_shared_buffer(s: State, number: int, now: int) -> None:
-    """After a slot has sent a flit."""
+    """Free a sent flit once all its copies have gone, and free the slot after its tail."""
     slot = last = s.egress.slot[at(number)]
     is_last_copy = True
     while last.sibling != number and (is_last_copy or not slot.flits_left):

@@ -1,4 +1,4 @@
-"""In a butterfly each stage sets a digit of the place, the highest first. The last is the first."""
+"""Destination-tag routing: each stage sets a digit, highest first. The last leads to stage 0."""
 
 from nocsim_kernels.routing.interface import Offer, Packet, Router, offer_links
 from nocsim_kernels.runtime.jit import at, kernel, signed

@@ -12,13 +12,13 @@ from nocsim_kernels.state.routing import Routing
 
 @kernel
 def step_port(r: Routing, router: int, direction: int) -> int:
-    """As numbered in the whole network. Directions 2d and 2d + 1 are up and down dimension d."""
+    """A router's network-wide port in a direction, or -1. 2d and 2d + 1 are up and down axis d."""
     return signed(r.step[at(router * 2 * len(r.axis) + direction)])
 
 
 @kernel
 def steps_to_opening(r: Routing, router: int, sideways: int, wanted: int) -> int:
-    """How far along a wall there is a way through it."""
+    """The steps sideways to the nearest router with a link in the `wanted` direction, or NEVER."""
     for steps in range(1, r.axis[at(sideways >> 1)].length):
         port = step_port(r, router, sideways)
         if port < 0:

@@ -1,4 +1,4 @@
-"""A fat tree is climbed by any port, up to a router that has the destination below it."""
+"""Fat-tree routing: up by any port to a router that has the destination below it, then down."""
 
 from nocsim_kernels.routing.interface import Offer, Packet, Router
 from nocsim_kernels.runtime.jit import at, kernel

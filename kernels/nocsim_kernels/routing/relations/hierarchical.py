@@ -24,7 +24,7 @@ def hierarchical(packet: Packet, router: Router, offer: Offer, r: Routing) -> No
 
 @only_with("keeps_vcs", otherwise=ANY_VC)
 def kept_vcs(r: Routing, in_port: int, in_vc: int) -> int:
-    """Within a group a packet keeps its class of VCs, even on the link to its node."""
+    """The VCs of the packet's present class, which it keeps within a group and to its node."""
     if not r.keeps_vcs:
         return ANY_VC
     return r.upper_vcs if in_port != FRESH and r.upper_vcs >> in_vc & 1 else r.lower_vcs

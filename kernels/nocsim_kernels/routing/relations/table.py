@@ -5,7 +5,7 @@ from nocsim_kernels.runtime.jit import at, kernel, signed
 from nocsim_kernels.state.routing import Routing
 
 PORT_BITS = 9
-"""An entry is a port within the router, below an index into `vc_sets`."""
+"""The low bits of an entry, which hold a router's port. The rest index `vc_sets`."""
 
 
 @kernel

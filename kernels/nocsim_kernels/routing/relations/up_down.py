@@ -14,7 +14,7 @@ def is_below(r: Routing, router: int, other: int) -> bool:
 
 @kernel
 def up_down(packet: Packet, router: Router, offer: Offer, r: Routing) -> None:
-    """Offer all the shortest such ways.
+    """Offer every port on a shortest up*/down* route.
 
     `table` is [goal, router, 2]: the hops left while still free to climb, and once descending.
     """
@@ -31,7 +31,7 @@ def up_down(packet: Packet, router: Router, offer: Offer, r: Routing) -> None:
 
 @kernel
 def up_down_tree(packet: Packet, router: Router, offer: Offer, r: Routing) -> None:
-    """Without a table, go down into a subtree that holds the goal, or else up, closer if it can."""
+    """Route without a table: down into a subtree with the goal, or else up, closer if possible."""
     place, best = r.label[at(packet.destination_router)].first, 1
     for port in range(router.ports):
         other = router.neighbour(port)
