@@ -33,6 +33,8 @@ class Variant(NamedTuple):
     options: bool = False
     arbiters: bool = False
     fabric: bool = False
+    paced: bool = False
+    feedback: bool = False
     monitor: bool = False
 
     @property
@@ -57,7 +59,7 @@ GENERAL = {
     "messages": _MESSAGES,
     "scheduled": _MESSAGES._replace(schedule=True, source_queues=True, output_queues=True),
     "options": _MESSAGES._replace(options=True, arbiters=True),
-    "fabric": _MESSAGES._replace(fabric=True, switches=True),
+    "fabric": _MESSAGES._replace(fabric=True, switches=True, paced=True, feedback=True),
     "all": Variant(*[True] * len(Variant._fields)),
 }
 """For many short runs of unlike scenarios, which would otherwise spend their time compiling."""
@@ -89,6 +91,8 @@ def choose_variant(plan: Plan) -> Variant:
         options=plan.options is not None and options.has_options,
         arbiters=bool(options.changed(ARBITERS)),
         fabric=plan.needs_fabric,
+        paced=any(each.pacing for each in plan.scenario.traffic),
+        feedback=any(plan.has_flows),
         monitor=plan.scenario.telemetry.on,
     )
     is_plain = routes.relation in USUAL and not (

@@ -26,6 +26,7 @@ def test_a_run_takes_the_least_general_variant_that_serves_it(name, monkeypatch)
         ({"telemetry.stalls": True}, {"monitor"}),
         ({"topology.link.flits_per_cycle": 0.5, "router.priority": "age"}, {"gated", "arbiters"}),
         ({"traffic": [ns.Incast(bytes=64)], "telemetry.packets": True}, {"messages", "monitor"}),
+        ({"traffic.0.pacing": ns.Stride(cycles=2)}, {"messages", "fabric", "paced"}),
     ],
 )
 def test_by_default_it_takes_just_its_own_features(settings, features, monkeypatch):

@@ -14,7 +14,7 @@ from nocsim.engine.backends.cuda import DeviceRun
 from nocsim.engine.backends.scalar import Simulator
 from nocsim.plan import plan
 from nocsim_kernels.drivers.cpu import run_tiles
-from tests.hooks.examples import HOOKED
+from tests.hooks.examples import HOOKED, PACED
 from tests.support.variants import scenario_for
 
 pytestmark = pytest.mark.slow
@@ -62,8 +62,9 @@ def test_every_cuda_kernel_compiles(variant, monkeypatch):
         assert "NRT_" not in ptx
 
 
+@pytest.mark.parametrize("scenario", [HOOKED, PACED], ids=["routers", "pacing"])
 @pytest.mark.usefixtures("numba_cuda")
-def test_hooks_are_linked_into_a_cuda_kernel(monkeypatch):
+def test_hooks_are_linked_into_a_cuda_kernel(scenario, monkeypatch):
     from numba import cuda
 
     from nocsim_kernels.drivers.cuda import SIGNATURE, kernels
@@ -71,9 +72,9 @@ def test_hooks_are_linked_into_a_cuda_kernel(monkeypatch):
     monkeypatch.setenv("NOCSIM_KERNELS", "exact")
     device = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
-    kernel = kernels(DeviceRun(plan(HOOKED)).variant).by_block
+    kernel = kernels(DeviceRun(plan(scenario)).variant).by_block
     ptx, _ = cuda.compile_ptx(kernel.py_func, SIGNATURE, cc=(9, 0))
-    assert "cvt.rzi.s64.f64" in ptx, "the routing function's int() is missing"
+    assert "cvt.rzi.s64.f64" in ptx, "a hook's int() is missing"
     assert "NRT_" not in ptx
     assert ".callprototype" not in ptx, "it calls an address"
 

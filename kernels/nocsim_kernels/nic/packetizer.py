@@ -35,8 +35,8 @@ from nocsim_kernels.runtime.jit import (
     at,
     kernel,
     messages_only,
+    paced_only,
     signed,
-    transport_only,
 )
 from nocsim_kernels.state.messages import NONE, RANDOM, REPLIES, REQUESTS, Messages
 from nocsim_kernels.state.network import NEVER, State
@@ -90,7 +90,7 @@ def refill(s: State, endpoint: Record, now: int) -> int:
     return due
 
 
-@transport_only()
+@paced_only()
 def run_source_timers(s: State, endpoint: Record, now: int) -> None:
     """A source's timer waits until it has something to send, so that an idle node costs nothing."""
     for index in sources_of(endpoint):

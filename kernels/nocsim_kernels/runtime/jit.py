@@ -153,7 +153,11 @@ options_only = partial(only_with, "options")
 fabric_only = partial(only_with, "fabric")
 """For pauses, losses and timed changes."""
 transport_only = partial(only_with, "transport")
-"""For congestion control and recovery."""
+"""For the choice of paths and the count of reordering, and what the next two build on."""
+paced_only = partial(only_with, "paced")
+"""For the schemes of congestion control."""
+feedback_only = partial(only_with, "feedback")
+"""For flows, with their acknowledgements and recovery."""
 monitor_only = partial(only_with, "monitor")
 """For telemetry."""
 

@@ -197,6 +197,8 @@ class State(NamedTuple):
     gated: bool | None
     retries: bool | None
     multicasts: bool | None
+    paced: bool | None
+    feedback: bool | None
     source_queues: bool | None
     output_queues: bool | None
     switches: bool | None

@@ -37,6 +37,7 @@ from nocsim_kernels.state.routing import Routing
 from nocsim_kernels.stats.histogram import BUCKETS
 
 CACHE_LINE_BYTES = 128
+FLAGS = ("gated", "retries", "multicasts", "paced", "feedback")
 
 
 def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) -> list[State]:
@@ -76,7 +77,7 @@ def _lay_out(plan: Plan, links: Links, tile_bounds: Integers) -> State:
     sources, shares = source_state(plan)
     may_wait = routing.patience or plan.scenario.changes
     shared = {
-        **{flag: getattr(variant, flag) or None for flag in ("gated", "retries", "multicasts")},
+        **{flag: getattr(variant, flag) or None for flag in FLAGS},
         **sources,
         **link_state(ports, links),
         **_buffer_state(plan, links, vcs),

@@ -3,7 +3,7 @@
 from nocsim_kernels.nic.congestion.schemes import REACTIONS, read_as
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.hooks import call_hook
-from nocsim_kernels.runtime.jit import at, dispatch, kernel, signed
+from nocsim_kernels.runtime.jit import at, dispatch, kernel, paced_only, signed
 from nocsim_kernels.state.congestion import PACER, USER_EVENT, USER_PACER
 from nocsim_kernels.state.network import NEVER, TIME_BITS, State
 from nocsim_kernels.state.transport import Transport
@@ -34,7 +34,7 @@ def call_function(t: Transport, number: int, event: Record, row: int) -> None:
         t.pacer[at(row)] = read_as(call.pacer, PACER)
 
 
-@kernel
+@paced_only()
 def report(s: State, event: Record, traffic_class: int, row: int) -> None:
     """Hand an event to the class's scheme, for the pacer in that row."""
     t = s.transport

@@ -4,7 +4,7 @@ from nocsim_kernels.core.buffer import kind_of, port_of
 from nocsim_kernels.nic.congestion.pacer import new_event, next_time, report
 from nocsim_kernels.nic.messages.dependencies import send_queue_of
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, kernel, signed, transport_only
+from nocsim_kernels.runtime.jit import at, kernel, paced_only, signed, transport_only
 from nocsim_kernels.state.messages import NONE, RANDOM
 from nocsim_kernels.state.network import TIME_BITS, State
 
@@ -15,7 +15,7 @@ def held_until(s: State) -> int:
     return signed(s.fabric.control[0].held_until)
 
 
-@kernel
+@paced_only(otherwise=False)
 def is_throttled(s: State, index: int) -> bool:
     return bool(s.transport.traffic_class[at(s.source[at(index)].traffic_class)].throttles)
 
@@ -54,7 +54,7 @@ def report_source(s: State, index: int, node: int, sent: int, now: int) -> None:
     report(s, event, signed(source.traffic_class), index)
 
 
-@transport_only()
+@paced_only()
 def note_sent(s: State, index: int, header: Record, now: int) -> None:
     if is_throttled(s, index):
         report_source(s, index, signed(header.source), signed(header.flits), now)

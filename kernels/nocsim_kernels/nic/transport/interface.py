@@ -6,32 +6,32 @@ from nocsim_kernels.nic.transport.flows import flow_list_of
 from nocsim_kernels.nic.transport.receiver import send_feedback, take_data
 from nocsim_kernels.nic.transport.sender import send_data, take_feedback
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, kernel, signed, transport_only
+from nocsim_kernels.runtime.jit import at, feedback_only, kernel, signed, transport_only
 from nocsim_kernels.state.messages import GRAPH, NONE
 from nocsim_kernels.state.network import NEVER, State
 
 
-@transport_only(otherwise=False)
+@feedback_only(otherwise=False)
 def is_transported(s: State, traffic_class: int) -> bool:
     own = s.transport.traffic_class[at(traffic_class)]
     return bool(own.has_flows or traffic_class == s.transport.feedback_class)
 
 
-@transport_only(otherwise=NEVER)
+@feedback_only(otherwise=NEVER)
 def transport_due(s: State, node: int, traffic_class: int) -> int:
     if not is_transported(s, traffic_class):
         return NEVER
     return signed(flow_list_of(s, node, traffic_class).due)
 
 
-@transport_only(otherwise=NEVER)
+@feedback_only(otherwise=NEVER)
 def next_flow_timer(s: State, node: int, traffic_class: int) -> int:
     if not is_transported(s, traffic_class):
         return NEVER
     return signed(flow_list_of(s, node, traffic_class).timer)
 
 
-@transport_only(otherwise=0)
+@feedback_only(otherwise=0)
 def take_from_transport(s: State, node: int, traffic_class: int, header: Record, now: int) -> int:
     if traffic_class == s.transport.feedback_class:
         return send_feedback(s, signed(node), header, now)
@@ -59,13 +59,18 @@ def count_order(s: State, header: Record, now: int) -> None:
     s.transport.latest[place] = max(s.transport.latest[place], injected)
 
 
-@transport_only(otherwise=True)
-def passes_transport(s: State, header: Record, now: int) -> bool:
-    """Whether a packet that has arrived goes on to its message."""
-    own = s.transport.traffic_class[at(header.traffic_class)]
-    if own.counts_order:
-        count_order(s, header, now)
+@feedback_only(otherwise=True)
+def passes_flow(s: State, header: Record, now: int) -> bool:
     if header.traffic_class == s.transport.feedback_class:
         take_feedback(s, header, now)
         return False
-    return header.message == NONE or not own.has_flows or take_data(s, header, now)
+    has_flows = s.transport.traffic_class[at(header.traffic_class)].has_flows
+    return header.message == NONE or not has_flows or take_data(s, header, now)
+
+
+@transport_only(otherwise=True)
+def passes_transport(s: State, header: Record, now: int) -> bool:
+    """Whether a packet that has arrived goes on to its message."""
+    if s.transport.traffic_class[at(header.traffic_class)].counts_order:
+        count_order(s, header, now)
+    return passes_flow(s, header, now)

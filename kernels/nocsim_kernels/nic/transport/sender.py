@@ -27,7 +27,7 @@ from nocsim_kernels.nic.transport.recovery import (
     timeout_at,
 )
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed, transport_only
+from nocsim_kernels.runtime.jit import at, entry_point, feedback_only, kernel, signed
 from nocsim_kernels.state.congestion import UNLIMITED
 from nocsim_kernels.state.fabric import FRACTION_BITS
 from nocsim_kernels.state.messages import NONE
@@ -92,7 +92,7 @@ def run_timers(s: State, flow_list: Record, now: int) -> None:
     choose_flow(s, flow_list, now)
 
 
-@transport_only()
+@feedback_only()
 def open_flows(s: State, node: int, traffic_class: int, now: int) -> None:
     """Run the timers that are due, and take over the messages that have just got an engine."""
     if not s.transport.traffic_class[at(traffic_class)].has_flows:
