@@ -7,10 +7,10 @@ for each flit that they send, and each ranks its own packets.
 from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.random import mix
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, kernel, signed
-from nocsim_kernels.scheduling.programs import built_in, refund, users_own
+from nocsim_kernels.runtime.jit import at, dispatch, kernel, signed
+from nocsim_kernels.scheduling.programs import FUNCTION, RANKS, REFUNDS, users_own
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.scheduling import FUNCTION, MOST_ARREARS, Schedule
+from nocsim_kernels.state.scheduling import MOST_ARREARS, Schedule
 
 
 @kernel
@@ -67,7 +67,7 @@ def issue(s: State, descriptor: Record, port: int, header: Record, waited: int, 
     packet.virtual_time, policy = tenant.virtual_time, q.policy[at(policy_number(q, descriptor))]
     state = q.flow_state[at(state_word(q, queue, header)) :]
     if policy.program != FUNCTION:
-        descriptor.rank = built_in(policy.program, packet, now, state)
+        descriptor.rank = dispatch(RANKS, policy.program, packet, now, state)
     else:
         is_router = port < len(s.port) - len(s.endpoint)
         q.call[0].router = signed(s.port[at(port)].router) if is_router else -1
@@ -79,7 +79,8 @@ def issue(s: State, descriptor: Record, port: int, header: Record, waited: int, 
 def withdraw(q: Schedule, descriptor: Record, header: Record) -> None:
     """Withdraw a descriptor as its packet turns to another port, and refund its flow."""
     q.tenant[at(descriptor.tenant)].backlog -= 1
-    refund(
+    dispatch(
+        REFUNDS,
         q.policy[at(policy_number(q, descriptor))].program,
         q.traffic_class[at(header.traffic_class)].packet,
         header.flits,

@@ -1,66 +1,40 @@
-"""Rank programs. Each has the signature of a user's own: the packet, the time, its flow's state."""
+"""Rank programs: the list of the built-in ones, and the call to a user's."""
 
 from typing import Any
 
-from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.arrays import Array, Functions, Record
 from nocsim_kernels.runtime.hooks import Interface, call_hook, hook_arguments, whose
 from nocsim_kernels.runtime.jit import kernel, signed
-from nocsim_kernels.state.network import TIME_BITS
-from nocsim_kernels.state.scheduling import (
-    EDF,
-    FAR,
-    FIFO,
-    LSTF,
-    OLDEST,
-    PRIORITY,
-    SRPT,
-    STFQ,
-    TOKEN_BUCKET,
-    Schedule,
+from nocsim_kernels.scheduling.ranks import (
+    edf,
+    fifo,
+    lstf,
+    oldest_first,
+    priority,
+    srpt,
+    stfq,
+    token_bucket,
 )
+from nocsim_kernels.state.scheduling import FAR, Schedule
+
+_MODULES = (stfq, fifo, priority, oldest_first, srpt, edf, lstf, token_bucket)
+NAMES = tuple(each.__name__.rpartition(".")[2] for each in _MODULES)
+"""The built-in programs. A policy names one by its place in this list."""
+FUNCTION = len(NAMES)
+"""The number that stands for a user's function."""
 
 
 @kernel
-def stfq(packet: Record, now: int, state: Array) -> int:
-    """Start-time fair queueing. The state is the finish tag of the flow's last packet."""
-    start = max(packet.virtual_time, state[0])
-    state[0] = start + packet.flits * packet.flit_cost
-    return signed(start)
+def _no_refund(packet: Record, flits: int, state: Array) -> None:
+    pass
 
 
-@kernel
-def token_bucket(packet: Record, now: int, state: Array) -> int:
-    """Rank by the cycle when the packet has its tokens. The state is when the bucket is full."""
-    state[0] = min(max(state[0], now << TIME_BITS) + packet.flits * packet.token_time, FAR)
-    return max(now, -(signed(packet.bucket_time - state[0]) >> TIME_BITS))
-
-
-@kernel
-def built_in(program: int, packet: Record, now: int, state: Array) -> int:
-    if program == STFQ:
-        return stfq(packet, now, state)
-    if program == FIFO:
-        return now
-    if program == PRIORITY:
-        return signed(packet.priority)
-    if program == OLDEST:
-        return signed(packet.created)
-    if program == SRPT:
-        return signed(packet.flits)
-    if program == EDF:
-        return signed(packet.deadline)
-    if program == LSTF:
-        return signed(now + packet.slack)
-    return token_bucket(packet, now, state)
-
-
-@kernel
-def refund(program: int, packet: Record, flits: int, state: Array) -> None:
-    """Take back what a built-in program charged a flow for a packet."""
-    if program == STFQ:
-        state[0] -= flits * packet.flit_cost
-    elif program == TOKEN_BUCKET:
-        state[0] -= flits * packet.token_time
+RANKS = Functions(enumerate(map(getattr, _MODULES, NAMES)))
+REFUNDS = Functions(
+    {number: each.refund for number, each in enumerate(_MODULES) if hasattr(each, "refund")}
+    | {FUNCTION: _no_refund}
+)
+"""They take back what a program charged a flow for a packet. Other numbers get the last."""
 
 
 @kernel

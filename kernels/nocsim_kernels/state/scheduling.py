@@ -5,7 +5,6 @@ from typing import NamedTuple
 from nocsim_kernels.runtime.arrays import Array, Changing, Counts, Scratch, SharedCounts, record
 from nocsim_kernels.runtime.hooks import Hooks
 
-FIFO, PRIORITY, OLDEST, STFQ, SRPT, EDF, LSTF, TOKEN_BUCKET, FUNCTION = range(9)
 IDEAL, STRICT_BANKS, INTERLEAVED = range(3)
 """The queue structures: a true PIFO, SP-PIFO, and parallel PIFOs that are visited in turn."""
 STATE_WORDS = 4

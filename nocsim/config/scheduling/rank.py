@@ -12,7 +12,8 @@ from nocsim_kernels.state import scheduling as layout
 
 
 class Program(NamedTuple):
-    number: int
+    """What the plan has to know of a rank program."""
+
     compares: bool = True
     """Whether its ranks mean the same at every port."""
     words: int = 0
@@ -22,17 +23,16 @@ class Program(NamedTuple):
 
 
 PROGRAMS = {
-    "fifo": Program(layout.FIFO),
-    "priority": Program(layout.PRIORITY, reads=("priority",)),
-    "oldest_first": Program(layout.OLDEST),
-    "stfq": Program(layout.STFQ, compares=False, words=1, reads=("weight",)),
-    "srpt": Program(layout.SRPT),
-    "edf": Program(layout.EDF, reads=("deadline_cycles",)),
-    "lstf": Program(layout.LSTF, reads=("slack_cycles", "deadline_cycles")),
-    "token_bucket": Program(layout.TOKEN_BUCKET, words=1, reads=("shaper",)),
+    "fifo": Program(),
+    "priority": Program(reads=("priority",)),
+    "oldest_first": Program(),
+    "stfq": Program(compares=False, words=1, reads=("weight",)),
+    "srpt": Program(),
+    "edf": Program(reads=("deadline_cycles",)),
+    "lstf": Program(reads=("slack_cycles", "deadline_cycles")),
+    "token_bucket": Program(words=1, reads=("shaper",)),
 }
 USERS_OWN = Program(
-    layout.FUNCTION,
     compares=False,
     words=layout.STATE_WORDS,
     reads=("priority", "weight", "slack_cycles", "deadline_cycles", "shaper"),

@@ -15,6 +15,7 @@ from nocsim.plan import Plan
 from nocsim.plan.ports import vc_bits
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.scheduling.approximations import COUNTS, LOWEST
+from nocsim_kernels.scheduling.programs import FUNCTION, NAMES
 from nocsim_kernels.state import scheduling as layout
 from nocsim_kernels.state.network import NEVER, TIME_BITS
 from nocsim_kernels.stats.histogram import BUCKETS
@@ -50,7 +51,7 @@ def build_schedule(plan: Plan, sources: int) -> layout.Schedule:
     if plan.scheduling.by_weight:  # tenants that are never charged are served strictly in order
         row = scheduler[schedulers.index(plan.scheduling.by_weight)]
         policy["flit_cost"][row["first_policy"] :][: row["tenants"]] = 0
-    by_slack = layout.LSTF in policy["program"] or any(
+    by_slack = "lstf" in plan.scheduling.ranks or any(
         "slack" in x.names for x in functions.values()
     )
     return layout.Schedule(
@@ -133,9 +134,9 @@ def _policies(schedulers: tuple[Ranked, ...], functions: dict[int, Loaded]) -> A
     for each in schedulers:
         costs = _flit_costs([branch.weight for branch in each.branches])
         for branch, cost in zip(each.branches, costs, strict=True):
-            program = program_of(branch.rank or "").number
             own = functions.get(len(rows))
-            shapes = each.shapes if own else program == layout.TOKEN_BUCKET
+            program = FUNCTION if own else NAMES.index(str(branch.rank))
+            shapes = each.shapes if own else branch.rank == "token_bucket"
             rows.append((program, list(functions).index(len(rows)) if own else 0, cost, shapes))
     return np.array(rows, layout.POLICY)
 

@@ -3,8 +3,11 @@
 from nocsim_kernels.core.buffer import port_of, within_port
 from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.terminals import plane_start
-from nocsim_kernels.router.allocators.policies import POLICIES
-from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.router.allocators.policies.by_class import by_class
+from nocsim_kernels.router.allocators.policies.furthest_first import furthest_first
+from nocsim_kernels.router.allocators.policies.longest_in_network import longest_in_network
+from nocsim_kernels.router.allocators.policies.oldest_first import oldest_first
+from nocsim_kernels.runtime.arrays import Array, Functions, Record
 from nocsim_kernels.runtime.hooks import Interface, call_hook, hook_arguments, whose
 from nocsim_kernels.runtime.jit import arbiters_only, at, dispatch, kernel, signed
 from nocsim_kernels.scheduling.programs import keep_rank
@@ -12,6 +15,9 @@ from nocsim_kernels.state.arbiters import ROUTER_LISTS, Arbiters
 from nocsim_kernels.state.network import State
 
 LEVEL_BITS = 29
+
+POLICIES = Functions(enumerate((by_class, oldest_first, longest_in_network, furthest_first), 1))
+"""The built-in arbiters, in the order of the values of `router.priority`."""
 
 
 @arbiters_only()

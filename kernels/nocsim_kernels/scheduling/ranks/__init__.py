@@ -1,0 +1,1 @@
+"""The built-in ranks. Each takes what a user's does: the packet, the time, its flow's state."""

@@ -1,0 +1,9 @@
+"""Earliest deadline first."""
+
+from nocsim_kernels.runtime.arrays import Array, Record
+from nocsim_kernels.runtime.jit import kernel, signed
+
+
+@kernel
+def edf(packet: Record, now: int, state: Array) -> int:
+    return signed(packet.deadline)
