@@ -4,7 +4,7 @@ import ast
 import inspect
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import is_dataclass
 from functools import cache
 from itertools import pairwise
@@ -43,6 +43,7 @@ SCALARS = {
     float: "number",
     bool: "boolean",
     str: "string",
+    Any: "number or array",
     MessageGraph: "[graph](workloads.md#graphs-of-messages)",
 }
 GROUPS = (RandomTraffic, Workload)
@@ -71,6 +72,8 @@ def type_name(annotation: Any) -> str:
         return link_to(annotation) if is_model(annotation) else SCALARS[annotation]
     if origin is Annotated:
         return type_name(arguments[0])
+    if origin is Callable:
+        return "function"
     if origin is Literal:
         return " or ".join(f"`{json.dumps(each)}`" for each in arguments)
     names = ["…" if each is ... else type_name(each) for each in arguments if each is not NoneType]
