@@ -87,13 +87,12 @@ def _not_with(name: str, one: Finder, *others: tuple[Finder, str]) -> list[Refus
     ]
 
 
-def _arbitration(plan: Plan) -> object:
-    keys = (
-        [*plan.options.changed(ARBITRATION), *plan.options.unusual_allocators]
-        if plan.options
-        else []
-    )
-    return any("routers" in each.at for each in plan.scheduling.schedulers) and _first(keys)
+def _arbitration(router: Router) -> object:
+    return _first([*router.changed(ARBITRATION), *router.unusual_allocators])
+
+
+def _schedules_routers(plan: Plan) -> bool:
+    return any("routers" in each.at for each in plan.scheduling.schedulers)
 
 
 def _approximation_without_queue(plan: Plan) -> object:
@@ -273,7 +272,7 @@ REFUSALS = (
     ),
     # Schedulers
     Refusal(
-        _arbitration,
+        _both(_router(_arbitration), _schedules_routers),
         "router.{0} cannot act on the arbiters",
         "a scheduler takes their place",
         "remove one of them, or set scheduler.at = ['sources']",
@@ -402,7 +401,12 @@ REFUSALS = (
         "set that",
     ),
     Refusal(
-        _credit_guided(lambda plan: plan.has_pfc),
+        _pacing(
+            lambda plan, x: (
+                plan.has_pfc
+                and (isinstance(x.pacing, CreditGuided) or plan.pacing_reads(x, *SOURCE_FIELDS))
+            )
+        ),
         "{0} reads credits",
         "a link with pfc has none",
         "remove one",
