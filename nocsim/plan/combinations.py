@@ -22,14 +22,14 @@ from nocsim_kernels.routing.relations.up_down import up_down, up_down_tree
 from nocsim_kernels.state.congestion import MOST_STAMPS
 
 Finder = Callable[[Plan], object]
-"""Gives something true where the plan has what it looks for; messages may quote that."""
+"""A test that gives something true where a plan has a feature. Messages may quote that."""
 UNIMPLEMENTED = "that is not implemented"
 """The reason for a combination that hardware could have."""
 QUEUES = "router.queueing = 'output' or 'shared'"
 
 
 class Refusal(NamedTuple):
-    """In the texts, `{0}` is what was found and `{plan}` is the plan."""
+    """A refused combination. In its texts, `{0}` is what was found and `{plan}` is the plan."""
 
     find: Finder
     complaint: str
@@ -53,7 +53,7 @@ def _router(test: Callable[[Router], object]) -> Finder:
 
 
 def _key(*keys: str, where: Callable[[Router], object] = bool) -> Finder:
-    """The first of these keys that such a router sets."""
+    """A finder of the first of these keys that a router sets, if it passes `where`."""
     return _router(lambda x: where(x) and _first(x.changed(keys)))
 
 
@@ -78,7 +78,7 @@ def _both(one: Finder, other: Finder) -> Finder:
 
 
 def _not_with(name: str, one: Finder, *others: tuple[Finder, str]) -> list[Refusal]:
-    """Combinations that are only unimplemented."""
+    """Refusals of one feature with each of the others, as not implemented."""
     return [
         Refusal(
             _both(one, other), f"{name} cannot be combined with {what}", UNIMPLEMENTED, "remove one"

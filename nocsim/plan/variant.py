@@ -20,7 +20,7 @@ class Variant(NamedTuple):
     """The features that are compiled in. Most are optional fields of the kernels' state."""
 
     every_routing: bool = False
-    """Or else only the scenario's own."""
+    """Whether all the relations are compiled in, or only the scenario's own."""
     routing_function: bool = False
     gated: bool = False
     retries: bool = False
@@ -62,9 +62,9 @@ GENERAL = {
     "fabric": _MESSAGES._replace(fabric=True, switches=True, paced=True, feedback=True),
     "all": Variant(*[True] * len(Variant._fields)),
 }
-"""For many short runs of unlike scenarios, which would otherwise spend their time compiling."""
+"""General variants, for many short runs of unlike scenarios, which would each have to compile."""
 CHOICES = {"exact": (), "few": tuple(GENERAL.values()), "all": (GENERAL["all"],)}
-"""By the value of NOCSIM_KERNELS: a run takes the first of these that has all that it needs."""
+"""The variants by the value of NOCSIM_KERNELS. A run takes the first that has all it needs."""
 
 
 def is_gated(plan: Plan) -> bool:

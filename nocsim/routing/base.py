@@ -132,8 +132,8 @@ class Routing(Component):
     """How packets choose their ports and virtual channels."""
 
     paths: Literal["spray", "ecmp", "adaptive"] | None = None
-    """Among equal ways: each packet draws one, each flow is hashed onto one, or a shared-buffer
-    switch takes the shortest queue. Default: as "spray", but reordering is not counted."""
+    """The choice among equal paths: each packet draws one, each flow is hashed onto one, or it is
+    the shortest egress queue. Default: as "spray", but reordering is not counted."""
 
     @model_validator(mode="wrap")
     @classmethod

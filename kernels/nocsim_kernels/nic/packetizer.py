@@ -59,7 +59,7 @@ def queue_holder(s: State, endpoint: Record, index: int) -> int:
 
 @messages_only()
 def prepare_messages(s: State, endpoint: Record, now: int) -> None:
-    """Classes of requests take turns to be first, as they may share a limit."""
+    """Advance a node's message queues. Request classes alternate, as they may share a limit."""
     node, count = endpoint.node, signed(endpoint.sources)
     backwards = s.messages.host[at(node)].requests_made & 1
     for place in range(count):
@@ -92,7 +92,7 @@ def refill(s: State, endpoint: Record, now: int) -> int:
 
 @paced_only()
 def run_source_timers(s: State, endpoint: Record, now: int) -> None:
-    """A source's timer waits until it has something to send, so that an idle node costs nothing."""
+    """Run the due timers of sources with something to send, so that an idle node costs nothing."""
     for index in sources_of(endpoint):
         is_due = is_throttled(s, index) and s.transport.pacer[at(index)].timer <= now
         if is_due and is_offering(s, s.source[at(index)], endpoint.node, now):
@@ -118,7 +118,7 @@ def next_message_work(s: State, source: Record, node: int) -> int:
 
 @kernel
 def next_packet(s: State, index: int, node: int) -> int:
-    """No queued packet or message needs attention before this cycle."""
+    """The next cycle in which a source's queued packets or messages need attention."""
     source = s.source[at(index)]
     if feed_of(s, source) != RANDOM:
         return next_message_work(s, source, node)
@@ -143,7 +143,7 @@ def ready_since(m: Messages, source: Record, node: int) -> int:
 
 @kernel
 def goes_before(s: State, one: Record, other: Record, node: int, now: int) -> bool:
-    """Replies go before all else. Among replies, and among requests, the oldest goes first."""
+    """Whether `one` goes before `other`: replies first, and the oldest of replies or requests."""
     feed = feed_of(s, one)
     if (feed != REPLIES and feed != REQUESTS) or not has_message(s, one, node, now):
         return False
@@ -154,7 +154,7 @@ def goes_before(s: State, one: Record, other: Record, node: int, now: int) -> bo
 
 @kernel
 def is_held_up(s: State, endpoint: Record, index: int, now: int) -> bool:
-    """By another packet of the node, or of the class, where only one may be under way."""
+    """Whether another packet of the node or class blocks this one, where only one may be sent."""
     m, source, count = s.messages, s.source[at(index)], signed(endpoint.sources)
     first = endpoint.first_source - port_number(s, source) * count
     for other in s.source[at(first) : at(first + (1 + m.further_ports) * count)]:
@@ -193,7 +193,7 @@ def take_from_message(s: State, source: Record, node: int, header: Record, now: 
 
 @messages_only()
 def label(s: State, endpoint: Record, index: int, header: Record, now: int) -> None:
-    """Fill in what only a long header has, and move on to another port."""
+    """Fill in the fields of a long header, and move the node on to another port."""
     source, ports = s.source[at(index)], 1 + s.messages.further_ports
     header.port, header.entropy = source.port, header.created
     if feed_of(s, source) == RANDOM:

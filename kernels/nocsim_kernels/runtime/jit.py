@@ -19,9 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 at = np.uint64
 """Marks an index as unsigned, which spares Numba's test for a negative one."""
 signed = cast(Callable[[Any], int], np.int64)
-"""Unsigned fields stay unsigned in Numba, and a variable given both kinds becomes a float."""
+"""Casts to int64. Numba makes a float of a variable that gets both signed and unsigned values."""
 unsigned = np.uint64
-"""For arithmetic that wraps: LLVM takes it that signed arithmetic never overflows."""
+"""Casts to uint64, for arithmetic that wraps: LLVM assumes that signed sums never overflow."""
 
 # Kernels neither allocate nor raise, so they need no reference counts and no checks on division.
 _OPTIONS = {
@@ -80,7 +80,7 @@ def cpu_kernel(function: Function) -> Function:
 
 
 def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
-    """For a function that has another body in kernels, where constant arguments stay constant."""
+    """Give a function another body in kernels, where constant arguments stay constant."""
 
     def register(function: Function) -> Function:
         overload(function, jit_options=INLINED, strict=False, prefer_literal=True)(lambda *_: body)
@@ -90,7 +90,7 @@ def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
 
 
 def by_type(function: Callable[..., Any]) -> Callable[[Function], Function]:
-    """For what gives a function its body in kernels, from the types of the arguments."""
+    """Register a chooser of a function's body in kernels, by the types of the arguments."""
     register = overload(function, jit_options=INLINED, strict=False)
     return cast(Callable[[Function], Function], register)
 
@@ -125,41 +125,41 @@ def only_with(field: str, otherwise: Any = None) -> Callable[[Function], Functio
 
 
 gates_only = partial(only_with, "gated")
-"""For links that are narrow, wide or faulty, and for slower clocks."""
+"""Marks a kernel for links that are narrow, wide or faulty, and for slower clocks."""
 retries_only = partial(only_with, "retries")
-"""For links that correct bit errors by sending again."""
+"""Marks a kernel for links that correct bit errors by sending again."""
 adaptive_only = partial(only_with, "adapts")
-"""For routings that choose a port anew in each cycle."""
+"""Marks a kernel for routings that choose a port anew in each cycle."""
 two_legs_only = partial(only_with, "weighs")
-"""For routes by way of a waypoint, and for a choice between two routes."""
+"""Marks a kernel for routes by way of a waypoint, and for a choice between two routes."""
 function_only = partial(only_with, "function")
-"""For a user's routing function."""
+"""Marks a kernel for a user's routing function."""
 arbiters_only = partial(only_with, "arbiters")
-"""For arbiters that go by more than their turns."""
+"""Marks a kernel for priority arbiters."""
 multicast_only = partial(only_with, "multicasts")
 scheduled_only = partial(only_with, "schedule")
-"""For schedulers and reserved VCs."""
+"""Marks a kernel for schedulers and reserved VCs."""
 source_queues_only = partial(only_with, "source_queues")
-"""For nodes with a PIFO."""
+"""Marks a kernel for nodes with a PIFO."""
 output_queues_only = partial(only_with, "output_queues")
 switches_only = partial(only_with, "switches")
-"""For shared buffers."""
+"""Marks a kernel for shared buffers."""
 egress_queued_only = partial(only_with, "egress_queued")
-"""For routers with either of those."""
+"""Marks a kernel for output queues or shared buffers."""
 messages_only = partial(only_with, "messages")
-"""For messages, replies, multicast and nodes with several ports."""
+"""Marks a kernel for messages, replies, multicast and nodes with several ports."""
 options_only = partial(only_with, "options")
-"""For speed-up, further allocators, priority, cut-through and shared buffers."""
+"""Marks a kernel for speed-up, further allocators, priority, cut-through and shared buffers."""
 fabric_only = partial(only_with, "fabric")
-"""For pauses, losses and timed changes."""
+"""Marks a kernel for pauses, losses and timed changes."""
 transport_only = partial(only_with, "transport")
-"""For the choice of paths and the count of reordering, and what the next two build on."""
+"""Marks a kernel for path choice and the count of reordering, on which the next two build."""
 paced_only = partial(only_with, "paced")
-"""For the schemes of congestion control."""
+"""Marks a kernel for the schemes of congestion control."""
 feedback_only = partial(only_with, "feedback")
-"""For flows, with their acknowledgements and recovery."""
+"""Marks a kernel for flows, with their acknowledgements and recovery."""
 monitor_only = partial(only_with, "monitor")
-"""For telemetry."""
+"""Marks a kernel for telemetry."""
 
 
 def entry_point(function: Function, nogil: bool = True) -> Any:

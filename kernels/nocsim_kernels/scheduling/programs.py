@@ -34,7 +34,7 @@ REFUNDS = Functions(
     {number: each.refund for number, each in enumerate(_MODULES) if hasattr(each, "refund")}
     | {FUNCTION: _no_refund}
 )
-"""They take back what a program charged a flow for a packet. Other numbers get the last."""
+"""The refunds of what a program charged a flow for a packet. Other numbers get the last."""
 
 
 @kernel

@@ -14,9 +14,9 @@ from nocsim_kernels.runtime.arrays import Array, Changing, Counts, Scratch, Shar
 
 NEVER = 2**62
 TIME_BITS = 20
-"""Gates and clocks count time in units of 2 ** -TIME_BITS cycles."""
+"""The fraction bits of time: gates and clocks count in units of 2 ** -TIME_BITS cycles."""
 BATCHES = 32
-"""Latency is also summed by the part of the measured window in which a packet was created."""
+"""The parts of the measured window by which latency is also summed, by a packet's creation."""
 
 IDLE, STORING, COPYING, DISCARDING, WAITING, GRANTED, SENDING = range(7)
 """An input VC is empty, fills an output queue, feeds the branches of a multicast, drops a lost

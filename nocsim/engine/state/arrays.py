@@ -41,7 +41,7 @@ FLAGS = ("gated", "retries", "multicasts", "paced", "feedback")
 
 
 def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) -> list[State]:
-    """One for each thread, ready to be stepped."""
+    """Build a state for each thread, ready to be stepped."""
     state = _build_state(plan, links, tile_bounds)
     require_room(plan, state, threads)
     states = [with_arrays(state, _for_a_thread) for _ in range(threads)]
@@ -51,7 +51,7 @@ def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) 
 
 
 def memory_bytes(plan: Plan) -> int:
-    """The peak of a run on one thread."""
+    """The peak memory of a run on one thread."""
     state = _build_state(plan, plan_links(plan), cut(plan.network, 1, None))
     return PROGRAM_BYTES + run_bytes(plan, state).total()
 
@@ -155,7 +155,7 @@ def _buffer_state(plan: Plan, links: Links, vcs: int) -> dict[str, Any]:
 
 
 def _work_list(entries: int) -> Array:
-    """Tiles seldom fill their parts of it. NumPy would ask for huge pages, and so take it all."""
+    """Map a work list, which is seldom full. NumPy would ask for huge pages, and so take it all."""
     return np.frombuffer(mmap.mmap(-1, 4 * entries, access=mmap.ACCESS_COPY), np.int32)
 
 
@@ -164,7 +164,7 @@ def _ports_in(inboxes: Array) -> int:
 
 
 def _thread_state(tile_ports: int, vcs: int, signals: int, ways: int) -> dict[str, Any]:
-    """`signals` is the most that one port receives in a cycle."""
+    """A thread's scratch arrays. `signals` is the most that one port receives in a cycle."""
     entries = tile_ports * max(vcs, signals * ways) + 1
     arbiters = 2 << (tile_ports * max(1 << vc_bits(vcs), ways)).bit_length()
     return {
@@ -189,7 +189,7 @@ def _statistics(plan: Plan) -> dict[str, Any]:
 
 
 def _for_a_thread(name: str, array: Array, usage: Usage) -> Array:
-    """Its own copy shares no cache line with another's, and takes no memory until it is written."""
+    """A thread's copy of an array, on cache lines of its own. Zeros take no memory till written."""
     if Usage.BY_CPU_THREAD not in usage:
         return array
     spare = -(-CACHE_LINE_BYTES // array.itemsize)

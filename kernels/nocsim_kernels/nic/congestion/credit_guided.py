@@ -50,7 +50,7 @@ def begin_phase(flow: Record, own: Record) -> None:
 
 @kernel
 def react(event: Record, flow: Record, own: Record) -> None:
-    """The timer calls it in each cycle in which the source has something to send."""
+    """Adjust the stride. The timer calls this in each cycle in which the source has a packet."""
     if event.start:
         flow.base_cycles, flow.credits = 1, ONE
     elif not event.timer:

@@ -36,7 +36,7 @@ FLOW = pacer(
 
 @kernel
 def marking_chance(own: Record, flit_time: int, queue_flits: int) -> int:
-    """At a port that takes `flit_time` for a flit."""
+    """The chance of an ECN mark at this queue length, where a flit takes `flit_time`."""
     queue = queue_flits * flit_time >> TIME_BITS if own.marks_by_time else queue_flits
     if queue > own.mark_all_from:
         return ONE
@@ -55,7 +55,7 @@ def mark(r: Routing, header: Record, port: int, chance: int, now: int) -> None:
 
 @kernel
 def gives_notice(own: Record, receiver: Record, header: Record, now: int) -> bool:
-    """At most once in `notify_cycles`. A mark that comes sooner is kept until then."""
+    """Whether to send a congestion notification: one in `notify_cycles`, so a mark may wait."""
     receiver.marked |= header.signals & CONGESTED != 0
     if not receiver.marked or now < receiver.notify_at:
         return False
@@ -85,7 +85,7 @@ def raise_rate(flow: Record, own: Record) -> None:
 
 @kernel
 def run_timers(flow: Record, own: Record, now: int) -> None:
-    """They start at the first notice."""
+    """Bring the alpha and rate timers up to date. They start at the first notification."""
     while flow.alpha_at <= now:
         flow.alpha -= flow.alpha * own.gain >> FRACTION_BITS
         flow.alpha_at += own.alpha_cycles

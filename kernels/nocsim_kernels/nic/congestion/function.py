@@ -33,7 +33,7 @@ def _arguments(t: Transport) -> tuple[Record, Record]:
 
 @kernel
 def _check(call: Record) -> None:
-    """Each comparison is written so that a NaN fails it."""
+    """Refuse illegal settings of the flow. Each comparison is written so that a NaN fails it."""
     event, flow = call.event, call.pacer.flow
     if not flow.rate >= 0:
         fail("it sets flow.rate = {}, but that should be 0 or more", flow.rate)

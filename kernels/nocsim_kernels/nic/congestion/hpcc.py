@@ -74,7 +74,7 @@ def follow_use(event: Record, flow: Record, own: Record) -> None:
 
 @kernel
 def react(event: Record, flow: Record, own: Record) -> None:
-    """It takes two stamps of one output, in order, to tell a rate."""
+    """Set the rate and the window. Measuring a link takes two stamps from it, in order."""
     if event.start:
         flow.rate, flow.committed_rate, flow.use = flow.line_rate, flow.line_rate, ONE
     elif event.ack:

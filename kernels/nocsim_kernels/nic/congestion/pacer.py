@@ -11,7 +11,7 @@ from nocsim_kernels.state.transport import Transport
 
 @kernel
 def new_event(s: State, now: int) -> Record:
-    """Blank this thread's event, for the caller to fill in and `report`."""
+    """Clear and return this thread's event, for the caller to fill in and `report`."""
     s.transport.event[0] = s.transport.blank_event[0]
     s.transport.event[0].now = now
     return s.transport.event[0]
@@ -19,7 +19,7 @@ def new_event(s: State, now: int) -> Record:
 
 @kernel
 def next_time(pacer: Record) -> int:
-    """When its stride lets the next packet begin."""
+    """The time at which the pacer's stride lets the next packet begin."""
     return signed(pacer.began + pacer.flits * pacer.stride)
 
 

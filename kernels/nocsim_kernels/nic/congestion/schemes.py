@@ -11,7 +11,7 @@ from nocsim_kernels.runtime.arrays import Functions, Record
 from nocsim_kernels.runtime.jit import kernel
 
 SCHEMES = (stride, credit_guided, window, grants, dcqcn, hpcc)
-"""A class names its scheme by the place in this list."""
+"""The built-in schemes. A class names its scheme by the index in this list."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -34,4 +34,4 @@ def _with_own_records(scheme: ModuleType) -> Callable[[Record, Record, Record], 
 
 
 REACTIONS = Functions(enumerate(map(_with_own_records, SCHEMES)))
-"""For `dispatch`. They are compiled together, so that comparing schemes takes one compilation."""
+"""The schemes' functions, compiled together so that comparing them takes one compilation."""

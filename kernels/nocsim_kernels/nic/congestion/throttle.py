@@ -11,7 +11,7 @@ from nocsim_kernels.state.network import TIME_BITS, State
 
 @transport_only(otherwise=0)
 def held_until(s: State) -> int:
-    """Sources wait while routes are changed."""
+    """The cycle until which sources wait while routes are changed."""
     return signed(s.fabric.control[0].held_until)
 
 
@@ -31,7 +31,7 @@ def may_begin(s: State, index: int, now: int) -> bool:
 
 @kernel
 def read_credits(s: State, event: Record, source: Record) -> None:
-    """Those of the output VC that the source's last packet took, or else of its own link's VC."""
+    """Fill in the credits of the source's last output VC, or else of its own link's VC."""
     port = len(s.port) - len(s.endpoint) + s.messages.host[at(event.source)].endpoint
     vc, is_known = port << s.vc_bits | signed(source.vc), True
     if s.transport.reads_outputs:

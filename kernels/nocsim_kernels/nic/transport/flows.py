@@ -1,4 +1,4 @@
-"""Where to find a message's flow, and the lists that a node keeps."""
+"""Accessors for a message's flow, pacer and receiver, and for a node's lists of flows."""
 
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, signed

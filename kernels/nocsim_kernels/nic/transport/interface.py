@@ -1,4 +1,4 @@
-"""Where flows and feedback meet a node's sources and its sink."""
+"""The interface from a node's sources and sink to flows and their feedback."""
 
 from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.random import mix
@@ -40,7 +40,7 @@ def take_from_transport(s: State, node: int, traffic_class: int, header: Record,
 
 @transport_only()
 def choose_path(s: State, header: Record, now: int) -> None:
-    """Under ECMP every packet of a flow tosses the same coins."""
+    """Set the entropy that picks a packet's path. Under ECMP a flow's packets all have the same."""
     if s.transport.traffic_class[at(header.traffic_class)].hashes_flows:
         header.entropy = mix(signed(header.message) << 32 ^ signed(header.destination))
     elif header.traffic_class == s.transport.feedback_class:  # another node owns its message
@@ -49,7 +49,7 @@ def choose_path(s: State, header: Record, now: int) -> None:
 
 @kernel
 def count_order(s: State, header: Record, now: int) -> None:
-    """A flow is a message of a workload; in other classes, a pair of nodes."""
+    """Count a packet that is out of order within its workload's message, or else its node pair."""
     own, flow = s.transport.traffic_class[at(header.traffic_class)], signed(header.message)
     if s.messages.traffic_class[at(header.traffic_class)].feed != GRAPH:
         row = header.source * s.traffic_class[at(header.traffic_class)].flow_per_node
@@ -70,7 +70,7 @@ def passes_flow(s: State, header: Record, now: int) -> bool:
 
 @transport_only(otherwise=True)
 def passes_transport(s: State, header: Record, now: int) -> bool:
-    """Whether a packet that has arrived goes on to its message."""
+    """Pass an arriving packet through the transport. Return whether it counts for its message."""
     if s.transport.traffic_class[at(header.traffic_class)].counts_order:
         count_order(s, header, now)
     return passes_flow(s, header, now)

@@ -61,7 +61,7 @@ def send_feedback(s: State, node: int, header: Record, now: int) -> int:
 
 @kernel
 def shortest_after(s: State, flow_list: Record, least: int) -> int:
-    """Among the incoming flows, the next by flits to come and then by number, as one key."""
+    """The least key above `least` among incoming flows, whose keys are (flits to come, number)."""
     number, before, best = signed(flow_list.first_incoming), signed(NONE), NEVER
     while number != NONE:
         receiver = receiver_of(s, number)
@@ -79,7 +79,7 @@ def shortest_after(s: State, flow_list: Record, least: int) -> int:
 
 @kernel
 def grant(s: State, own: Record, header: Record, now: int) -> None:
-    """Keep a window open for each of the flows that are nearest their end."""
+    """Grant a window to each of the `overcommit` incoming flows that are nearest their end."""
     node, receiver = signed(header.destination), receiver_of(s, header.message)
     flow_list, key = flow_list_of(s, node, header.traffic_class), 0
     if not receiver.begun:
@@ -112,7 +112,7 @@ def is_new(s: State, own: Record, receiver: Record, header: Record, now: int) ->
 
 @kernel
 def take_data(s: State, header: Record, now: int) -> bool:
-    """Return whether it counts. Recovery answers where asked, at the end, and to a repeat."""
+    """Receive a data packet and queue any feedback. Return whether it adds to its message."""
     number = signed(header.message)
     own, receiver = class_of(s, number), receiver_of(s, number)
     counts = is_new(s, own, receiver, header, now)

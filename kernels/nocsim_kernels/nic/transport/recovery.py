@@ -1,4 +1,4 @@
-"""What a source does about losses: its timer, its requests for acknowledgements, and resending."""
+"""Loss recovery at a source: timeouts, requests for acknowledgements, and retransmission."""
 
 from nocsim_kernels.core.clock import age
 from nocsim_kernels.nic.transport.flows import class_of, flow_of
@@ -10,7 +10,7 @@ from nocsim_kernels.state.network import NEVER, State
 from nocsim_kernels.state.transport import GO_BACK, GO_BACK_N, SELECTIVE
 
 MOST_DOUBLINGS = 6
-"""Of the timeout, while it keeps expiring."""
+"""The most times that a timeout doubles while it keeps expiring."""
 
 
 @kernel
@@ -48,7 +48,7 @@ def count_timeout(event: Record, flow: Record) -> None:
 
 @kernel
 def next_selective(s: State, event: Record, number: int, now: int) -> int:
-    """The number of a lost packet, or else of a new one, or else of a probe."""
+    """Choose the packet to send: a lost one, or else a new one, or else a probe."""
     flow = flow_of(s, number)
     packets = s.transport.packet[packets_sent(flow, packet_flits_of(s, number))]
     if flow.lost != NONE:
@@ -65,7 +65,7 @@ def next_selective(s: State, event: Record, number: int, now: int) -> int:
 
 @kernel
 def next_sequence(s: State, event: Record, flow_list: Record, number: int, now: int) -> int:
-    """Where in its message the packet begins that the flow sends now."""
+    """The offset in its message, in flits, of the packet that the flow sends next."""
     own, flow = class_of(s, number), flow_of(s, number)
     if own.recovery == SELECTIVE:
         return next_selective(s, event, number, now) * packet_flits_of(s, number)
@@ -80,7 +80,7 @@ def next_sequence(s: State, event: Record, flow_list: Record, number: int, now: 
 
 @kernel
 def asks_for_ack(own: Record, flow: Record, message: Record, flits: int, now: int) -> bool:
-    """A packet does so every `ack_flits`, and when the flow has nothing to send after it."""
+    """Whether a packet asks for an acknowledgement: every `ack_flits`, and if none can follow."""
     if now < own.recovers_from:
         return False
     flow.unasked += flits

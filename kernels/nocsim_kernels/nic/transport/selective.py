@@ -11,7 +11,7 @@ from nocsim_kernels.runtime.jit import at, kernel, signed
 from nocsim_kernels.state.messages import NONE
 
 TO_RESEND = -1
-"""In place of the cycle in which a packet was made."""
+"""The `made_at` of a packet that is to be resent."""
 FORGETTING_BITS = 6
 
 
@@ -24,7 +24,7 @@ def recent_most(most: int, sample: int) -> int:
 def take_any_order(
     flow_list: Record, receiver: Record, packet: Record, header: Record, now: int
 ) -> bool:
-    """At the destination. Return whether the packet is new."""
+    """Record a packet's arrival, in any order. Return whether the packet is new."""
     transit = age(header.made, now)
     if now - transit >= receiver.newest:
         receiver.newest, receiver.transit_cycles = now - transit, transit
@@ -53,7 +53,7 @@ def is_missing(flow: Record, packet: Record) -> bool:
 
 @kernel
 def find_losses(flow: Record, packets: Array, packet_flits: int, header: Record, now: int) -> None:
-    """At the source, among the `packets` that it has sent, by an acknowledgement."""
+    """Mark for resending those of the sent `packets` that an acknowledgement shows to be lost."""
     newest, overdue = now - age(header.newest, now), now - age(header.overdue, now)
     while flow.missing < len(packets) and not is_missing(flow, packets[at(flow.missing)]):
         flow.missing += 1
@@ -85,7 +85,7 @@ def take_lost(flow: Record, packets: Array) -> int:
 
 @kernel
 def take_probe(flow: Record, packets: Array) -> int:
-    """The one packet to resend when the timer expires. The answer to it shows further losses."""
+    """Choose the packet to resend when the timer expires. The answer to it shows further losses."""
     place = len(packets) - 1 if flow.suspect == NONE else flow.suspect
     while place > flow.missing and not is_missing(flow, packets[at(place)]):
         place -= 1

@@ -117,7 +117,7 @@ def open_flows(s: State, node: int, traffic_class: int, now: int) -> None:
 
 @entry_point
 def begin_recovery(s: State, first: int, stop: int, now: int) -> None:
-    """Between steps, for rows whose recovery begins: reopen what is sent but has not arrived."""
+    """Reopen flows that are sent but have not arrived, as recovery begins. Runs between steps."""
     for number in range(first, stop):
         message, flow = s.messages.message[at(number)], flow_of(s, number)
         if flow.sent and message.unarrived:

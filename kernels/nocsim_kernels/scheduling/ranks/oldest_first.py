@@ -1,4 +1,4 @@
-"""The packet that was created first."""
+"""Oldest first: a packet's rank is the cycle of its creation."""
 
 from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.jit import kernel, signed
