@@ -17,6 +17,6 @@ class NocsimWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `NocsimWarning`, shown at the caller's own line outside nocsim."""
-    frames, package = traceback.walk_stack(inspect.currentframe()), str(Path(__file__).parents[1])
-    inside = takewhile(lambda frame: frame[0].f_code.co_filename.startswith(package), frames)
+    frames, package = traceback.walk_stack(inspect.currentframe()), Path(__file__).parents[1]
+    inside = takewhile(lambda x: Path(x[0].f_code.co_filename).is_relative_to(package), frames)
     warnings.warn(message, NocsimWarning, stacklevel=len(list(inside)) + 1)

@@ -133,7 +133,8 @@ class Routing(Component):
 
     paths: Literal["spray", "ecmp", "adaptive"] | None = None
     """The choice among equal paths: each packet draws one, each flow is hashed onto one, or it is
-    the shortest egress queue. Default: as "spray", but reordering is not counted."""
+    the shortest egress queue. Default: as "spray", but reordering is not counted, and a class under
+    HPCC or go-back-N is hashed."""
 
     @model_validator(mode="wrap")
     @classmethod

@@ -13,6 +13,7 @@ from nocsim.config.scheduling.approximations import Approximation
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.workload.base import MessageTraffic
 from nocsim.workload.collectives.settings import CollectiveSettings
+from tests.hooks.examples import minimal, o1turn
 
 
 class Home(NamedTuple):
@@ -89,6 +90,9 @@ HOMES = {
     ns.Scenario: Home(""),
     ns.Run: Home("run"),
     ns.Router: Home("router"),
+    ns.Hook: Home("router.arbiter"),
+    ns.RoutingFunction: Home("routing"),
+    ns.PacingFunction: Home("traffic.0.pacing", SWITCH),
     ns.Telemetry: Home("telemetry"),
     ns.Prices: Home("prices", {"topology": LEAF_SPINE}),
     ns.Endpoint: Home("endpoint", REPLIES),
@@ -135,7 +139,20 @@ def heedless(event, flow):
     flow.state[0] += event.marked
 
 
+def aged(request, now, state, sign=1):
+    return sign * request.created
+
+
+def by_state(packet, router, offer):
+    """XY, on fewer VCs the more state it has."""
+    east, north = packet.destination_x - router.x, packet.destination_y - router.y
+    step = router.beside(x=1 if east > 0 else -1) if east else router.beside(y=north // abs(north))
+    offer.hop(step, range(4 if len(router.state) < 8 else 1))
+
+
 SAMPLES = {
+    ns.Hook: {"function": aged},
+    ns.RoutingFunction: {"function": minimal, "parameters": {"escapes": 1}},
     ns.Memory: {"nodes": [0], "flits_per_cycle": 0.5},
     ns.YieldModel: RANDOM_FAULTS,
     ns.Failure: FAILURE,
@@ -240,7 +257,9 @@ WITNESSES = {
         **dict.fromkeys(("internal_speedup", "input_speedup", "output_speedup"), 2),
         **dict.fromkeys(("pj_per_flit", "idle_mw"), 1),
         "priority": "age",
+        "arbiter": {"function": aged},
     },
+    ns.Hook: {"function": lambda request, now, state: request.hops, "parameters": {"sign": -1}},
     ns.Telemetry: {
         **dict.fromkeys(("stalls", "matrix", "packets"), recorded(True)),
         "window_cycles": recorded(50),
@@ -373,6 +392,13 @@ WITNESSES = {
     # Where there is one route, as under dimension order, `paths` only has reordering counted.
     ns.Routing: {"paths": "spray"},
     ns.Auto: {"paths": Given("ecmp", {"topology": FAT_TREE, ".paths": "spray"})},
+    ns.RoutingFunction: {
+        "function": Given(by_state, {".parameters": {}}),
+        "parameters": {"escapes": 2},
+        "paths": Given("ecmp", {".function": o1turn, ".parameters": {}, ".paths": "spray"}),
+        "escape_vcs": 1,
+        "state_words": Given(8, {".function": by_state, ".parameters": {}}),
+    },
     ns.DimensionOrder: {"backwards": True},
     ns.Hierarchical: {"vcs": 2},
     ns.NearestCommonAncestor: {"paths": Given("ecmp", {".paths": "spray"}), "adaptive": True},
