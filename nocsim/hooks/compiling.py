@@ -11,14 +11,19 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
+from nocsim.hooks.helpers import function_digest, rebuilt
 from nocsim.hooks.loading import Loaded
 from nocsim.hooks.mistakes import at_definition, not_compiled, raised
-from nocsim.hooks.users_code import function_digest
 from nocsim_kernels.runtime.arrays import Array, Functions, PythonOnly, with_arrays
 from nocsim_kernels.runtime.facade import FacadeType
 from nocsim_kernels.runtime.hooks import HOOK, Hooks, further_arguments
 from nocsim_kernels.runtime.view import PLACE, ViewType, table_of
 
+_CHECKED: dict[str, Any] = {
+    "boundscheck": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 _compiled: dict[tuple[Any, ...], Any] = {}
 """The compiled functions, kept so that a sweep over a function's parameters compiles it once."""
 
@@ -90,9 +95,7 @@ def _compile(function: Loaded, site: Any) -> tuple[Any, int]:
     if key not in _compiled:
         entry = _entry(function, kind, parameters)
         entry.__qualname__ += f"_{key[0]}_{parameters.name}"
-        compiled = numba.njit(
-            entry, no_cpython_wrapper=True, no_cfunc_wrapper=True, boundscheck=True
-        )
+        compiled = numba.njit(entry, **_CHECKED)
         compiled.compile(numba.none(kind, numba.int64))
         (code,) = compiled.overloads.values()
         _compiled[key] = (
@@ -108,9 +111,7 @@ def _entry(function: Loaded, site: ViewType, parameters: ViewType) -> Any:
     fields = dict(zip(function.parameters, parameters.fields, strict=True))
     counters = np.dtype([(name, np.int64) for name in function.counters or ["none"]])
     further = further_arguments([fields.get(x, x) for x in function.further], parameters, counters)
-    own = numba.njit(
-        python, boundscheck=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
-    )
+    own = numba.njit(rebuilt(python, _checked), forceinline=True, **_CHECKED)
     given = _returned_by(arguments, site)
     try:
         own.compile((*given, *_returned_by(further, site.fields["hooks"][0], numba.int64)))
@@ -132,6 +133,12 @@ def _entry(function: Loaded, site: ViewType, parameters: ViewType) -> Any:
         after(site, own(*(arguments(site) + further(site.hooks, number))))
 
     return entry
+
+
+def _checked(helper: Any, given: Any) -> Any:
+    """A helper with bounds checks, which it would not inherit, and with the types it was given."""
+    signatures = None if getattr(given, "_can_compile", True) else given.nopython_signatures
+    return numba.njit(signatures, locals=getattr(given, "locals", {}), **_CHECKED)(helper)
 
 
 def _returned_by(function: Any, *arguments: Any) -> Any:
@@ -160,10 +167,11 @@ def raise_failure(states: Sequence[Any]) -> None:
     when = f", in {python.__name__} {interface.place(site.call[0])}"
     values = dict(zip(function.parameters, _parameters(function), strict=True))
     counters = SimpleNamespace(**dict.fromkeys(function.counters, 0))
+    uncompiled = rebuilt(python, lambda helper, _: helper)
     try:
         with np.errstate(all="ignore", divide="call", invalid="call", call=_divided_by_zero):
             further = (values.get(name, counters) for name in function.further)
-            interface.after(site, python(*interface.arguments(site), *further))
+            interface.after(site, uncompiled(*interface.arguments(site), *further))
     except Exception as error:
         raise raised(
             error, python.__code__.co_filename, when, python.__code__.co_firstlineno

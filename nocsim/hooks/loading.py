@@ -1,7 +1,6 @@
 """From a scenario's name for a function to the function itself, and to its source as text."""
 
 import inspect
-import runpy
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,9 +12,11 @@ from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.model import Model, suggestion
+from nocsim.hooks.helpers import attributes_used, draws_unseeded, functions_in, names_used
 from nocsim.hooks.mistakes import at_definition, at_line, raised
+from nocsim.hooks.python_files import run_file, with_imports
 from nocsim.hooks.reference import NOT_LOADED, Hook, checked_parameter
-from nocsim.hooks.users_code import attributes_used, functions_in, models_in, names_used
+from nocsim.hooks.users_code import models_in
 from nocsim_kernels.runtime.hooks import Interface
 
 
@@ -55,6 +56,9 @@ def load(key: str, given: Any, interface: Interface) -> Loaded:
     if len(arguments) < own or any(x.kind > x.POSITIONAL_OR_KEYWORD for x in arguments):
         takes = ", ".join(interface.takes)
         raise at_definition(function, f"it should take {takes} and then any parameters, with no *")
+    if draws_unseeded(function):
+        cure = "use router.random in a routing, and elsewhere a hash of what it is given"
+        raise at_definition(function, f"its random numbers would not follow the seed; {cure}")
     defaults = {x.name: x.default for x in arguments[own:] if x.name != "counters"}
     for name in values.keys() - defaults.keys():
         hint = suggestion(name, defaults) if defaults else "add it to its arguments"
@@ -79,7 +83,7 @@ def _from_file(key: str, reference: str) -> Any:
     if not Path(path).is_file():
         raise InputError(f"{key} = {reference!r}, but there is no file {path}")
     try:
-        names = runpy.run_path(path)
+        names = run_file(path)
     except SyntaxError as error:
         raise at_line(path, error.lineno or 1, error.msg) from None
     except (Exception, SystemExit) as error:
@@ -101,7 +105,7 @@ def _references(model: Model) -> Iterator[Any]:
 def python_files(model: Model) -> list[str]:
     """The files that a run or a check of this scenario runs."""
     named = (each.rpartition(":")[0] for each in _references(model) if isinstance(each, str))
-    return list(dict.fromkeys(named))
+    return list(dict.fromkeys(file for path in named for file in with_imports(path)))
 
 
 def source_texts(model: Model) -> dict[str, str]:

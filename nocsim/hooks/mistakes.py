@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.hooks.users_code import attributes_used
+from nocsim.hooks.helpers import attributes_used
 from nocsim_kernels.runtime.hooks import IllegalAnswer
 
 Members = dict[str, list[str]]
@@ -51,7 +51,7 @@ def not_compiled(function: Callable[..., Any], error: Exception, members: Member
     elif call := re.search(r">>> (\w+)\((?:Users\w+\(\w+\),? ?)?(.*)\)", text):
         problem = f"{call[1]} cannot take ({call[2]})"
     elif "Untyped global" in problem:
-        problem += "; a helper needs @numba.njit"
+        problem += "; a hook can use numbers, NumPy arrays and functions of those"
     lines = [int(line) for path, line in _NUMBA_PLACE.findall(text) if Path(path).name == own.name]
     if name and (unknown or "only be read" in problem or not lines):
         lines = _lines_naming(function, name[1]) or lines

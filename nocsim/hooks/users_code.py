@@ -4,9 +4,8 @@ import dis
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
-from itertools import pairwise
 from pathlib import Path
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
@@ -72,7 +71,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, type):
         return [_members(each) for each in value.__mro__ if _is_users(_module_of(each))]
     if inspect.isfunction(value) and not _is_installed(value.__code__.co_filename):
-        return _function_parts(value)
+        return function_parts(value)
     if inspect.isfunction(value):
         return [value.__module__, value.__qualname__]
     if isinstance(value, partial):
@@ -96,21 +95,25 @@ def _members(owner: type) -> list[Any]:
     ]
 
 
-def _named(function: Any) -> list[Any]:
-    """The globals that a function names, and what it may take from those that are user modules."""
-    steps = [step for step in _steps(function.__code__) if step.opcode in dis.hasname]
+def named_by(function: Any, follows: Callable[[ModuleType], bool]) -> list[Any]:
+    """What a function names or encloses, and what it may take from the modules to be followed."""
+    steps = [step for step in steps_of(function.__code__) if step.opcode in dis.hasname]
     names = dict.fromkeys(x.argval for x in steps if x.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
     named = [function.__globals__.get(name) for name in names]
-    modules = [each for each in named if isinstance(each, ModuleType) and _is_users(each)]
-    attributes = dict.fromkeys(step.argval for step in steps)
-    return named + [vars(module).get(name) for module in modules for name in attributes]
+    named += [cell.cell_contents for cell in function.__closure__ or ()]
+    attributes, followed = dict.fromkeys(step.argval for step in steps), set()
+    for each in named:  # it grows
+        if isinstance(each, ModuleType) and follows(each) and each not in followed:
+            followed.add(each)
+            named += map(vars(each).get, attributes)
+    return named
 
 
-def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+def steps_of(code: CodeType) -> Iterator[dis.Instruction]:
     yield from dis.get_instructions(code)
     for each in code.co_consts:
         if isinstance(each, CodeType):
-            yield from _steps(each)
+            yield from steps_of(each)
 
 
 def _module_of(code: Any) -> ModuleType | None:
@@ -136,45 +139,6 @@ def _is_installed(file: str) -> bool:
     return in_packages or any(map(path.is_relative_to, _LIBRARIES))
 
 
-def functions_in(function: Any) -> list[Any]:
-    """A function, and the helpers that it reaches by name."""
-    found = [function]
-    for each in found:
-        named = [*_named(each), *(cell.cell_contents for cell in each.__closure__ or ())]
-        for helper in (getattr(x, "py_func", x) for x in named):
-            is_numpys = str(getattr(helper, "__module__", "")).startswith(("numpy", "numba"))
-            if inspect.isfunction(helper) and not is_numpys and helper not in found:
-                found.append(helper)
-    return found
-
-
-def names_used(function: Any) -> set[str]:
-    """Every name and string in the code of a function and of its helpers."""
-    steps = (step for each in functions_in(function) for step in _steps(each.__code__))
-    named = (x.argval for x in steps if x.opcode in (*dis.hasname, *dis.hasconst))
-    return {each for each in named if isinstance(each, str)}
-
-
-def attributes_used(function: Any) -> Iterator[tuple[str, str]]:
-    """Each `variable.attribute` in the code of a function and of its helpers."""
-    for each in functions_in(function):
-        steps = [x for x in _steps(each.__code__) if x.opname not in ("COPY", "EXTENDED_ARG")]
-        for step, following in pairwise(steps):
-            if following.opname in ("LOAD_ATTR", "STORE_ATTR", "LOAD_METHOD"):
-                owner = (
-                    step.argval[-1]
-                    if isinstance(step.argval, tuple) and step.argval
-                    else step.argval
-                )
-                yield owner, following.argval
-
-
-def function_digest(function: Any) -> str:
-    """A hash like `code_digest` that also looks into a function of an installed package."""
-    return code_digest([_function_parts(each) for each in functions_in(function)])
-
-
-def _function_parts(function: Any) -> list[Any]:
-    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+def function_parts(function: Any) -> list[Any]:
     defaults = function.__defaults__, function.__kwdefaults__
-    return [function.__code__, *defaults, *_named(function), *enclosed]
+    return [function.__code__, *defaults, *named_by(function, _is_users)]

@@ -99,6 +99,8 @@ def _grow(
         take_hops(routing, hops, headers)
         raise_failure([routing.state])
         headers["hops"] += 1
+        if plan.routes.function and "in_vc" in plan.routes.function.loaded.names:
+            hops["vcs"] &= -hops["vcs"]  # the next answer holds for one VC only
         hops["vcs"] = _one_class_a_link(plan, headers["created"], hops)
         # Copies whose routes meet again go on as one, from the fork of the first.
         ways = np.column_stack([headers["created"], hops["port"], hops["vcs"]])

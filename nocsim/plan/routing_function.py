@@ -46,8 +46,10 @@ def with_function(
         8 * max(planes, 1) * network.routers * words, "routing.state_words", at_least=True
     )
     input_vcs = planes * ports << vc_bits(network.most_vcs)
+    cell = np.array(network.cell[: network.routers * bool(routes)], np.int32, order="C")
+    cell.flags.writeable = False  # a function is given its rows
     function = layout.FunctionState(
-        cell=np.ascontiguousarray(network.cell[: network.routers * bool(routes)], np.int32),
+        cell=cell,
         ring=ring,
         die=network.die[: network.routers * bool(routes)].astype(np.int32),
         link=link,

@@ -4,7 +4,7 @@ import numba
 import pytest
 
 from nocsim.config.scheduling.rank import words_used
-from nocsim.hooks.users_code import names_used
+from nocsim.hooks.helpers import names_used
 
 
 @numba.njit

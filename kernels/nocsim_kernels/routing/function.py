@@ -63,6 +63,7 @@ class UsersRouter(Router):
     coordinates = array_property(lambda self: (self.site.function.cell[self.id],))
     die = property(lambda self: signed(self.site.function.die[self.id]))
     vcs = property(lambda self: signed(_own_vcs(self.site).count))
+    in_vc = property(lambda self: self.site.call[0].in_vc % self.vcs)  # a wide link has more
     now = property(lambda self: self.site.call[0].now)
     state = array_property(lambda self: (self.site.function.state[_in_all_planes(self.site)],))
 

@@ -21,9 +21,9 @@ def take_hops(r: Routing, hops: Array, headers: Array) -> None:
 
 @function_only()
 def keep_to_safe_offer(r: Routing, hop: Record, options: int) -> None:
-    """Give a hop the function's first escape, on its lowest VC, as a tree cannot adapt."""
+    """Give a hop the function's first escape, as a tree cannot adapt."""
     for place in range(options if len(r.hooks.hook) and r.neighbour[hop.port] >= 0 else 0):
         vcs = r.option[place].vcs & (r.function.escape_vcs or ANY_VC)
         if vcs:
-            hop.port, hop.vcs = r.option[place].port, vcs & -vcs
+            hop.port, hop.vcs = r.option[place].port, vcs
             return

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import from_dtype, types
+from numba.core.cpu import CPUContext
 from numba.extending import intrinsic, overload
 
 from nocsim_kernels.runtime.arrays import (
@@ -106,6 +107,8 @@ def _went_wrong(typing_context: Any, site: Any, number: Any, address: Any) -> An
     entry, linked = types.none(site, types.int64), site.fields["hooks"][0].fields["linked"][0]
 
     def by_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if not isinstance(context, CPUContext):  # a site on a GPU that has no functions
+            return context.get_constant(types.boolean, False)
         kind = context.call_conv.get_function_type(types.none, entry.args)
         callee, values = builder.inttoptr(arguments[2], kind.as_pointer()), arguments[:2]
         status, _ = context.call_conv.call_function(builder, callee, types.none, entry.args, values)

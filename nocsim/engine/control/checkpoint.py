@@ -15,7 +15,8 @@ from nocsim.engine.control.build import build
 from nocsim.engine.control.phases import Phases, Position
 from nocsim.files import PathLike, require_writable
 from nocsim.hooks.compiling import sites
-from nocsim.hooks.users_code import code_digest, function_digest, users_code
+from nocsim.hooks.helpers import function_digest
+from nocsim.hooks.users_code import code_digest, users_code
 from nocsim.results import checksums
 from nocsim.results.hdf5_files import created, is_hdf5, opened, read_column, write_column
 from nocsim.scenario import Scenario

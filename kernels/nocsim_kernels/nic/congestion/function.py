@@ -39,6 +39,8 @@ def _check(call: Record) -> None:
         fail("it sets flow.rate = {}, but that should be 0 or more", flow.rate)
     if not flow.window >= 0:
         fail("it sets flow.window = {}, but that should be 0 or more", flow.window)
+    if flow.line_rate != call.pacer.line_rate / ONE:
+        fail("it sets flow.line_rate, which can only be read; set flow.rate")
     is_pending = call.pacer.timer - 1 < flow.timer <= call.pacer.timer  # and perhaps due now
     if not (flow.timer > call.now or is_pending):
         fail("it sets flow.timer = {}, but that should be a cycle after event.now", flow.timer)
