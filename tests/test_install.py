@@ -54,13 +54,17 @@ def test_an_installed_copy_runs_an_example(source, tmp_path):
     assert second.stderr == ""
 
 
-def test_a_change_to_any_kernel_renames_the_cache(tmp_path):
-    shutil.copytree(ROOT / "kernels" / "nocsim_kernels", tmp_path / "nocsim_kernels")
-    name = "from nocsim_kernels.drivers.cpu import run_tiles; print(run_tiles.__qualname__)"
-    before = python("-c", name, path=tmp_path, cwd=tmp_path).stdout
-    with (tmp_path / "nocsim_kernels" / "sink.py").open("a") as file:
-        file.write("# changed\n")
-    assert python("-c", name, path=tmp_path, cwd=tmp_path).stdout != before
+def test_a_change_to_the_code_of_any_kernel_renames_the_cache(tmp_path):
+    shutil.copytree(
+        ROOT / "kernels", tmp_path, ignore=lambda *_: ["__pycache__"], dirs_exist_ok=True
+    )
+    name = "from nocsim_kernels.runtime.cache import sources_digest; print(sources_digest())"
+    names = []
+    for line in ("", "# a comment\n", "CHANGED = 1\n"):
+        with (tmp_path / "nocsim_kernels" / "nic" / "sink.py").open("a") as file:
+            file.write(line)
+        names.append(python("-c", name, path=tmp_path, cwd=tmp_path).stdout)
+    assert names[0] == names[1] != names[2]
 
 
 @pytest.mark.slow

@@ -8,7 +8,6 @@ from nocsim.engine.backends.scalar import Simulator
 from nocsim.engine.state.arrays import memory_bytes
 from nocsim.plan import plan
 from nocsim.plan.memory import PROGRAM_BYTES
-from tests.support.message_runs import quietly
 
 MESH, LEAVES = ns.Mesh(shape=(40, 40)), ns.LeafSpine(leaves=4, nodes_per_leaf=4)
 DEEP, SHORT = ns.Router(buffer_flits=1024), ns.Uniform(load=0.1, packet_flits=1)
@@ -68,4 +67,4 @@ def test_a_run_that_does_not_fit_is_refused_with_what_takes_the_room(monkeypatch
     scenario = ns.Scenario(traffic=SHORT, **LARGEST_PART["matrix"])
     monkeypatch.setattr("nocsim.base.limits.machine_bytes", lambda: PROGRAM_BYTES + 50_000_000)
     with pytest.raises(ns.InputError, match=r"mostly for its telemetry, needs 0\.4 GB"):
-        quietly(scenario)
+        ns.run(scenario, threads=1)

@@ -120,7 +120,7 @@ def test_another_rank_function_of_the_same_name_is_refused(path, interrupt):
     interrupt(10)
     first, second = (ns.run(by_age(1), checkpoint=path) for _ in range(2))
     assert second.cycles > first.cycles
-    with pytest.raises(ns.InputError, match="rank function or the trace has changed"):
+    with pytest.raises(ns.InputError, match="a function or the trace has changed"):
         ns.run(by_age(-1), checkpoint=path)
 
 

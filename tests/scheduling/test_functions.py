@@ -124,7 +124,11 @@ def test_a_function_named_anywhere_in_a_result_file_is_not_loaded(folder, place)
         (HEAD + "    x = 1\n    return packet.size + x\n", 3, "a packet has no size; it has"),
         (HEAD + "    packet.lenght = 1\n    return 0\n", 2, "lenght"),
         (HEAD + "    return nwo\n", 2, "nwo"),
-        (HEAD + "    return help_me(now)\ndef help_me(x):\n    return x\n", 2, "numba.njit"),
+        (
+            HEAD + "    return help_me(now)\ndef help_me(x):\n    return 1 // (x - x)\n",
+            4,
+            "ZeroDivisionError",
+        ),
         (HEAD + "    return now / 2\n", 1, "should return an integer"),
         (HEAD + "    x = now - 40\n    return 9 // max(-x, 0)\n", 3, "ZeroDivisionError"),
         (HEAD + "    return state[packet.source]\n", 2, "IndexError"),

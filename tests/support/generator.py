@@ -5,6 +5,7 @@ import numpy as np
 from nocsim_kernels.core.random import BIT_ERROR, ROUTE, WAYPOINT, draw
 from nocsim_kernels.nic.source import MADE, advance, choose_destination, packet_length
 from nocsim_kernels.runtime.jit import entry_point
+from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.network import NEVER
 from tests.support.reference_router import Packet
 
@@ -37,9 +38,9 @@ def _replay(s, cursors, stop, rows):
 def packet_table(sim, cycles):
     """[packets, the fields of a Packet]: all that the next `cycles` will create, by source."""
     state, stop = sim.state, sim.now + cycles
-    count = _replay(state, state.cursor.copy(), stop, np.zeros((0, 5), np.int64))
+    count = _replay(View(state), state.cursor.copy(), stop, np.zeros((0, 5), np.int64))
     rows = np.zeros((count, 5), np.int64)
-    _replay(state, state.cursor.copy(), stop, rows)
+    _replay(View(state), state.cursor.copy(), stop, rows)
     return rows
 
 
@@ -76,6 +77,6 @@ def start_late(sim, cycle):
     for field in ("cycle", "burst_end"):
         cursor[field][cursor[field] != NEVER] += cycle
     # The cursors now stand just before `cycle`, where only cycle -1 is known to hold no packet.
-    _replay(sim.state, cursor, cycle, np.zeros((0, 5), np.int64))
+    _replay(View(sim.state), cursor, cycle, np.zeros((0, 5), np.int64))
     sim.change(window_start=sim.state.window_start + cycle)
     sim.now = cycle
