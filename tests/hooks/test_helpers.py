@@ -103,11 +103,14 @@ def test_a_file_imports_those_beside_it_and_an_edit_to_one_is_noticed(tmp_path):
     assert list(seen.values()) == [True, False]
 
 
-def test_a_multicast_under_xy_is_the_built_in_one():
+def test_a_multicast_takes_every_offered_vc_unless_the_function_could_tell():
+    def reading(packet, router, offer):
+        xy(packet, router, offer, 4 + 0 * router.in_vc)
+
     traffic = [ns.Multicast(source=x, destinations=[3, 9, 14], rounds=20) for x in (0, 1, 5)]
     scenario = BUSY.replace(traffic=[*traffic, ns.Uniform(load=0.5)], router=ns.Router(vcs=2))
-    own, built_in = quietly(scenario.replace(routing=xy)), quietly(scenario)
-    assert own.completion_cycles == pytest.approx(built_in.completion_cycles, rel=0.05)
+    free, held = (quietly(scenario.replace(routing=each)) for each in (xy, reading))
+    assert free.completion_cycles < 0.9 * held.completion_cycles
 
 
 def test_the_vc_of_arrival_can_be_offered_on_a_wide_link():
