@@ -112,6 +112,11 @@ def _overridden_by_links(plan: Plan) -> list[str]:
     return _changed(plan, "router", "buffer_flits") * overridden
 
 
+def _cut_through_without_credits(plan: Plan) -> list[str]:
+    cuts_through = plan.scenario.router.switching == "cut_through"
+    return ["router.switching"] * (cuts_through and all(x.out.pfc for x in plan.ports.wired))
+
+
 def _run_lengths(plan: Plan) -> list[str]:
     keys = _changed(plan, "run", "warmup_cycles", "measure_cycles", "precision")
     return [", ".join(keys)] if keys and plan.scenario.is_finite else []
@@ -195,6 +200,7 @@ NAMED = (
     ),
     Rule(_overridden_by_dies, "{}: no effect, as the topology gives every router its own"),
     Rule(_overridden_by_links, "{}: no effect, as every link has its own buffer_flits, or pfc"),
+    Rule(_cut_through_without_credits, "{}: no effect, as a link with pfc has no credits to await"),
     Rule(
         _run_lengths,
         "{}: no effect, as this run lasts as long as its traffic, and is measured whole",

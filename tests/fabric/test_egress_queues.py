@@ -241,3 +241,49 @@ def test_a_random_combination_drains_and_has_one_digest(scenario):
         "NUMBA_BOUNDSCHECK"
     ):  # a thread that raised would leave the other waiting
         assert quietly(scenario, threads=2).digest == result.digest
+
+
+def test_short_packets_do_not_take_all_the_credits_that_a_long_one_waits_for():
+    scheduler = ns.Pifo(rank="fifo", tenants=[ns.Tenant(name="a", weight=3), ns.Tenant(name="b")])
+    flows = [
+        ns.Flow(source=source, destination=2, load=1, packet_flits=flits, tenant=tenant)
+        for source, (flits, tenant) in enumerate([(8, "a"), (1, "b"), (1, "b")])
+    ]
+    router = ns.Router(queueing="shared", buffer_flits=64)
+    long, short, _ = rates(
+        run(ns.Mesh(shape=(3, 1)), flows, router, scheduler=scheduler, run=SATURATED)
+    )
+    assert long / short == pytest.approx(3, rel=0.05)
+
+
+@pytest.mark.parametrize("queueing", ["input", "output"])
+def test_a_deadlock_of_multicasts_is_found_under_a_scheduler(queueing):
+    traffic = [
+        ns.Multicast(source=x, destinations=[(x + 2) % 8, (x + 3) % 8], rounds=300)
+        for x in range(8)
+    ]
+    router, fifo = ns.Router(queueing=queueing, vcs=1), ns.Pifo(rank="fifo")
+    result = run(ns.Torus(shape=(8,)), traffic, router, routing=ns.ShortestPath(), scheduler=fifo)
+    assert result.status == "deadlocked"
+    assert len(result.deadlock) == 8
+
+
+@pytest.mark.parametrize("queueing", ["input", "output", "shared"])
+def test_a_multicast_is_stored_and_forwarded_like_a_unicast(queueing):
+    router = ns.Router(queueing=queueing, buffer_flits=32, switching="store_and_forward")
+    one, two = (
+        run(
+            ns.Mesh(shape=(8, 1)),
+            ns.Multicast(source=0, destinations=x, bytes=256, packet_flits=16),
+            router,
+            flit_bytes=16,
+        )
+        for x in ([7], [6, 7])
+    )
+    assert two.completion_cycles == one.completion_cycles > 8 * 16
+
+
+def test_cut_through_has_no_credits_to_wait_for_under_pfc():
+    router = ns.Router(switching="cut_through")
+    scenario = ns.Scenario(topology=star(3, paused()), router=router, traffic=ns.Uniform(load=0.1))
+    assert any("router.switching: no effect" in each for each in ns.check(scenario).warnings)

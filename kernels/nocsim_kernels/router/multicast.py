@@ -23,6 +23,7 @@ from nocsim_kernels.core.terminals import own_port
 from nocsim_kernels.link.accounts import free_flit
 from nocsim_kernels.link.gate import input_is_open, occupy_input, output_is_open
 from nocsim_kernels.link.transmit import send_flit
+from nocsim_kernels.router.allocators.cut_through import awaits_tail, credits_to_begin
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros
 from nocsim_kernels.runtime.jit import at, kernel, multicast_only, output_queues_only, signed
@@ -151,8 +152,10 @@ def send_copy(s: State, vc: int, copy: Record, branch: Record, now: int) -> None
         copy.vc = take_vc(s, vc, branch)
     if copy.vc == NONE or not has_flit(s.vc[at(vc)], signed(copy.flits_left)):
         return
-    if s.vc[at(copy.vc)].credits and output_is_open(s, copy.vc, now):
-        if copy.flits_left == s.header[at(front_slot(s, vc))].flits:
+    is_head = copy.flits_left == s.header[at(front_slot(s, vc))].flits
+    credits = credits_to_begin(s, signed(copy.flits_left)) if is_head else 1
+    if s.vc[at(copy.vc)].credits >= credits and output_is_open(s, copy.vc, now):
+        if is_head:
             copy_header(s, vc, signed(copy.vc), branch, now)
         send_flit(s, copy.vc, now)
         copy.flits_left -= 1
@@ -200,7 +203,11 @@ def replicate(s: State, tile: Record, now: int) -> int:
         vc = s.messages.copying[at(end)] = s.arrivals[at(exposed)] = s.messages.copying[at(entry)]
         holder = s.vc[at(vc)]
         if holder.flits and ticks(s, vc, now):
-            if holder.wait:
+            if awaits_tail(s, holder):  # meanwhile it is routed, but not yet granted
+                holder.wait = max(
+                    signed(holder.wait) - 1, signed(kind_of(s, port_of(s, vc)).granted_wait)
+                )
+            elif holder.wait:
                 holder.wait -= 1
             else:
                 exposed += copy_packet(s, vc, now)

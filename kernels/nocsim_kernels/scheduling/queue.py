@@ -125,7 +125,7 @@ def open_vcs(s: State, slot: Record) -> int:
 
 @kernel
 def offer_of_list(s: State, front: int, free_vcs: int, now: int) -> int:
-    """The packet of a list that could send a flit now, or NONE."""
+    """The packet of a list that could send a flit now, given a head's credits; or NONE."""
     slots, number = s.egress.slot, front
     slot = slots[at(front)]
     if slot.vc != NONE:
@@ -136,22 +136,37 @@ def offer_of_list(s: State, front: int, free_vcs: int, now: int) -> int:
         if slot.next == front or not may_be_passed(s, slot, now):
             return NONE
         number, slot = signed(slot.next), slots[at(slot.next)]
-    return number if open_vcs(s, slot) else NONE
+    return number
 
 
 @kernel
-def pick(s: State, port: int, may_begin: bool, now: int) -> int:
-    """The slot that sends the link's next flit, or NONE."""
-    slots, chosen = s.egress.slot, signed(NONE)
-    if not output_is_open(s, port << s.vc_bits, now):
-        return chosen
-    front, free_vcs = signed(s.egress.queue[at(port)].first), signed(s.port[at(port)].free_vcs)
+def best_offer(s: State, port: int, free_vcs: int, now: int) -> int:
+    slots, chosen, front = s.egress.slot, signed(NONE), signed(s.egress.queue[at(port)].first)
     while front != NONE:
-        offer = offer_of_list(s, front, free_vcs * may_begin, now)
+        offer = offer_of_list(s, front, free_vcs, now)
         if offer != NONE and (chosen == NONE or goes_first(s, slots[at(offer)], slots[at(chosen)])):
             chosen = offer
         front = signed(slots[at(front)].next_list)
     return chosen
+
+
+@kernel
+def pick(s: State, port: int, may_begin: bool, now: int) -> int:
+    """The slot that sends the link's next flit, or NONE.
+
+    A head that lacks credits keeps worse heads off its VCs, or shorter ones would take them all.
+    """
+    free_vcs = signed(s.port[at(port)].free_vcs) * may_begin
+    if not output_is_open(s, port << s.vc_bits, now):
+        return signed(NONE)
+    while True:
+        chosen = best_offer(s, port, free_vcs, now)
+        if chosen == NONE:
+            return chosen
+        slot = s.egress.slot[at(chosen)]
+        if slot.vc != NONE or open_vcs(s, slot) & free_vcs:
+            return chosen
+        free_vcs &= ~signed(slot.permitted)
 
 
 @kernel

@@ -124,10 +124,8 @@ class Phases:
             position, now = self.position, self.simulator.now
             if (moved := int(self.simulator.state.port["flits_sent"].sum())) > position.flits_moved:
                 position.flits_moved, position.moved_at = moved, now
-            frozen = (
-                now - position.moved_at > 10 * self.plan.fill_cycles
-                and not self.plan.scheduling.schedulers
-            )
+            is_shaped = (schedule := self.simulator.state.schedule) and schedule.shapers
+            frozen = now - position.moved_at > 10 * self.plan.fill_cycles and not is_shaped
             self._deadlock = find_deadlock(self.simulator.state, self.plan, frozen)
         if self._deadlock:
             raise Deadlocked

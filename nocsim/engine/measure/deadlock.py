@@ -150,7 +150,7 @@ def _in_input_vcs(state: State) -> list[Waits]:
 def _needs_of_slots(state: State, slots: Array) -> tuple[Integers, Integers, Integers]:
     """The slots' rows, the output VCs that they have or could take, and the credits they need.
 
-    The first packet of a list holds up the rest, and another list's may be shorter.
+    The first packet of a list holds up the rest. The shortest of those is taken to go first.
     """
     begun, within = slots["vc"] >= 0, slots["vc"] & (1 << state.vc_bits) - 1
     vcs = np.where(begun, np.int64(1) << within, slots["permitted"])

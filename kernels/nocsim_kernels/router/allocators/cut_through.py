@@ -2,15 +2,25 @@
 
 from nocsim_kernels.core.buffer import with_credits
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import options_only
+from nocsim_kernels.runtime.jit import options_only, signed
 from nocsim_kernels.state.network import State
 from nocsim_kernels.state.options import STORE_AND_FORWARD, WORMHOLE
+
+
+@options_only(otherwise=False)
+def awaits_tail(s: State, head: Record) -> bool:
+    return bool(s.options.switching == STORE_AND_FORWARD and head.flits < head.flits_left)
+
+
+@options_only(otherwise=1)
+def credits_to_begin(s: State, flits: int) -> int:
+    return 1 if s.options.switching == WORMHOLE else signed(flits)
 
 
 @options_only(otherwise=-1)
 def roomy_vcs(s: State, head: Record) -> int:
     if s.options.switching == WORMHOLE:
         return -1
-    if s.options.switching == STORE_AND_FORWARD and head.flits < head.flits_left:
+    if awaits_tail(s, head):
         return 0
     return with_credits(s, head.target >> s.vc_bits, -1, head.flits_left)

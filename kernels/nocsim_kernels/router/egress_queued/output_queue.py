@@ -10,11 +10,11 @@ from nocsim_kernels.core.clock import ticks
 from nocsim_kernels.link.accounts import free_flit
 from nocsim_kernels.link.gate import input_is_open, occupy_input
 from nocsim_kernels.router.allocators.arbiter import distance, enter, input_arbiter, wins
+from nocsim_kernels.router.allocators.cut_through import awaits_tail
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import (
     at,
     kernel,
-    options_only,
     output_queues_only,
     signed,
 )
@@ -22,17 +22,11 @@ from nocsim_kernels.scheduling.queue import enqueue, free_slot, slot_for_head
 from nocsim_kernels.scheduling.slack import waited_at_next_hop
 from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import STORING, State
-from nocsim_kernels.state.options import STORE_AND_FORWARD
 
 
 @kernel
 def lowest_vc(head: Record) -> int:
     return signed(head.permitted) & -signed(head.permitted)
-
-
-@options_only(otherwise=False)
-def awaits_tail(s: State, head: Record) -> bool:
-    return bool(s.options.switching == STORE_AND_FORWARD and head.flits < head.flits_left)
 
 
 @output_queues_only(otherwise=False)
