@@ -67,7 +67,7 @@ def peak_of(scenario: ns.Scenario) -> float:
 
 
 def main() -> int:
-    """The kernels must be in the cache, as `python -m tests.support.variants` leaves them."""
+    """The kernels must be in the cache, as an earlier run of this leaves them."""
     scenarios = {name: ns.example(name) for name in example_files()} | large_scenarios()
     print(f"{'scenario':20}{'estimate MB':>12}{'peak MB':>9}{'error':>7}")
     worst = 0.0
