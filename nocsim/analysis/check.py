@@ -7,7 +7,7 @@ from nocsim.analysis.advice import deadlock_warning, general_warnings
 from nocsim.analysis.channel_graph import ChannelGraph, channel_graph, dependency_cycle, route_steps
 from nocsim.analysis.inventory import Inventory, inventory, inventory_rows
 from nocsim.analysis.throughput import throughput_bound
-from nocsim.analysis.zero_load import zero_load
+from nocsim.analysis.zero_load import ZeroLoad, zero_load
 from nocsim.base.views import view
 from nocsim.plan import Plan
 from nocsim.scenario import Scenario
@@ -82,18 +82,14 @@ def check_rows(found: Check) -> list[tuple[str, str]]:
 
 def analyse(scenario: Scenario, planned: Plan, memory_bytes: int) -> Check:
     """Analyse a plan without running it. `scenario` is the one that the user gave."""
+    alone, found, bound, bottleneck = follow_routes(planned)
     whole, planned = planned, planned.one_plane
-    routes, alone = planned.routes, zero_load(planned)
-    too_large = routes.safe and route_steps(planned) > MOST_ROUTE_STEPS
-    found = None if too_large or planned.is_bufferless else channel_graph(planned)
     cycle = dependency_cycle(planned, found) if found else ()
-    exact = found if found and found.exact and _keeps_to_its_routes(planned) else None
-    bound, bottleneck = throughput_bound(whole, (exact or alone).load, exact is not None)
     warnings = general_warnings(whole) + deadlock_warning(planned, cycle)
     if planned.load > bound and not (scenario.pauses_requests or all(scenario.finite_classes)):
         warnings += (f"the load of {planned.load:.4g} is over the bound, so a run will saturate",)
     return Check(
-        routing=routes.name,
+        routing=planned.routes.name,
         routing_vcs=planned.routing_vcs,
         deadlock_free=not (cycle or (found and found.doubt)),
         proof=_proof(planned, cycle, found),
@@ -106,6 +102,16 @@ def analyse(scenario: Scenario, planned: Plan, memory_bytes: int) -> Check:
         warnings=warnings,
         inventory=inventory(scenario),
     )
+
+
+def follow_routes(whole: Plan) -> tuple[ZeroLoad, ChannelGraph | None, float, str]:
+    """The zero-load figures, any channel graph, and the throughput bound with its bottleneck."""
+    planned = whole.one_plane
+    alone = zero_load(planned)
+    too_large = planned.routes.safe and route_steps(planned) > MOST_ROUTE_STEPS
+    found = None if too_large or planned.is_bufferless else channel_graph(planned)
+    exact = found if found and found.exact and _keeps_to_its_routes(planned) else None
+    return alone, found, *throughput_bound(whole, (exact or alone).load, exact is not None)
 
 
 def _keeps_to_its_routes(planned: Plan) -> bool:

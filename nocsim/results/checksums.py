@@ -9,12 +9,13 @@ go by name, so that a user may add to it or repack it.
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from io import FileIO
 from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5a, h5g, h5o
 
 from nocsim.base.errors import InputError
 from nocsim.files import PathLike, write_all
@@ -41,15 +42,16 @@ def verify_seal(path: PathLike) -> bool:
     return True
 
 
-def add_checksums(file: h5py.File) -> None:
-    file.attrs[ATTRIBUTE] = json.dumps(dict(_checksums(file, "/")))
+def add_checksums(file: h5py.File, known: Mapping[str, int]) -> None:
+    """Datasets whose checksums are `known`, by path, are not read back."""
+    file.attrs[ATTRIBUTE] = json.dumps({**known, **dict(_checksums(file["/"].id, "/", known))})
 
 
 def verify_checksums(file: h5py.File) -> None:
     """Refuse a file whose checksums do not match. A file of release 0.1.0 has none."""
     for name, expected in json.loads(file.attrs.get(ATTRIBUTE, "{}")).items():
         path, _, key = name.partition("@")
-        if _checksum(file[path].attrs[key] if key else file[path]) != expected:
+        if checksum_of(file[path].attrs[key] if key else file[path]) != expected:
             raise _damaged(name)
 
 
@@ -66,18 +68,24 @@ def _seal(file: FileIO, size: int) -> bytes:
     return SEAL_MARK + checksum.to_bytes(4, "little")
 
 
-def _checksums(group: h5py.Group, path: str) -> Iterator[tuple[str, int]]:
+def _checksums(
+    group: h5g.GroupID, path: str, known: Mapping[str, int]
+) -> Iterator[tuple[str, int]]:
     """The checksum of each dataset by its path, and of each attribute of a group as PATH@KEY."""
-    for key, value in group.attrs.items():
-        yield f"{path}@{key}", _checksum(value)
-    for name, member in group.items():
-        if isinstance(member, h5py.Group):
-            yield from _checksums(member, f"{path}{name}/")
+    for key, value in h5py.Group(group).attrs.items() if h5a.get_num_attrs(group) else ():
+        yield f"{path}@{key}", checksum_of(value)
+    names: list[bytes] = []
+    group.links.iterate(names.append)
+    for name in names:
+        if (place := path + name.decode()) in known:
+            continue
+        if isinstance(member := h5o.open(group, name), h5g.GroupID):
+            yield from _checksums(member, f"{place}/", known)
         else:
-            yield path + name, _checksum(member)
+            yield place, checksum_of(h5py.Dataset(member))
 
 
-def _checksum(stored: Any) -> int:
+def checksum_of(stored: Any) -> int:
     """The CRC-32 of its type, shape and values, which are read piece by piece."""
     if isinstance(stored, str):
         return zlib.crc32(stored.encode(errors="surrogateescape"))

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from nocsim.files import PathLike
-from nocsim.results.hdf5_files import created, created_partial, write_column
+from nocsim.results.hdf5_files import NewFile, created, created_partial, write_column
 from nocsim.results.measurements import Measurements
 from nocsim.results.tables import columns_of
 from nocsim.scenario import Scenario
@@ -36,17 +36,18 @@ def save_result(path: PathLike, result: Measurements, figures: dict[str, Any]) -
     with (
         created_partial(path, "result", superseded) if partial else created(path, "result") as file
     ):
-        write_result(file, result, figures)
+        write_result(file, "", result, figures)
 
 
-def write_result(group: h5py.Group, result: Measurements, figures: dict[str, Any]) -> None:
-    """Write a result's scenario and counts, with its `to_dict()` as the summary."""
+def write_result(file: NewFile, path: str, result: Measurements, figures: dict[str, Any]) -> None:
+    """Write a result's scenario and counts under a path, with its `to_dict()` as the summary."""
+    group = file.create_group(path) if path else file
     summary = figures | {"saturated": result.saturated, "senders": result.senders}
     summary["sources"] = result.sources
     write_scenario(group, result.scenario)
     group.attrs["summary"] = json.dumps(summary, allow_nan=False)
-    for name, values, attributes in columns_of(result.tables):
-        write_column(group, name, values).attrs.update(attributes)
+    for name, table in vars(result.tables).items():
+        file.write_table(f"{path}/{name}", table)
     for name, values, attributes in columns_of(result.telemetry):
         write_column(group, f"telemetry/{name}", values, streamed=True).attrs.update(attributes)
     names = group.create_dataset("classes/name", data=list(result.scenario.class_names))
@@ -57,7 +58,7 @@ def write_scenario(group: h5py.Group, scenario: Scenario) -> None:
     """Graphs of messages go beside it, once for the whole file."""
     graphs: dict[str, MessageGraph] = {}
     group.attrs["scenario"] = scenario.as_json(graphs)
-    for digest in graphs.keys() - set(group.file.get("graphs", ())):
+    for digest in (each for each in graphs if f"graphs/{each}" not in group.file):
         for name, values in graph_columns(graphs[digest]).items():
             values = np.char.encode(values) if values.dtype.kind == "U" else values
             column = write_column(group.file, f"graphs/{digest}/{name}", values)

@@ -1,5 +1,6 @@
 """Creating and opening nocsim's HDF5 files, whatever they hold."""
 
+import hashlib
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
+from h5py import h5a, h5d, h5p, h5s, h5t
 
 from nocsim.base.errors import InputError, warn
 from nocsim.base.version import __version__
@@ -15,8 +18,14 @@ from nocsim.files import PathLike, note_input, require_writable, whole_file, wri
 from nocsim.files.hdf5 import reading
 from nocsim.files.spool import MAP_FROM_BYTES, in_pieces, mapped
 from nocsim.files.text import located, plain_failures
-from nocsim.results.checksums import add_checksums, add_seal, verify_checksums, verify_seal
-from nocsim.results.tables import Column
+from nocsim.results.checksums import (
+    add_checksums,
+    add_seal,
+    checksum_of,
+    verify_checksums,
+    verify_seal,
+)
+from nocsim.results.tables import Column, columns_in
 
 FORMAT_VERSION = 1
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -25,6 +34,11 @@ LAYOUT = ("v108", "v108")
 """HDF5 1.8's has checksums on its headers. A later one stays barred after a writer's crash."""
 IsSuperseded = Callable[[h5py.File], bool]
 """Whether a stored file holds only an earlier stage of the work that is being saved."""
+
+_TEXT, _SCALAR = h5py.string_dtype(), h5s.create(h5s.SCALAR)
+_STORED_TEXT, _PYTHON_TEXT = h5t.py_create(_TEXT, logical=True), h5t.py_create(_TEXT)
+_UNDATED = h5p.create(h5p.DATASET_CREATE)
+_UNDATED.set_obj_track_times(False)
 
 
 def is_hdf5(path: PathLike) -> bool:
@@ -79,18 +93,57 @@ class _DeferredErrors(io.RawIOBase):
         return size or 0
 
 
+class NewFile(h5py.File):  # type: ignore[misc]
+    """A file that is being written. A sweep has 80 small columns for each point, on which h5py's
+    usual calls would spend more time than a short run takes."""
+
+    def __init__(self, draft: _DeferredErrors) -> None:
+        super().__init__(draft, "w", libver=LAYOUT)
+        self.checksums: dict[str, int] = {}
+        """Those of the columns, by path."""
+        self._first_copies: dict[tuple[Any, ...], bytes] = {}
+
+    def write_table(self, path: str, table: Any) -> None:
+        """Write a table as a group. A column that the file has already becomes a link to that."""
+        group = self.create_group(path)
+        for name, values, attributes in columns_in(table):
+            self.checksums[place := f"{path}/{name}"] = checksum_of(values)
+            content = hashlib.sha256(np.ascontiguousarray(values).data).digest()
+            key = type(table), name, values.dtype, values.shape, content
+            if first := self._first_copies.get(key):
+                group.id.links.create_hard(name.encode(), self.id, first)
+            else:
+                _describe(_create(group, name, values), attributes)
+                self._first_copies[key] = place.encode()
+
+
+def _create(group: h5py.Group, name: str, values: Column) -> h5d.DatasetID:
+    if values.size >= COMPRESS_FROM:
+        return write_column(group, name, values).id
+    kind, space = h5t.py_create(values.dtype, logical=True), h5s.create_simple(values.shape)
+    dataset = h5d.create(group.id, name.encode(), kind, space, _UNDATED)
+    dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values))
+    return dataset
+
+
+def _describe(dataset: h5d.DatasetID, attributes: dict[str, str]) -> None:
+    for key, text in attributes.items():
+        attribute = h5a.create(dataset, key.encode(), _STORED_TEXT, _SCALAR)
+        attribute.write(np.array(text, _TEXT), _PYTHON_TEXT)
+
+
 @contextmanager
-def created(path: PathLike, content: str, like: PathLike | None = None) -> Iterator[h5py.File]:
+def created(path: PathLike, content: str, like: PathLike | None = None) -> Iterator[NewFile]:
     """A file that appears whole or not at all. `content` says what it is, such as "result"."""
     with whole_file(path, content, like) as draft:
         deferred = _DeferredErrors(draft)
-        with h5py.File(deferred, "w", libver=LAYOUT) as file:
+        with NewFile(deferred) as file:
             file.attrs.update(format_version=FORMAT_VERSION, nocsim_version=__version__)
             file.attrs["content"] = content
             yield file
             file.flush()
             if not deferred.failure:
-                add_checksums(file)
+                add_checksums(file, file.checksums)
         if deferred.failure:
             raise deferred.failure
         add_seal(draft)
@@ -150,7 +203,7 @@ def read_column(dataset: h5py.Dataset) -> Column:
 
 
 @contextmanager
-def created_partial(path: PathLike, content: str, superseded: IsSuperseded) -> Iterator[h5py.File]:
+def created_partial(path: PathLike, content: str, superseded: IsSuperseded) -> Iterator[NewFile]:
     """Create a file as `created` does, but under another name if the path holds anything else."""
     require_writable(path, content)
     names = chain([Path(path)], partial_names(path))

@@ -1,6 +1,7 @@
 """Reading a result from an HDF5 group."""
 
 import json
+from collections.abc import Callable, Container
 from dataclasses import fields
 from typing import Any, get_args, get_type_hints
 
@@ -13,7 +14,7 @@ from nocsim.hooks.reference import NOT_LOADED, functions_renamed
 from nocsim.results.hdf5_files import opened, read_column
 from nocsim.results.observations import Observations
 from nocsim.results.result import Result
-from nocsim.results.tables import Tables
+from nocsim.results.tables import Column, Tables
 from nocsim.scenario import Scenario
 from nocsim.workload import Messages, Traffic
 
@@ -26,16 +27,25 @@ def load_result(path: PathLike) -> Result:
         return read_result(file)
 
 
-def read_result(group: h5py.Group) -> Result:
-    def table(kind: Any, path: str) -> Any:
-        return kind(**{each.name: read_column(group[path][each.name]) for each in fields(kind)})
+def gather_tables(
+    column_at: Callable[[str], Column], paths: Container[str]
+) -> tuple[Tables, Observations]:
+    """A result's tables from their columns. `paths` tells which tables of telemetry there are."""
 
-    tables = Tables(**{name: table(kind, name) for name, kind in get_type_hints(Tables).items()})
+    def table(kind: Any, path: str) -> Any:
+        return kind(**{each.name: column_at(f"{path}/{each.name}") for each in fields(kind)})
+
+    tables = {each.name: table(each.type, each.name) for each in fields(Tables)}
     telemetry = {
-        name: table(get_args(kind)[0], f"telemetry/{name}")
-        for name, kind in get_type_hints(Observations).items()
-        if f"telemetry/{name}" in group
+        each.name: table(get_args(each.type)[0], path)
+        for each in fields(Observations)
+        if (path := f"telemetry/{each.name}") in paths
     }
+    return Tables(**tables), Observations(**telemetry)
+
+
+def read_result(group: h5py.Group) -> Result:
+    tables, telemetry = gather_tables(lambda path: read_column(group[path]), group)
     summary = dict(json.loads(group.attrs["summary"]))
     stored = get_type_hints(Result).keys() - {"scenario", "tables", "telemetry"}
     if (
@@ -47,7 +57,7 @@ def read_result(group: h5py.Group) -> Result:
         k: tuple(v) if isinstance(v, list) else v for k, v in summary.items() if k in stored
     }
     scenario = read_stored_scenario(group)
-    return Result(scenario=scenario, tables=tables, telemetry=Observations(**telemetry), **values)
+    return Result(scenario=scenario, tables=tables, telemetry=telemetry, **values)
 
 
 def read_stored_scenario(group: h5py.Group) -> Scenario:

@@ -3,10 +3,13 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Annotated, Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nocsim.files.spool import in_pieces
 
 Column = NDArray[Any]
 """Each is annotated with its unit and its meaning."""
@@ -170,13 +173,23 @@ def between(series: SeriesTable, totals: Column, start: int, stop: int) -> Colum
     return np.asarray(totals[last] - totals[first])
 
 
+def columns_in(table: Any) -> Iterator[tuple[str, Column, dict[str, str]]]:
+    """Each column of a table: its name, its values, and its attributes in a file."""
+    for name, attributes in _attributes(type(table)).items():
+        yield name, getattr(table, name), attributes
+
+
 def columns_of(tables: Any) -> Iterator[tuple[str, Column, dict[str, str]]]:
-    """Each column in a dataclass of tables: its path in a file, its values, and its attributes."""
+    """The same for a dataclass of tables, with each column's path in a file."""
     for group, table in vars(tables).items():
-        for each in fields(table) if table else ():
-            _, unit, description = get_args(each.type)
-            attributes = {"unit": unit, "description": description}
-            yield f"{group}/{each.name}", getattr(table, each.name), attributes
+        for name, values, attributes in columns_in(table) if table else ():
+            yield f"{group}/{name}", values, attributes
+
+
+@cache
+def _attributes(kind: Any) -> dict[str, dict[str, str]]:
+    keys = "unit", "description"
+    return {x.name: dict(zip(keys, get_args(x.type)[1:], strict=True)) for x in fields(kind)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,6 +212,6 @@ class Tables:
         for path, values, _ in columns_of(self):
             if values.dtype.kind in "iub":
                 digest.update(path.encode())
-                for piece in np.array_split(np.atleast_1d(values), 1 + values.size // 2**20):
+                for piece in in_pieces(np.atleast_1d(values)):
                     digest.update(np.ascontiguousarray(piece, "<i8").data)
         return digest.hexdigest()[:32]

@@ -16,6 +16,7 @@ from tests.support.sampling import sampled
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
 PATH = Path("file.h5")
 FORMAT_1 = Path(__file__).parents[1] / "release" / "format_1"
+GZIP_HEADING = 10
 GRAPH = ns.MessageGraph([0, 1], [1, 2], flits=4)
 
 
@@ -94,9 +95,11 @@ def test_a_damaged_point_is_not_taken_up(small, result):
     (journal := Journal(PATH)).keep(small, result)
     assert journal.find(small).digest == result.digest
     (point,) = journal.folder.iterdir()
-    for copy in damaged_copies(point.read_bytes(), 50):
-        point.write_bytes(copy)
-        assert journal.find(small) is None
+    whole = point.read_bytes()
+    for place in range(GZIP_HEADING, len(whole) - GZIP_HEADING, len(whole) // 50):
+        for copy in (whole[:place], whole[:place] + b"damaged!" + whole[place + 8 :]):
+            point.write_bytes(copy)
+            assert journal.find(small) is None
 
 
 def test_damage_to_the_seal_alone_harms_nothing():

@@ -53,7 +53,7 @@ def test_a_killed_worker_changes_nothing(client, small, tmp_path):
     def kill_a_busy_worker():
         while not killed and not (tmp_path / "sweep.h5").exists():
             busy = [address for address, keys in client.processing().items() if keys]
-            if busy and any(tmp_path.glob("*.points/*.h5")):
+            if busy and any(tmp_path.glob("*.points/point-*")):
                 os.kill(pids[busy[0]], signal.SIGKILL)
                 killed.append(busy[0])
             time.sleep(0.01)

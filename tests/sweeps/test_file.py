@@ -10,6 +10,7 @@ import pytest
 import nocsim as ns
 from nocsim.experiments.sweeps.fingerprint import fingerprint
 from nocsim.experiments.sweeps.journal import Journal
+from nocsim.results.tables import columns_of
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,18 @@ def test_h5py_alone_reads_it_and_every_dataset_has_a_unit(grid, stored):
         assert json.loads(file["results/9"].attrs["summary"])["load"] == 0.1
 
 
+def test_points_share_only_the_columns_that_are_equal(grid, stored, tmp_path):
+    with h5py.File(path := shutil.copy(stored, tmp_path), "r+") as file:  # which takes its seal
+        assert file["results/9/links/source"] == file["results/10/links/source"]
+        for row in (9, 10, 12):
+            for name, values, attributes in columns_of(grid.points[row].result.tables):
+                dataset = file[f"results/{row}/{name}"]
+                np.testing.assert_array_equal(dataset[()], values, strict=True)
+                assert dict(dataset.attrs) == attributes
+        file.attrs["mine"] = "a note"
+    assert ns.load(path).digest == grid.digest
+
+
 def test_a_changed_file_is_refused(stored, tmp_path):
     with h5py.File(path := shutil.copy(stored, tmp_path), "r+") as file:
         file["points/load"][9] = 0.2
@@ -51,7 +64,7 @@ def test_only_whole_points_of_the_same_scenario_are_taken_up(small, tmp_path):
     other = small.with_load(0.3).with_settings({"router.vcs": 2})
     journal.keep(damaged, ns.run(damaged))
     (file,) = journal.folder.iterdir()
-    file.write_bytes(file.read_bytes()[:5000])
+    file.write_bytes(file.read_bytes()[:500])
     kept = {each: ns.run(each) for each in (same, other)}
     for each, result in kept.items():
         journal.keep(each, result)
@@ -60,8 +73,20 @@ def test_only_whole_points_of_the_same_scenario_are_taken_up(small, tmp_path):
     assert found.points[0].result.simulation_seconds == kept[same].simulation_seconds
     for point in found.points:
         assert point.result.digest == ns.run(small.with_load(point.load)).digest
-    (left,) = journal.folder.iterdir()
-    assert ns.load(left).digest == kept[other].digest
+    assert len(list(journal.folder.iterdir())) == 1
+    assert journal.find(other).digest == kept[other].digest
+
+
+def test_a_kept_point_comes_back_whole(small, tmp_path):
+    watched = small.with_settings({"telemetry": {"packets": True, "stalls": True}})
+    (journal := Journal(tmp_path / "sweep.h5")).keep(watched, result := ns.run(watched))
+    found = journal.find(watched)
+    assert (found.to_dict(), found.window) == (result.to_dict(), result.window)
+    for part in ("tables", "telemetry"):
+        columns = (columns_of(getattr(each, part)) for each in (found, result))
+        for (path, values, _), (own_path, own, _) in zip(*columns, strict=True):
+            assert path == own_path
+            np.testing.assert_array_equal(values, own, strict=True)
 
 
 def test_an_edit_to_a_rank_function_makes_it_another_scenario(small, tmp_path):

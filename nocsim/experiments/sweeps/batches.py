@@ -3,6 +3,7 @@
 from nocsim.base.errors import InputError
 from nocsim.engine.control.run import run_many
 from nocsim.experiments.sweeps.jobs import Job, JobError, Outcome, estimate, without_warnings
+from nocsim.plan import plan
 
 
 class GpuPool:
@@ -21,7 +22,7 @@ class GpuPool:
             if job.load is None:
                 self._waiting.remove(job)
                 try:
-                    return [(job, estimate(job.scenario))]
+                    return [(job, estimate(plan(job.scenario)))]
                 except InputError as error:
                     return [(job, JobError.of(error))]
         jobs, self._waiting = self._waiting, []

@@ -12,7 +12,7 @@ from nocsim.experiments.sweeps.curve import Curve, Point, digest_of
 from nocsim.experiments.sweeps.table import COLUMNS, or_nan, rows
 from nocsim.files import PathLike
 from nocsim.results.hdf5 import write_result, write_scenario
-from nocsim.results.hdf5_files import created, created_partial
+from nocsim.results.hdf5_files import NewFile, created, created_partial
 from nocsim.results.reader import read_result
 from nocsim.scenario.scenario import Scenario
 
@@ -39,7 +39,7 @@ def save_sweep(
         _write_curves(file, curves)
 
 
-def _write_curves(file: h5py.File, curves: Sequence[Curve]) -> None:
+def _write_curves(file: NewFile, curves: Sequence[Curve]) -> None:
     def column(name: str, values: list[Any], unit: str, description: str) -> None:
         kind = h5py.string_dtype() if unit == "text" else None
         dataset = file.create_dataset(name, data=values, dtype=kind)
@@ -54,7 +54,7 @@ def _write_curves(file: h5py.File, curves: Sequence[Curve]) -> None:
         column(f"points/{name}", [row[name] for row in table], *about)
     for row, point in enumerate(point for curve in curves for point in curve.points):
         if point.result:
-            write_result(file.create_group(f"results/{row}"), point.result, point.result.to_dict())
+            write_result(file, f"/results/{row}", point.result, point.result.to_dict())
 
 
 def read_curves(file: h5py.File) -> tuple[Curve, ...]:

@@ -7,14 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
+from nocsim.analysis.check import follow_routes
 from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.engine.backends.scalar import Simulator
 from nocsim.engine.control.build import build
-from nocsim.engine.control.check import check
 from nocsim.engine.control.run import run
+from nocsim.engine.state.arrays import memory_bytes
 from nocsim.hooks.loading import source_texts
 from nocsim.hooks.users_code import users_modules
-from nocsim.plan import plan
+from nocsim.plan import Plan, plan
 from nocsim.plan.transport import as_run, has_feedback
 from nocsim.results import Result
 from nocsim.scenario import Run, Scenario
@@ -56,12 +57,7 @@ class Job:
                 cloudpickle.unregister_pickle_by_value(module)
 
     def unpacked(self, reply: Any) -> "Outcome":
-        if not isinstance(reply, dict):
-            return reply  # type: ignore[no-any-return]
-        scenario = as_run(self.scenario, Run.from_dict(reply.pop("run")), reply.pop("feedback"))
-        # A worker cannot see the text of a notebook's functions.
-        reply["sources"] = source_texts(scenario) | reply["sources"]
-        return Result(scenario=scenario, **reply)
+        return from_parts(self.scenario, reply) if isinstance(reply, dict) else reply
 
 
 @dataclass(frozen=True)
@@ -113,10 +109,9 @@ def without_warnings() -> Iterator[None]:
         yield
 
 
-def estimate(scenario: Scenario) -> Estimate:
-    found = check(scenario)
-    load = float(f"{plan(scenario).load:.12g}")
-    return Estimate(load, found.zero_load_latency, found.throughput_bound, found.memory_bytes)
+def estimate(planned: Plan) -> Estimate:
+    alone, _, bound, _ = follow_routes(planned)
+    return Estimate(float(f"{planned.load:.12g}"), alone.latency, bound, memory_bytes(planned))
 
 
 def perform(packed: bytes, sender_build: str) -> Any:
@@ -129,14 +124,27 @@ def perform(packed: bytes, sender_build: str) -> Any:
         scenario, is_estimate = pickle.loads(packed)
         with without_warnings():
             if is_estimate:
-                with Simulator(plan(scenario)) as simulator:
+                with Simulator(planned := plan(scenario)) as simulator:
                     simulator.compile()  # estimates go one at a time, and other workers reuse this
-                return estimate(scenario)
+                del simulator  # so that its memory is free
+                return estimate(planned)
             result = run(scenario, threads=1, progress=False)
     except (Exception, SystemExit) as error:
         return JobError.of(error)
     if result.status == "interrupted":
         return JobError("its worker was interrupted")
+    return parts_of(result)
+
+
+def parts_of(result: Result) -> dict[str, Any]:
+    """A result's fields, with only what its run changed in place of its scenario."""
     parts = {each.name: getattr(result, each.name) for each in fields(result)}
     ran = parts.pop("scenario")
     return {"run": ran.run.to_dict(defaults=False), "feedback": has_feedback(ran)} | parts
+
+
+def from_parts(asked: Scenario, parts: dict[str, Any]) -> Result:
+    scenario = as_run(asked, Run.from_dict(parts.pop("run")), parts.pop("feedback"))
+    # A worker cannot see the text of a notebook's functions.
+    parts["sources"] = source_texts(scenario) | parts["sources"]
+    return Result(scenario=scenario, **parts)

@@ -1,23 +1,27 @@
 """The finished points of an unfinished sweep, in a folder beside its output."""
 
+import gzip
+import io
+import json
+import zlib
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.experiments.sweeps.fingerprint import fingerprint
-from nocsim.files import PathLike, require_writable
+from nocsim.experiments.sweeps.jobs import from_parts, parts_of
+from nocsim.files import PathLike, require_writable, whole_file, write_all
 from nocsim.files.drafts import remove_abandoned_drafts
-from nocsim.plan.transport import as_run, has_feedback
 from nocsim.results import Result
-from nocsim.results.hdf5 import write_result
-from nocsim.results.hdf5_files import created
-from nocsim.results.reader import load_result
+from nocsim.results.reader import gather_tables
+from nocsim.results.tables import columns_of
 from nocsim.scenario import Scenario
 
 
 class Journal:
-    """The finished points of a sweep, each in a result file named by its scenario's fingerprint.
+    """The finished points of a sweep, each in a file named by its scenario's fingerprint.
 
     The points have the permissions of the output, if that is there.
     """
@@ -32,23 +36,22 @@ class Journal:
 
     def find(self, scenario: Scenario) -> Result | None:
         """The kept result of a scenario, or None if it is missing or damaged."""
-        try:
-            stored = load_result(self._path(scenario))
-        except InputError:
+        if not self.folder.exists():
             return None
-        ran = stored.scenario
-        return replace(stored, scenario=as_run(scenario, ran.run, has_feedback(ran)))
+        with suppress(OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
+            return _decoded(scenario, self._path(scenario).read_bytes())
+        return None
 
     def keep(self, scenario: Scenario, result: Result) -> None:
         try:
             self.folder.mkdir(exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be written: {error.strerror}") from None
-        with created(self._path(scenario), "result", like=self._output) as file:
-            write_result(file, result, result.to_dict())
+        with whole_file(self._path(scenario), "result", like=self._output) as file:
+            write_all(file, _encoded(result))
 
     def holds_points(self) -> bool:
-        return any(self.folder.glob("point-*.h5"))
+        return any(self.folder.glob("point-*.gz"))
 
     def remove(self) -> None:
         """Remove this sweep's points. Those of another, and anything else in the folder, stay."""
@@ -59,5 +62,28 @@ class Journal:
             self.folder.rmdir()
 
     def _path(self, scenario: Scenario) -> Path:
-        self._own.add(path := self.folder / f"point-{fingerprint(scenario)}.h5")
+        self._own.add(path := self.folder / f"point-{fingerprint(scenario)}.gz")
         return path
+
+
+def _encoded(result: Result) -> bytes:
+    """A line of JSON and the columns' bytes, under gzip's checksum. HDF5 is far slower."""
+    parts = parts_of(result)
+    columns = {path: values for path, values, _ in columns_of(parts.pop("tables"))}
+    columns |= {f"telemetry/{path}": x for path, x, _ in columns_of(parts.pop("telemetry"))}
+    forms = {path: (x.dtype.str, x.shape, x.nbytes) for path, x in columns.items()}
+    heading = json.dumps([parts, forms]).encode() + b"\n"
+    return gzip.compress(b"".join([heading, *(x.tobytes() for x in columns.values())]), 1)
+
+
+def _decoded(scenario: Scenario, encoded: bytes) -> Result:
+    content = io.BytesIO(gzip.decompress(encoded))
+    parts, forms = json.loads(content.readline())
+    parts = {key: tuple(each) if isinstance(each, list) else each for key, each in parts.items()}
+    columns = {
+        path: np.frombuffer(content.read(size), dtype).reshape(shape).copy()
+        for path, (dtype, shape, size) in forms.items()
+    }
+    groups = {path.rpartition("/")[0] for path in columns}
+    parts["tables"], parts["telemetry"] = gather_tables(columns.__getitem__, groups)
+    return from_parts(scenario, parts)
