@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
@@ -132,6 +132,7 @@ def _is_users(module: ModuleType | None) -> bool:
     return module.__name__ not in sys.stdlib_module_names
 
 
+@cache
 def _is_installed(file: str) -> bool:
     path = Path(file)
     in_packages = "site-packages" in path.parts or "dist-packages" in path.parts

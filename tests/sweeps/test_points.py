@@ -2,7 +2,9 @@
 
 import json
 import math
+import os
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -61,6 +63,18 @@ def test_neither_points_nor_digest_depend_on_the_workers(small, searched):
     alone = ns.sweep(small, workers=1)
     assert [point.load for point in alone.points] == [point.load for point in searched.points]
     assert alone.digest == searched.digest
+
+
+def test_a_program_with_threads_gets_fresh_workers_and_the_same_sweep(small, searched, monkeypatch):
+    monkeypatch.delattr(os, "fork", raising=False)
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(ns.sweep, small, workers=1).result().digest == searched.digest
+
+
+def test_a_curve_has_the_bounds_that_check_gives(small, searched):
+    checked, (curve,) = ns.check(small), searched.curves
+    assert curve.zero_load_latency == checked.zero_load_latency
+    assert curve.throughput_bound == checked.throughput_bound
 
 
 def test_varying_a_load_runs_each_combination_as_it_stands(small):

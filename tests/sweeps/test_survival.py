@@ -1,5 +1,6 @@
 """Sweeps in processes of their own, which are killed, interrupted, or run out of disk."""
 
+import gzip
 import json
 import os
 import signal
@@ -32,7 +33,7 @@ def wait_until(condition):
 
 
 def finished(folder):
-    return list(folder.glob("sweep.h5.points/point-*.h5"))
+    return list(folder.glob("sweep.h5.points/point-*"))
 
 
 def children(process):
@@ -57,7 +58,8 @@ def under_way(folder):
 
 def resume(folder, digest):
     """A point that was run again would have taken another time."""
-    seconds = {ns.load(file).simulation_seconds for file in finished(folder)}
+    headings = (gzip.decompress(file.read_bytes()).split(b"\n")[0] for file in finished(folder))
+    seconds = {json.loads(each)[0]["simulation_seconds"] for each in headings}
     done = subprocess.run(COMMAND, cwd=folder, capture_output=True, check=True)
     found = json.loads(done.stdout)
     assert found["digest"] == ns.load(folder / "sweep.h5").digest == digest
@@ -80,7 +82,7 @@ def test_a_killed_sweep_leaves_no_process_and_resumes(tmp_path, digest):
 @pytest.mark.slow
 def test_killed_workers_change_nothing(tmp_path, digest):
     with under_way(tmp_path) as process:
-        workers = [pid for pid in children(process) if b"LokyProcess" in command_line(pid)]
+        workers = children(process)
         for pid in workers:
             os.kill(pid, signal.SIGKILL)
         out, err = process.communicate()

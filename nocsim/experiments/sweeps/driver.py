@@ -32,8 +32,8 @@ class Driver:
         """Say whether the sweep came to its end, as it does unless it is interrupted."""
         notice_at = time.monotonic() + PATIENCE_SECONDS if self._progress else math.inf
         bar = progress_bar("points") if self._progress else nullcontext(None)
+        self._submit(pool, terminal)  # first, as a bar takes a while to import
         with suppress(KeyboardInterrupt), bar as update:
-            self._submit(pool, terminal)
             while self._running and not terminal.interrupted:
                 ended = pool.collect()
                 for job, outcome in ended:

@@ -1,17 +1,21 @@
 """Doing jobs in worker processes on this machine."""
 
+import gc
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import loky
+from loky.backend import resource_tracker as loky_tracker
 
 from nocsim.base.limits import machine_bytes
 from nocsim.engine.control.build import build
@@ -21,17 +25,17 @@ ATTEMPTS = 3
 MEMORY_SHARE = 0.8
 """Of the machine's, that the running jobs may need together."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
-"""loky would take the compiler's memory for a leak."""
 
 
 class ProcessPool:
-    """Worker processes, each an executor of its own so that its death costs only its own job."""
+    """Worker processes, each with one job at a time, so that its death costs only that job."""
 
-    def __init__(self, workers: int | None, most_jobs: int) -> None:
-        self._idle = [_start_worker() for _ in range(min(workers or loky.cpu_count(), most_jobs))]
+    def __init__(self, workers: int | None, most_jobs: int, runs_users_code: bool) -> None:
+        self._build, self._runs_users_code = build(), runs_users_code
+        count = min(workers or loky.cpu_count(), most_jobs)
+        self._idle = [self._start_worker() for _ in range(count)]
         self._waiting: deque[Job] = deque()
-        self._running: dict[Future[Any], tuple[Job, Any]] = {}
+        self._running: dict[_Worker, Job] = {}
         self._deaths: Counter[Job] = Counter()
         self._memory_bytes = MEMORY_SHARE * machine_bytes()
 
@@ -43,49 +47,70 @@ class ProcessPool:
         self._dispatch()
 
     def collect(self) -> list[tuple[Job, Outcome]]:
-        ended: list[tuple[Job, Outcome]] = []
-        for future in wait(self._running, POLL_SECONDS, FIRST_COMPLETED).done:
-            job, worker = self._running.pop(future)
-            if isinstance(error := future.exception(), BrokenExecutor):
-                worker.shutdown(kill_workers=True)
-                worker = _start_worker()
+        replies: list[tuple[Job, Any]] = []
+        ready = wait([worker.pipe for worker in self._running], POLL_SECONDS)
+        for worker in [each for each in self._running if each.pipe in ready]:
+            job = self._running[worker]
+            try:
+                replies.append((job, worker.pipe.recv()))
+                self._idle.insert(0, worker)
+            except (EOFError, OSError):
+                worker.kill()
+                self._idle.insert(0, self._start_worker())
                 self._deaths[job] += 1
                 if self._deaths[job] < ATTEMPTS:
                     self._waiting.appendleft(job)
                 else:
                     reason = f"{ATTEMPTS} times; if memory ran out, use fewer workers"
-                    ended.append((job, JobError.of_death(reason)))
-            else:
-                ended.append((job, JobError.of(error) if error else job.unpacked(future.result())))
-            self._idle.insert(0, worker)
+                    replies.append((job, JobError.of_death(reason)))
+            del self._running[worker]
         self._dispatch()
-        return ended
+        return [(job, job.unpacked(reply)) for job, reply in replies]
 
     def close(self) -> None:
-        for worker in (*self._idle, *(worker for _, worker in self._running.values())):
-            worker.shutdown(kill_workers=True)
+        for worker in (*self._idle, *self._running):
+            worker.kill()
+
+    def _start_worker(self) -> "_Worker":
+        """A fork has its imports done, which saves a second. But it has none of our other threads,
+        whose locks it may need, and a user's code may call a library that does not survive it."""
+        is_alone = threading.active_count() == 1
+        return _Worker(fork=sys.platform == "linux" and is_alone and not self._runs_users_code)
 
     def _dispatch(self) -> None:
         while self._waiting and self._idle and self._fits(job := self._waiting[0]):
-            try:
-                future = self._idle[0].submit(perform, job.packed(), build())
-            except BrokenExecutor as error:  # it died while idle
-                future = Future()
-                future.set_exception(error)
-            self._running[future] = self._waiting.popleft(), self._idle.pop(0)
+            request = job.packed(), self._build
+            with suppress(OSError):  # it died while idle, as `collect` will find
+                self._idle[0].pipe.send(request)
+            self._running[self._idle.pop(0)] = self._waiting.popleft()
 
     def _fits(self, job: Job) -> bool:
-        needed = job.memory_bytes + sum(each.memory_bytes for each, _ in self._running.values())
+        needed = job.memory_bytes + sum(each.memory_bytes for each in self._running.values())
         return not self._running or needed <= self._memory_bytes
 
 
-def _start_worker() -> Any:
-    worker = loky.ProcessPoolExecutor(
-        1, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD | NO_RESTARTS
-    )
-    with _deaf_to_signals():
-        worker.submit(int)  # loky starts a process only for a task
-    return worker
+class _Worker:
+    """A process that answers each request on its pipe."""
+
+    def __init__(self, fork: bool) -> None:
+        self.pipe, theirs = multiprocessing.Pipe()
+        task: dict[str, Any] = {"target": _serve, "args": (theirs, os.getpid())}
+        self._process: Any
+        if fork:
+            self._process = multiprocessing.get_context("fork").Process(**task)
+        else:  # unlike Python's own, this fresh process does not run the user's script again
+            self._process = loky.backend.get_context("loky").Process(**task, env=ONE_THREAD)
+            loky_tracker.ensure_running()  # the trackers' start would unblock the signals
+            if os.name == "posix":
+                resource_tracker.ensure_running()
+        with theirs, _deaf_to_signals():
+            self._process.start()
+
+    def kill(self) -> None:
+        if self._process.is_alive():
+            os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        self._process.join()
+        self.pipe.close()
 
 
 @contextmanager
@@ -97,7 +122,6 @@ def _deaf_to_signals() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
-    resource_tracker.ensure_running()  # its start would lift the block
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
     try:
         yield
@@ -105,12 +129,16 @@ def _deaf_to_signals() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _serve(pipe: Connection, parent: int) -> None:
+    gc.freeze()  # the imports need no collecting, and a fork must not close the sweep's files
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send(perform(*pipe.recv()))
+
+
 def _die_with(parent: int) -> None:
     """A sweep that is killed cannot stop its workers."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.25)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

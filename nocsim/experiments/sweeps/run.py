@@ -17,6 +17,7 @@ from nocsim.experiments.sweeps.jobs import WORKER_DIED, Pool
 from nocsim.experiments.sweeps.journal import Journal
 from nocsim.experiments.sweeps.sweep import Sweep
 from nocsim.files import PathLike
+from nocsim.hooks.users_code import users_code
 from nocsim.scenario import Scenario, require_scenario
 
 
@@ -95,4 +96,5 @@ def _pool(
         return DaskPool(cluster)
     from nocsim.experiments.sweeps.processes import ProcessPool
 
-    return ProcessPool(workers, grid.most_at_once)
+    runs_users_code = any(users_code(each.scenario) for each in grid.combinations if each.scenario)
+    return ProcessPool(workers, grid.most_at_once, runs_users_code)
