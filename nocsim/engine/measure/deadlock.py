@@ -65,7 +65,10 @@ def credit_starved_ports(state: State) -> Integers:
         held = np.append(held, slots["vc"][state.egress.queue["places"][slots["port"]] > 0])
     ports = held >> state.vc_bits
     backed_up = 2 * state.vc["flits"][_across(state, held)].astype(int) > _depth(state, held)
-    return np.setdiff1d(ports, ports[(state.vc["credits"][held] > 0) | backed_up])
+    starved = np.zeros(len(state.port), bool)
+    starved[ports] = True
+    starved[ports[(state.vc["credits"][held] > 0) | backed_up]] = False
+    return np.flatnonzero(starved)
 
 
 def _across(state: State, vcs: Integers) -> Integers:

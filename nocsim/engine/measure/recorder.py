@@ -88,7 +88,8 @@ class Recorder:
         self._marks = list(map(_Mark, *marks))
 
     def series(self) -> SeriesTable:
-        return SeriesTable(np.array([*self._samples]), *np.stack([*self._samples.values()], axis=1))
+        by_count = np.array([*self._samples.values()]).swapaxes(0, 1).copy()
+        return SeriesTable(np.array([*self._samples]), *by_count)
 
     def tables(self) -> Tables:
         """Build the result's tables. This discards the buffers, so no step may follow."""

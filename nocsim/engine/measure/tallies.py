@@ -39,9 +39,10 @@ def flow_table(simulator: RunState, buckets: int) -> FlowTable:
     traffic_class = np.repeat(np.arange(len(sources)), [len(each) for each in sources])
     source, classes = np.concatenate(sources), state.traffic_class[traffic_class]
     rows = classes["first_flow"] + source * classes["flow_per_node"]
-    counts = {name: simulator.combined(f"flows.{name}")[rows] for name in state.flows._fields}
-    counts["latency_histogram"] = counts["latency_histogram"][:, :buckets].copy()
-    return FlowTable(traffic_class, source, **counts)
+    names = set(state.flows._fields) - {"latency_histogram"}
+    counts = {name: simulator.combined(f"flows.{name}")[rows] for name in names}
+    used = [each[rows, :buckets] for each in simulator.parts("flows.latency_histogram")]
+    return FlowTable(traffic_class, source, latency_histogram=np.sum(used, axis=0), **counts)
 
 
 def queue_table(simulator: RunState) -> QueueTable:

@@ -44,9 +44,12 @@ def invoke(arguments: list[str]) -> int:
 def main() -> None:
     # A library that is being imported may swallow KeyboardInterrupt, or make another error of it.
     usual = signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+    gc.disable()  # imports make many objects and next to no garbage
     import nocsim.ui.cli.commands  # noqa: F401
     from nocsim.base.signals import exit_at_once, sigterm_as_ctrl_c
 
+    gc.freeze()
+    gc.enable()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         signal.signal(signal.SIGINT, usual)
