@@ -1,6 +1,5 @@
 """Creating and opening nocsim's HDF5 files, whatever they hold."""
 
-import hashlib
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +9,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from h5py import h5a, h5d, h5p, h5s, h5t
+from h5py import h5a, h5d, h5g, h5p, h5s, h5t
 
 from nocsim.base.errors import InputError, warn
 from nocsim.base.version import __version__
@@ -37,7 +36,8 @@ IsSuperseded = Callable[[h5py.File], bool]
 
 _TEXT, _SCALAR = h5py.string_dtype(), h5s.create(h5s.SCALAR)
 _STORED_TEXT, _PYTHON_TEXT = h5t.py_create(_TEXT, logical=True), h5t.py_create(_TEXT)
-_UNDATED = h5p.create(h5p.DATASET_CREATE)
+_UNDATED, _UNDATED_GROUP = h5p.create(h5p.DATASET_CREATE), h5p.create(h5p.GROUP_CREATE)
+_UNDATED_GROUP.set_obj_track_times(False)
 _UNDATED.set_obj_track_times(False)
 
 
@@ -101,27 +101,28 @@ class NewFile(h5py.File):  # type: ignore[misc]
         super().__init__(draft, "w", libver=LAYOUT)
         self.checksums: dict[str, int] = {}
         """Those of the columns, by path."""
-        self._first_copies: dict[tuple[Any, ...], bytes] = {}
+        self._latest: dict[type, tuple[Any, str, h5g.GroupID]] = {}
+        """The last table of each kind, with its path and its group."""
 
     def write_table(self, path: str, table: Any) -> None:
-        """Write a table as a group. A column that the file has already becomes a link to that."""
-        group = self.create_group(path)
+        """Write a table as a group. A column as in the last such table becomes a link to that."""
+        group = h5g.create(self.id, path.encode(), gcpl=_UNDATED_GROUP)
+        last, last_path, last_group = self._latest.get(type(table), (None, None, None))
         for name, values, attributes in columns_in(table):
-            self.checksums[place := f"{path}/{name}"] = checksum_of(values)
-            content = hashlib.sha256(np.ascontiguousarray(values).data).digest()
-            key = type(table), name, values.dtype, values.shape, content
-            if first := self._first_copies.get(key):
-                group.id.links.create_hard(name.encode(), self.id, first)
+            self.checksums[f"{path}/{name}"] = checksum = checksum_of(values)
+            is_alike = self.checksums.get(f"{last_path}/{name}") == checksum
+            if is_alike and np.array_equal(values, getattr(last, name)):
+                group.links.create_hard(name.encode(), last_group, name.encode())
             else:
                 _describe(_create(group, name, values), attributes)
-                self._first_copies[key] = place.encode()
+        self._latest[type(table)] = table, path, group
 
 
-def _create(group: h5py.Group, name: str, values: Column) -> h5d.DatasetID:
+def _create(group: h5g.GroupID, name: str, values: Column) -> h5d.DatasetID:
     if values.size >= COMPRESS_FROM:
-        return write_column(group, name, values).id
+        return write_column(h5py.Group(group), name, values).id
     kind, space = h5t.py_create(values.dtype, logical=True), h5s.create_simple(values.shape)
-    dataset = h5d.create(group.id, name.encode(), kind, space, _UNDATED)
+    dataset = h5d.create(group, name.encode(), kind, space, _UNDATED)
     dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values))
     return dataset
 

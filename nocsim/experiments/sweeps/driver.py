@@ -72,3 +72,4 @@ class Driver:
         for job, outcome in ended:
             if self._journal and isinstance(outcome, Result):
                 self._journal.keep(job.scenario, outcome)
+                outcome.to_dict()  # the file needs these figures, and now the workers are busy
