@@ -175,7 +175,8 @@ def between(series: SeriesTable, totals: Column, start: int, stop: int) -> Colum
 
 def columns_in(table: Any) -> Iterator[tuple[str, Column, dict[str, str]]]:
     """Each column of a table: its name, its values, and its attributes in a file."""
-    for name, attributes in _attributes(type(table)).items():
+    kind: type = type(table)
+    for name, attributes in _attributes(kind).items():
         yield name, getattr(table, name), attributes
 
 

@@ -16,12 +16,18 @@ import nocsim as ns
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 COMMAND = [sys.executable, "-m", "nocsim", "sweep", "mesh", "--set", "topology.shape=[4,4]"]
-COMMAND += ["--cycles", "20000", "--workers", "2", "--json", "-o", "sweep.h5"]
+COMMAND += ["--cycles", "50000", "--workers", "2", "--json", "-o", "sweep.h5"]
+THREADED = """
+import threading, nocsim.ui.cli
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+nocsim.ui.cli.main()
+"""
+UNFORKED = [sys.executable, "-c", THREADED, *COMMAND[3:]]
 
 
 @pytest.fixture(scope="module")
 def digest():
-    changes = {"topology.shape": [4, 4], "run.measure_cycles": 20_000}
+    changes = {"topology.shape": [4, 4], "run.measure_cycles": 50_000}
     return ns.sweep(ns.example("mesh").with_settings(changes)).digest
 
 
@@ -49,9 +55,9 @@ def command_line(pid):
 
 
 @contextmanager
-def under_way(folder):
+def under_way(folder, command=COMMAND):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(COMMAND, cwd=folder, start_new_session=True, **pipes) as process:
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
         wait_until(lambda: len(finished(folder)) >= 2 or process.poll() is not None)
         yield process
 
@@ -92,11 +98,16 @@ def test_killed_workers_change_nothing(tmp_path, digest):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("send", "number"),
-    [(os.killpg, signal.SIGINT), (os.killpg, signal.SIGTERM), (os.kill, signal.SIGTERM)],
+    ("send", "number", "command"),
+    [
+        (os.killpg, signal.SIGINT, COMMAND),
+        (os.killpg, signal.SIGINT, UNFORKED),
+        (os.killpg, signal.SIGTERM, COMMAND),
+        (os.kill, signal.SIGTERM, COMMAND),
+    ],
 )
-def test_a_signal_keeps_what_is_finished(tmp_path, digest, send, number):
-    with under_way(tmp_path) as process:
+def test_a_signal_keeps_what_is_finished(tmp_path, digest, send, number, command):
+    with under_way(tmp_path, command) as process:
         workers = children(process)
         send(process.pid, number)
         out, err = process.communicate()
@@ -110,7 +121,7 @@ def test_a_signal_keeps_what_is_finished(tmp_path, digest, send, number):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("room", "points_fit"), [(20_000, False), (400_000, True)])
+@pytest.mark.parametrize(("room", "points_fit"), [(2000, False), (200_000, True)])
 def test_a_full_disk_is_one_line_and_spares_what_was_there(
     tmp_path, digest, searched, room, points_fit
 ):
