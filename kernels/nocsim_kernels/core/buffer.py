@@ -1,9 +1,10 @@
 """Input buffers, and the sender's view of them: credits and the right to a VC."""
 
 from nocsim_kernels.core.flow_control import stays_paused
+from nocsim_kernels.core.planes import credited_at, free_at, lane_of, row_of
 from nocsim_kernels.core.shared_pool import credits_in_use, use_credits
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, eras_only, function_only, kernel, signed
+from nocsim_kernels.runtime.jit import at, eras_only, function_only, kernel, planes_only, signed
 from nocsim_kernels.runtime.machine import prefetch
 from nocsim_kernels.state.network import GRANTED, IDLE, State
 
@@ -71,19 +72,39 @@ def prefetch_neighbours(s: State, port: int) -> None:
     prefetch(s.routing.neighbour, port)
 
 
-@kernel
-def reserve(s: State, output_vc: int) -> None:
+def free_in_record(s: State, port: int) -> int:
+    return signed(s.port[at(port)].free_vcs)
+
+
+@planes_only(otherwise=free_in_record)
+def free_of(s: State, port: int) -> int:
+    """The mask of an output's free VCs."""
+    return free_at(row_of(s, port), lane_of(s, port))
+
+
+def reserve_in_record(s: State, output_vc: int) -> None:
     port_of(s, output_vc).free_vcs &= ~(1 << within_port(s, output_vc))
 
 
-@kernel
-def release(s: State, output_vc: int) -> None:
-    """Give an output VC up, once its packet's tail has been sent."""
+@planes_only(otherwise=reserve_in_record)
+def reserve(s: State, output_vc: int) -> None:
+    port = output_vc >> s.vc_bits
+    row_of(s, port).free[at(within_port(s, output_vc))] &= ~(1 << lane_of(s, port))
+
+
+def release_in_record(s: State, output_vc: int) -> None:
     port = port_of(s, output_vc)
     if len(s.releasing) and kind_of(s, port).wait_for_tail_credit:
         s.releasing[at(output_vc >> s.vc_bits)] |= 1 << within_port(s, output_vc)
     elif not stays_paused(s, output_vc):
         port.free_vcs |= 1 << within_port(s, output_vc)
+
+
+@planes_only(otherwise=release_in_record)
+def release(s: State, output_vc: int) -> None:
+    """Give an output VC up, once its packet's tail has been sent."""
+    port = output_vc >> s.vc_bits
+    row_of(s, port).releasing[at(within_port(s, output_vc))] |= 1 << lane_of(s, port)
 
 
 @kernel
@@ -97,13 +118,27 @@ def add_credit(s: State, output_vc: int) -> None:
         port.free_vcs |= released
 
 
-@kernel
-def with_credits(s: State, port: int, vcs: int, credits: int) -> int:
-    """The mask of those of `vcs` that are free and have at least `credits` credits."""
+def credited_in_records(s: State, port: int, credits: int) -> int:
     chosen = 0
     for v in range(1 << s.vc_bits):
         chosen |= (s.vc[at(port << s.vc_bits | v)].credits >= credits) << v
-    return signed(chosen & vcs & s.port[at(port)].free_vcs)
+    return chosen
+
+
+@planes_only(otherwise=credited_in_records)
+def credited(s: State, port: int, credits: int) -> int:
+    return credited_at(row_of(s, port), lane_of(s, port), credits)
+
+
+@kernel
+def with_credits(s: State, port: int, vcs: int, credits: int) -> int:
+    """The mask of those of `vcs` that are free and have at least `credits` credits."""
+    return signed(credited(s, port, credits) & vcs & free_of(s, port))
+
+
+@planes_only(otherwise=lambda s, output_vc: s.vc[at(output_vc)].credits > 0)
+def can_send(s: State, output_vc: int) -> bool:
+    return bool(credited(s, output_vc >> s.vc_bits, 1) >> within_port(s, output_vc) & 1)
 
 
 @kernel

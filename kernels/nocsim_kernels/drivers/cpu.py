@@ -11,8 +11,9 @@ from numba.extending import intrinsic
 from nocsim_kernels.nic.messages.dependencies import empty_outbox
 from nocsim_kernels.router.bypass import bypass_routers
 from nocsim_kernels.router.step import step
-from nocsim_kernels.runtime.arrays import Array, record
-from nocsim_kernels.runtime.jit import at, bypass_only, entry_point, kernel, signed
+from nocsim_kernels.router.vector.step import step_blocks
+from nocsim_kernels.runtime.arrays import Array, Record, record
+from nocsim_kernels.runtime.jit import at, bypass_only, entry_point, kernel, planes_only, signed
 from nocsim_kernels.state.network import State
 
 PROGRESS_WORDS = 16
@@ -84,6 +85,11 @@ def wait_for(progress: Array, tile: int, cycle: int) -> None:
             yield_core()
 
 
+@planes_only(otherwise=step)
+def step_tile(s: State, tile: Record, now: int) -> None:
+    step_blocks(s, tile, now)
+
+
 @kernel
 def visit_tiles(s: State, order: TileOrder, start: int, stop: int) -> None:
     for visit in order.visit:
@@ -93,7 +99,7 @@ def visit_tiles(s: State, order: TileOrder, start: int, stop: int) -> None:
                 wait_for(order.progress, order.awaited[at(index)], first)
             last = min(first + s.lookahead, stop)
             for now in range(first, last):
-                step(s, s.tile[at(visit.tile)], now)
+                step_tile(s, s.tile[at(visit.tile)], now)
             publish(order.progress, visit.tile, last)
 
 

@@ -5,26 +5,35 @@ to a corrupted one, and discards the rest until the sender has gone back to that
 that are taken are signalled. Credits and acknowledgements are never corrupted.
 """
 
-from nocsim_kernels.core.buffer import kind_of, port_of
+from nocsim_kernels.core.buffer import kind_of, port_of, within_port
 from nocsim_kernels.core.flow_control import heeds_pauses
+from nocsim_kernels.core.planes import lane_of, row_of
 from nocsim_kernels.core.random import BIT_ERROR, draw
 from nocsim_kernels.core.shared_pool import use_credits
 from nocsim_kernels.core.speedup import crosses_at_next_edge
 from nocsim_kernels.link.gate import occupy_output, wire_is_free
 from nocsim_kernels.link.signals import send_signal
 from nocsim_kernels.runtime.arrays import Record
-from nocsim_kernels.runtime.jit import at, kernel, retries_only
+from nocsim_kernels.runtime.jit import at, kernel, planes_only, retries_only
 from nocsim_kernels.state.network import FLITS, NEVER, State
 
 
-@kernel
-def send_flit(s: State, output_vc: int, now: int) -> None:
+def signal_flit(s: State, output_vc: int, now: int) -> None:
     s.vc[at(output_vc)].credits -= not heeds_pauses(s, output_vc)
     use_credits(s, output_vc, 1)
     port_of(s, output_vc).flits_sent += 1
     if not kept_for_retry(s, output_vc, now):
         occupy_output(s, output_vc, now)
         send_signal(s, FLITS, output_vc, now)
+
+
+@planes_only(otherwise=signal_flit)
+def send_flit(s: State, output_vc: int, now: int) -> None:
+    """Spend a credit and send a flit. In the vector engine, a circuit does both for a marked VC."""
+    port = output_vc >> s.vc_bits
+    row_of(s, port).sending[at(within_port(s, output_vc))] |= 1 << lane_of(s, port)
+    s.port[at(port)].flits_sent += 1
+    occupy_output(s, output_vc, now)
 
 
 @retries_only(otherwise=False)

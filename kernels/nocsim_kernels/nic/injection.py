@@ -1,6 +1,6 @@
 """Injection: a node sends its sources' packets into its router."""
 
-from nocsim_kernels.core.buffer import claim_slot, release, reserve, with_credits
+from nocsim_kernels.core.buffer import can_send, claim_slot, release, reserve, with_credits
 from nocsim_kernels.core.flow_control import own_lane
 from nocsim_kernels.core.options import options_of
 from nocsim_kernels.core.terminals import further_ports, port_turn, turn_keeper
@@ -38,22 +38,30 @@ def begin_packet(s: State, endpoint: Record, index: int, vc: int, now: int) -> N
 
 
 @kernel
-def try_to_send(s: State, endpoint: Record, index: int, port: int, now: int) -> bool:
-    """Send the source's next flit if it can go. A head takes the next free VC with a credit."""
+def try_to_begin(s: State, endpoint: Record, index: int, port: int, now: int) -> bool:
+    """Begin the source's next packet, if it has one, on the next free VC with a credit."""
     source = s.source[at(index)]
-    if source.flits_left == 0:
-        if not (s.sources_open and has_packet(s, endpoint, index, now)):
-            return False
-        vcs = own_lane(s, source.traffic_class, port, ~barred_vcs(s, source.traffic_class))
-        vcs = with_credits(s, port, vcs, 1)
-        if not vcs:
-            return False
-        keeper = s.source[at(turn_keeper(s, endpoint, index))]
-        source.vc = first_from(vcs, keeper.turn)
-        keeper.turn = source.vc + 1
-        begin_packet(s, endpoint, index, port << s.vc_bits | source.vc, now)
+    if not (s.sources_open and has_packet(s, endpoint, index, now)):
+        return False
+    vcs = own_lane(s, source.traffic_class, port, ~barred_vcs(s, source.traffic_class))
+    vcs = with_credits(s, port, vcs, 1)
+    if not vcs:
+        return False
+    keeper = s.source[at(turn_keeper(s, endpoint, index))]
+    source.vc = first_from(vcs, keeper.turn)
+    keeper.turn = source.vc + 1
+    begin_packet(s, endpoint, index, port << s.vc_bits | source.vc, now)
+    return True
+
+
+@kernel
+def try_to_send(s: State, endpoint: Record, index: int, port: int, now: int) -> bool:
+    """Send the source's next flit if it can go."""
+    source = s.source[at(index)]
+    if source.flits_left == 0 and not try_to_begin(s, endpoint, index, port, now):
+        return False
     vc = port << s.vc_bits | source.vc
-    if s.vc[at(vc)].credits == 0:
+    if not can_send(s, vc):
         return False
     send_flit(s, vc, now)
     s.tally[at(source.traffic_class)].flits_injected += 1
@@ -109,10 +117,10 @@ def serve(s: State, number: int, port: int, now: int) -> int:
 
 
 @kernel
-def inject(s: State, tile: Record, now: int) -> None:
-    first_node_port, ports = len(s.port) - len(s.endpoint), tile.node_flits
-    for base in range(ports.first_port, ports.stop_port, SCAN):
-        due = scan_at_most(s.due, base - first_node_port, ports.stop_port - base, now)
+def inject(s: State, first_port: int, stop_port: int, now: int) -> None:
+    first_node_port = len(s.port) - len(s.endpoint)
+    for base in range(first_port, stop_port, SCAN):
+        due = scan_at_most(s.due, base - first_node_port, stop_port - base, now)
         while due:
             port, due = base + trailing_zeros(due), without_first(due)
             s.due[at(port - first_node_port)] = serve(s, port - first_node_port, port, now)

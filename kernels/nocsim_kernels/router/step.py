@@ -46,7 +46,7 @@ def step(s: State, tile: Record, now: int) -> None:
     receive_credits(s, tile, now)
     step_routers(s, tile, now)
     eject(s, tile, now)
-    inject(s, tile, now)
+    inject(s, tile.node_flits.first_port, tile.node_flits.stop_port, now)
 
 
 @kernel

@@ -11,6 +11,8 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+CACHE_LINE_BYTES = 128
+
 
 class Usage(Flag):
     SAVED = auto()
@@ -36,6 +38,13 @@ Record = Any
 
 def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
+
+
+def aligned_zeros(shape: Any, dtype: Any) -> Array:
+    """Zeros on cache lines of their own. They take no memory until they are written."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    block = np.zeros(size + 2 * CACHE_LINE_BYTES, np.uint8)
+    return block[-block.ctypes.data % CACHE_LINE_BYTES :][:size].view(dtype).reshape(shape)
 
 
 class Functions(dict[int, Callable[..., Any]]):

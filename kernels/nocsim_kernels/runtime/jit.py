@@ -167,6 +167,8 @@ bufferless_only = partial(only_with, "bufferless")
 """Marks a kernel for deflection routing. Such a variant has no other router."""
 bypass_only = partial(only_with, "bypass")
 """Marks a kernel for multi-hop bypass."""
+planes_only = partial(only_with, "planes")
+"""Marks the vector engine's form of a kernel."""
 monitor_only = partial(only_with, "monitor")
 """Marks a kernel for telemetry."""
 

@@ -150,6 +150,8 @@ TILE = record(
     copying_end="i8",
     discarding_end="i8",
     requests_end="i8",
+    first_block="i4",  # of the vector engine
+    stop_block="i4",
 )
 
 BID = record(vc="i4", target="i4", first="i4", second="i4", first_key="i8", second_key="i8")
@@ -219,6 +221,7 @@ class State(NamedTuple):
     monitor: Any
     bufferless: Any
     bypass: Any
+    planes: Any
     routing: Any
     vc: Changing
     port: Changing

@@ -61,13 +61,21 @@ class RunState(ABC):
     def histogram(self) -> Array:
         return self.combined("histogram")
 
+    def queues(self, routes: bool = False) -> State:
+        """The state, with the VCs that wait for the switch up to date; with `routes`, all VCs."""
+        return self.state
+
+    def port_flits(self) -> Array:
+        """The flits that each port has sent, the nodes' included."""
+        flits: Array = self.state.port["flits_sent"]
+        return flits
+
     def flits_sent(self) -> Array:
-        return self.state.port["flits_sent"][: self.plan.network.ports].copy()
+        return self.port_flits()[: self.plan.network.ports].copy()
 
     def link_flits(self) -> Array:
         """The flits that have reached each port's link. Under speed-up, more queue for it."""
-        state = self.state
-        flits: Array = state.port["flits_sent"]
+        state, flits = self.state, self.port_flits()
         if not self.plan.has_speedup:
             return flits
         pace = state.options.pace

@@ -9,8 +9,9 @@ import numba
 import numpy as np
 
 from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.backends.vector import Vector
 from nocsim.engine.backends.waves import TileOrders
-from nocsim.engine.state.arrays import build_states
+from nocsim.engine.state.arrays import build_states, for_a_thread
 from nocsim.engine.state.eras import Rerouted
 from nocsim.engine.state.links import LONGEST_MAILBOX, plan_links
 from nocsim.engine.state.tiles import cut
@@ -18,7 +19,7 @@ from nocsim.hooks.compiling import raise_failure, sites
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
 from nocsim_kernels.drivers.cpu import run_tiles
-from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.runtime.arrays import Array, with_arrays
 from nocsim_kernels.runtime.view import View, table_of
 from nocsim_kernels.state.network import NEVER, State
 
@@ -47,6 +48,8 @@ class Simulator(RunState):
         """Keeps alive the states and their tables that the kernels know only by address."""
         self.orders = TileOrders(self.state, links, threads, waves)
         self._pool = ThreadPoolExecutor(max(threads - 1, 1))
+        self.vector: Vector | None = None
+        self._stepped = self.views
         self._run_tiles, self._has_hooks = run_tiles, any(sites(self.state))
 
     def __enter__(self) -> Self:
@@ -64,9 +67,33 @@ class Simulator(RunState):
         state: State = self.views[0].state
         return state
 
+    def use_vector(self, vector: Vector) -> None:
+        """Go on in the vector engine."""
+        self.vector = vector
+        vector.load(self.now)
+        self._change_engine(int(vector.planes.block["cycle_mask"].max()) + 1)
+
+    def use_scalar(self) -> None:
+        if self.vector:
+            self.vector.unload(self.now)
+            self.vector = None
+            self._change_engine(0)
+
+    def _change_engine(self, history_cycles: int) -> None:
+        self._run_tiles = run_tiles
+        self.orders.outlast(history_cycles)
+        self._show([view.state for view in self.views])
+
+    def _show(self, states: Sequence[State]) -> None:
+        """Make these the threads' states."""
+        self.views = self._stepped = list(map(View, states))
+        if vector := self.vector:
+            own = (with_arrays(vector.planes, for_a_thread) for _ in states)
+            self._stepped = list(map(View, map(vector.stepped, states, own)))
+
     def compile(self) -> None:
         """Compile the kernels or load them from disk, and then skip typing them at every call."""
-        arguments = (self.views[0], self.orders.by_thread[0], 0, 0, 0)
+        arguments = (self._stepped[0], self.orders.by_thread[0], 0, 0, 0)
         self._run_tiles = run_tiles.compile(tuple(map(numba.typeof, arguments)))
 
     def advance(self, cycles: int) -> None:
@@ -79,7 +106,7 @@ class Simulator(RunState):
         """Step up to `stop`, by at most `most_steps` cycles. Skipped idle ones do not count."""
         if len(self.views) == 1:
             self.now = self._run_tiles(
-                self.views[0], self.orders.by_thread[0], self.now, stop, most_steps
+                self._stepped[0], self.orders.by_thread[0], self.now, stop, most_steps
             )
         else:
             self._step_threads(self.now, stop, most_steps)
@@ -88,7 +115,7 @@ class Simulator(RunState):
 
     def _step_threads(self, *span: int) -> None:
         self.orders.balance(self.state.port["flits_sent"], self.now)
-        own, *others = zip(self.views, self.orders.by_thread, strict=False)
+        own, *others = zip(self._stepped, self.orders.by_thread, strict=False)
         running = [self._pool.submit(self._run_tiles, *each, *span) for each in others]
         self.now = self._run_tiles(*own, *span)
         for other in running:
@@ -102,18 +129,17 @@ class Simulator(RunState):
         self.change(sources_open=False)
 
     def discard_buffers(self) -> None:
+        self.state.port["flits_sent"], self.vector = self.port_flits(), None
         buffers = ("vc", "header", "mail", "waiting", "switching", "blocked", "cursor", "source")
         self.change(**dict.fromkeys(buffers, np.zeros(0)))
         self._era_states = []
 
     def change(self, **fields: Any) -> None:
-        self.views = [View(view.state._replace(**fields)) for view in self.views]
+        self._show([view.state._replace(**fields) for view in self.views])
 
     def change_messages(self, **fields: Any) -> None:
         states = (view.state for view in self.views)
-        self.views = [
-            View(each._replace(messages=each.messages._replace(**fields))) for each in states
-        ]
+        self._show([each._replace(messages=each.messages._replace(**fields)) for each in states])
 
     def reroute(self, eras: Mapping[int, Sequence[Rerouted]]) -> None:
         """Give each live era's packets, by their node's port, a view of the state to be routed by.
@@ -130,6 +156,14 @@ class Simulator(RunState):
                 addresses[era] = [tables[each].ctypes.data for each in by_port]
             self.views[thread] = View(states[eras[newest][0]])
             self._era_states += [*states.values(), *tables.values()]
+
+    def port_flits(self) -> Array:
+        return self.vector.flits_sent() if self.vector else super().port_flits()
+
+    def queues(self, routes: bool = False) -> State:
+        if self.vector:
+            self.vector.expose(routes)
+        return self.state
 
     def parts(self, array: str) -> Sequence[Array]:
         return [attrgetter(array)(view.state) for view in self.views]

@@ -32,7 +32,7 @@ class TileOrders:
     ) -> None:
         inboxes, messages = state.tile["flits"], state.messages
         self._edges, self._links = np.append(inboxes["first_port"], inboxes["stop_port"][-1]), links
-        self._threads = threads
+        self._threads, self._settling_cycles = threads, links.longest_delay
         self._waves = waves or min(max(len(self._edges) // 4, FEWEST_WAVES), MOST_WAVES)
         if messages and len(messages.outbox):
             self._waves = min(self._waves, FAR_CYCLES // links.lookahead)
@@ -46,6 +46,11 @@ class TileOrders:
         self.progress = np.zeros((len(inboxes), PROGRESS_WORDS), np.int64)
         self._balanced_at, self._flits_then = 0, np.zeros(len(inboxes), np.int64)
         self._thread_of = np.arange(len(inboxes)) * threads // len(inboxes)
+        self.by_thread = self._plan()
+
+    def outlast(self, history_cycles: int) -> None:
+        """Skip no idle cycle until the links have been silent for this long."""
+        self._settling_cycles = max(self._links.longest_delay, history_cycles + 1)
         self.by_thread = self._plan()
 
     def balance(self, flits_sent: Integers, now: int) -> None:
@@ -82,7 +87,7 @@ class TileOrders:
             return View(
                 TileOrder(
                     cycles=waves * lookahead,
-                    settling_cycles=self._links.longest_delay,
+                    settling_cycles=self._settling_cycles,
                     thread=thread,
                     meeting=len(threads) * self._meets,
                     barrier=self._barrier,

@@ -124,11 +124,11 @@ class Phases:
     def _check(self) -> None:
         if not self.plan.is_safe:
             position, now = self.position, self.simulator.now
-            if (moved := int(self.simulator.state.port["flits_sent"].sum())) > position.flits_moved:
+            if (moved := int(self.simulator.port_flits().sum())) > position.flits_moved:
                 position.flits_moved, position.moved_at = moved, now
             is_shaped = (schedule := self.simulator.state.schedule) and schedule.shapers
             frozen = now - position.moved_at > 10 * self.plan.fill_cycles and not is_shaped
-            self._deadlock = find_deadlock(self.simulator.state, self.plan, frozen)
+            self._deadlock = find_deadlock(self.simulator.queues(routes=True), self.plan, frozen)
         if self._deadlock:
             raise Deadlocked
 

@@ -31,13 +31,12 @@ from nocsim.plan.variant import choose_variant
 from nocsim.topology.network import Integers
 from nocsim.topology.ports import vc_bits
 from nocsim_kernels.nic.messages.entry import begin_graphs
-from nocsim_kernels.runtime.arrays import Array, Usage, with_arrays
+from nocsim_kernels.runtime.arrays import Array, Usage, aligned_zeros, with_arrays
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state import network as layout
 from nocsim_kernels.state.network import State
 from nocsim_kernels.stats.histogram import BUCKETS
 
-CACHE_LINE_BYTES = 128
 FLAGS = ("gated", "retries", "multicasts", "paced", "feedback")
 
 
@@ -45,7 +44,7 @@ def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) 
     """Build a state for each thread, ready to be stepped."""
     state = _build_state(plan, links, tile_bounds)
     require_room(plan, state, threads)
-    states = [with_arrays(state, _for_a_thread) for _ in range(threads)]
+    states = [with_arrays(state, for_a_thread) for _ in range(threads)]
     if plan.first_rows[0] < plan.first_rows[-1]:
         begin_graphs(View(states[0]), plan.first_rows[0], plan.first_rows[-1])
     return states
@@ -108,6 +107,7 @@ def _lay_out(plan: Plan, links: Links, tile_bounds: Integers) -> State:
         monitor=build_monitor(plan, tile_bounds) if variant.monitor else None,
         bufferless=build_bufferless(plan) if variant.bufferless else None,
         bypass=build_bypass(plan, entries) if variant.bypass else None,
+        planes=None,
         source_queues=variant.source_queues or None,
         output_queues=plan.has_output_queues if variant.output_queues else None,
         switches=plan.has_switches if variant.switches else None,
@@ -133,7 +133,7 @@ def _buffer_state(plan: Plan, links: Links, vcs: int) -> dict[str, Any]:
     network, ports = plan.network, plan.ports
     bits, kinds = vc_bits(vcs), ports.kinds.copy()
     kinds["by_lane"] = links.by_lane
-    port = np.zeros(len(ports.peer), layout.PORT)
+    port = aligned_zeros(len(ports.peer), layout.PORT)
     port["peer"], port["kind"] = ports.peer, ports.kind
     port["free_vcs"] = kinds["peer_vcs"][ports.kind]
     port["router"][: network.ports] = network.router_of
@@ -144,7 +144,7 @@ def _buffer_state(plan: Plan, links: Links, vcs: int) -> dict[str, Any]:
     port["in_turn"] = port["out_turn"] = first_port
     port["vc_turn"] = np.arange(len(port), dtype=np.uint32) << bits
     port["router"] %= plan.one_plane.network.routers
-    vc = np.zeros((len(port), 1 << bits), layout.VC)
+    vc = aligned_zeros((len(port), 1 << bits), layout.VC)
     vc["in_turn"] = vc["out_turn"] = first_port[:, None] << bits
     vc["credits"][:, :vcs] = kinds["peer_depth"][ports.kind, None]
     return {
@@ -191,12 +191,11 @@ def _statistics(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _for_a_thread(name: str, array: Array, usage: Usage) -> Array:
-    """A thread's copy of an array, on cache lines of its own. Zeros take no memory till written."""
+def for_a_thread(name: str, array: Array, usage: Usage) -> Array:
+    """A thread's copy of an array, if it needs one."""
     if Usage.BY_CPU_THREAD not in usage:
         return array
-    spare = -(-CACHE_LINE_BYTES // array.itemsize)
-    own = np.zeros(array.size + 2 * spare, array.dtype)[spare:-spare].reshape(array.shape)
+    own = aligned_zeros(array.shape, array.dtype)
     if array.reshape(-1).view(np.uint8).any():
         own[...] = array
     return own

@@ -11,7 +11,7 @@ import numpy as np
 from nocsim.base.limits import require_memory
 from nocsim.plan import Plan
 from nocsim.plan.memory import BYTES_BESIDE_EACH_PORT, PROGRAM_BYTES
-from nocsim_kernels.runtime.arrays import Array, Usage, leaves
+from nocsim_kernels.runtime.arrays import Array, Usage, aligned_zeros, leaves
 from nocsim_kernels.state.network import State
 
 BYTES_BESIDE_EACH_MESSAGE = 56
@@ -29,7 +29,7 @@ def allocate(shape: Any, dtype: Any) -> Array:
     """Allocate zeros after checking that they fit, for an array that is filled at once."""
     needed = int(np.prod(shape, dtype=float)) * np.dtype(dtype).itemsize
     require_memory(PROGRAM_BYTES + needed, "this scenario", at_least=True)
-    return np.zeros(shape, dtype)
+    return aligned_zeros(shape, dtype)
 
 
 def run_bytes(plan: Plan, state: State, threads: int = 1) -> Counter[str]:

@@ -1,6 +1,6 @@
 """VC allocation: match waiting heads to free output VCs."""
 
-from nocsim_kernels.core.buffer import kind_of, port_of, prefetch_port, reserve, within_port
+from nocsim_kernels.core.buffer import free_of, kind_of, port_of, prefetch_port, reserve, within_port
 from nocsim_kernels.core.clock import ticks
 from nocsim_kernels.core.eras import heed_claims
 from nocsim_kernels.router.allocators.arbiter import (
@@ -31,7 +31,7 @@ from nocsim_kernels.state.network import GRANTED, INPUT_FIRST, ISLIP, WAITING, S
 
 @kernel
 def free_vcs(s: State, head: Record) -> int:
-    return signed(port_of(s, head.target).free_vcs & head.permitted) & roomy_vcs(s, head)
+    return free_of(s, head.target >> s.vc_bits) & signed(head.permitted) & roomy_vcs(s, head)
 
 
 @kernel

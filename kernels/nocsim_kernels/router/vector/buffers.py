@@ -1,0 +1,50 @@
+"""The circuits that take in flits and credits, and find the heads that may bid for a VC."""
+
+from nocsim_kernels.runtime.circuit import Fields, Planes, Stack, circuit, where
+
+
+@circuit
+def carry(
+    arriving: Fields, flits: Fields, credits: Fields, rotation: Planes, lanes: Planes
+) -> None:
+    """Bring a bundle of links' signals to the lanes of their receivers."""
+    arriving.flits |= flits.flits.rotated(rotation) & lanes
+    arriving.credits |= credits.credits.rotated(rotation) & lanes
+
+
+def receive_credits(port: Fields, arriving: Fields) -> Planes:
+    """Count the credits in, and free the VCs that have been given up. Return those."""
+    port.credits += arriving.credits
+    arriving.credits = 0
+    freed: Planes = port.releasing
+    if "peer_depth" in port:
+        freed &= ~((port.credits ^ port.peer_depth).any() & port.wait_for_tail_credit)
+    port.free |= freed
+    port.releasing &= ~freed
+    return freed
+
+
+def count_wait(port: Fields, vcs: Planes) -> Planes:
+    """Count these VCs' waits down. Return those of them that had none."""
+    delayed: Planes = port.wait.any()
+    port.wait -= vcs & delayed
+    return vcs & ~delayed
+
+
+@circuit
+def receive(first_port: Fields, first_arriving: Fields, first_event: Fields) -> Planes:
+    """Begin the routers' cycle. Return those that have flits; the events are heads that may bid."""
+    radix = len(first_port.toward)
+    ports, signals, events = (x.onward(radix) for x in (first_port, first_arriving, first_event))
+    freed = Stack(receive_credits(*each).any() for each in zip(ports, signals, strict=True))
+    occupied = []
+    for port, arriving, event in zip(ports, signals, events, strict=True):
+        port.flits += arriving.flits
+        arriving.flits = 0
+        occupied.append(port.flits.any())
+        waiting = occupied[-1] & ~port.onto.any()
+        port.wait = where(waiting & ~port.has_head, port.routed_wait, port.wait)
+        port.has_head |= waiting
+        port.asleep &= ~(port.toward & freed).any()
+        event.vcs = count_wait(port, waiting) & ~port.asleep
+    return Stack(occupied).any().any()

@@ -1,0 +1,102 @@
+"""The nodes of a block.
+
+Where they have one class of random traffic, a kernel begins each packet and a circuit streams its
+flits. Any other node is served flit by flit, as in the scalar engine.
+"""
+
+from nocsim_kernels.core.buffer import front_slot
+from nocsim_kernels.core.planes import lane_of, row_of, set_flits_left
+from nocsim_kernels.nic.injection import inject, try_to_begin
+from nocsim_kernels.nic.packetizer import refill
+from nocsim_kernels.nic.sink import count_flit, take_packet_in
+from nocsim_kernels.router.vector.buffers import receive_credits
+from nocsim_kernels.router.vector.events import list_events
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.bits import trailing_zeros, without_first
+from nocsim_kernels.runtime.circuit import Fields, Planes, circuit
+from nocsim_kernels.runtime.jit import at, kernel, only_with, signed
+from nocsim_kernels.runtime.machine import SCAN, scan_at_most
+from nocsim_kernels.state.network import State
+from nocsim_kernels.state.planes import LANES
+
+
+@circuit
+def receive_at_nodes(node: Fields, arriving: Fields, signal: Fields, event: Fields) -> None:
+    """Credit each flit at once. The events are the flits."""
+    receive_credits(node, arriving)
+    event.vcs = signal.credits = arriving.flits
+    arriving.flits = 0
+
+
+@circuit
+def may_begin(node: Fields) -> Planes:
+    has_vc: Planes = (node.free & node.credits.any()).any()
+    return has_vc & node.backlog & ~node.flits_left.any().any()
+
+
+@circuit
+def send_from_nodes(node: Fields, signal: Fields, streams: bool) -> Planes:
+    """Send the nodes' flits. Return how many were streamed."""
+    sent: Planes = node.flits_left.any() & node.credits.any() if streams else node.sending
+    if streams:
+        node.flits_left -= sent
+        node.releasing |= sent & ~node.flits_left.any()
+    else:
+        node.sending = 0
+    node.credits -= sent
+    signal.flits = sent
+    return sent.any().ones() & (-1 if streams else 0)
+
+
+@kernel
+def eject(s: State, row: int, now: int) -> None:
+    tails = 0
+    for index in range(list_events(s, row, 1, s.arrivals)):
+        vc = s.tails[at(tails)] = s.arrivals[at(index)]
+        header = s.header[at(front_slot(s, vc))]
+        tails += count_flit(s, vc, header)
+        s.tally[at(header.traffic_class)].flits_delivered += 1
+    for index in range(tails):
+        take_packet_in(s, s.tails[at(index)], now)
+
+
+@kernel
+def create_packets(s: State, block: Record, now: int) -> None:
+    first_node_port = len(s.port) - len(s.endpoint)
+    for base in range(block.first_node_port, block.stop_node_port, SCAN):
+        due = scan_at_most(s.due, base - first_node_port, block.stop_node_port - base, now)
+        while due:
+            port, due = base + trailing_zeros(due), without_first(due)
+            endpoint = s.endpoint[at(port - first_node_port)]
+            s.due[at(port - first_node_port)] = refill(s, endpoint, now)
+            if endpoint.sources and s.source[at(endpoint.first_source)].backlog:
+                row_of(s, port).backlog[0] |= 1 << lane_of(s, port)
+
+
+@kernel
+def begin_packets(s: State, row: int, now: int) -> None:
+    nodes = s.planes.row[at(row)]
+    lanes = may_begin(nodes)
+    while lanes:
+        lane, lanes = trailing_zeros(lanes), without_first(lanes)
+        port = signed(s.planes.port_at[at(row * LANES + lane)])
+        number = at(port - len(s.port) + len(s.endpoint))
+        endpoint = s.endpoint[number]
+        source = s.source[at(endpoint.first_source)]
+        try_to_begin(s, endpoint, signed(endpoint.first_source), port, now)
+        set_flits_left(s, port << s.vc_bits | source.vc, signed(source.flits_left))
+        s.port[at(port)].flits_sent += source.flits_left
+        nodes.backlog[0] ^= (source.backlog == 0) << lane
+
+
+@kernel
+def serve_each(p: Record, s: State, block: Record, first_row: int, stop_row: int, now: int) -> None:
+    inject(s, block.first_node_port, block.stop_node_port, now)
+
+
+@only_with("streams", otherwise=serve_each)
+def serve_nodes(p: Record, s: State, block: Record, first_row: int, stop_row: int, now: int) -> None:
+    if s.sources_open:
+        create_packets(s, block, now)
+        for row in range(first_row, stop_row):
+            begin_packets(s, row, now)

@@ -1,0 +1,92 @@
+"""The vector engine's step: one cycle of a tile, block by block."""
+
+from nocsim_kernels.link.gate import occupy_output, wire_is_free
+from nocsim_kernels.router.vector.buffers import carry, receive
+from nocsim_kernels.router.vector.events import list_events
+from nocsim_kernels.router.vector.heads import allocate_vcs, forward_heads
+from nocsim_kernels.router.vector.nodes import eject, receive_at_nodes, send_from_nodes, serve_nodes
+from nocsim_kernels.router.vector.switch import cross_switch, send_nothing
+from nocsim_kernels.runtime.arrays import Record
+from nocsim_kernels.runtime.bits import trailing_zeros, without_first
+from nocsim_kernels.runtime.circuit import Fields, Planes, circuit
+from nocsim_kernels.runtime.jit import at, gates_only, kernel, signed
+from nocsim_kernels.state.network import CREDITS, FLITS, State
+from nocsim_kernels.state.planes import LANES
+
+
+@kernel
+def step_blocks(s: State, tile: Record, now: int) -> None:
+    for number in range(tile.first_block, tile.stop_block):
+        block, first_row = s.planes.block[at(number)], number * s.planes.rows
+        first_signal = signals_at(s, block, now)
+        carry_signals(s, block, now)
+        step_routers(s, first_row, first_signal, now)
+        step_nodes(s, block, first_row, first_signal, now)
+
+
+@kernel
+def radix(s: State) -> int:
+    return len(s.planes.row[0].toward)
+
+
+@kernel
+def signals_at(s: State, ring: Record, cycle: int) -> int:
+    return signed(ring.first_signal + (cycle & ring.cycle_mask) * s.planes.rows)
+
+
+@kernel
+def carry_signals(s: State, block: Record, now: int) -> None:
+    p = s.planes
+    for index in range(block.first_bundle, block.stop_bundle):
+        bundle = p.bundle[at(index)]
+        flits = p.signal[at(signals_at(s, bundle, now - bundle.delay[FLITS]))]
+        credits = p.signal[at(signals_at(s, bundle, now - bundle.delay[CREDITS]))]
+        carry(p.arriving[at(bundle.receiver)], flits, credits, bundle.rotation, bundle.lanes)
+
+
+@kernel
+def step_routers(s: State, first_row: int, first_signal: int, now: int) -> None:
+    p = s.planes
+    ports, signals = p.row[at(first_row)], p.signal[at(first_signal)]
+    if receive(ports, p.arriving[0], p.event[0]):
+        allocate_vcs(s, list_events(s, first_row, radix(s), s.heads), first_row, now)
+        cross_switch(ports, signals, p.event[0], p.outputs_first, s.gated)
+        forward_heads(s, list_events(s, first_row, radix(s), s.heads), now)
+    else:
+        send_nothing(ports, signals)
+    pace_slow_links(s, first_row, first_signal, now)
+
+
+@circuit
+def sent_slowly(port: Fields, signal: Fields) -> Planes:
+    slow: Planes = port.slow
+    return slow & signal.flits.any()
+
+
+@gates_only()
+def pace_slow_links(s: State, first_row: int, first_signal: int, now: int) -> None:
+    """Work the gates of the slow links, and mark those that are busy in the next cycle."""
+    for row in range(radix(s)):
+        ports = s.planes.row[at(first_row + row)]
+        sent = sent_slowly(ports, s.planes.signal[at(first_signal + row)])
+        lanes, busy = sent | ports.busy[0], 0
+        while lanes:
+            lane, lanes = trailing_zeros(lanes), without_first(lanes)
+            vc = signed(s.planes.port_at[at((first_row + row) * LANES + lane)]) << s.vc_bits
+            if sent >> lane & 1:
+                occupy_output(s, vc, now)
+            busy |= (not wire_is_free(s, vc, now + 1)) << lane
+        ports.busy[0] = busy
+
+
+@kernel
+def step_nodes(s: State, block: Record, first_row: int, first_signal: int, now: int) -> None:
+    p = s.planes
+    for row in range(radix(s), p.rows):
+        nodes, signals = p.row[at(first_row + row)], p.signal[at(first_signal + row)]
+        receive_at_nodes(nodes, p.arriving[at(row)], signals, p.event[0])
+        eject(s, first_row + row, now)
+    serve_nodes(p, s, block, first_row + radix(s), first_row + p.rows, now)
+    for row in range(radix(s), p.rows):
+        nodes, signals = p.row[at(first_row + row)], p.signal[at(first_signal + row)]
+        s.tally[0].flits_injected += send_from_nodes(nodes, signals, p.streams)

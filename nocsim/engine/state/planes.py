@@ -1,0 +1,111 @@
+"""The vector engine's layout: each port's place in a block, and the links between blocks' rows."""
+
+import numpy as np
+
+from nocsim.engine.state.memory import allocate
+from nocsim.plan import Plan
+from nocsim.plan.vector import vector_shape
+from nocsim.topology.network import UNWIRED, Integers
+from nocsim.topology.ports import FROM_NODE
+from nocsim.workload import RandomTraffic
+from nocsim_kernels.runtime.arrays import Array, aligned_zeros
+from nocsim_kernels.state.network import ISLIP, TIME_BITS, State
+from nocsim_kernels.state.planes import BLOCK, BUNDLE, LANE_BITS, LANES, PlaneState
+
+NO_PORT = -1
+
+
+def whole_delays(plan: Plan) -> Integers:
+    """[kinds, signal]: the cycles until a signal can be acted on."""
+    return np.asarray(-(-plan.ports.kinds["exact_delay"] >> TIME_BITS))
+
+
+def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[PlaneState, Integers]:
+    """Lay out empty planes, and tell the tiles their blocks. Return each port's place too."""
+    shape, network = vector_shape(plan), plan.network
+    firsts = [range(*each, LANES) for each in zip(tile_bounds, tile_bounds[1:], strict=False)]
+    state.tile["stop_block"] = stops = np.cumsum([len(each) for each in firsts])
+    state.tile["first_block"] = np.append(0, stops[:-1])
+    bounds = np.append(np.concatenate(firsts), network.routers)
+
+    host = network.node_router[plan.ports.nodes]
+    among_nodes = np.arange(len(host)) - np.searchsorted(host, host)
+    rows = shape.ports + int(among_nodes.max()) + 1
+    shift = np.arange(len(bounds) - 1) * rows * LANES - bounds[:-1]
+    seat = np.arange(network.routers) + shift.repeat(np.diff(bounds))
+    place = np.arange(len(plan.ports.peer), dtype=np.int32) * LANES
+    place[: network.ports] += (seat - network.first_port[:-1] * LANES).astype(np.int32)[
+        network.router_of
+    ]
+    place[network.ports :] = seat[host] + (shape.ports + among_nodes) * LANES
+    port_at = np.full((len(bounds) - 1) * rows * LANES, NO_PORT, np.int32)
+    port_at[place] = np.arange(len(place), dtype=np.int32)
+
+    block = np.zeros(len(bounds) - 1, BLOCK)
+    node_ports = network.ports + np.searchsorted(host, bounds)
+    block["first_node_port"], block["stop_node_port"] = node_ports[:-1], node_ports[1:]
+    signals = _lay_rings(block, plan, port_at, rows, state.lookahead)
+    queue = shape.ports * shape.vcs * LANES + 1
+    planes = PlaneState(
+        streams=_streams(plan, state) or None,
+        outputs_first=bool(plan.ports.kinds["switch_allocator"].max() == ISLIP) or None,
+        rows=rows,
+        row=aligned_zeros(len(block) * rows, shape.row),
+        signal=allocate(signals, shape.signals),
+        block=block,
+        bundle=_bundles(block, plan, place, port_at, rows),
+        port_at=port_at,
+        arriving=np.zeros(rows, shape.signals),
+        event=np.zeros(shape.ports, shape.events),
+        word=np.zeros(queue, np.int64),
+        origin=np.zeros(queue, np.int64),
+    )
+    return planes, place
+
+
+def _streams(plan: Plan, state: State) -> bool:
+    (first, *others), ports = plan.scenario.traffic, plan.ports.wired
+    slow = any(port.role == FROM_NODE and port.out.flits_per_cycle < 1 for port in ports)
+    return isinstance(first, RandomTraffic) and not (others or slow or plan.needs_messages)
+
+
+def _lay_rings(block: Array, plan: Plan, port_at: Integers, rows: int, lookahead: int) -> int:
+    """Give each block a ring for its longest delay and a lookahead. Return their whole length."""
+    spans = whole_delays(plan).max(axis=1) + lookahead
+    masks = np.array([(1 << int(each - 1).bit_length()) - 1 for each in spans], np.uint16)
+    by_place = np.append(masks[plan.ports.kind], np.uint16(0))[port_at]
+    block["cycle_mask"] = by_place.reshape(len(block), -1).max(axis=1)
+    lengths = (block["cycle_mask"] + 1) * rows
+    block["first_signal"] = lengths.cumsum() - lengths
+    return int(lengths.sum())
+
+
+def _bundles(block: Array, plan: Plan, place: Integers, port_at: Integers, rows: int) -> Array:
+    """Bundle the links, by way of the runs of lanes that have like ones, which are far fewer."""
+    delays, delay_of = np.unique(whole_delays(plan), axis=0, return_inverse=True)
+    peer = np.append(plan.ports.peer, np.int32(UNWIRED))[port_at]
+    sender = place[peer]
+    rotation = (np.arange(len(peer), dtype=np.int32) - sender & LANES - 1).astype(np.int8)
+    rotation[peer == UNWIRED] = -1
+    traits = sender >> LANE_BITS, rotation, delay_of.astype(np.uint16)[plan.ports.kind[peer]]
+    begins = np.zeros(len(peer), np.bool_)
+    begins[::LANES] = True
+    for each in traits:
+        begins[1:] |= each[1:] != each[:-1]
+    first = np.flatnonzero(begins)
+    lanes = ~np.uint64(0) >> (LANES - np.diff(first, append=len(peer))).astype(np.uint64)
+    lanes <<= (first % LANES).astype(np.uint64)
+    runs, wired = np.column_stack([first // LANES, *(x[first] for x in traits)]), rotation[first] >= 0
+    order = np.lexsort(runs[wired].T[::-1])
+    runs, lanes = runs[wired][order], lanes[wired][order]
+    distinct = np.flatnonzero(np.diff(runs, axis=0, prepend=-1).any(axis=1))
+    receiving, sending, rotations, delay = runs[distinct].T
+
+    bundle, source = np.zeros(len(distinct), BUNDLE), block[sending // rows]
+    bundle["lanes"] = np.bitwise_or.reduceat(lanes, distinct).view(np.int64)
+    bundle["rotation"], bundle["receiver"], bundle["delay"] = rotations, receiving % rows, delays[delay]
+    bundle["first_signal"] = source["first_signal"] + sending % rows
+    bundle["cycle_mask"] = source["cycle_mask"]
+    edges = np.searchsorted(receiving, np.arange(len(block) + 1) * rows)
+    block["first_bundle"], block["stop_bundle"] = edges[:-1], edges[1:]
+    return bundle
