@@ -44,6 +44,7 @@ def _obstacles(plan: Plan) -> Iterator[tuple[object, str]]:
     yield any(max(port.widths) > 1 for port in ports), "links of more than a flit a cycle"
     longest = max(max(port.flit_delay, port.credit_delay) for port in ports)
     yield longest > LONGEST_DELAY, f"delays of more than {LONGEST_DELAY:,} cycles"
+    yield plan.ports.kinds["header_slots"].max() > 255, "buffers of more than 255 packets"
     yield _radix(plan) > MOST_PORTS, f"routers with more than {MOST_PORTS} ports"
 
 

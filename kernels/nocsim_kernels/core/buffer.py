@@ -31,18 +31,36 @@ def prefetch_port(s: State, vc: int) -> None:
     prefetch(s.vc, vc)
 
 
+@planes_only(otherwise=lambda s, port: kind_of(s, port).header_slots)
+def header_slots(s: State, port: Record) -> int:
+    return signed(port.header_slots)
+
+
+def peer_ring_by_peer(s: State, port: Record) -> tuple[int, int]:
+    peer = s.port[at(port.peer)]
+    prefetch(s.routing.router, peer.router)
+    prefetch_neighbours(s, port.peer)
+    return signed(peer.first_header), signed(header_slots(s, peer))
+
+
+@planes_only(otherwise=peer_ring_by_peer)
+def peer_ring(s: State, port: Record) -> tuple[int, int]:
+    """The first header of the input across a port's link, and the slots of each of its VCs."""
+    return signed(port.peer_first_header), signed(port.peer_header_slots)
+
+
 @kernel
 def front_slot(s: State, vc: int) -> int:
     """The index of the header of an input VC's front packet."""
     port = port_of(s, vc)
-    ring = port.first_header + within_port(s, vc) * kind_of(s, port).header_slots
+    ring = port.first_header + within_port(s, vc) * header_slots(s, port)
     return signed(ring + s.vc[at(vc)].front)
 
 
 @kernel
 def pop_header(s: State, vc: int) -> None:
     following = s.vc[at(vc)].front + 1
-    s.vc[at(vc)].front = following * (following < kind_of(s, port_of(s, vc)).header_slots)
+    s.vc[at(vc)].front = following * (following < header_slots(s, port_of(s, vc)))
     count_headers(s, vc, 0, 1)
 
 
@@ -57,13 +75,11 @@ def count_headers(s: State, vc: int, sent: int, popped: int) -> None:
 @kernel
 def claim_slot(s: State, output_vc: int) -> int:
     """Claim the slot for the next header sent on an output VC. Its credit guarantees room."""
-    peer, sender = s.port[at(port_of(s, output_vc).peer)], s.vc[at(output_vc)]
-    slots, place = kind_of(s, peer).header_slots, sender.back
+    (first, slots), sender = peer_ring(s, port_of(s, output_vc)), s.vc[at(output_vc)]
+    place = sender.back
     sender.back = (place + 1) * (place + 1 < slots)
     count_headers(s, output_vc, 1, 0)
-    prefetch(s.routing.router, peer.router)
-    prefetch_neighbours(s, port_of(s, output_vc).peer)
-    return signed(peer.first_header + within_port(s, output_vc) * slots + place)
+    return signed(first + within_port(s, output_vc) * slots + place)
 
 
 @function_only()

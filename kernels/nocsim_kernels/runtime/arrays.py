@@ -57,6 +57,10 @@ class Functions(dict[int, Callable[..., Any]]):
         return repr({number: each.__qualname__ for number, each in self.items()})
 
 
+class Constant(int):
+    """A number of a state that is compiled in, so a state that has another is another variant."""
+
+
 class PythonOnly(list[Any]):
     """A field of a state that kernels do not see."""
 

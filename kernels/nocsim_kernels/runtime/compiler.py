@@ -18,6 +18,8 @@ from numba.core.compiler import Compiler
 from numba.core.postproc import PostProcessor
 from numba.core.targetconfig import ConfigStack
 
+from nocsim_kernels.runtime.aliasing import mark_fields
+
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
@@ -35,6 +37,7 @@ class _Linked(JITCodeLibrary):  # type: ignore[misc]
     """The code of an entry point, with that of every kernel that it reaches."""
 
     def add_ir_module(self, module: Any) -> None:
+        mark_fields(module)
         self._final_module.link_in(llvm.parse_assembly(str(module)))
 
     def _optimize_final_module(self) -> None:

@@ -27,7 +27,7 @@ from numba.extending import (
 )
 from numba.np import arrayobj, numpy_support
 
-from nocsim_kernels.runtime.arrays import Array, Functions, PythonOnly, leaves
+from nocsim_kernels.runtime.arrays import Array, Constant, Functions, PythonOnly, leaves
 
 PLACE, THREAD_STRIDE, SHAPE = range(3)
 """The fields of a leaf's row. PLACE is a number, or an array's address or offset in an arena."""
@@ -85,6 +85,8 @@ class ViewType(types.Type):  # type: ignore[misc]
             return types.none
         if isinstance(value, tuple):
             return ViewType(value, self.in_arena)
+        if isinstance(value, Constant):
+            return types.IntegerLiteral(int(value))
         kind = numba.typeof(value)
         if isinstance(kind, types.Array) and kind.mutable:
             assert kind.layout == "C"
@@ -180,7 +182,7 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
     key = ViewType
 
     def generic_resolve(self, view: ViewType, name: str) -> Any:
-        return view.fields[name][0] if name in view.fields else None
+        return types.unliteral(view.fields[name][0]) if name in view.fields else None
 
 
 @lower_getattr_generic(ViewType)  # type: ignore[untyped-decorator]
@@ -188,6 +190,8 @@ def read_field(context: Any, builder: Any, view: ViewType, value: Any, name: str
     kind, row = view.fields[name]
     if isinstance(kind, types.NoneType | FunctionsType):
         return context.get_dummy_value()
+    if isinstance(kind, types.IntegerLiteral):
+        return _WORD(kind.literal_value)
     table = builder.extract_value(value, 0)
     if isinstance(kind, ViewType):
         return builder.insert_value(value, builder.gep(table, [_WORD(row * LEAF_WORDS)]), 0)

@@ -75,8 +75,15 @@ class Shape(NamedTuple):
         return record(vcs=("i8", self.vcs))
 
 
-PLACED_PORT = record(**{name.replace("free_vcs", "place"): PORT[name] for name in PORT.names or ()})
-"""A port. Its free VCs are in the planes, so it has room for its place there: row * 64 + lane."""
+PLACED_PORT = record(
+    **{name: PORT[name] for name in ("flits_sent", "peer", "router", "first_header")},
+    place="u4",  # row * LANES + lane
+    kind=PORT["kind"],
+    header_slots="u1",
+    peer_header_slots="u1",
+    peer_first_header="u4",
+)
+"""A port's record, with what spares a head further look-ups where the planes have left room."""
 
 BLOCK = record(
     first_signal="i8",  # of its ring of what each row sent in the last cycles
@@ -95,11 +102,14 @@ BUNDLE = record(
     delay=("i4", 2),
 )
 """The links from one row to another that have the same delays and move by as many lanes."""
+LISTING = record(lanes="i8", first_place="i4", vc="i4")
+"""A plane of events whose lanes are being listed."""
 
 
 class PlaneState(NamedTuple):
     streams: bool | None  # nodes have one class of random traffic, so circuits send the flits
     outputs_first: bool | None  # the switch allocator is iSLIP
+    vcs_outputs_first: bool | None  # the VC allocator is, at some router
     rows: int  # of a block
     row: Changing
     signal: Changing
@@ -108,5 +118,4 @@ class PlaneState(NamedTuple):
     port_at: Array  # by place
     arriving: Scratch  # by row of the block
     event: Scratch
-    word: Scratch  # this and the next: a queue of planes whose lanes are being listed
-    origin: Scratch
+    listing: Scratch

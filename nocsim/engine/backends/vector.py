@@ -3,14 +3,17 @@
 Checkpoints hold the scalar engine's form, so either engine goes on from one.
 """
 
+from typing import Any
+
 import numpy as np
 
 from nocsim.engine.state.in_flight import Signals, put_signals, take_signals
 from nocsim.engine.state.planes import build_planes, whole_delays
 from nocsim.plan import Plan
+from nocsim.plan.variant import general_variants
 from nocsim.topology.network import Integers
 from nocsim_kernels.router.vector.heads import route_heads_now
-from nocsim_kernels.runtime.arrays import Array
+from nocsim_kernels.runtime.arrays import Array, Constant
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.network import (
     GRANTED,
@@ -41,8 +44,16 @@ class Vector:
 
     def stepped(self, state: State, planes: PlaneState) -> State:
         """A thread's state as the kernels of this engine take it."""
-        port = state.port.view(PLACED_PORT)
-        return state._replace(planes=planes, port=port, **dict.fromkeys(UNUSED))
+        def fixed(of: Any, *names: str) -> Any:
+            chosen = () if general_variants() else names
+            return of._replace(**{name: Constant(getattr(of, name)) for name in chosen})
+
+        return fixed(state, "vc_bits")._replace(
+            planes=fixed(planes, "rows"),
+            port=state.port.view(PLACED_PORT),
+            routing=fixed(state.routing, "relation", "lone_relation", "wraps", "one_way", "backwards"),
+            **dict.fromkeys(UNUSED),
+        )
 
     def load(self, now: int) -> None:
         state, row, kinds = self.state, self._row, self.state.port_kind
@@ -62,8 +73,11 @@ class Vector:
         self._write_ports(row["free"], state.port["free_vcs"])
         if len(state.releasing):
             self._write_ports(row["releasing"], state.releasing)
-        state.port["free_vcs"] = self._place
-        self._place = state.port.view(PLACED_PORT)["place"]
+        port, slots = state.port.view(PLACED_PORT), kinds["header_slots"].astype(np.uint8)[kind]
+        port["place"], port["header_slots"] = self._place, slots
+        port["peer_header_slots"] = slots[port["peer"]]
+        port["peer_first_header"] = port["first_header"][port["peer"]]
+        self._place = port["place"]
 
         busy = np.flatnonzero(vc["stage"] != IDLE)
         for name in COUNTERS:
@@ -102,13 +116,12 @@ class Vector:
         if self.planes.streams:
             state.source["flits_left"] = self._read("flits_left", self._sources()[1])
             state.due[: len(state.endpoint)] = 0
-        for name, first in self._turns().items():
-            layers = row[name].shape[1]
-            state.port[name] = first + layers - self._read_ports(row[name], count=True)
         for v in range(self._vcs):
             vc["credits"][v :: self._vcs] = self._read_ports(row["credits"][..., v])
         put_signals(state, self._take_signals(now))
         freed = self._read_ports(row["releasing"]) & ~self._releasing()
+        for name, first in self._turns().items():
+            state.port[name] = first + row[name].shape[1] - self._read_ports(row[name], count=True)
         state.port["free_vcs"] = self._read_ports(row["free"]) | freed
 
     def expose(self, routes: bool) -> None:

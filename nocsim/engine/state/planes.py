@@ -10,7 +10,7 @@ from nocsim.topology.ports import FROM_NODE
 from nocsim.workload import RandomTraffic
 from nocsim_kernels.runtime.arrays import Array, aligned_zeros
 from nocsim_kernels.state.network import ISLIP, TIME_BITS, State
-from nocsim_kernels.state.planes import BLOCK, BUNDLE, LANE_BITS, LANES, PlaneState
+from nocsim_kernels.state.planes import BLOCK, BUNDLE, LANE_BITS, LANES, LISTING, PlaneState
 
 NO_PORT = -1
 
@@ -49,6 +49,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     planes = PlaneState(
         streams=_streams(plan, state) or None,
         outputs_first=bool(plan.ports.kinds["switch_allocator"].max() == ISLIP) or None,
+        vcs_outputs_first=bool(plan.ports.kinds["vc_allocator"].max() == ISLIP) or None,
         rows=rows,
         row=aligned_zeros(len(block) * rows, shape.row),
         signal=allocate(signals, shape.signals),
@@ -57,8 +58,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         port_at=port_at,
         arriving=np.zeros(rows, shape.signals),
         event=np.zeros(shape.ports, shape.events),
-        word=np.zeros(queue, np.int64),
-        origin=np.zeros(queue, np.int64),
+        listing=np.zeros(queue, LISTING),
     )
     return planes, place
 

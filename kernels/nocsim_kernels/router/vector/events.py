@@ -18,14 +18,15 @@ def list_events(s: State, first_row: int, rows: int, found: Array) -> int:
     for row in range(rows):
         vcs = p.event[at(row)].vcs
         for v in range(len(vcs)):
-            word = p.word[at(count)] = vcs[at(v)]
-            p.origin[at(count)] = (first_row + row) * LANES << 8 | v
-            count += word != 0
+            last = p.listing[at(count)]
+            last.lanes, last.first_place, last.vc = vcs[at(v)], (first_row + row) * LANES, v
+            count += last.lanes != 0
     while index < count:
-        word, origin = p.word[at(index)], p.origin[at(index)]
-        port = signed(p.port_at[at((origin >> 8) + trailing_zeros(word))])
-        found[at(index)] = port << s.vc_bits | origin & 255
-        p.word[at(count)], p.origin[at(count)] = without_first(word), origin
-        count += without_first(word) != 0
+        first, last = p.listing[at(index)], p.listing[at(count)]
+        lanes, first_place, v = first.lanes, first.first_place, first.vc
+        port = signed(p.port_at[at(first_place + trailing_zeros(lanes))])
+        found[at(index)] = port << s.vc_bits | v
+        last.lanes, last.first_place, last.vc = without_first(lanes), first_place, v
+        count += without_first(lanes) != 0
         index += 1
     return count
