@@ -11,6 +11,7 @@ from nocsim_kernels.state.planes import Shape
 
 MOST_PORTS = 12
 """The radix above which a switch's circuit, which grows with its square, would not pay."""
+MOST_VCS, MOST_HEADERS = 16, 64
 LONGEST_DELAY = 4096
 FEWEST_PORTS, FEWEST_VCS, COUNTER_BITS, WAIT_BITS = 5, 4, (3, 5, 8, 16), (1, 3, 8)
 """Sizes are rounded up, so that most scenarios share a few compiled circuits."""
@@ -29,7 +30,8 @@ def _obstacles(plan: Plan) -> Iterator[tuple[object, str]]:
         keys = ("queueing", "speculative", "bypass_hops", *OPTIONS, *ARBITERS)
         for key in (*router.changed(keys), *router.unusual_allocators):
             yield True, f"router.{key}"
-    yield len({x.switch_allocator for x in routers}) > 1, "routers with unlike switch allocators"
+    allocators = {(each.vc_allocator, each.switch_allocator) for each in routers}
+    yield len(allocators) > 1, "routers with unlike allocators"
     yield plan.scheduling.schedulers or plan.vc_groups.reserved, "schedulers or VCs by class"
     yield scenario.changes, "timed changes"
     yield plan.needs_fabric, "pauses, losses, pacing, recovery or routing.paths"
@@ -44,7 +46,9 @@ def _obstacles(plan: Plan) -> Iterator[tuple[object, str]]:
     yield any(max(port.widths) > 1 for port in ports), "links of more than a flit a cycle"
     longest = max(max(port.flit_delay, port.credit_delay) for port in ports)
     yield longest > LONGEST_DELAY, f"delays of more than {LONGEST_DELAY:,} cycles"
-    yield plan.ports.kinds["header_slots"].max() > 255, "buffers of more than 255 packets"
+    headers = plan.ports.kinds["header_slots"].max()
+    yield headers > MOST_HEADERS + 1, f"VCs that hold more than {MOST_HEADERS} packets"
+    yield plan.network.most_vcs > MOST_VCS, f"more than {MOST_VCS} VCs"
     yield _radix(plan) > MOST_PORTS, f"routers with more than {MOST_PORTS} ports"
 
 

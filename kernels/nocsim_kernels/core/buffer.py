@@ -1,7 +1,7 @@
 """Input buffers, and the sender's view of them: credits and the right to a VC."""
 
 from nocsim_kernels.core.flow_control import stays_paused
-from nocsim_kernels.core.planes import credited_at, free_at, lane_of, row_of
+from nocsim_kernels.core.planes import claim_cell, credited_at, free_at, front_cell, lane_of, row_of
 from nocsim_kernels.core.shared_pool import credits_in_use, use_credits
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, eras_only, function_only, kernel, planes_only, signed
@@ -25,42 +25,34 @@ def within_port(s: State, vc: int) -> int:
 
 
 @kernel
+def across(s: State, vc: int) -> int:
+    """The VC at the other end of a VC's link."""
+    return signed(port_of(s, vc).peer) << s.vc_bits | within_port(s, vc)
+
+
+@kernel
 def prefetch_port(s: State, vc: int) -> None:
     """Prefetch a VC and its port, which in a large network are seldom in the cache."""
     prefetch(s.port, vc >> s.vc_bits)
     prefetch(s.vc, vc)
 
 
-@planes_only(otherwise=lambda s, port: kind_of(s, port).header_slots)
-def header_slots(s: State, port: Record) -> int:
-    return signed(port.header_slots)
-
-
-def peer_ring_by_peer(s: State, port: Record) -> tuple[int, int]:
-    peer = s.port[at(port.peer)]
-    prefetch(s.routing.router, peer.router)
-    prefetch_neighbours(s, port.peer)
-    return signed(peer.first_header), signed(header_slots(s, peer))
-
-
-@planes_only(otherwise=peer_ring_by_peer)
-def peer_ring(s: State, port: Record) -> tuple[int, int]:
-    """The first header of the input across a port's link, and the slots of each of its VCs."""
-    return signed(port.peer_first_header), signed(port.peer_header_slots)
-
-
-@kernel
-def front_slot(s: State, vc: int) -> int:
-    """The index of the header of an input VC's front packet."""
+def front_in_ring(s: State, vc: int) -> int:
     port = port_of(s, vc)
-    ring = port.first_header + within_port(s, vc) * header_slots(s, port)
+    ring = port.first_header + within_port(s, vc) * kind_of(s, port).header_slots
     return signed(ring + s.vc[at(vc)].front)
+
+
+@planes_only(otherwise=front_in_ring)
+def front_slot(s: State, vc: int) -> int:
+    """The index of the header of the front packet of an input VC; in planes, of a router's."""
+    return front_cell(s, vc) if s.planes.has_rings else vc
 
 
 @kernel
 def pop_header(s: State, vc: int) -> None:
     following = s.vc[at(vc)].front + 1
-    s.vc[at(vc)].front = following * (following < header_slots(s, port_of(s, vc)))
+    s.vc[at(vc)].front = following * (following < kind_of(s, port_of(s, vc)).header_slots)
     count_headers(s, vc, 0, 1)
 
 
@@ -72,14 +64,21 @@ def count_headers(s: State, vc: int, sent: int, popped: int) -> None:
         s.eras.vc[at(vc)].headers_popped += popped
 
 
-@kernel
-def claim_slot(s: State, output_vc: int) -> int:
-    """Claim the slot for the next header sent on an output VC. Its credit guarantees room."""
-    (first, slots), sender = peer_ring(s, port_of(s, output_vc)), s.vc[at(output_vc)]
-    place = sender.back
+def claim_in_ring(s: State, output_vc: int) -> int:
+    peer, sender = s.port[at(port_of(s, output_vc).peer)], s.vc[at(output_vc)]
+    slots, place = kind_of(s, peer).header_slots, sender.back
     sender.back = (place + 1) * (place + 1 < slots)
     count_headers(s, output_vc, 1, 0)
-    return signed(first + within_port(s, output_vc) * slots + place)
+    prefetch(s.routing.router, peer.router)
+    prefetch_neighbours(s, port_of(s, output_vc).peer)
+    return signed(peer.first_header + within_port(s, output_vc) * slots + place)
+
+
+@planes_only(otherwise=claim_in_ring)
+def claim_slot(s: State, output_vc: int) -> int:
+    """Claim the slot for the next header sent on an output VC. Its credit guarantees room."""
+    peer_vc = across(s, output_vc)
+    return claim_cell(s, peer_vc) if s.planes.has_rings else peer_vc
 
 
 @function_only()

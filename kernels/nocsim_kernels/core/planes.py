@@ -9,13 +9,8 @@ from nocsim_kernels.state.planes import LANE_BITS, LANES
 
 
 @kernel
-def row_number(s: State, port: int) -> int:
-    return signed(s.port[at(port)].place) >> LANE_BITS
-
-
-@kernel
 def row_of(s: State, port: int) -> Record:
-    return s.planes.row[at(row_number(s, port))]
+    return s.planes.row[at(s.port[at(port)].place >> LANE_BITS)]
 
 
 @kernel
@@ -41,10 +36,28 @@ def credited_at(row: Fields, lane: Planes, credits: Planes) -> Planes:
 
 
 @kernel
-def set_flits_left(s: State, vc: int, flits: int) -> None:
+def set_flits_left(row: Record, lane: int, v: int, flits: int) -> None:
     """Load a VC's counter, which its last packet has left at 0."""
-    port, v = vc >> s.vc_bits, at(vc & (1 << s.vc_bits) - 1)
-    row, bit = row_of(s, port), 1 << lane_of(s, port)
     while flits:
-        row.flits_left[at(trailing_zeros(flits)), v] |= bit
+        row.flits_left[at(trailing_zeros(flits)), at(v)] |= 1 << lane
         flits = without_first(flits)
+
+
+@kernel
+def front_cell(s: State, vc: int) -> int:
+    return vc + signed(s.planes.ring[at(vc)].front) * len(s.planes.ring)
+
+
+@kernel
+def pop_cell(s: State, vc: int) -> None:
+    ring = s.planes.ring[at(vc)]
+    ring.front = (ring.front + 1) * (ring.front + 1 < ring.slots)
+
+
+@kernel
+def claim_cell(s: State, vc: int) -> int:
+    """Claim the cell for the next header that is sent to an input VC."""
+    ring = s.planes.ring[at(vc)]
+    back = signed(ring.back)
+    ring.back = (back + 1) * (back + 1 < ring.slots)
+    return vc + back * len(s.planes.ring)

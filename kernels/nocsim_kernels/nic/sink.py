@@ -49,36 +49,27 @@ def measure(s: State, header: Record, now: int) -> None:
 
 
 @kernel
-def count_flit(s: State, vc: int, header: Record) -> bool:
-    """Count a flit of a VC's front packet in. Return whether it is the tail."""
-    receiver = s.vc[at(vc)]
-    receiver.flits_left = (receiver.flits_left or header.flits) - 1
-    return bool(receiver.flits_left == 0)
-
-
-@kernel
-def take_packet_in(s: State, vc: int, now: int) -> None:
-    header = s.header[at(front_slot(s, vc))]
+def take_packet_in(s: State, header: Record, now: int) -> None:
     tally = s.tally[at(header.traffic_class)]
     tally.packets_delivered += 1
     tally.arrival_max = max(tally.arrival_max, now)  # another tile may have run ahead
     measure(s, header, now)
     receive_packet(s, header, now)
     note_arrival(s, header, now)
-    pop_header(s, vc)
 
 
 @kernel
 def eject(s: State, tile: Record, now: int) -> None:
     for index in range(collect(s, tile.node_flits, now)):
         vc = s.arrivals[at(index)]
-        header = s.header[at(front_slot(s, vc))]
+        receiver, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
         reassemble(s, vc, header)
-        is_tail = count_flit(s, vc, header)
+        receiver.flits_left = (receiver.flits_left or header.flits) - 1
         if lost_at_node(s, vc, header, now):
             continue
         s.tally[at(header.traffic_class)].flits_delivered += 1
         if returns_credits(s, vc):
             send_signal(s, CREDITS, vc, now)
-        if is_tail:
-            take_packet_in(s, vc, now)
+        if receiver.flits_left == 0:
+            take_packet_in(s, header, now)
+            pop_header(s, vc)

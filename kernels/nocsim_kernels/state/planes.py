@@ -5,7 +5,8 @@ a block's routers. Its first rows are the routers' own, and the rest belong to t
 axis of a row's field has a plane for each VC, or else just one; an axis before it is over the bits
 of a counter, the router's ports or a port's VCs.
 
-What only a head needs stays in the records of `network.py`.
+What only a head needs is in a cell for each input VC, with the header, so that a hop touches little
+memory. The kernels that both engines share find the cells as the state's `vc` and `header`.
 """
 
 from typing import NamedTuple
@@ -70,20 +71,26 @@ class Shape(NamedTuple):
         return record(flits=("i8", self.vcs), credits=("i8", self.vcs))
 
     @property
-    def events(self) -> np.dtype[np.void]:
-        """The VCs of a row that a circuit hands to the scalar kernels."""
+    def marks(self) -> np.dtype[np.void]:
+        """The VCs of a row that a circuit marks for the scalar kernels. Each is then an event."""
         return record(vcs=("i8", self.vcs))
 
 
-PLACED_PORT = record(
-    **{name: PORT[name] for name in ("flits_sent", "peer", "router", "first_header")},
-    place="u4",  # row * LANES + lane
-    kind=PORT["kind"],
-    header_slots="u1",
-    peer_header_slots="u1",
-    peer_first_header="u4",
-)
-"""A port's record, with what spares a head further look-ups where the planes have left room."""
+def cell(header: np.dtype[np.void]) -> np.dtype[np.void]:
+    """An input VC's cell. Its turns count from its router's first VC."""
+    return record(
+        **{name: header[name] for name in header.names or ()},
+        target="i4",  # as in the scalar engine; but once granted, the input VC across the link
+        permitted="u2",  # 0 until the head has its route
+        in_turn="u1",
+        out_turn="u1",  # of the output VC that sends to it, which writes here anyway
+    )
+
+
+RING = record(front="u1", back="u1", slots="u1", flits_left="u2")
+"""An input VC's ring of headers, whose slots are a whole array of cells apart. The last is a node's."""
+PLACED_PORT = record(**{name.replace("free_vcs", "place"): PORT[name] for name in PORT.names or ()})
+"""A port. Its free VCs are in the planes, so it has room for its place there: row * 64 + lane."""
 
 BLOCK = record(
     first_signal="i8",  # of its ring of what each row sent in the last cycles
@@ -102,20 +109,29 @@ BUNDLE = record(
     delay=("i4", 2),
 )
 """The links from one row to another that have the same delays and move by as many lanes."""
-LISTING = record(lanes="i8", first_place="i4", vc="i4")
-"""A plane of events whose lanes are being listed."""
+VC_SHIFT = 8
+"""An event is a place in its block, shifted up by this, and a VC."""
+VC_BID = record(event="i4", vc="i4", asked="i4", output="i4")
 
 
 class PlaneState(NamedTuple):
     streams: bool | None  # nodes have one class of random traffic, so circuits send the flits
     outputs_first: bool | None  # the switch allocator is iSLIP
-    vcs_outputs_first: bool | None  # the VC allocator is, at some router
+    vcs_outputs_first: int  # the VC allocator is
+    has_rings: int  # a router's VC may hold several heads
     rows: int  # of a block
+    first_node_vc: int
     row: Changing
     signal: Changing
+    ring: Changing  # by VC
+    whole: Changing  # the cells again, each with its header as one field
     block: Array
     bundle: Array
     port_at: Array  # by place
     arriving: Scratch  # by row of the block
+    marked: Scratch
+    lanes: Scratch  # this and the next: a queue of planes whose lanes are being listed
+    origin: Scratch
     event: Scratch
-    listing: Scratch
+    bid: Scratch
+    best: Scratch  # by the event of an output VC: the merit of its best bid, and who made it

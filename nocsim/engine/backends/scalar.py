@@ -70,19 +70,17 @@ class Simulator(RunState):
     def use_vector(self, vector: Vector) -> None:
         """Go on in the vector engine."""
         self.vector = vector
-        vector.load(self.now)
-        self._change_engine(int(vector.planes.block["cycle_mask"].max()) + 1)
+        self._change_engine(vector.load(self.now), vector.planes.block["cycle_mask"].max() + 1)
 
     def use_scalar(self) -> None:
-        if self.vector:
-            self.vector.unload(self.now)
+        if vector := self.vector:
             self.vector = None
-            self._change_engine(0)
+            self._change_engine(vector.unload(self.now), 0)
 
-    def _change_engine(self, history_cycles: int) -> None:
+    def _change_engine(self, fields: Mapping[str, Array], history_cycles: int) -> None:
         self._run_tiles = run_tiles
-        self.orders.outlast(history_cycles)
-        self._show([view.state for view in self.views])
+        self.orders.outlast(int(history_cycles))
+        self.change(**fields)
 
     def _show(self, states: Sequence[State]) -> None:
         """Make these the threads' states."""
@@ -158,12 +156,10 @@ class Simulator(RunState):
             self._era_states += [*states.values(), *tables.values()]
 
     def port_flits(self) -> Array:
-        return self.vector.flits_sent() if self.vector else super().port_flits()
+        return self.vector.port_flits() if self.vector else super().port_flits()
 
     def queues(self, routes: bool = False) -> State:
-        if self.vector:
-            self.vector.expose(routes)
-        return self.state
+        return self.vector.queues(routes) if self.vector else self.state
 
     def parts(self, array: str) -> Sequence[Array]:
         return [attrgetter(array)(view.state) for view in self.views]

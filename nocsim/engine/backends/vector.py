@@ -1,274 +1,261 @@
-"""A run in the vector engine: its flits move into planes, and back out, between two cycles.
+"""A run in the vector engine: its state moves into planes and cells, and back, between two cycles.
 
 Checkpoints hold the scalar engine's form, so either engine goes on from one.
 """
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nocsim.engine.state.in_flight import Signals, put_signals, take_signals
-from nocsim.engine.state.planes import build_planes, whole_delays
+from nocsim.engine.state.plane_bits import PlaneBits
+from nocsim.engine.state.in_flight import put_in_rings, put_signals, take_from_rings, take_signals
+from nocsim.engine.state.planes import build_planes
 from nocsim.plan import Plan
 from nocsim.plan.variant import general_variants
-from nocsim.topology.network import Integers
-from nocsim_kernels.router.vector.heads import route_heads_now
-from nocsim_kernels.runtime.arrays import Array, Constant
+from nocsim.topology.network import UNWIRED, Integers
+from nocsim_kernels.router.vector.heads import route_heads
+from nocsim_kernels.runtime.arrays import Array, Constant, aligned_zeros
 from nocsim_kernels.runtime.view import View
-from nocsim_kernels.state.network import (
-    GRANTED,
-    IDLE,
-    SENDING,
-    TIME_BITS,
-    WAITING,
-    State,
-)
-from nocsim_kernels.state.planes import LANE_BITS, LANES, PLACED_PORT, PlaneState
+from nocsim_kernels.state.network import GRANTED, IDLE, SENDING, TIME_BITS, VC, WAITING, State
+from nocsim_kernels.state.planes import LANE_BITS, PLACED_PORT, PlaneState, cell
 
 UNUSED = (
     *("retries", "multicasts", "paced", "feedback", "source_queues", "output_queues", "switches"),
     *("egress_queued", "egress", "schedule", "options", "arbiters", "fabric", "eras", "transport"),
 )
 """What a general variant has, and no scenario in this engine uses."""
+CONSTANTS = ("routed_wait", "granted_wait", "sent_wait", "peer_depth", "wait_for_tail_credit")
 COUNTERS = ("flits", "flits_left", "wait")
-"""The counters of an input VC, which have the same name in both engines."""
+"""These fields of a port's kind and of a VC have the same names in the planes."""
+
+
+class _Column:
+    """A field of the scalar engine's VCs, worked out only for those that are read."""
+
+    def __init__(self, read: Callable[[Integers], Integers]) -> None:
+        self._read = read
+
+    def __getitem__(self, vcs: Integers) -> Integers:
+        return self._read(vcs)
 
 
 class Vector:
-    """The planes of a run. Until `unload`, the state's records of the same things are stale."""
+    """The planes and cells of a run, which take the place of its VCs, headers and mailboxes."""
 
     def __init__(self, plan: Plan, state: State, tile_bounds: Integers) -> None:
-        self.plan, self.state = plan, state
-        self.planes, self._place = build_planes(plan, state, tile_bounds)
-        self._row, self._vcs = self.planes.row, 1 << state.vc_bits
+        self.plan, self._vcs = plan, 1 << state.vc_bits
+        self.planes, place = build_planes(plan, state, tile_bounds)
+        self._bits, self._row = PlaneBits(self.planes, place, self._vcs), self.planes.row
+        self._cells = self.planes.whole.view(cell(state.header.dtype))
+        self._state, self._headers = state, len(state.header)
 
     def stepped(self, state: State, planes: PlaneState) -> State:
         """A thread's state as the kernels of this engine take it."""
+
         def fixed(of: Any, *names: str) -> Any:
             chosen = () if general_variants() else names
             return of._replace(**{name: Constant(getattr(of, name)) for name in chosen})
 
+        relation = ("relation", "lone_relation", "wraps", "one_way", "backwards")
         return fixed(state, "vc_bits")._replace(
-            planes=fixed(planes, "rows"),
+            planes=fixed(planes, "rows", "has_rings", "vcs_outputs_first"),
+            vc=self._cells,
+            header=self._cells,
             port=state.port.view(PLACED_PORT),
-            routing=fixed(state.routing, "relation", "lone_relation", "wraps", "one_way", "backwards"),
+            routing=fixed(state.routing, *relation),
             **dict.fromkeys(UNUSED),
         )
 
-    def load(self, now: int) -> None:
-        state, row, kinds = self.state, self._row, self.state.port_kind
-        vc, kind = state.vc, self.plan.ports.kind
-        for name in ("routed_wait", "granted_wait", "sent_wait", "peer_depth", "wait_for_tail_credit"):
-            if name in row.dtype.fields:
-                self._write_ports(row[name], kinds[name][kind])
-        if len(state.gate):
-            slow = (kinds["output_time"] > 1 << TIME_BITS)[kind]
-            self._write_ports(row["slow"], slow)
-            self._write_ports(row["busy"], slow & (state.gate["output_opens"] >> TIME_BITS > now))
-        for name, first in self._turns().items():
-            turn = np.minimum(state.port[name] - first, np.uint16(32)).astype(np.uint8)
-            self._write_ports(row[name], (~0 << np.arange(33)).astype(np.uint32)[turn])
-        for v in range(self._vcs):
-            self._write_ports(row["credits"][..., v], vc["credits"][v :: self._vcs])
-        self._write_ports(row["free"], state.port["free_vcs"])
-        if len(state.releasing):
-            self._write_ports(row["releasing"], state.releasing)
-        port, slots = state.port.view(PLACED_PORT), kinds["header_slots"].astype(np.uint8)[kind]
-        port["place"], port["header_slots"] = self._place, slots
-        port["peer_header_slots"] = slots[port["peer"]]
-        port["peer_first_header"] = port["first_header"][port["peer"]]
-        self._place = port["place"]
+    def load(self, now: int) -> dict[str, Array]:
+        """Take the state over. Return the fields that it can now do without, emptied."""
+        self._load_ports(now)
+        if now:
+            self._load_cells()
+            self._load_packets()
+            put_in_rings(self.plan, self.planes, self._bits.place, take_signals(self._state, now))
+        dropped = {name: getattr(self._state, name)[:0].copy() for name in ("vc", "header")}
+        self._state = self._state._replace(**dropped)
+        return dropped
 
-        busy = np.flatnonzero(vc["stage"] != IDLE)
-        for name in COUNTERS:
-            self._write(name, busy, vc[name][busy])
-        self._write("has_head", busy, vc["stage"][busy] != SENDING)
-        held = busy[vc["stage"][busy] >= GRANTED]
-        output, within = np.divmod(vc["target"][held], self._vcs)
-        self._write("toward", held, 1 << (self._place[output] >> LANE_BITS) % self.planes.rows)
-        self._write("onto", held, np.int64(1) << within)
-        sending = held[vc["stage"][held] == SENDING]
-        vc["stage"][sending] = IDLE
-        self._move_front(sending, 1)
-        if self.planes.streams:
-            sources, vcs = self._sources()
-            self._write("flits_left", vcs, sources["flits_left"])
-            self._write("backlog", vcs & -self._vcs, sources["backlog"] > 0)
-            state.due[: len(state.endpoint)] = 0
-        np.add.at(state.port["flits_sent"], *self._unsent())
-        self._put_signals(take_signals(state, now))
+    def unload(self, now: int) -> dict[str, Array]:
+        """Hand the state back. Return the fields that `load` emptied."""
+        self.queues(routes=True)
+        state = self._state
+        state.port["flits_sent"] = self.port_flits()
+        restored = {
+            "vc": aligned_zeros(len(self.planes.ring), VC),
+            "header": np.zeros(self._headers, state.header.dtype),
+        }
+        self._state = state._replace(**restored)
+        self._unload_cells()
+        self._unload_packets()
+        put_signals(state, take_from_rings(self.plan, self.planes, now))
+        self._unload_ports()
+        return restored
 
-    def unload(self, now: int) -> None:
-        state, row = self.state, self._row
-        vc = state.vc
-        vc["flits"] = 0
-        self.expose(routes=True)
-        np.subtract.at(state.port["flits_sent"], *self._unsent())
-        heads, held = self._members(row["has_head"]), self._members(self._holding())
-        waiting = self._members(self._occupied() & ~self._holding())
-        for name in COUNTERS[1:]:
-            vc[name][heads], vc[name][held] = self._read(name, heads), self._read(name, held)
-        vc["stage"][held] = SENDING
-        vc["stage"][heads], vc["stage"][waiting] = GRANTED, WAITING
-        uncovered = np.setdiff1d(waiting, heads)
-        vc["wait"][uncovered] = state.port_kind["routed_wait"][self._kinds(uncovered)]
-        self._move_front(held[vc["stage"][held] == SENDING], -1)
-        if self.planes.streams:
-            state.source["flits_left"] = self._read("flits_left", self._sources()[1])
-            state.due[: len(state.endpoint)] = 0
-        for v in range(self._vcs):
-            vc["credits"][v :: self._vcs] = self._read_ports(row["credits"][..., v])
-        put_signals(state, self._take_signals(now))
-        freed = self._read_ports(row["releasing"]) & ~self._releasing()
-        for name, first in self._turns().items():
-            state.port[name] = first + row[name].shape[1] - self._read_ports(row[name], count=True)
-        state.port["free_vcs"] = self._read_ports(row["free"]) | freed
-
-    def expose(self, routes: bool) -> None:
-        """Bring up to date the work lists, and what their VCs wait for.
-
-        With `routes`, every head has its route, as it would in the scalar engine.
-        """
-        state, holding, occupied = self.state, self._holding(), self._occupied()
-        switching = self._members(occupied & holding)
-        self._list(switching, state.switching, "switching_end")
-        targets = state.vc["target"][switching]
-        ports, within = np.divmod(targets, self._vcs)
-        buffers = np.append(switching, state.port["peer"][ports] * self._vcs + within)
-        state.vc["credits"][targets] = self._read("credits", targets)
+    def queues(self, routes: bool) -> State:
+        """The state with its list of switching VCs; with `routes`, that of routed heads too."""
+        state, bits = self._state, self._bits
+        holding, occupied = bits.any("onto"), bits.any("flits")
+        self._list(bits.members(occupied & holding), state.switching, "switching_end")
         if routes:
-            waiting = self._members(occupied & ~holding)
+            waiting = bits.members(occupied & ~holding)
             self._list(waiting, state.waiting, "waiting_end")
-            route_heads_now(View(self.stepped(state, self.planes)), waiting.astype(np.int32))
-            buffers = np.append(buffers, waiting)
-            state.releasing[:] = self._releasing()
-        state.vc["flits"][buffers] = self._read("flits", buffers)
+            route_heads(View(self.stepped(state, self.planes)), waiting)
+            state.releasing[:] = self._awaiting_credits()
+        columns = {name: _Column(partial(bits.read, name)) for name in ("flits", "credits")}
+        columns |= {"target": _Column(self._targets), "permitted": self._cells["permitted"]}
+        return state._replace(vc=columns)
 
-    def flits_sent(self) -> Array:
-        """By port. The records count a whole packet with its head."""
-        flits: Array = self.state.port["flits_sent"].copy()
+    def port_flits(self) -> Array:
+        """The flits that each port has sent. Its record counts a whole packet in advance."""
+        flits: Array = self._state.port["flits_sent"].copy()
         np.subtract.at(flits, *self._unsent())
         return flits
 
     def _unsent(self) -> tuple[Integers, Integers]:
-        """The ports that packets have begun to leave by, and the flits that each has yet to send."""
-        vcs = self._members(_any(self._row["flits_left"]) & ~self._row["has_head"] & self._begun())
-        at_node = vcs >= self.plan.network.ports * self._vcs
-        outputs = np.where(at_node, vcs, self.state.vc["target"][vcs]) // self._vcs
-        return outputs, self._read("flits_left", vcs)
+        """The outputs of the packets that have a VC, and the flits that each has yet to send."""
+        vcs = self._bits.members(self._bits.any("onto"))
+        outputs = self._targets(vcs)
+        if self.planes.streams:
+            vcs, outputs = (np.append(each, self._source_vcs()) for each in (vcs, outputs))
+        return outputs // self._vcs, self._bits.read("flits_left", vcs)
 
-    def _begun(self) -> Array:
-        is_node = np.arange(len(self._row)) % self.planes.rows >= self._row["toward"].shape[1]
-        return np.asarray(self._holding() | -is_node[:, None].astype(np.int64))
+    def _load_ports(self, now: int) -> None:
+        state, row, write = self._state, self._row, self._bits.write_ports
+        kinds, kind = state.port_kind, self.plan.ports.kind
+        for name in set(CONSTANTS) & set(row.dtype.names or ()):
+            write(row[name], kinds[name][kind])
+        if len(state.gate):
+            slow = (kinds["output_time"] > 1 << TIME_BITS)[kind]
+            write(row["slow"], slow)
+            write(row["busy"], slow & (state.gate["output_opens"] >> TIME_BITS > now))
+        for name, first in self._first_turns().items():
+            write(row[name], np.uint16(0xFFFF) << state.port[name] - first)
+        for v in range(self._vcs):
+            write(row["credits"][..., v], state.vc["credits"][v :: self._vcs])
+        write(row["free"], state.port["free_vcs"])
+        if len(state.releasing):
+            write(row["releasing"], state.releasing)
+        state.port["free_vcs"] = self._bits.place
+        self._bits.place = state.port.view(PLACED_PORT)["place"]
 
-    def _holding(self) -> Array:
-        return _any(self._row["onto"])
+    def _unload_ports(self) -> None:
+        state, row, read = self._state, self._row, self._bits.read_ports
+        for name, first in self._first_turns().items():
+            state.port[name] = first + np.log2(read(~row[name]) + 1).astype(np.uint16)
+        for v in range(self._vcs):
+            state.vc["credits"][v :: self._vcs] = read(row["credits"][..., v])
+        freed = read(row["releasing"]) & ~np.uint32(self._awaiting_credits())
+        state.port["free_vcs"] = read(row["free"]) | freed
 
-    def _occupied(self) -> Array:
-        return _any(self._row["flits"])
+    def _load_cells(self) -> None:
+        vc, cells, ring = self._state.vc, self._cells, self.planes.ring
+        for slots, own in self._header_slots():
+            self.planes.whole["header"][own] = self._state.header[slots]
+        outputs, inputs, first = self._links()
+        cells["in_turn"][outputs] = vc["in_turn"][outputs] - first
+        cells["out_turn"][inputs] = vc["out_turn"][outputs] - first
+        ring["front"], ring["back"][inputs] = vc["front"], vc["back"][outputs]
+        ring["flits_left"] = vc["flits_left"]
 
-    def _releasing(self) -> Array | int:
-        """By port, the VCs that wait for their tail's credit."""
-        if not len(self.state.releasing):
+    def _unload_cells(self) -> None:
+        vc, cells, ring = self._state.vc, self._cells, self.planes.ring
+        for slots, own in self._header_slots():
+            self._state.header[slots] = self.planes.whole["header"][own]
+        outputs, inputs, first = self._links()
+        vc["in_turn"][outputs] = cells["in_turn"][outputs] + first
+        vc["out_turn"][outputs] = cells["out_turn"][inputs] + first
+        vc["front"], vc["back"][outputs] = ring["front"], ring["back"][inputs]
+        vc["flits_left"][self.planes.first_node_vc :] = ring["flits_left"][self.planes.first_node_vc :]
+
+    def _load_packets(self) -> None:
+        state, vc, cells, write = self._state, self._state.vc, self._cells, self._bits.write
+        busy = np.flatnonzero(vc["stage"] != IDLE)
+        stage, target = vc["stage"][busy], vc["target"][busy]
+        for name in COUNTERS:
+            write(name, busy, vc[name][busy])
+        write("has_head", busy, stage != SENDING)
+        held, (output, w) = busy[stage >= GRANTED], np.divmod(target[stage >= GRANTED], self._vcs)
+        write("toward", held, 1 << (self._bits.place[output] >> LANE_BITS) % self.planes.rows)
+        write("onto", held, 1 << w)
+        cells["target"][busy] = np.where(stage >= GRANTED, self._across(target), target)
+        cells["permitted"][busy] = np.maximum(vc["permitted"][busy], 1) * (stage != SENDING)
+        self._move_front(self.planes.ring, busy[stage == SENDING], 1)
+        if self.planes.streams:
+            write("flits_left", self._source_vcs(), state.source["flits_left"])
+            write("backlog", self._source_vcs() & -self._vcs, state.source["backlog"] > 0)
+        np.add.at(state.port["flits_sent"], *self._unsent())
+
+    def _unload_packets(self) -> None:
+        state, vc, bits = self._state, self._state.vc, self._bits
+        holding, has_head = bits.any("onto"), self._row["has_head"]
+        busy = bits.members(holding | bits.any("flits"))
+        for name in COUNTERS:
+            vc[name][busy] = bits.read(name, busy)
+        vc["target"][busy], vc["permitted"][busy] = self._targets(busy), self._cells["permitted"][busy]
+        sending = bits.members(holding & ~has_head)
+        uncovered = bits.members(bits.any("flits") & ~holding & ~has_head)
+        vc["stage"][busy] = np.where(bits.read("onto", busy), GRANTED, WAITING)
+        vc["stage"][sending] = SENDING
+        vc["wait"][uncovered] = state.port_kind["routed_wait"][state.port["kind"][uncovered // self._vcs]]
+        self._move_front(vc, sending, -1)
+        if self.planes.streams:
+            state.source["flits_left"] = bits.read("flits_left", self._source_vcs())
+            state.due[: len(state.endpoint)] = 0
+
+    def _targets(self, vcs: Integers) -> Integers:
+        target = self._cells["target"][vcs]
+        return np.where(self._bits.read("onto", vcs), self._across(target), target)
+
+    def _across(self, vcs: Integers) -> Integers:
+        return np.asarray(self.plan.ports.peer[vcs // self._vcs] * self._vcs + vcs % self._vcs)
+
+    def _links(self) -> tuple[Integers, Integers, Integers]:
+        """The VCs of all wired ports, those across from them, and their routers' first ones."""
+        vcs = np.flatnonzero((self.plan.ports.peer != UNWIRED).repeat(self._vcs))
+        first = self._first_turns()["in_turn"][vcs // self._vcs] * np.uint16(self._vcs)
+        return vcs, self._across(vcs), first
+
+    def _header_slots(self) -> Iterator[tuple[Integers, Integers]]:
+        """For each place in the rings, its slots in the scalar engine and its cells in this one."""
+        port, ring = self._state.port, self.planes.ring
+        ends = np.append(port["first_header"][1:], self._headers)
+        for place in range(ring["slots"].max()):
+            vcs = np.flatnonzero(ring["slots"] > place)
+            ports, v = np.divmod(vcs, self._vcs)
+            slots = port["first_header"][ports] + v * ring["slots"][vcs] + place
+            exists = slots < ends[ports]
+            yield slots[exists], vcs[exists] + place * len(ring)
+
+    def _awaiting_credits(self) -> Array | int:
+        """By port, the VCs that are free once their tail's credit is back."""
+        if not len(self._state.releasing):
             return 0
-        return self._read_ports(self._row["releasing"] & self._row["wait_for_tail_credit"])
+        return self._bits.read_ports(self._row["releasing"] & self._row["wait_for_tail_credit"])
 
-    def _turns(self) -> dict[str, Array]:
-        """By turn and port, the first number that the arbiter can see."""
-        network, first_port = self.plan.network, np.zeros(len(self._place), np.uint16)
+    def _first_turns(self) -> dict[str, Array]:
+        """By turn and port, the first number that its arbiter can see."""
+        network, first_port = self.plan.network, np.zeros(len(self._state.port), np.uint16)
         first_port[: network.ports] = network.first_port.astype(np.uint16)[network.router_of]
-        first_vc = np.arange(len(first_port), dtype=np.uint32) * self._vcs
-        return {"in_turn": first_port, "out_turn": first_port, "vc_turn": first_vc.astype(np.uint16)}
+        first_vc = (np.arange(len(first_port), dtype=np.uint32) * self._vcs).astype(np.uint16)
+        return {"in_turn": first_port, "out_turn": first_port, "vc_turn": first_vc}
 
-    def _sources(self) -> tuple[Array, Integers]:
-        """The sources that stream, and the VC that each has last begun a packet on."""
-        ports = self.plan.network.ports + np.flatnonzero(self.state.endpoint["sources"])
-        return self.state.source, ports * self._vcs + self.state.source["vc"]
+    def _source_vcs(self) -> Integers:
+        """By source, the VC that it has last begun a packet on."""
+        ports = self.plan.network.ports + np.flatnonzero(self._state.endpoint["sources"])
+        return np.asarray(ports * self._vcs + self._state.source["vc"])
 
-    def _kinds(self, vcs: Integers) -> Integers:
-        return np.asarray(self.plan.ports.kind[vcs // self._vcs])
-
-    def _move_front(self, vcs: Integers, places: int) -> None:
-        """This engine is done with a header when the head leaves, and the scalar one at the tail."""
-        front, slots = self.state.vc["front"], self.state.port_kind["header_slots"]
-        front[vcs] = (front[vcs].astype(int) + places) % slots[self._kinds(vcs)]
+    def _move_front(self, records: Array, vcs: Integers, places: int) -> None:
+        """This engine is done with a header when the head leaves; the scalar one, at the tail."""
+        moved = records["front"][vcs].astype(int) + places
+        records["front"][vcs] = moved % self.planes.ring["slots"][vcs]
 
     def _list(self, vcs: Integers, entries: Array, end: str) -> None:
-        tile, vcs = self.state.tile, np.sort(vcs)
+        tile, vcs = self._state.tile, np.sort(vcs)
         first = np.searchsorted(vcs, tile["flits"]["first_port"].astype(int) * self._vcs)
         counts = np.diff(first, append=len(vcs))
         entries[np.arange(len(vcs)) + (tile["first_entry"] - first).repeat(counts)] = vcs
         tile[end] = tile["first_entry"] + counts
-
-    def _put_signals(self, signals: Signals) -> None:
-        ports, v = np.divmod(signals.vc, self._vcs)
-        senders, planes = self.state.port["peer"][ports], self.planes
-        sent = signals.arrival - whole_delays(self.plan)[self.plan.ports.kind[senders], signals.kind]
-        row, lane = np.divmod(self._place[senders].astype(int), LANES)
-        block = planes.block[row // planes.rows]
-        slot = block["first_signal"] + (sent & block["cycle_mask"]) * planes.rows + row % planes.rows
-        np.bitwise_or.at(self._signal_words(), (slot, signals.kind, v), 1 << lane)
-
-    def _take_signals(self, now: int) -> Signals:
-        planes, (slot, kind, v, lane) = self.planes, _ones(self._signal_words())
-        number = np.searchsorted(planes.block["first_signal"], slot, "right") - 1
-        cycle, row = np.divmod(slot - planes.block["first_signal"][number], planes.rows)
-        senders = planes.port_at[(number * planes.rows + row) * LANES + lane]
-        sent = now - 1 - (now - 1 - cycle & planes.block["cycle_mask"][number])
-        arrival = sent + whole_delays(self.plan)[self.plan.ports.kind[senders], kind]
-        signals = kind, self.state.port["peer"][senders] * self._vcs + v, arrival
-        return Signals._make(each[arrival >= now] for each in signals)
-
-    def _signal_words(self) -> Array:
-        return self.planes.signal.view(np.int64).reshape(len(self.planes.signal), 2, -1)
-
-    def _members(self, words: Array) -> Integers:
-        """The VCs whose bits are set in [row, VC]."""
-        row, v, lane = _ones(words)
-        return np.asarray(self.planes.port_at[row * LANES + lane] * np.int64(self._vcs) + v)
-
-    def _bits(self, name: str, vcs: Integers) -> tuple[Array, Integers, Integers, Integers]:
-        """A field as [row, layer, VC], and these VCs' rows, numbers and lanes."""
-        ports, v = np.divmod(vcs, self._vcs)
-        row, lane = np.divmod(self._place[ports].astype(int), LANES)
-        words = self._row[name]
-        return words if words.ndim == 3 else words[:, None], row, v, lane
-
-    def _read(self, name: str, vcs: Integers) -> Integers:
-        words, row, v, lane = self._bits(name, vcs)
-        return np.asarray((words[row, :, v] >> lane[:, None] & 1) @ (1 << np.arange(words.shape[1])))
-
-    def _write(self, name: str, vcs: Integers, numbers: Array) -> None:
-        """Set these VCs' layers to the bits of their numbers."""
-        words, row, v, lane = self._bits(name, vcs)
-        each, layer = np.nonzero(numbers[:, None] >> np.arange(words.shape[1]) & 1)
-        np.bitwise_or.at(words, (row[each], layer, v[each]), 1 << lane[each])
-
-    def _write_ports(self, words: Array, numbers: Array) -> None:
-        """Set the layers of [row, layer] to the bits of each port's number."""
-        by_place = np.append(numbers, np.zeros(1, numbers.dtype))[self.planes.port_at]
-        for layer, plane in enumerate(words.reshape(len(words), -1).T):
-            bits = (by_place >> layer & 1).astype(np.bool_)
-            plane[:] = np.packbits(bits, bitorder="little").view(np.int64)
-
-    def _read_ports(self, words: Array, count: bool = False) -> Array:
-        """Each port's number from the layers of [row, layer]; or the `count` of its set bits."""
-        by_place = np.zeros(len(self.planes.port_at), np.uint32)
-        for layer, plane in enumerate(words.reshape(len(words), -1).T):
-            by_place += _lanes(plane) * np.uint32(1 if count else 1 << layer)
-        return np.asarray(by_place[self._place])
-
-
-def _any(layers: Array) -> Array:
-    return np.asarray(np.bitwise_or.reduce(layers, axis=1))
-
-
-def _lanes(words: Array) -> Array:
-    return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), bitorder="little")
-
-
-def _ones(words: Array) -> tuple[Integers, ...]:
-    """The index of each set bit, with its lane last."""
-    index = np.nonzero(words)
-    word, lane = np.divmod(np.flatnonzero(_lanes(words[index]).view(np.bool_)), LANES)
-    return *(each[word] for each in index), lane

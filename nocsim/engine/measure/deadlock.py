@@ -162,7 +162,7 @@ def _needs_of_slots(state: State, slots: Array) -> tuple[Integers, Integers, Int
     slots, depth = slots[row], _depth(state, outputs)
     whole = state.egress.queue["whole_packets"][slots["port"]] & ~begun[row]
     credits, front = np.where(whole, np.minimum(slots["flits_left"], depth), 1), slots["is_front"]
-    least = np.full(len(state.vc), NEVER)
+    least = np.full(len(state.port) << state.vc_bits, NEVER)
     np.minimum.at(least, outputs[front], credits[front])
     credits = np.where(least[outputs] == NEVER, credits, least[outputs])
     return row, outputs, _credits_to_begin(state, outputs, credits)
@@ -202,7 +202,7 @@ def _of_copies(state: State) -> list[Waits]:
 def _is_shut(state: State, waits: Waits, stuck: Flags) -> Flags:
     """By row, whether its output VC stays shut if the `stuck` rows' packets never move."""
     _, once = np.unique(waits.packet[stuck], return_index=True)
-    held = np.bincount(waits.ingress[stuck][once], waits.flits[stuck][once], len(state.vc))
+    held = np.bincount(waits.ingress[stuck][once], waits.flits[stuck][once], len(state.port) << state.vc_bits)
     held, awaited = held.astype(np.int64), _across(state, waits.output)
     lacks_credits = _depth(state, waits.output) - held[awaited] < waits.credits
     if not (state.fabric and state.fabric.kind["pause_flits"].any()):

@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.engine.state.plane_bits import ones
+from nocsim.engine.state.planes import whole_delays
+from nocsim.plan import Plan
 from nocsim.topology.network import Integers
+from nocsim.topology.ports import vc_bits
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state.network import NEVER, State
+from nocsim_kernels.state.planes import LANES, PlaneState
 
 
 class Signals(NamedTuple):
@@ -52,3 +57,29 @@ def put_signals(state: State, signals: Signals) -> None:
     behind = np.arange(len(number)) - np.searchsorted(number, number)
     state.lane_slot[lane["first"][number] + behind] = stamps[order]
     lane["tail"] = np.bincount(number, minlength=len(lane)) % lane["size"]
+
+
+def _ring_words(planes: PlaneState) -> Array:
+    return planes.signal.view(np.int64).reshape(len(planes.signal), 2, -1)
+
+
+def take_from_rings(plan: Plan, planes: PlaneState, now: int) -> Signals:
+    """The signals in the vector engine's rings that have not arrived yet."""
+    (slot, kind, v, lane), ports = ones(_ring_words(planes)), plan.ports
+    number = np.searchsorted(planes.block["first_signal"], slot, "right") - 1
+    cycle, row = np.divmod(slot - planes.block["first_signal"][number], planes.rows)
+    sender = planes.port_at[(number * planes.rows + row) * LANES + lane]
+    sent = now - 1 - (now - 1 - cycle & planes.block["cycle_mask"][number])
+    arrival = sent + whole_delays(plan)[ports.kind[sender], kind]
+    signals = kind, ports.peer[sender] << vc_bits(plan.network.most_vcs) | v, arrival
+    return Signals._make(each[arrival >= now] for each in signals)
+
+
+def put_in_rings(plan: Plan, planes: PlaneState, place: Integers, signals: Signals) -> None:
+    port, v = np.divmod(signals.vc, 1 << vc_bits(plan.network.most_vcs))
+    sender = plan.ports.peer[port]
+    sent = signals.arrival - whole_delays(plan)[plan.ports.kind[sender], signals.kind]
+    row, lane = np.divmod(place[sender].astype(int), LANES)
+    block = planes.block[row // planes.rows]
+    slot = block["first_signal"] + (sent & block["cycle_mask"]) * planes.rows + row % planes.rows
+    np.bitwise_or.at(_ring_words(planes), (slot, signals.kind, v), 1 << lane)

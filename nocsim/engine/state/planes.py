@@ -10,7 +10,7 @@ from nocsim.topology.ports import FROM_NODE
 from nocsim.workload import RandomTraffic
 from nocsim_kernels.runtime.arrays import Array, aligned_zeros
 from nocsim_kernels.state.network import ISLIP, TIME_BITS, State
-from nocsim_kernels.state.planes import BLOCK, BUNDLE, LANE_BITS, LANES, LISTING, PlaneState
+from nocsim_kernels.state.planes import BLOCK, BUNDLE, LANE_BITS, LANES, RING, VC_BID, PlaneState, cell
 
 NO_PORT = -1
 
@@ -46,19 +46,31 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     block["first_node_port"], block["stop_node_port"] = node_ports[:-1], node_ports[1:]
     signals = _lay_rings(block, plan, port_at, rows, state.lookahead)
     queue = shape.ports * shape.vcs * LANES + 1
+    slots, header = plan.ports.kinds["header_slots"].astype(np.uint8)[plan.ports.kind], state.header.dtype
+    ring = np.zeros((len(place), 1 << state.vc_bits), RING)
+    ring["slots"] = slots[:, None]
+    cells = allocate(ring.size * int(slots.max()), cell(header))
     planes = PlaneState(
         streams=_streams(plan, state) or None,
         outputs_first=bool(plan.ports.kinds["switch_allocator"].max() == ISLIP) or None,
-        vcs_outputs_first=bool(plan.ports.kinds["vc_allocator"].max() == ISLIP) or None,
+        vcs_outputs_first=int(plan.ports.kinds["vc_allocator"].max() == ISLIP),
+        has_rings=int(slots[: network.ports].max() > 1),
         rows=rows,
+        first_node_vc=network.ports << state.vc_bits,
+        ring=ring.ravel(),
+        whole=cells.view({"names": ["header"], "formats": [header], "itemsize": cells.itemsize, "aligned": True}),
         row=aligned_zeros(len(block) * rows, shape.row),
         signal=allocate(signals, shape.signals),
         block=block,
         bundle=_bundles(block, plan, place, port_at, rows),
         port_at=port_at,
         arriving=np.zeros(rows, shape.signals),
-        event=np.zeros(shape.ports, shape.events),
-        listing=np.zeros(queue, LISTING),
+        marked=np.zeros(shape.ports, shape.marks),
+        lanes=np.zeros(queue, np.int64),
+        origin=np.zeros(queue, np.int32),
+        event=np.zeros(queue, np.int32),
+        bid=np.zeros(queue, VC_BID),
+        best=np.zeros(shape.ports * LANES << state.vc_bits, np.int64 if state.routing.yields is not None else np.int32),
     )
     return planes, place
 

@@ -1,6 +1,6 @@
 """VC allocation: match waiting heads to free output VCs."""
 
-from nocsim_kernels.core.buffer import free_of, kind_of, port_of, prefetch_port, reserve, within_port
+from nocsim_kernels.core.buffer import across, free_of, kind_of, port_of, prefetch_port, reserve
 from nocsim_kernels.core.clock import ticks
 from nocsim_kernels.core.eras import heed_claims
 from nocsim_kernels.router.allocators.arbiter import (
@@ -92,7 +92,7 @@ def grant(s: State, vc: int, target: int, moves_turn: bool) -> None:
         head.in_turn, s.vc[at(target)].out_turn = target + 1, vc + 1
     head.target, head.stage, head.wait = target, GRANTED, kind_of(s, port_of(s, vc)).granted_wait
     reserve(s, target)
-    prefetch_port(s, port_of(s, target).peer << s.vc_bits | within_port(s, target))
+    prefetch_port(s, across(s, target))
 
 
 @kernel

@@ -32,13 +32,13 @@ def count_wait(port: Fields, vcs: Planes) -> Planes:
 
 
 @circuit
-def receive(first_port: Fields, first_arriving: Fields, first_event: Fields) -> Planes:
-    """Begin the routers' cycle. Return those that have flits; the events are heads that may bid."""
+def receive(first_port: Fields, first_arriving: Fields, first_marked: Fields) -> Planes:
+    """Begin the routers' cycle. Return those that have flits; mark the heads that may bid."""
     radix = len(first_port.toward)
-    ports, signals, events = (x.onward(radix) for x in (first_port, first_arriving, first_event))
+    ports, signals, marks = (x.onward(radix) for x in (first_port, first_arriving, first_marked))
     freed = Stack(receive_credits(*each).any() for each in zip(ports, signals, strict=True))
     occupied = []
-    for port, arriving, event in zip(ports, signals, events, strict=True):
+    for port, arriving, marked in zip(ports, signals, marks, strict=True):
         port.flits += arriving.flits
         arriving.flits = 0
         occupied.append(port.flits.any())
@@ -46,5 +46,5 @@ def receive(first_port: Fields, first_arriving: Fields, first_event: Fields) -> 
         port.wait = where(waiting & ~port.has_head, port.routed_wait, port.wait)
         port.has_head |= waiting
         port.asleep &= ~(port.toward & freed).any()
-        event.vcs = count_wait(port, waiting) & ~port.asleep
+        marked.vcs = count_wait(port, waiting) & ~port.asleep
     return Stack(occupied).any().any()

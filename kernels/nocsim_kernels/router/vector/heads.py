@@ -1,121 +1,142 @@
-"""Heads, which the vector engine handles one by one, with the scalar engine's kernels."""
+"""Heads, which the vector engine handles one by one: their routes, their VCs and their headers.
 
-from nocsim_kernels.core.buffer import front_slot, peer_ring, pop_header, port_of, prefetch_port, within_port
-from nocsim_kernels.core.planes import lane_of, row_number, row_of, set_flits_left
-from nocsim_kernels.router.allocators.arbiter import distance, enter, match_once, output_arbiter
-from nocsim_kernels.router.allocators.vc_allocator import bid_for_vcs, free_vcs, vcs_to_ask_for
-from nocsim_kernels.router.input_queued.crossbar import forward_header
+Within a router, VCs are numbered from 0, as the turns in the cells count them.
+"""
+
+from nocsim_kernels.core.buffer import across, front_slot, port_of
+from nocsim_kernels.core.planes import claim_cell, free_at, pop_cell, set_flits_left
+from nocsim_kernels.router.allocators.yielding import vcs_on_entering
 from nocsim_kernels.router.route import adapt, adapts, renew_patience, route
+from nocsim_kernels.router.vector.events import unpack, vc_of
 from nocsim_kernels.runtime.arrays import Array, Record
-from nocsim_kernels.runtime.bits import first_from
-from nocsim_kernels.runtime.jit import at, entry_point, kernel, only_with, signed
+from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
+from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed
 from nocsim_kernels.runtime.machine import prefetch
-from nocsim_kernels.state.network import IDLE, NEVER, WAITING, State
+from nocsim_kernels.state.network import State
+from nocsim_kernels.state.planes import LANE_BITS, LANES
+
+BYTE = 0xFF
 
 
 @kernel
-def route_new_heads(s: State, heads: Array, count: int, now: int) -> None:
-    """Route those that have no route yet. No route here depends on the cycle that it is made in."""
-    new = 0
-    for index in range(count):
-        vc = s.arrivals[at(new)] = heads[at(index)]
-        new += s.vc[at(vc)].stage == IDLE
-        prefetch(s.header, front_slot(s, vc))
-    for index in range(new):
-        vc = s.arrivals[at(index)]
-        head, header = s.vc[at(vc)], s.header[at(front_slot(s, vc))]
-        head.stage, head.flits_left = WAITING, header.flits
-        set_flits_left(s, vc, signed(header.flits))
+def route_head(s: State, vc: int, row: Record, lane: int, now: int) -> None:
+    """Route a head, unless it has its route. None here depends on the cycle that it is made in."""
+    if not s.vc[at(vc)].permitted:
+        header = s.header[at(front_slot(s, vc))]
+        set_flits_left(row, lane, vc & (1 << s.vc_bits) - 1, signed(header.flits))
         route(s, vc, header, now)
         renew_patience(s, vc)
-        prefetch_port(s, head.target)
 
 
 @entry_point
-def route_heads_now(s: State, heads: Array) -> None:
+def route_heads(s: State, vcs: Array) -> None:
     """Route heads before their first bid, for Python to read their routes."""
-    for first in range(0, len(heads), len(s.arrivals)):
-        route_new_heads(s, heads[first:], min(len(heads) - first, len(s.arrivals)), 0)
+    for vc in vcs:
+        row, lane = divmod(signed(port_of(s, vc).place), LANES)
+        route_head(s, vc, s.planes.row[at(row)], lane, 0)
 
 
 @kernel
-def aim(s: State, vc: int, first_row: int) -> None:
-    port = vc >> s.vc_bits
-    output = row_number(s, s.vc[at(vc)].target >> s.vc_bits) - first_row
-    row_of(s, port).toward[at(output), at(within_port(s, vc))] |= 1 << lane_of(s, port)
+def pick(s: State, vc: int, output: int, vcs: int) -> int:
+    """The choice of an input VC's arbiter among some VCs of an output."""
+    return first_from(vcs, s.vc[at(vc)].in_turn - (output << s.vc_bits) & BYTE)
 
 
 @kernel
-def fall_asleep(s: State, vc: int, first_row: int) -> None:
-    port = vc >> s.vc_bits
-    row_of(s, port).asleep[at(within_port(s, vc))] |= 1 << lane_of(s, port)
-    aim(s, vc, first_row)
+def arbiter_of(s: State, output: int, lane: int, w: int) -> int:
+    return (output << LANE_BITS | lane) << s.vc_bits | w
 
 
 @kernel
-def grant(s: State, vc: int, target: int, first_row: int) -> None:
-    head, port = s.vc[at(vc)], vc >> s.vc_bits
-    head.target, head.in_turn, s.vc[at(target)].out_turn = target, target + 1, vc + 1
-    output, bit = row_number(s, target >> s.vc_bits), 1 << lane_of(s, port)
-    row, v, w = row_of(s, port), at(within_port(s, vc)), at(within_port(s, target))
-    row.toward[at(output - first_row), v] |= bit
-    row.onto[w, v] |= bit
-    s.planes.row[at(output)].free[w] ^= bit
-    first, slots = peer_ring(s, port_of(s, target))
-    prefetch(s.header, first + within_port(s, target) * slots)
+def bid_for_vcs(s: State, bid: Record, first_row: int, now: int) -> bool:
+    """Enter a head's bid, if it makes one. One that finds no VC free sleeps, unless it adapts."""
+    p, vc, (row, lane, v) = s.planes, signed(bid.vc), unpack(bid.event)
+    adapt(s, vc, now)
+    head = s.vc[at(vc)]
+    output = bid.output = row + (head.target >> s.vc_bits) - (vc >> s.vc_bits)
+    free = free_at(p.row[at(first_row + output)], lane) & signed(head.permitted)
+    asked = free & vcs_on_entering(s, vc)
+    if not asked:
+        if adapts(s):
+            head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again
+        elif not free:
+            p.row[at(first_row + row)].asleep[at(v)] |= 1 << lane
+            p.row[at(first_row + row)].toward[at(output), at(v)] |= 1 << lane
+        return False
+    if not p.vcs_outputs_first:
+        asked = 1 << pick(s, vc, output, asked)
+    bid.asked, own, first = asked, row << s.vc_bits | v, across(s, signed(head.target))
+    while asked:
+        w, asked = trailing_zeros(asked), without_first(asked) if p.vcs_outputs_first else 0
+        merit = BYTE - (own - s.vc[at(first + w)].out_turn & BYTE)
+        arbiter = at(arbiter_of(s, output, lane, w))
+        p.best[arbiter] = max(p.best[arbiter], merit << 8 | own + 1)
+    return True
 
 
-def bid_for_one(p: Record, s: State, vc: int, asked: int, bids: int) -> int:
-    head, bid = s.vc[at(vc)], s.bid[at(bids)]
-    target = head.target + first_from(asked, distance(head.in_turn, head.target))
-    bid.vc, bid.target, bid.second_key = vc, target, distance(vc, s.vc[at(target)].out_turn)
-    enter(s, output_arbiter(s, target), bid.second_key)
-    return bids + 1
+@kernel
+def vcs_won(s: State, bid: Record) -> int:
+    """The VCs whose arbiters chose a bid. It leaves those clear for the next cycle."""
+    p, (row, lane, v), asked, won = s.planes, unpack(bid.event), signed(bid.asked), 0
+    while True:
+        w, asked = trailing_zeros(asked), without_first(asked)
+        arbiter = at(arbiter_of(s, signed(bid.output), lane, w))
+        if p.best[arbiter] & BYTE == (row << s.vc_bits | v) + 1:
+            p.best[arbiter], won = 0, won | 1 << w
+        if not (p.vcs_outputs_first and asked):
+            return won
 
 
-@only_with("vcs_outputs_first", otherwise=bid_for_one)
-def bid(p: Record, s: State, vc: int, asked: int, bids: int) -> int:
-    return bid_for_vcs(s, vc, bids)
+@kernel
+def grant(s: State, bid: Record, w: int, first_row: int) -> None:
+    """Give a head its VC. The output counts all of the packet's flits now."""
+    p, vc, output, (row, lane, v) = s.planes, signed(bid.vc), signed(bid.output), unpack(bid.event)
+    head, planes = s.vc[at(vc)], p.row[at(first_row + row)]
+    target = signed(head.target)
+    following = head.target = across(s, target) + w
+    port_of(s, target).flits_sent += s.header[at(front_slot(s, vc))].flits
+    head.in_turn = (output << s.vc_bits) + w + 1
+    s.vc[at(following)].out_turn = (row << s.vc_bits) + v + 1
+    planes.toward[at(output), at(v)] |= 1 << lane
+    planes.onto[at(w), at(v)] |= 1 << lane
+    p.row[at(first_row + output)].free[at(w)] ^= 1 << lane
 
 
-def grant_best(p: Record, s: State, bids: int, first_row: int) -> None:
+@kernel
+def allocate_vcs(s: State, events: int, first_row: int, now: int) -> None:
+    """Route the heads of the first events, and match them to free output VCs."""
+    p, bids = s.planes, 0
+    for index in range(events):
+        bid = p.bid[at(index)]
+        bid.event, bid.vc = p.event[at(index)], vc_of(s, first_row, p.event[at(index)])
+        prefetch(s.vc, bid.vc)
+    for index in range(events):
+        bid = p.bid[at(index)]
+        row, lane, _ = unpack(bid.event)
+        route_head(s, signed(bid.vc), p.row[at(first_row + row)], lane, now)
+    for index in range(events):
+        bid = p.bid[at(bids)]
+        bid.event, bid.vc = p.bid[at(index)].event, p.bid[at(index)].vc
+        bids += bid_for_vcs(s, bid, first_row, now)
     for index in range(bids):
-        own = s.bid[at(index)]
-        best = at(output_arbiter(s, own.target))
-        if s.best[best] == own.second_key:
-            s.best[best] = NEVER
-            grant(s, signed(own.vc), signed(own.target), first_row)
-
-
-@only_with("vcs_outputs_first", otherwise=grant_best)
-def grant_winners(p: Record, s: State, bids: int, first_row: int) -> None:
-    for index in range(match_once(s, bids)):
-        grant(s, signed(s.bid[at(index)].vc), signed(s.bid[at(index)].target), first_row)
+        bid = p.bid[at(index)]
+        won = vcs_won(s, bid)
+        if won:
+            w = pick(s, bid.vc, bid.output, won) if p.vcs_outputs_first else trailing_zeros(won)
+            grant(s, bid, w, first_row)
 
 
 @kernel
-def allocate_vcs(s: State, heads: int, first_row: int, now: int) -> None:
-    """Give VCs to the first of `heads`. One that finds none free sleeps, unless it adapts."""
-    route_new_heads(s, s.heads, heads, now)
-    bids = 0
-    for index in range(heads):
-        vc = signed(s.heads[at(index)])
-        adapt(s, vc, now)
-        asked = vcs_to_ask_for(s, vc)
-        if asked:
-            bids = bid(s.planes, s, vc, asked, bids)
-        elif not (adapts(s) or free_vcs(s, s.vc[at(vc)])):
-            fall_asleep(s, vc, first_row)
-    grant_winners(s.planes, s, bids, first_row)
-
-
-@kernel
-def forward_heads(s: State, heads: int, now: int) -> None:
-    """Pass on the headers of the first of `heads`. A port counts a whole packet with its head."""
-    for index in range(heads):
-        vc = s.heads[at(index)]
-        head = s.vc[at(vc)]
-        forward_header(s, vc, now)
-        port_of(s, head.target).flits_sent += head.flits_left
-        pop_header(s, vc)
-        head.stage = IDLE
+def forward_headers(s: State, events: int, first_row: int) -> None:
+    """Pass on the headers of the heads that have left."""
+    p = s.planes
+    for index in range(events):
+        vc = vc_of(s, first_row, p.event[at(index)])
+        head, front = s.vc[at(vc)], at(front_slot(s, vc))
+        following = signed(head.target)
+        slot = at(claim_cell(s, following))
+        p.whole[slot].header = p.whole[front].header
+        s.header[slot].hops = s.header[front].hops + (following < p.first_node_vc)
+        head.permitted = 0
+        if p.has_rings:
+            pop_cell(s, vc)

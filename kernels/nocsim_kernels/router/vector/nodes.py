@@ -4,13 +4,12 @@ Where they have one class of random traffic, a kernel begins each packet and a c
 flits. Any other node is served flit by flit, as in the scalar engine.
 """
 
-from nocsim_kernels.core.buffer import front_slot
-from nocsim_kernels.core.planes import lane_of, row_of, set_flits_left
+from nocsim_kernels.core.planes import front_cell, lane_of, pop_cell, row_of, set_flits_left
 from nocsim_kernels.nic.injection import inject, try_to_begin
 from nocsim_kernels.nic.packetizer import refill
-from nocsim_kernels.nic.sink import count_flit, take_packet_in
+from nocsim_kernels.nic.sink import take_packet_in
 from nocsim_kernels.router.vector.buffers import receive_credits
-from nocsim_kernels.router.vector.events import list_events
+from nocsim_kernels.router.vector.events import list_events, vc_of
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.circuit import Fields, Planes, circuit
@@ -21,10 +20,10 @@ from nocsim_kernels.state.planes import LANES
 
 
 @circuit
-def receive_at_nodes(node: Fields, arriving: Fields, signal: Fields, event: Fields) -> None:
-    """Credit each flit at once. The events are the flits."""
+def receive_at_nodes(node: Fields, arriving: Fields, signal: Fields, marked: Fields) -> None:
+    """Credit each flit at once. Mark them."""
     receive_credits(node, arriving)
-    event.vcs = signal.credits = arriving.flits
+    marked.vcs = signal.credits = arriving.flits
     arriving.flits = 0
 
 
@@ -50,14 +49,17 @@ def send_from_nodes(node: Fields, signal: Fields, streams: bool) -> Planes:
 
 @kernel
 def eject(s: State, row: int, now: int) -> None:
-    tails = 0
-    for index in range(list_events(s, row, 1, s.arrivals)):
-        vc = s.tails[at(tails)] = s.arrivals[at(index)]
-        header = s.header[at(front_slot(s, vc))]
-        tails += count_flit(s, vc, header)
+    p, tails = s.planes, 0
+    for index in range(list_events(s, 1)):
+        vc = s.tails[at(tails)] = vc_of(s, row, p.event[at(index)])
+        ring, header = p.ring[at(vc)], s.header[at(front_cell(s, vc))]
+        left = ring.flits_left = ring.flits_left + header.flits * (ring.flits_left == 0) - 1
         s.tally[at(header.traffic_class)].flits_delivered += 1
+        tails += left == 0
     for index in range(tails):
-        take_packet_in(s, s.tails[at(index)], now)
+        vc = signed(s.tails[at(index)])
+        take_packet_in(s, s.header[at(front_cell(s, vc))], now)
+        pop_cell(s, vc)
 
 
 @kernel
@@ -84,7 +86,7 @@ def begin_packets(s: State, row: int, now: int) -> None:
         endpoint = s.endpoint[number]
         source = s.source[at(endpoint.first_source)]
         try_to_begin(s, endpoint, signed(endpoint.first_source), port, now)
-        set_flits_left(s, port << s.vc_bits | source.vc, signed(source.flits_left))
+        set_flits_left(nodes, lane, signed(source.vc), signed(source.flits_left))
         s.port[at(port)].flits_sent += source.flits_left
         nodes.backlog[0] ^= (source.backlog == 0) << lane
 

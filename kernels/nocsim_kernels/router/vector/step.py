@@ -3,7 +3,7 @@
 from nocsim_kernels.link.gate import occupy_output, wire_is_free
 from nocsim_kernels.router.vector.buffers import carry, receive
 from nocsim_kernels.router.vector.events import list_events
-from nocsim_kernels.router.vector.heads import allocate_vcs, forward_heads
+from nocsim_kernels.router.vector.heads import allocate_vcs, forward_headers
 from nocsim_kernels.router.vector.nodes import eject, receive_at_nodes, send_from_nodes, serve_nodes
 from nocsim_kernels.router.vector.switch import cross_switch, send_nothing
 from nocsim_kernels.runtime.arrays import Record
@@ -48,10 +48,10 @@ def carry_signals(s: State, block: Record, now: int) -> None:
 def step_routers(s: State, first_row: int, first_signal: int, now: int) -> None:
     p = s.planes
     ports, signals = p.row[at(first_row)], p.signal[at(first_signal)]
-    if receive(ports, p.arriving[0], p.event[0]):
-        allocate_vcs(s, list_events(s, first_row, radix(s), s.heads), first_row, now)
-        cross_switch(ports, signals, p.event[0], p.outputs_first, s.gated)
-        forward_heads(s, list_events(s, first_row, radix(s), s.heads), now)
+    if receive(ports, p.arriving[0], p.marked[0]):
+        allocate_vcs(s, list_events(s, radix(s)), first_row, now)
+        cross_switch(ports, signals, p.marked[0], p.outputs_first, s.gated)
+        forward_headers(s, list_events(s, radix(s)), first_row)
     else:
         send_nothing(ports, signals)
     pace_slow_links(s, first_row, first_signal, now)
@@ -84,7 +84,7 @@ def step_nodes(s: State, block: Record, first_row: int, first_signal: int, now: 
     p = s.planes
     for row in range(radix(s), p.rows):
         nodes, signals = p.row[at(first_row + row)], p.signal[at(first_signal + row)]
-        receive_at_nodes(nodes, p.arriving[at(row)], signals, p.event[0])
+        receive_at_nodes(nodes, p.arriving[at(row)], signals, p.marked[0])
         eject(s, first_row + row, now)
     serve_nodes(p, s, block, first_row + radix(s), first_row + p.rows, now)
     for row in range(radix(s), p.rows):

@@ -45,14 +45,14 @@ def allocate(ports: list[Fields], requests: list[Stack], outputs_first: bool) ->
     return at_inputs(at_outputs(requests)) if outputs_first else at_outputs(at_inputs(requests))
 
 
-def leave(port: Fields, ready: Planes, output: Stack, signal: Fields, event: Fields) -> Crossing:
+def leave(port: Fields, ready: Planes, output: Stack, signal: Fields, marked: Fields) -> Crossing:
     """Take a flit from an input that has won `output`, and return its credit."""
     moved = signal.credits = round_robin(ready & (port.toward & output).any(), port.vc_turn)
     port.in_turn, port.vc_turn = next_turn(output, port.in_turn), next_turn(moved, port.vc_turn)
     port.flits -= moved
     port.flits_left -= moved
     port.wait = where(moved, port.sent_wait, port.wait)
-    event.vcs = moved & port.has_head
+    marked.vcs = moved & port.has_head
     port.has_head &= ~moved
     tail, output_vc = moved & ~port.flits_left.any(), (port.onto & moved).by_vc()
     port.toward &= ~tail
@@ -70,16 +70,16 @@ def send(port: Fields, winner: Stack, crossings: list[Crossing], signal: Fields)
 
 @circuit
 def cross_switch(
-    first_port: Fields, first_signal: Fields, first_event: Fields, outputs_first: bool, gated: bool
+    first_port: Fields, first_signal: Fields, first_marked: Fields, outputs_first: bool, gated: bool
 ) -> None:
-    """Move flits. The events are the heads that bid for VCs, and then those that have left."""
+    """Move flits. The heads that have bid for VCs are marked; mark those that leave instead."""
     radix = len(first_port.toward)
-    ports, signals, events = (x.onward(radix) for x in (first_port, first_signal, first_event))
+    ports, signals, marks = (x.onward(radix) for x in (first_port, first_signal, first_marked))
     credited = transposed([Stack(x.credits.any() & (~x.busy if gated else -1)) for x in ports])
-    ready = [ready_flits(x, event.vcs, credited) for x, event in zip(ports, events, strict=True)]
+    ready = [ready_flits(x, marked.vcs, credited) for x, marked in zip(ports, marks, strict=True)]
     wanted = (port.toward & vcs for port, vcs in zip(ports, ready, strict=True))
     grants = allocate(ports, [Stack(vcs.any() for vcs in each) for each in wanted], outputs_first)
-    crossings = [leave(*each) for each in zip(ports, ready, grants, signals, events, strict=True)]
+    crossings = [leave(*each) for each in zip(ports, ready, grants, signals, marks, strict=True)]
     for port, winner, signal in zip(ports, transposed(grants), signals, strict=True):
         send(port, winner, crossings, signal)
 
