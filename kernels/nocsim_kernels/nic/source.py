@@ -1,7 +1,7 @@
 """Sources: each node and class of traffic has a random process and a queue without bound.
 
 The queue is only a count. One cursor runs along the process in real time and adds to it, and a
-second replays the same process as packets leave, to learn when each was created.
+second, at the oldest packet, replays the same process as packets leave.
 """
 
 from nocsim_kernels.core.random import (
@@ -111,12 +111,27 @@ def is_packet(s: State, source: Record, place: int, node: int) -> bool:
     return is_on and is_made(s, source, place, node)
 
 
+@messages_only()
+def catch_up_with_shares(s: State, index: int) -> None:
+    if len(s.messages.last_packet):
+        s.messages.last_packet[at(index * 2 + SENT)] = s.messages.last_packet[at(index * 2 + MADE)]
+
+
+@kernel
+def catch_up(s: State, index: int) -> None:
+    """Move the second cursor to the first, which spares an empty queue the replay."""
+    s.cursor[at(index * 2 + SENT)] = s.cursor[at(index * 2 + MADE)]
+    catch_up_with_shares(s, index)
+
+
 @kernel
 def create_packets(s: State, index: int, node: int, now: int) -> int:
     """Queue what the source has created by now. Return the cycle of its next event."""
     source, cursor = s.source[at(index)], s.cursor[at(index * 2 + MADE)]
     while cursor.cycle <= now:
         if is_packet(s, source, index * 2 + MADE, node):
+            if not source.backlog:
+                catch_up(s, index)
             source.backlog += 1
             tally = s.tally[at(source.traffic_class)]
             tally.packets_created += 1
@@ -129,9 +144,10 @@ def create_packets(s: State, index: int, node: int, now: int) -> int:
 def oldest_packet(s: State, index: int, node: int) -> int:
     """Take the oldest packet from a source's queue, and return when it was created."""
     source, cursor = s.source[at(index)], s.cursor[at(index * 2 + SENT)]
-    while True:
+    created = signed(cursor.cycle)
+    source.backlog -= 1
+    while source.backlog:
         advance(s, source, cursor, node)
         if is_packet(s, source, index * 2 + SENT, node):
             break
-    source.backlog -= 1
-    return signed(cursor.cycle)
+    return created

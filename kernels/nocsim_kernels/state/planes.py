@@ -87,7 +87,7 @@ def cell(header: np.dtype[np.void]) -> np.dtype[np.void]:
     )
 
 
-RING = record(front="u1", back="u1", slots="u1", flits_left="u2")
+RING = record(front="u1", back="u1", slots="u1", flits_arrived="u2")
 """An input VC's ring of headers, whose slots are a whole array of cells apart. The last is a node's."""
 PLACED_PORT = record(**{name.replace("free_vcs", "place"): PORT[name] for name in PORT.names or ()})
 """A port. Its free VCs are in the planes, so it has room for its place there: row * 64 + lane."""
@@ -111,13 +111,14 @@ BUNDLE = record(
 """The links from one row to another that have the same delays and move by as many lanes."""
 VC_SHIFT = 8
 """An event is a place in its block, shifted up by this, and a VC."""
-VC_BID = record(event="i4", vc="i4", asked="i4", output="i4")
+VC_BID = record(vc="u4", first_across="u4", asked="u4", row="u1", lane="u1", output="u1")
 
 
 class PlaneState(NamedTuple):
     streams: bool | None  # nodes have one class of random traffic, so circuits send the flits
     outputs_first: bool | None  # the switch allocator is iSLIP
     vcs_outputs_first: int  # the VC allocator is
+    turns: int  # bit 8 * input + output, modulo 64: whether any route may join them
     has_rings: int  # a router's VC may hold several heads
     rows: int  # of a block
     first_node_vc: int

@@ -60,7 +60,7 @@ class Vector:
 
         relation = ("relation", "lone_relation", "wraps", "one_way", "backwards")
         return fixed(state, "vc_bits")._replace(
-            planes=fixed(planes, "rows", "has_rings", "vcs_outputs_first"),
+            planes=fixed(planes._replace(turns=Constant(planes.turns)), "rows", "has_rings", "vcs_outputs_first"),
             vc=self._cells,
             header=self._cells,
             port=state.port.view(PLACED_PORT),
@@ -159,7 +159,8 @@ class Vector:
         cells["in_turn"][outputs] = vc["in_turn"][outputs] - first
         cells["out_turn"][inputs] = vc["out_turn"][outputs] - first
         ring["front"], ring["back"][inputs] = vc["front"], vc["back"][outputs]
-        ring["flits_left"] = vc["flits_left"]
+        sinks = self.planes.first_node_vc + np.flatnonzero(vc["flits_left"][self.planes.first_node_vc :])
+        ring["flits_arrived"][sinks] = self._front_flits(sinks) - vc["flits_left"][sinks]
 
     def _unload_cells(self) -> None:
         vc, cells, ring = self._state.vc, self._cells, self.planes.ring
@@ -169,7 +170,12 @@ class Vector:
         vc["in_turn"][outputs] = cells["in_turn"][outputs] + first
         vc["out_turn"][outputs] = cells["out_turn"][inputs] + first
         vc["front"], vc["back"][outputs] = ring["front"], ring["back"][inputs]
-        vc["flits_left"][self.planes.first_node_vc :] = ring["flits_left"][self.planes.first_node_vc :]
+        sinks = np.flatnonzero(ring["flits_arrived"])
+        vc["flits_left"][sinks] = self._front_flits(sinks) - ring["flits_arrived"][sinks]
+
+    def _front_flits(self, vcs: Integers) -> Integers:
+        ring = self.planes.ring
+        return np.asarray(self._cells["flits"][vcs + ring["front"][vcs].astype(int) * len(ring)])
 
     def _load_packets(self) -> None:
         state, vc, cells, write = self._state, self._state.vc, self._cells, self._bits.write

@@ -1,13 +1,17 @@
 """The vector engine's layout: each port's place in a block, and the links between blocks' rows."""
 
+import itertools
+
 import numpy as np
 
 from nocsim.engine.state.memory import allocate
 from nocsim.plan import Plan
+from nocsim.plan.variant import general_variants
 from nocsim.plan.vector import vector_shape
 from nocsim.topology.network import UNWIRED, Integers
 from nocsim.topology.ports import FROM_NODE
 from nocsim.workload import RandomTraffic
+from nocsim_kernels.routing.relations.dimension_order import dimension_order
 from nocsim_kernels.runtime.arrays import Array, aligned_zeros
 from nocsim_kernels.state.network import ISLIP, TIME_BITS, State
 from nocsim_kernels.state.planes import BLOCK, BUNDLE, LANE_BITS, LANES, RING, VC_BID, PlaneState, cell
@@ -54,6 +58,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         streams=_streams(plan, state) or None,
         outputs_first=bool(plan.ports.kinds["switch_allocator"].max() == ISLIP) or None,
         vcs_outputs_first=int(plan.ports.kinds["vc_allocator"].max() == ISLIP),
+        turns=_turns(plan),
         has_rings=int(slots[: network.ports].max() > 1),
         rows=rows,
         first_node_vc=network.ports << state.vc_bits,
@@ -79,6 +84,18 @@ def _streams(plan: Plan, state: State) -> bool:
     (first, *others), ports = plan.scenario.traffic, plan.ports.wired
     slow = any(port.role == FROM_NODE and port.out.flits_per_cycle < 1 for port in ports)
     return isinstance(first, RandomTraffic) and not (others or slow or plan.needs_messages)
+
+
+def _turns(plan: Plan) -> int:
+    """The crosspoints that a switch needs. In dimension order, no route turns to an earlier one."""
+    routes, grid = plan.routes, plan.network.grid
+    is_ordered = routes.relation is dimension_order and not (routes.adaptation or routes.second_leg)
+    if general_variants() or not (is_ordered and grid and len(grid.shape) < 4):
+        return -1
+    links, later = 2 * len(grid.shape), -1 if routes.backwards else 1
+    pairs = itertools.product(range(links), repeat=2)
+    unused = (8 * p + o for p, o in pairs if o != p ^ 1 and (o // 2 - p // 2) * later <= 0)
+    return ~sum(1 << each for each in unused)
 
 
 def _lay_rings(block: Array, plan: Plan, port_at: Integers, rows: int, lookahead: int) -> int:

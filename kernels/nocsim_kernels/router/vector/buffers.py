@@ -24,6 +24,11 @@ def receive_credits(port: Fields, arriving: Fields) -> Planes:
     return freed
 
 
+def crosspoints(turns: Planes, port: int, radix: int) -> Stack:
+    """The outputs that an input is joined to. They are constant, so the others cost nothing."""
+    return Stack(turns.bit((8 * port + output) % 64) for output in range(radix))
+
+
 def count_wait(port: Fields, vcs: Planes) -> Planes:
     """Count these VCs' waits down. Return those of them that had none."""
     delayed: Planes = port.wait.any()
@@ -32,19 +37,19 @@ def count_wait(port: Fields, vcs: Planes) -> Planes:
 
 
 @circuit
-def receive(first_port: Fields, first_arriving: Fields, first_marked: Fields) -> Planes:
+def receive(first_port: Fields, first_arriving: Fields, first_marked: Fields, turns: Planes) -> Planes:
     """Begin the routers' cycle. Return those that have flits; mark the heads that may bid."""
     radix = len(first_port.toward)
     ports, signals, marks = (x.onward(radix) for x in (first_port, first_arriving, first_marked))
     freed = Stack(receive_credits(*each).any() for each in zip(ports, signals, strict=True))
     occupied = []
-    for port, arriving, marked in zip(ports, signals, marks, strict=True):
+    for number, (port, arriving, marked) in enumerate(zip(ports, signals, marks, strict=True)):
         port.flits += arriving.flits
         arriving.flits = 0
         occupied.append(port.flits.any())
         waiting = occupied[-1] & ~port.onto.any()
         port.wait = where(waiting & ~port.has_head, port.routed_wait, port.wait)
         port.has_head |= waiting
-        port.asleep &= ~(port.toward & freed).any()
+        port.asleep &= ~(port.toward & crosspoints(turns, number, radix) & freed).any()
         marked.vcs = count_wait(port, waiting) & ~port.asleep
     return Stack(occupied).any().any()

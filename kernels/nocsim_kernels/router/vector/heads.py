@@ -3,7 +3,7 @@
 Within a router, VCs are numbered from 0, as the turns in the cells count them.
 """
 
-from nocsim_kernels.core.buffer import across, front_slot, port_of
+from nocsim_kernels.core.buffer import across, front_slot, port_of, within_port
 from nocsim_kernels.core.planes import claim_cell, free_at, pop_cell, set_flits_left
 from nocsim_kernels.router.allocators.yielding import vcs_on_entering
 from nocsim_kernels.router.route import adapt, adapts, renew_patience, route
@@ -37,93 +37,114 @@ def route_heads(s: State, vcs: Array) -> None:
 
 
 @kernel
-def pick(s: State, vc: int, output: int, vcs: int) -> int:
+def pick(s: State, bid: Record, vcs: int) -> int:
     """The choice of an input VC's arbiter among some VCs of an output."""
-    return first_from(vcs, s.vc[at(vc)].in_turn - (output << s.vc_bits) & BYTE)
+    return first_from(vcs, s.vc[at(bid.vc)].in_turn - (signed(bid.output) << s.vc_bits) & BYTE)
 
 
 @kernel
-def arbiter_of(s: State, output: int, lane: int, w: int) -> int:
-    return (output << LANE_BITS | lane) << s.vc_bits | w
-
-
-@kernel
-def bid_for_vcs(s: State, bid: Record, first_row: int, now: int) -> bool:
-    """Enter a head's bid, if it makes one. One that finds no VC free sleeps, unless it adapts."""
-    p, vc, (row, lane, v) = s.planes, signed(bid.vc), unpack(bid.event)
+def bid_for_vcs(s: State, event: int, bids: int, first_row: int, now: int) -> int:
+    """Enter a head's bids, and count them in. If it finds no VC free it sleeps, unless it adapts."""
+    p, vc, (row, lane, v) = s.planes, vc_of(s, first_row, event), unpack(event)
+    head, planes = s.vc[at(vc)], p.row[at(first_row + row)]
+    route_head(s, vc, planes, lane, now)
     adapt(s, vc, now)
-    head = s.vc[at(vc)]
-    output = bid.output = row + (head.target >> s.vc_bits) - (vc >> s.vc_bits)
+    output = row + (head.target >> s.vc_bits) - (vc >> s.vc_bits)
     free = free_at(p.row[at(first_row + output)], lane) & signed(head.permitted)
     asked = free & vcs_on_entering(s, vc)
-    if not asked:
-        if adapts(s):
-            head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again
-        elif not free:
-            p.row[at(first_row + row)].asleep[at(v)] |= 1 << lane
-            p.row[at(first_row + row)].toward[at(output), at(v)] |= 1 << lane
-        return False
-    if not p.vcs_outputs_first:
-        asked = 1 << pick(s, vc, output, asked)
-    bid.asked, own, first = asked, row << s.vc_bits | v, across(s, signed(head.target))
-    while asked:
-        w, asked = trailing_zeros(asked), without_first(asked) if p.vcs_outputs_first else 0
-        merit = BYTE - (own - s.vc[at(first + w)].out_turn & BYTE)
-        arbiter = at(arbiter_of(s, output, lane, w))
-        p.best[arbiter] = max(p.best[arbiter], merit << 8 | own + 1)
-    return True
+    if asked:
+        bid = p.bid[at(bids)]
+        bid.vc, bid.row, bid.lane, bid.output = vc, row, lane, output
+        bid.first_across = across(s, signed(head.target))
+        bid.asked = asked if p.vcs_outputs_first else pick(s, bid, asked)
+        prefetch(s.vc, bid.first_across + bid.asked * (not p.vcs_outputs_first))
+        return bids + 1
+    if adapts(s):
+        head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again
+    elif not free:
+        planes.asleep[at(v)] |= 1 << lane
+        planes.toward[at(output), at(v)] |= 1 << lane
+    return bids
 
 
 @kernel
-def vcs_won(s: State, bid: Record) -> int:
-    """The VCs whose arbiters chose a bid. It leaves those clear for the next cycle."""
-    p, (row, lane, v), asked, won = s.planes, unpack(bid.event), signed(bid.asked), 0
-    while True:
-        w, asked = trailing_zeros(asked), without_first(asked)
-        arbiter = at(arbiter_of(s, signed(bid.output), lane, w))
-        if p.best[arbiter] & BYTE == (row << s.vc_bits | v) + 1:
-            p.best[arbiter], won = 0, won | 1 << w
-        if not (p.vcs_outputs_first and asked):
-            return won
+def arbiter_of(s: State, bid: Record, w: int) -> int:
+    return (signed(bid.output) << LANE_BITS | bid.lane) << s.vc_bits | w
+
+
+@kernel
+def bidder(s: State, bid: Record) -> int:
+    return signed(bid.row) << s.vc_bits | within_port(s, bid.vc)
+
+
+@kernel
+def enter(s: State, bid: Record, w: int) -> None:
+    merit = BYTE - (bidder(s, bid) - s.vc[at(bid.first_across + w)].out_turn & BYTE)
+    arbiter = at(arbiter_of(s, bid, w))
+    s.planes.best[arbiter] = max(s.planes.best[arbiter], merit << 8 | bidder(s, bid) + 1)
+
+
+@kernel
+def wins(s: State, bid: Record, w: int) -> bool:
+    """Whether an output VC's arbiter chose this bid. The winner leaves it clear."""
+    arbiter = at(arbiter_of(s, bid, w))
+    if s.planes.best[arbiter] & BYTE != bidder(s, bid) + 1:
+        return False
+    s.planes.best[arbiter] = 0
+    return True
 
 
 @kernel
 def grant(s: State, bid: Record, w: int, first_row: int) -> None:
     """Give a head its VC. The output counts all of the packet's flits now."""
-    p, vc, output, (row, lane, v) = s.planes, signed(bid.vc), signed(bid.output), unpack(bid.event)
-    head, planes = s.vc[at(vc)], p.row[at(first_row + row)]
-    target = signed(head.target)
-    following = head.target = across(s, target) + w
-    port_of(s, target).flits_sent += s.header[at(front_slot(s, vc))].flits
-    head.in_turn = (output << s.vc_bits) + w + 1
-    s.vc[at(following)].out_turn = (row << s.vc_bits) + v + 1
-    planes.toward[at(output), at(v)] |= 1 << lane
-    planes.onto[at(w), at(v)] |= 1 << lane
-    p.row[at(first_row + output)].free[at(w)] ^= 1 << lane
+    p, vc, output, bit = s.planes, signed(bid.vc), signed(bid.output), 1 << bid.lane
+    head, planes, v = s.vc[at(vc)], p.row[at(first_row + bid.row)], at(within_port(s, vc))
+    port_of(s, head.target).flits_sent += s.header[at(front_slot(s, vc))].flits
+    head.target, head.in_turn = bid.first_across + w, (output << s.vc_bits) + w + 1
+    s.vc[at(bid.first_across + w)].out_turn = bidder(s, bid) + 1
+    planes.toward[at(output), v] |= bit
+    planes.onto[at(w), v] |= bit
+    p.row[at(first_row + output)].free[at(w)] ^= bit
+
+
+@kernel
+def match_inputs_first(s: State, bids: int, first_row: int) -> None:
+    for index in range(bids):
+        enter(s, s.planes.bid[at(index)], s.planes.bid[at(index)].asked)
+    for index in range(bids):
+        bid = s.planes.bid[at(index)]
+        if wins(s, bid, bid.asked):
+            grant(s, bid, signed(bid.asked), first_row)
+
+
+@kernel
+def match_outputs_first(s: State, bids: int, first_row: int) -> None:
+    for index in range(bids):
+        bid = s.planes.bid[at(index)]
+        asked = signed(bid.asked)
+        while asked:
+            enter(s, bid, trailing_zeros(asked))
+            asked = without_first(asked)
+    for index in range(bids):
+        bid = s.planes.bid[at(index)]
+        asked, won = signed(bid.asked), 0
+        while asked:
+            won |= wins(s, bid, trailing_zeros(asked)) << trailing_zeros(asked)
+            asked = without_first(asked)
+        if won:
+            grant(s, bid, pick(s, bid, won), first_row)
 
 
 @kernel
 def allocate_vcs(s: State, events: int, first_row: int, now: int) -> None:
     """Route the heads of the first events, and match them to free output VCs."""
-    p, bids = s.planes, 0
+    bids = 0
     for index in range(events):
-        bid = p.bid[at(index)]
-        bid.event, bid.vc = p.event[at(index)], vc_of(s, first_row, p.event[at(index)])
-        prefetch(s.vc, bid.vc)
-    for index in range(events):
-        bid = p.bid[at(index)]
-        row, lane, _ = unpack(bid.event)
-        route_head(s, signed(bid.vc), p.row[at(first_row + row)], lane, now)
-    for index in range(events):
-        bid = p.bid[at(bids)]
-        bid.event, bid.vc = p.bid[at(index)].event, p.bid[at(index)].vc
-        bids += bid_for_vcs(s, bid, first_row, now)
-    for index in range(bids):
-        bid = p.bid[at(index)]
-        won = vcs_won(s, bid)
-        if won:
-            w = pick(s, bid.vc, bid.output, won) if p.vcs_outputs_first else trailing_zeros(won)
-            grant(s, bid, w, first_row)
+        bids = bid_for_vcs(s, s.planes.event[at(index)], bids, first_row, now)
+    if s.planes.vcs_outputs_first:
+        match_outputs_first(s, bids, first_row)
+    else:
+        match_inputs_first(s, bids, first_row)
 
 
 @kernel
@@ -133,10 +154,12 @@ def forward_headers(s: State, events: int, first_row: int) -> None:
     for index in range(events):
         vc = vc_of(s, first_row, p.event[at(index)])
         head, front = s.vc[at(vc)], at(front_slot(s, vc))
-        following = signed(head.target)
-        slot = at(claim_cell(s, following))
-        p.whole[slot].header = p.whole[front].header
-        s.header[slot].hops = s.header[front].hops + (following < p.first_node_vc)
+        slot = signed(head.target)
+        is_hop = slot < p.first_node_vc
+        if p.has_rings or not is_hop:
+            slot = claim_cell(s, slot)
+        p.whole[at(slot)].header = p.whole[front].header
+        s.header[at(slot)].hops = s.header[front].hops + is_hop
         head.permitted = 0
         if p.has_rings:
             pop_cell(s, vc)

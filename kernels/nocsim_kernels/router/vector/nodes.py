@@ -53,13 +53,14 @@ def eject(s: State, row: int, now: int) -> None:
     for index in range(list_events(s, 1)):
         vc = s.tails[at(tails)] = vc_of(s, row, p.event[at(index)])
         ring, header = p.ring[at(vc)], s.header[at(front_cell(s, vc))]
-        left = ring.flits_left = ring.flits_left + header.flits * (ring.flits_left == 0) - 1
+        ring.flits_arrived += 1
         s.tally[at(header.traffic_class)].flits_delivered += 1
-        tails += left == 0
+        tails += ring.flits_arrived == header.flits
     for index in range(tails):
         vc = signed(s.tails[at(index)])
         take_packet_in(s, s.header[at(front_cell(s, vc))], now)
         pop_cell(s, vc)
+        p.ring[at(vc)].flits_arrived = 0
 
 
 @kernel

@@ -48,9 +48,9 @@ def carry_signals(s: State, block: Record, now: int) -> None:
 def step_routers(s: State, first_row: int, first_signal: int, now: int) -> None:
     p = s.planes
     ports, signals = p.row[at(first_row)], p.signal[at(first_signal)]
-    if receive(ports, p.arriving[0], p.marked[0]):
+    if receive(ports, p.arriving[0], p.marked[0], p.turns):
         allocate_vcs(s, list_events(s, radix(s)), first_row, now)
-        cross_switch(ports, signals, p.marked[0], p.outputs_first, s.gated)
+        cross_switch(ports, signals, p.marked[0], p.turns, p.outputs_first, s.gated)
         forward_headers(s, list_events(s, radix(s)), first_row)
     else:
         send_nothing(ports, signals)
