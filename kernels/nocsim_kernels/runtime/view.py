@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.imputils import lower_constant
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
@@ -32,6 +33,8 @@ from nocsim_kernels.runtime.arrays import Array, Constant, Functions, PythonOnly
 PLACE, THREAD_STRIDE, SHAPE = range(3)
 """The fields of a leaf's row. PLACE is a number, or an array's address or offset in an arena."""
 LEAF_WORDS = SHAPE + 3
+
+STACK_BYTES = 1024
 
 _WORD = ir.IntType(64)
 _STATE_TYPES: dict[int, "ViewType"] = {}
@@ -63,6 +66,33 @@ class LeafArray(types.Array):  # type: ignore[misc]
         super().__init__(dtype, ndim, layout, name=f"leaf({dtype}, {ndim}d)", **options)
 
 
+class _Stacked(np.ndarray[Any, Any]):
+    offset: int
+
+
+class StackedArray(LeafArray):
+    def __init__(self, dtype: Any, ndim: int, layout: str = "C", offset: int = 0, **options: Any) -> None:
+        types.Array.__init__(self, dtype, ndim, layout, name=f"stacked({dtype}, {offset})", **options)
+        self.offset = offset
+
+    @property
+    def key(self) -> Any:
+        return *super().key, self.offset
+
+
+def on_stack(state: Any, *names: str) -> Any:
+    """Have these scratch arrays on the stack, where LLVM can keep them in registers.
+
+    Only the view that `with_stack` returns can reach them.
+    """
+    arrays, offset = {}, 0
+    for name in names:
+        arrays[name] = own = getattr(state, name).view(_Stacked)
+        own.offset, offset = offset, offset + own.nbytes
+    assert offset <= STACK_BYTES
+    return state._replace(**arrays)
+
+
 class ViewType(types.Type):  # type: ignore[misc]
     """The type of a named tuple, with the type and the first row of each field.
 
@@ -87,6 +117,8 @@ class ViewType(types.Type):  # type: ignore[misc]
             return ViewType(value, self.in_arena)
         if isinstance(value, Constant):
             return types.IntegerLiteral(int(value))
+        if isinstance(value, _Stacked):
+            return StackedArray(numba.from_dtype(value.dtype), value.ndim, offset=value.offset)
         kind = numba.typeof(value)
         if isinstance(kind, types.Array) and kind.mutable:
             assert kind.layout == "C"
@@ -154,9 +186,19 @@ def view_at(typing_context: Any, view: Any, address: Any) -> Any:
     return view(view, types.int64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def with_stack(typing_context: Any, view: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        stack = cgutils.alloca_once(builder, _WORD, STACK_BYTES // 8)
+        return builder.insert_value(arguments[0], builder.bitcast(stack, cgutils.voidptr_t), 1)
+
+    return view(view), generate
+
+
 typeof_impl.register(Functions)(lambda functions, _: FunctionsType(functions))
 lower_constant(FunctionsType)(lambda context, *_: context.get_dummy_value())
 register_model(LeafArray)(models.ArrayModel)
+register_model(StackedArray)(models.ArrayModel)
 register_model(FunctionsType)(models.OpaqueModel)
 
 
@@ -206,7 +248,10 @@ def read_field(context: Any, builder: Any, view: ViewType, value: Any, name: str
     if not isinstance(kind, types.Array):
         return context.cast(builder, word(PLACE), types.int64, kind)
     pointer = context.get_data_type(kind.dtype).as_pointer()
-    if view.in_arena:
+    if isinstance(kind, StackedArray):
+        data = builder.gep(builder.extract_value(value, 1), [_WORD(kind.offset)])
+        data = builder.bitcast(data, pointer)
+    elif view.in_arena:
         arena, thread = builder.extract_value(value, 1), builder.extract_value(value, 2)
         offset = builder.add(word(PLACE), builder.mul(word(THREAD_STRIDE), thread))
         data = builder.bitcast(builder.gep(arena, [offset]), pointer)

@@ -52,6 +52,7 @@ class Shape(NamedTuple):
             "in_turn": self.ports,
             "out_turn": self.ports,
             **dict.fromkeys(("routed_wait", "granted_wait", "sent_wait"), self.wait_bits),
+            "packet_flits": self.length_bits,
             "slow": None,  # its link takes less than a flit a cycle
             "busy": None,  # and cannot take one in this cycle
             "backlog": None,  # a node that streams has a packet to begin
@@ -80,7 +81,7 @@ def cell(header: np.dtype[np.void]) -> np.dtype[np.void]:
     """An input VC's cell. Its turns count from its router's first VC."""
     return record(
         **{name: header[name] for name in header.names or ()},
-        target="i4",  # as in the scalar engine; but once granted, the input VC across the link
+        target="u4",  # as in the scalar engine; but once granted, the input VC across the link
         permitted="u2",  # 0 until the head has its route
         in_turn="u1",
         out_turn="u1",  # of the output VC that sends to it, which writes here anyway
@@ -111,7 +112,16 @@ BUNDLE = record(
 """The links from one row to another that have the same delays and move by as many lanes."""
 VC_SHIFT = 8
 """An event is a place in its block, shifted up by this, and a VC."""
-VC_BID = record(vc="u4", first_across="u4", asked="u4", row="u1", lane="u1", output="u1")
+VC_BID = record(
+    vc="u4",
+    first_across="u4",  # VC 0 of the input that its output sends to
+    first_arbiter="u2",
+    asked="u2",  # a set of VCs; or, if inputs choose first, the one that it chose
+    bidder="u1",  # the VC after it in its router, which gets the turn if it wins
+    row="u1",
+    lane="u1",
+    output="u1",
+)
 
 
 class PlaneState(NamedTuple):
@@ -119,6 +129,7 @@ class PlaneState(NamedTuple):
     outputs_first: bool | None  # the switch allocator is iSLIP
     vcs_outputs_first: int  # the VC allocator is
     turns: int  # bit 8 * input + output, modulo 64: whether any route may join them
+    has_one_length: int  # all packets do, so a circuit counts their flits from `packet_flits`
     has_rings: int  # a router's VC may hold several heads
     rows: int  # of a block
     first_node_vc: int

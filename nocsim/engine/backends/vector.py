@@ -17,7 +17,7 @@ from nocsim.plan.variant import general_variants
 from nocsim.topology.network import UNWIRED, Integers
 from nocsim_kernels.router.vector.heads import route_heads
 from nocsim_kernels.runtime.arrays import Array, Constant, aligned_zeros
-from nocsim_kernels.runtime.view import View
+from nocsim_kernels.runtime.view import View, on_stack
 from nocsim_kernels.state.network import GRANTED, IDLE, SENDING, TIME_BITS, VC, WAITING, State
 from nocsim_kernels.state.planes import LANE_BITS, PLACED_PORT, PlaneState, cell
 
@@ -60,11 +60,11 @@ class Vector:
 
         relation = ("relation", "lone_relation", "wraps", "one_way", "backwards")
         return fixed(state, "vc_bits")._replace(
-            planes=fixed(planes._replace(turns=Constant(planes.turns)), "rows", "has_rings", "vcs_outputs_first"),
+            planes=fixed(planes._replace(turns=Constant(planes.turns)), "rows", "has_rings", "has_one_length", "vcs_outputs_first"),
             vc=self._cells,
             header=self._cells,
             port=state.port.view(PLACED_PORT),
-            routing=fixed(state.routing, *relation),
+            routing=fixed(on_stack(state.routing, "call", "option"), *relation),
             **dict.fromkeys(UNUSED),
         )
 
@@ -128,6 +128,7 @@ class Vector:
         kinds, kind = state.port_kind, self.plan.ports.kind
         for name in set(CONSTANTS) & set(row.dtype.names or ()):
             write(row[name], kinds[name][kind])
+        write(row["packet_flits"], np.full(len(kind), self.plan.longest_packet, np.uint16))
         if len(state.gate):
             slow = (kinds["output_time"] > 1 << TIME_BITS)[kind]
             write(row["slow"], slow)
@@ -207,13 +208,14 @@ class Vector:
         vc["stage"][busy] = np.where(bits.read("onto", busy), GRANTED, WAITING)
         vc["stage"][sending] = SENDING
         vc["wait"][uncovered] = state.port_kind["routed_wait"][state.port["kind"][uncovered // self._vcs]]
+        vc["flits_left"][uncovered] = self._front_flits(uncovered)
         self._move_front(vc, sending, -1)
         if self.planes.streams:
             state.source["flits_left"] = bits.read("flits_left", self._source_vcs())
             state.due[: len(state.endpoint)] = 0
 
     def _targets(self, vcs: Integers) -> Integers:
-        target = self._cells["target"][vcs]
+        target = self._cells["target"][vcs].astype(int)
         return np.where(self._bits.read("onto", vcs), self._across(target), target)
 
     def _across(self, vcs: Integers) -> Integers:

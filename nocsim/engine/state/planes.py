@@ -59,6 +59,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         outputs_first=bool(plan.ports.kinds["switch_allocator"].max() == ISLIP) or None,
         vcs_outputs_first=int(plan.ports.kinds["vc_allocator"].max() == ISLIP),
         turns=_turns(plan),
+        has_one_length=int(plan.ports.shortest_packet == plan.longest_packet),
         has_rings=int(slots[: network.ports].max() > 1),
         rows=rows,
         first_node_vc=network.ports << state.vc_bits,
@@ -72,8 +73,8 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         arriving=np.zeros(rows, shape.signals),
         marked=np.zeros(shape.ports, shape.marks),
         lanes=np.zeros(queue, np.int64),
-        origin=np.zeros(queue, np.int32),
-        event=np.zeros(queue, np.int32),
+        origin=np.zeros(queue, np.uint32),
+        event=np.zeros(queue, np.uint32),
         bid=np.zeros(queue, VC_BID),
         best=np.zeros(shape.ports * LANES << state.vc_bits, np.int64 if state.routing.yields is not None else np.int32),
     )

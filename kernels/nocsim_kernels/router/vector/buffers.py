@@ -37,7 +37,7 @@ def count_wait(port: Fields, vcs: Planes) -> Planes:
 
 
 @circuit
-def receive(first_port: Fields, first_arriving: Fields, first_marked: Fields, turns: Planes) -> Planes:
+def receive(first_port: Fields, first_arriving: Fields, first_marked: Fields, turns: Planes, has_one_length: Planes) -> Planes:
     """Begin the routers' cycle. Return those that have flits; mark the heads that may bid."""
     radix = len(first_port.toward)
     ports, signals, marks = (x.onward(radix) for x in (first_port, first_arriving, first_marked))
@@ -48,7 +48,9 @@ def receive(first_port: Fields, first_arriving: Fields, first_marked: Fields, tu
         arriving.flits = 0
         occupied.append(port.flits.any())
         waiting = occupied[-1] & ~port.onto.any()
-        port.wait = where(waiting & ~port.has_head, port.routed_wait, port.wait)
+        new = waiting & ~port.has_head
+        port.wait = where(new, port.routed_wait, port.wait)
+        port.flits_left |= port.packet_flits & (new & has_one_length.bit(0))
         port.has_head |= waiting
         port.asleep &= ~(port.toward & crosspoints(turns, number, radix) & freed).any()
         marked.vcs = count_wait(port, waiting) & ~port.asleep

@@ -11,19 +11,21 @@ from nocsim_kernels.router.vector.events import unpack, vc_of
 from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed
-from nocsim_kernels.runtime.machine import prefetch
+from nocsim_kernels.runtime.view import with_stack
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.planes import LANE_BITS, LANES
+from nocsim_kernels.state.planes import LANE_BITS, LANES, VC_SHIFT
 
 BYTE = 0xFF
 
 
 @kernel
-def route_head(s: State, vc: int, row: Record, lane: int, now: int) -> None:
+def route_head(s: State, vc: int, place: int, now: int) -> None:
     """Route a head, unless it has its route. None here depends on the cycle that it is made in."""
     if not s.vc[at(vc)].permitted:
         header = s.header[at(front_slot(s, vc))]
-        set_flits_left(row, lane, vc & (1 << s.vc_bits) - 1, signed(header.flits))
+        if not s.planes.has_one_length:
+            row = s.planes.row[at(place >> LANE_BITS)]
+            set_flits_left(row, place & LANES - 1, within_port(s, vc), signed(header.flits))
         route(s, vc, header, now)
         renew_patience(s, vc)
 
@@ -32,66 +34,54 @@ def route_head(s: State, vc: int, row: Record, lane: int, now: int) -> None:
 def route_heads(s: State, vcs: Array) -> None:
     """Route heads before their first bid, for Python to read their routes."""
     for vc in vcs:
-        row, lane = divmod(signed(port_of(s, vc).place), LANES)
-        route_head(s, vc, s.planes.row[at(row)], lane, 0)
+        route_head(with_stack(s), vc, signed(port_of(s, vc).place), 0)
 
 
 @kernel
-def pick(s: State, bid: Record, vcs: int) -> int:
+def pick(s: State, vc: int, output: int, vcs: int) -> int:
     """The choice of an input VC's arbiter among some VCs of an output."""
-    return first_from(vcs, s.vc[at(bid.vc)].in_turn - (signed(bid.output) << s.vc_bits) & BYTE)
-
-
-@kernel
-def bid_for_vcs(s: State, event: int, bids: int, first_row: int, now: int) -> int:
-    """Enter a head's bids, and count them in. If it finds no VC free it sleeps, unless it adapts."""
-    p, vc, (row, lane, v) = s.planes, vc_of(s, first_row, event), unpack(event)
-    head, planes = s.vc[at(vc)], p.row[at(first_row + row)]
-    route_head(s, vc, planes, lane, now)
-    adapt(s, vc, now)
-    output = row + (head.target >> s.vc_bits) - (vc >> s.vc_bits)
-    free = free_at(p.row[at(first_row + output)], lane) & signed(head.permitted)
-    asked = free & vcs_on_entering(s, vc)
-    if asked:
-        bid = p.bid[at(bids)]
-        bid.vc, bid.row, bid.lane, bid.output = vc, row, lane, output
-        bid.first_across = across(s, signed(head.target))
-        bid.asked = asked if p.vcs_outputs_first else pick(s, bid, asked)
-        prefetch(s.vc, bid.first_across + bid.asked * (not p.vcs_outputs_first))
-        return bids + 1
-    if adapts(s):
-        head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again
-    elif not free:
-        planes.asleep[at(v)] |= 1 << lane
-        planes.toward[at(output), at(v)] |= 1 << lane
-    return bids
-
-
-@kernel
-def arbiter_of(s: State, bid: Record, w: int) -> int:
-    return (signed(bid.output) << LANE_BITS | bid.lane) << s.vc_bits | w
-
-
-@kernel
-def bidder(s: State, bid: Record) -> int:
-    return signed(bid.row) << s.vc_bits | within_port(s, bid.vc)
+    return first_from(vcs, s.vc[at(vc)].in_turn - (output << s.vc_bits) & BYTE)
 
 
 @kernel
 def enter(s: State, bid: Record, w: int) -> None:
-    merit = BYTE - (bidder(s, bid) - s.vc[at(bid.first_across + w)].out_turn & BYTE)
-    arbiter = at(arbiter_of(s, bid, w))
-    s.planes.best[arbiter] = max(s.planes.best[arbiter], merit << 8 | bidder(s, bid) + 1)
+    """Enter a bid at an output VC's arbiter."""
+    merit = s.vc[at(bid.first_across + w)].out_turn - signed(bid.bidder) & BYTE
+    arbiter = at(bid.first_arbiter + w)
+    s.planes.best[arbiter] = max(s.planes.best[arbiter], merit << 8 | bid.bidder)
 
 
 @kernel
 def wins(s: State, bid: Record, w: int) -> bool:
     """Whether an output VC's arbiter chose this bid. The winner leaves it clear."""
-    arbiter = at(arbiter_of(s, bid, w))
-    if s.planes.best[arbiter] & BYTE != bidder(s, bid) + 1:
+    arbiter = at(bid.first_arbiter + w)
+    if s.planes.best[arbiter] & BYTE != bid.bidder:
         return False
     s.planes.best[arbiter] = 0
     return True
+
+
+@kernel
+def bid_for_vcs(s: State, event: int, vc: int, bids: int, first_row: int, now: int) -> int:
+    """Add a head's bid, and count it in. If it finds no VC free it sleeps, unless it adapts."""
+    p, head, (row, lane, v) = s.planes, s.vc[at(vc)], unpack(event)
+    adapt(s, vc, now)
+    output = row + (signed(head.target) >> s.vc_bits) - (vc >> s.vc_bits)
+    free = free_at(p.row[at(first_row + output)], lane) & signed(head.permitted)
+    asked = free & vcs_on_entering(s, vc)
+    if asked:
+        bid = p.bid[at(bids)]
+        bid.vc, bid.row, bid.lane, bid.output = vc, row, lane, output
+        bid.bidder, bid.first_across = (row << s.vc_bits) + v + 1, across(s, signed(head.target))
+        bid.first_arbiter = (output << LANE_BITS | lane) << s.vc_bits
+        bid.asked = asked if p.vcs_outputs_first else pick(s, vc, output, asked)
+        return bids + 1
+    if adapts(s):
+        head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again
+    elif not free:
+        p.row[at(first_row + row)].asleep[at(v)] |= 1 << lane
+        p.row[at(first_row + row)].toward[at(output), at(v)] |= 1 << lane
+    return bids
 
 
 @kernel
@@ -99,9 +89,9 @@ def grant(s: State, bid: Record, w: int, first_row: int) -> None:
     """Give a head its VC. The output counts all of the packet's flits now."""
     p, vc, output, bit = s.planes, signed(bid.vc), signed(bid.output), 1 << bid.lane
     head, planes, v = s.vc[at(vc)], p.row[at(first_row + bid.row)], at(within_port(s, vc))
-    port_of(s, head.target).flits_sent += s.header[at(front_slot(s, vc))].flits
+    port_of(s, signed(head.target)).flits_sent += s.header[at(front_slot(s, vc))].flits
     head.target, head.in_turn = bid.first_across + w, (output << s.vc_bits) + w + 1
-    s.vc[at(bid.first_across + w)].out_turn = bidder(s, bid) + 1
+    s.vc[at(bid.first_across + w)].out_turn = bid.bidder
     planes.toward[at(output), v] |= bit
     planes.onto[at(w), v] |= bit
     p.row[at(first_row + output)].free[at(w)] ^= bit
@@ -132,15 +122,18 @@ def match_outputs_first(s: State, bids: int, first_row: int) -> None:
             won |= wins(s, bid, trailing_zeros(asked)) << trailing_zeros(asked)
             asked = without_first(asked)
         if won:
-            grant(s, bid, pick(s, bid, won), first_row)
+            grant(s, bid, pick(s, signed(bid.vc), signed(bid.output), won), first_row)
 
 
 @kernel
 def allocate_vcs(s: State, events: int, first_row: int, now: int) -> None:
     """Route the heads of the first events, and match them to free output VCs."""
-    bids = 0
+    p, bids = s.planes, 0
     for index in range(events):
-        bids = bid_for_vcs(s, s.planes.event[at(index)], bids, first_row, now)
+        vc = s.heads[at(index)] = vc_of(s, first_row, p.event[at(index)])
+        route_head(s, vc, first_row * LANES + (p.event[at(index)] >> VC_SHIFT), now)
+    for index in range(events):
+        bids = bid_for_vcs(s, p.event[at(index)], signed(s.heads[at(index)]), bids, first_row, now)
     if s.planes.vcs_outputs_first:
         match_outputs_first(s, bids, first_row)
     else:

@@ -10,6 +10,7 @@ from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.circuit import Fields, Planes, circuit
 from nocsim_kernels.runtime.jit import at, gates_only, kernel, signed
+from nocsim_kernels.runtime.view import with_stack
 from nocsim_kernels.state.network import CREDITS, FLITS, State
 from nocsim_kernels.state.planes import LANES
 
@@ -48,8 +49,8 @@ def carry_signals(s: State, block: Record, now: int) -> None:
 def step_routers(s: State, first_row: int, first_signal: int, now: int) -> None:
     p = s.planes
     ports, signals = p.row[at(first_row)], p.signal[at(first_signal)]
-    if receive(ports, p.arriving[0], p.marked[0], p.turns):
-        allocate_vcs(s, list_events(s, radix(s)), first_row, now)
+    if receive(ports, p.arriving[0], p.marked[0], p.turns, p.has_one_length):
+        allocate_vcs(with_stack(s), list_events(s, radix(s)), first_row, now)
         cross_switch(ports, signals, p.marked[0], p.turns, p.outputs_first, s.gated)
         forward_headers(s, list_events(s, radix(s)), first_row)
     else:
