@@ -14,7 +14,7 @@ import numpy as np
 
 import nocsim as ns
 from bench.workloads import WORKLOADS, fair_queueing
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.plan import plan
 
 TURNS = 31

@@ -22,7 +22,7 @@ from bench import booksim
 from bench.agreement import CASES
 from bench.workloads import Workload
 from nocsim.engine.backends.cuda import Device, DeviceRun
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.plan import plan
 
 

@@ -10,6 +10,7 @@ from nocsim.analysis.throughput import throughput_bound
 from nocsim.analysis.zero_load import ZeroLoad, zero_load
 from nocsim.base.views import view
 from nocsim.plan import Plan
+from nocsim.plan.vector import vector_obstacle
 from nocsim.scenario import Scenario
 
 MOST_ROUTE_STEPS = 100_000_000
@@ -37,6 +38,8 @@ class Check:
     bottleneck: str
     """The link that sets that bound; or the memory, engines, stride or shaper of a node."""
     memory_bytes: int
+    vector_obstacle: str | None
+    """What keeps the scenario off the vector engine, if anything does."""
     warnings: tuple[str, ...]
     inventory: Inventory
 
@@ -71,11 +74,13 @@ def verdict(found: Check) -> str:
 def check_rows(found: Check) -> list[tuple[str, str]]:
     """A check's figures as labelled lines of text."""
     sampled = ", from a sample of routes" if found.zero_load_sampled else ""
+    obstacle = found.vector_obstacle
     return [
         ("routing", f"{found.routing}: {found.routing_vcs}"),
         ("zero-load latency", f"{found.zero_load_latency:,.2f} cycles{sampled}"),
         ("throughput bound", f"a load of {found.throughput_bound:.4g}, at {found.bottleneck}"),
         ("memory", f"about {found.memory_bytes / 1e9:,.2f} GB"),
+        ("vector engine", f"no, for {obstacle}" if obstacle else "yes, where it is quicker"),
         *inventory_rows(found.inventory),
     ]
 
@@ -99,6 +104,7 @@ def analyse(scenario: Scenario, planned: Plan, memory_bytes: int) -> Check:
         throughput_bound=bound,
         bottleneck=bottleneck,
         memory_bytes=memory_bytes,
+        vector_obstacle=vector_obstacle(whole),
         warnings=warnings,
         inventory=inventory(scenario),
     )

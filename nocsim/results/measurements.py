@@ -50,6 +50,8 @@ class Measurements:
     """Further counts of the whole run, the kernels' and your hooks'. The digest leaves them out."""
     sources: dict[str, str] = field(default_factory=dict)
     """The text of your hooks, by file or by name. It is never run."""
+    engine: str = "scalar"
+    """It is "vector" if that engine stepped any of the run."""
     routing: str | None = None
     """The kind of routing that the run began with, never "auto". None if its file does not say."""
     routing_vcs: str | None = None

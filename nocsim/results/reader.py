@@ -49,7 +49,7 @@ def read_result(group: h5py.Group) -> Result:
     summary = dict(json.loads(group.attrs["summary"]))
     stored = get_type_hints(Result).keys() - {"scenario", "tables", "telemetry"}
     if (
-        stored - {"counters", "sources", "routing", "routing_vcs", *summary}
+        stored - {"counters", "sources", "engine", "routing", "routing_vcs", *summary}
         or summary["digest"] != tables.digest()
     ):
         raise InputError("it is damaged: its counts do not match its summary; run it again")

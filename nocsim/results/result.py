@@ -104,5 +104,5 @@ _SUMMARY = (
     *("latency", "network_latency", "round_trip", "hops_mean", "flit_hops"),
     *("packets", "flits", "classes"),
     *("jain_index", "rank_error", "congestion", "energy", "limit", "stalls"),
-    *("counters", "deadlock", "warnings", "simulation_seconds", "digest"),
+    *("counters", "deadlock", "warnings", "simulation_seconds", "engine", "digest"),
 )

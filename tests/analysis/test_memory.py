@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nocsim as ns
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.engine.state.arrays import memory_bytes
 from nocsim.plan import plan
 from nocsim.plan.memory import PROGRAM_BYTES

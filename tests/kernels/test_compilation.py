@@ -11,7 +11,7 @@ import numba
 import pytest
 
 from nocsim.engine.backends.cuda import DeviceRun
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.plan import plan
 from nocsim_kernels.drivers.cpu import run_tiles
 from tests.hooks.examples import HOOKED, PACED

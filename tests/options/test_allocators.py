@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import nocsim as ns
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.plan import plan
 from nocsim_kernels.router.allocators.matching import match
 from nocsim_kernels.router.allocators.switch_allocator import bid_for_switch

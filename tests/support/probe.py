@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.plan import plan
 from nocsim_kernels.state.network import CREDITS, FLITS, NEVER, TALLY
 from tests.support.reference_router import Flit, Packet, Snapshot

@@ -9,11 +9,12 @@ import pickle
 import re
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _PROSE = re.compile(r'(?s)[ ]*("{3}.*?"{3}|\x23[^\n]*)')
@@ -52,8 +53,15 @@ class _Files:
             file.write(dumps(data))
 
 
+def _load(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's own would first import and register all that it can compile, for half a second."""
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
+
+
 def keep_on_disk(dispatcher: Any) -> Any:
     with suppress(RuntimeError):  # no folder is writable
         dispatcher.enable_caching()
         dispatcher._cache._cache_file = _Files(dispatcher._cache._cache_file, dispatcher.__name__)
+        dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
     return dispatcher

@@ -6,6 +6,7 @@ would be some hundred arguments to every kernel, which takes long to compile and
 
 import hashlib
 import operator
+from functools import cache
 from typing import Any
 
 import numba
@@ -93,6 +94,12 @@ def on_stack(state: Any, *names: str) -> Any:
     return state._replace(**arrays)
 
 
+@cache
+def _leaf_array(dtype: np.dtype[Any], ndim: int) -> LeafArray:
+    """Typing a state's records anew would take as long as a short run."""
+    return LeafArray(numpy_support.from_dtype(dtype), ndim)
+
+
 class ViewType(types.Type):  # type: ignore[misc]
     """The type of a named tuple, with the type and the first row of each field.
 
@@ -119,11 +126,10 @@ class ViewType(types.Type):  # type: ignore[misc]
             return types.IntegerLiteral(int(value))
         if isinstance(value, _Stacked):
             return StackedArray(numba.from_dtype(value.dtype), value.ndim, offset=value.offset)
-        kind = numba.typeof(value)
-        if isinstance(kind, types.Array) and kind.mutable:
-            assert kind.layout == "C"
-            return LeafArray(kind.dtype, kind.ndim)
-        return kind
+        if isinstance(value, np.ndarray) and value.flags.writeable:
+            assert value.flags.c_contiguous
+            return _leaf_array(value.dtype, value.ndim)
+        return numba.typeof(value)
 
     def has(self, field: str) -> bool:
         """Whether a field exists and is not None, in this tuple or else in its `routing`."""

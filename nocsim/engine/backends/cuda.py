@@ -105,6 +105,9 @@ class Device:
         self._number = self._cuda.present_device()
         self._launch: Any = None
 
+    def review(self) -> bool:
+        return False
+
     def compile(self) -> None:
         """Compile the kernel, which sets the thread count, and move the runs to the device."""
         cuda, states = self._cuda, [run.host_state for run in self.runs]

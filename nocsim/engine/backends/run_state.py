@@ -13,6 +13,8 @@ from nocsim_kernels.state.network import TIME_BITS, State
 class RunState(ABC):
     plan: Plan
     now: int
+    engine = "scalar"
+    """It is "vector" once that engine has had a part in the run."""
 
     @property
     @abstractmethod
@@ -33,7 +35,9 @@ class RunState(ABC):
 
     def combined(self, array: str, field: str | None = None) -> Array:
         """The sum of the threads' copies of an array, or their maximum for a `_max`."""
-        parts = np.asarray(self.parts(array))[field or slice(None)]
+        copies, key = self.parts(array), field or slice(None)
+        # NumPy is slow to stack whole records, and a run asks for a field hundreds of times.
+        parts = copies[key] if isinstance(copies, np.ndarray) else [each[key] for each in copies]
         combine = np.maximum if (field or array).endswith("_max") else np.add
         return np.asarray(combine.reduce(parts))
 

@@ -68,6 +68,14 @@ class Vector:
             **dict.fromkeys(UNUSED),
         )
 
+    def further_bytes(self) -> int:
+        """The memory that it needs beyond what it replaces. A cell takes none until it is used."""
+        planes, state = self.planes, self._state
+        cells = int(planes.ring["slots"].sum(dtype=int)) * self._cells.itemsize
+        own = (planes.row, planes.signal, planes.ring, planes.port_at, planes.bundle)
+        replaced = (state.vc, state.header, state.mail)
+        return cells + sum(x.nbytes for x in own) - sum(x.nbytes for x in replaced)
+
     def load(self, now: int) -> dict[str, Array]:
         """Take the state over. Return the fields that it can now do without, emptied."""
         self._load_ports(now)

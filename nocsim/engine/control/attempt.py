@@ -7,7 +7,8 @@ from itertools import chain
 
 from nocsim.analysis.advice import cheap_warnings
 from nocsim.base.errors import InputError, warn
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
+from nocsim.engine.backends.engines import EngineName
 from nocsim.engine.control.checkpoint import Checkpoint
 from nocsim.engine.control.completion import Completion
 from nocsim.engine.control.dispatch import BackendName, devices, simulators
@@ -22,6 +23,7 @@ from nocsim.scenario import Scenario
 @dataclass
 class RunOptions:
     backend: BackendName
+    engine: EngineName
     threads: int | None
     progress: bool
     checkpoint: Checkpoint | None = None
@@ -41,7 +43,7 @@ def attempt(scenarios: Iterable[Scenario], options: RunOptions) -> Iterator[Resu
     if options.backend == "cuda":
         backends = devices(plans)
     else:
-        backends = simulators(plans, options.threads, options.checkpoint)
+        backends = simulators(plans, options.threads, options.checkpoint, options.engine)
     with closing(backends):  # after an error too, a simulator's threads must end
         for backend in backends:
             results = _run_backend(backend, options)
@@ -81,7 +83,8 @@ def _keep_checkpoint(options: RunOptions, stepper: Stepper, phases: Phases) -> C
     def save() -> None:
         if checkpoint.is_due() or stepper.terminal.interrupted:
             try:
-                checkpoint.save(simulator, phases, stepper.seconds)
+                with simulator.in_scalar_form():
+                    checkpoint.save(simulator, phases, stepper.seconds)
             except InputError as error:
                 options.warn_once(f"{error}; the run goes on without this checkpoint")
 

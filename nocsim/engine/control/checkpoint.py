@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.engine.control.build import build
 from nocsim.engine.control.phases import Phases, Position
 from nocsim.files import PathLike, require_writable

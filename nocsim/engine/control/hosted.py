@@ -1,6 +1,6 @@
 """The phases of a run that a host steps."""
 
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.engine.control.phases import Phases
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import Status

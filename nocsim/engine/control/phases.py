@@ -97,6 +97,7 @@ class Phases:
             telemetry=telemetry,
             counters=counters(self.simulator),
             sources=self._sources,
+            engine=self.simulator.engine,
             routing=self.plan.routes.name,
             routing_vcs=self.plan.routing_vcs,
         )

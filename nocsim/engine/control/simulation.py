@@ -12,7 +12,7 @@ from nocsim.analysis.advice import cheap_warnings
 from nocsim.base.errors import InputError, warn
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.base.model import suggestion
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.cpu import Simulator
 from nocsim.engine.control.dispatch import require_backend
 from nocsim.engine.control.hosted import Hosted
 from nocsim.engine.measure.deadlock import find_deadlock

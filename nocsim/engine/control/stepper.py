@@ -22,6 +22,9 @@ class Backend(Protocol):
     @property
     def runs(self) -> Sequence[RunState]: ...
 
+    def review(self) -> bool:
+        """Choose the engine, first of all and then at stops. Return whether it has changed."""
+
     def compile(self) -> None: ...
 
     def advance_each(self, stops: Sequence[int], most_steps: int) -> None:
@@ -41,14 +44,18 @@ class Stepper:
 
         `between` is called before each chunk, and after an interrupt.
         """
+        self.backend.review()
         compiled = self._compile()
         runs = self.backend.runs
         goals: list[tuple[int, str] | None] = [(run.now, "") for run in runs]
         while compiled:
+            at_stop = any(goal and goal[0] == x.now for x, goal in zip(runs, goals, strict=True))
             for index, run in enumerate(runs):
                 while (goal := goals[index]) and goal[0] == run.now:
                     goals[index] = next(stops[index], None)
             going = [(run, goal) for run, goal in zip(runs, goals, strict=True) if goal]
+            if going and at_stop and self.backend.review():
+                self._compile()
             interrupted = self.terminal.interrupted
             if going:
                 between()

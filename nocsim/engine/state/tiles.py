@@ -25,12 +25,13 @@ def useful_threads(network: Network) -> int:
     return min(wanted, int(loky.cpu_count()))
 
 
-def cut(network: Network, threads: int, tile_ports: int | None) -> Integers:
+def cut(network: Network, threads: int, tile_ports: int | None, multiple: int = 1) -> Integers:
     """The first router of each tile, and then the end. Threads get equally many if they can."""
     tile_ports = tile_ports or min(max(network.ports // TILES, FEWEST_TILE_PORTS), MOST_TILE_PORTS)
     tiles = -(-network.ports // (tile_ports * threads)) * threads
-    ports = np.arange(tiles + 1) * network.ports // tiles
-    return np.unique([*np.searchsorted(network.first_port, ports[:-1]), network.routers])
+    firsts = np.searchsorted(network.first_port, np.arange(tiles) * network.ports // tiles)
+    firsts = np.minimum(-(-firsts // multiple) * multiple, network.routers)
+    return np.unique([*firsts, network.routers])
 
 
 def lay_tiles(network: Network, ports: Ports, links: Links, bounds: Integers, vcs: int) -> Array:

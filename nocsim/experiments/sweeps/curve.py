@@ -22,7 +22,7 @@ _WORST_FIRST = ("deadlocked", "saturated", "inconclusive", "converged", "complet
 _FIGURES_OF_A_RUN = (
     *("cycles", "completion_cycles", "offered_load", "accepted_load"),
     *(*STEADY_FIGURES, "hops_mean"),
-    *("flit_hops", "packets", "flits", "classes", "simulation_seconds", "digest"),
+    *("flit_hops", "packets", "flits", "classes", "simulation_seconds", "engine", "digest"),
 )
 
 

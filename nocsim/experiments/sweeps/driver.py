@@ -6,6 +6,7 @@ import time
 from collections import deque
 from contextlib import nullcontext, suppress
 
+from nocsim.engine.backends.engines import EngineName
 from nocsim.engine.control.bars import progress_bar
 from nocsim.engine.control.progress import Terminal
 from nocsim.experiments.sweeps.grid import Grid
@@ -21,8 +22,8 @@ PATIENCE_SECONDS = 10
 class Driver:
     """Hands out jobs. Estimates go one at a time, so no two workers compile the same kernels."""
 
-    def __init__(self, grid: Grid, journal: Journal | None, progress: bool) -> None:
-        self.curves = [CurveRounds(grid, number) for number in range(len(grid.combinations))]
+    def __init__(self, grid: Grid, engine: EngineName, journal: Journal | None, progress: bool) -> None:
+        self.curves = [CurveRounds(grid, number, engine) for number in range(len(grid.combinations))]
         self._journal, self._progress = journal, progress
         self._estimates = deque(each.estimate_job for each in self.curves if each.estimate_job)
         self._ready = deque([self._estimates.popleft()])

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from nocsim.analysis.check import follow_routes
 from nocsim.base.errors import InputError, NocsimWarning
-from nocsim.engine.backends.scalar import Simulator
+from nocsim.engine.backends.engines import EngineName, choosing_simulator
 from nocsim.engine.control.build import build
 from nocsim.engine.control.run import run
 from nocsim.engine.state.arrays import memory_bytes
@@ -30,6 +30,7 @@ class Job:
 
     scenario: Scenario
     curve: int
+    engine: EngineName
     load: float | None = None
     """The point's load, or None for an estimate."""
     memory_bytes: int = 0
@@ -46,7 +47,7 @@ class Job:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return bytes(cloudpickle.dumps((self.scenario, self.load is None)))
+            return bytes(cloudpickle.dumps((self.scenario, self.engine, self.load is None)))
         except Exception as error:
             raise InputError(
                 f"the scenario cannot be sent to a worker ({error}); keep open files, locks and "
@@ -121,14 +122,15 @@ def perform(packed: bytes, sender_build: str) -> Any:
             f"a worker has nocsim {build()}, not {sender_build}; install the same there"
         )
     try:
-        scenario, is_estimate = pickle.loads(packed)
+        scenario, engine, is_estimate = pickle.loads(packed)
         with without_warnings():
             if is_estimate:
-                with Simulator(planned := plan(scenario)) as simulator:
+                with choosing_simulator(planned := plan(scenario), 1, None, engine) as simulator:
+                    simulator.review()
                     simulator.compile()  # estimates go one at a time, and other workers reuse this
                 del simulator  # so that its memory is free
                 return estimate(planned)
-            result = run(scenario, threads=1, progress=False)
+            result = run(scenario, threads=1, engine=engine, progress=False)
     except (Exception, SystemExit) as error:
         return JobError.of(error)
     if result.status == "interrupted":

@@ -1,6 +1,9 @@
 """The jobs of one curve: its estimate, and then rounds of points."""
 
+from functools import partial
+
 from nocsim.base.errors import InputError
+from nocsim.engine.backends.engines import EngineName
 from nocsim.experiments.sweeps.curve import Curve, Point
 from nocsim.experiments.sweeps.grid import Grid, at_load, most_load
 from nocsim.experiments.sweeps.jobs import Estimate, Job, JobError, Outcome
@@ -11,8 +14,8 @@ from nocsim.results import Result
 class CurveRounds:
     """Issues the jobs of one curve: its estimate, and then rounds of points."""
 
-    def __init__(self, grid: Grid, number: int) -> None:
-        self._grid, self._number = grid, number
+    def __init__(self, grid: Grid, number: int, engine: EngineName) -> None:
+        self._grid, self._job = grid, partial(Job, curve=number, engine=engine)
         self._combination = grid.combinations[number]
         self._scenario = self._combination.scenario or grid.scenario
         self._seeds = range(self._scenario.seed, self._scenario.seed + grid.seeds)
@@ -25,7 +28,7 @@ class CurveRounds:
         if self._combination.error:
             self._fail(self._combination.error)
         else:
-            self.estimate_job = Job(self._scenario, number)
+            self.estimate_job = self._job(self._scenario)
 
     @property
     def expected_points(self) -> int:
@@ -70,7 +73,7 @@ class CurveRounds:
                     scenario = self._scenario.replace(seed=seed)
                     if not self._grid.own_loads:
                         scenario = at_load(scenario, estimate.load, load)
-                    jobs.append(Job(scenario, self._number, load, estimate.memory_bytes))
+                    jobs.append(self._job(scenario, load=load, memory_bytes=estimate.memory_bytes))
                 except InputError as error:
                     self.points.append(Point(load, seed, error=JobError.of(error).reason))
         self._rounds, self._awaited, self._ended = self._rounds + 1, len(jobs), not jobs

@@ -7,6 +7,7 @@ from typing import Any
 
 from nocsim.base.errors import InputError, warn
 from nocsim.base.limits import MAX_THREADS
+from nocsim.engine.backends.engines import EngineName
 from nocsim.engine.control.dispatch import BackendName, require_backend
 from nocsim.engine.control.progress import Terminal
 from nocsim.experiments.sweeps.batches import GpuPool
@@ -31,6 +32,7 @@ def sweep(
     workers: int | None = None,
     cluster: Any = None,
     backend: BackendName = "cpu",
+    engine: EngineName = "auto",
     progress: bool = True,
 ) -> Sweep:
     """Run a scenario at several loads: by default those that find and show its saturation.
@@ -40,7 +42,8 @@ def sweep(
     together. A point that fails is recorded with its reason; if all do, that is an InputError.
 
     The runs go to `workers` processes, by default one a core; or to `cluster`, which is a Dask
-    client or a scheduler's address; or in batches to a GPU. No result depends on which.
+    client or a scheduler's address; or in batches to a GPU. No result depends on which, nor on
+    the `engine`.
 
     The sweep is saved to `output`. Until then its finished points are kept beside that file, and
     the same call takes them up again. Ctrl-C returns the points so far, marked `interrupted`.
@@ -49,7 +52,8 @@ def sweep(
     grid = Grid(require_scenario(scenario), loads, seeds, vary)
     journal = None if output is None else Journal(output)
     _require_one_place(workers, cluster, backend)
-    driver = Driver(grid, journal, progress and backend == "cpu")
+    require_backend(backend, None, engine)
+    driver = Driver(grid, engine, journal, progress and backend == "cpu")
     with Terminal(0, visible=False) as terminal, _noting_what_is_kept(journal):
         with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
             ended = driver.go_through(pool, terminal)
@@ -84,7 +88,6 @@ def _require_one_place(workers: int | None, cluster: Any, backend: BackendName) 
         raise InputError(f"{places[0]} and {places[1]} both say where to run; leave one out")
     if workers is not None and not (isinstance(workers, Integral) and 1 <= workers <= MAX_THREADS):
         raise InputError(f"workers = {workers!r}, but it should be from 1 to {MAX_THREADS}")
-    require_backend(backend, None)
 
 
 def _pool(

@@ -56,6 +56,7 @@ def run(
         int | None, typer.Option(min=1, max=MAX_THREADS, help="Default: as many as pay.")
     ] = None,
     backend: options.Backend = "cpu",
+    engine: options.Engine = "auto",
     checkpoint: Annotated[
         Path | None, typer.Option(help="Save the run here as it goes, and resume it from here.")
     ] = None,
@@ -65,7 +66,7 @@ def run(
     as_json: options.Json = False,
 ) -> int:
     """Simulate a scenario and give a verdict."""
-    require_backend(backend, threads)
+    require_backend(backend, threads, engine)
     if checkpoint_seconds is not None and not checkpoint:
         raise InputError("--checkpoint-seconds needs --checkpoint FILE; give that too")
     lengths = {"warmup_cycles": warmup, "measure_cycles": cycles, "precision": precision}
@@ -83,7 +84,7 @@ def run(
         result = api.run(
             scenario,
             threads=threads,
-            backend=backend,
+            backend=backend, engine=engine,
             checkpoint=checkpoint,
             checkpoint_seconds=interval,
         )

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nocsim.engine.backends.engines import EngineName
 from nocsim.engine.control.dispatch import BackendName
 
 ScenarioName = Annotated[
@@ -31,4 +32,5 @@ Cycles = Annotated[int | None, typer.Option(help="Cycles in the measured window.
 Precision = Annotated[
     float | None, typer.Option(help="Run until the mean latency is known within this share.")
 ]
+Engine = Annotated[EngineName, typer.Option(help="Default: the quicker one. No result differs.")]
 Backend = Annotated[BackendName, typer.Option(help="Where to simulate.")]

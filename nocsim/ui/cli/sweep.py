@@ -43,6 +43,7 @@ def sweep(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
     backend: options.Backend = "cpu",
+    engine: options.Engine = "auto",
     as_json: options.Json = False,
 ) -> int:
     """Find latency against load, and the saturation load. With -o, it resumes if it was stopped."""
@@ -67,7 +68,7 @@ def sweep(
         output=output,
         workers=workers,
         cluster=cluster,
-        backend=backend,
+        backend=backend, engine=engine,
     )
     print(json.dumps(found.to_dict()) if as_json else found)
     if found.interrupted:

@@ -1,7 +1,8 @@
 """A network's state and the CPU threads that step it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any, Self
 
@@ -69,13 +70,26 @@ class Simulator(RunState):
 
     def use_vector(self, vector: Vector) -> None:
         """Go on in the vector engine."""
-        self.vector = vector
+        self.vector, self.engine = vector, "vector"
         self._change_engine(vector.load(self.now), vector.planes.block["cycle_mask"].max() + 1)
 
     def use_scalar(self) -> None:
         if vector := self.vector:
             self.vector = None
             self._change_engine(vector.unload(self.now), 0)
+
+    @contextmanager
+    def in_scalar_form(self) -> Iterator[None]:
+        was_vector = self.vector is not None
+        self.use_scalar()
+        try:
+            yield
+        finally:
+            if was_vector:
+                self.use_vector(Vector(self.plan, self.state, self.tile_bounds))
+
+    def review(self) -> bool:
+        return False
 
     def _change_engine(self, fields: Mapping[str, Array], history_cycles: int) -> None:
         self._run_tiles = run_tiles
