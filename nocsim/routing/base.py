@@ -90,9 +90,13 @@ class Routes:
     """The sets of VCs that a table names, from 1 up. 0 is all the VCs."""
     label: Array = field(default_factory=partial(np.zeros, 0, LABEL))
     stages: StagedTable = field(default_factory=StagedTable)
+    lending_stages: StagedTable = field(default_factory=StagedTable)
+    """The same routes, with the VCs shared out for packets that borrow."""
     layers: int = 0
     """The most stages that share a link's VCs."""
     yields: bool = False
+    by_age: bool = False
+    borrows: bool = False
     second_look: int = ONE_LOOK
     bias_flits: int = 0
     adaptation: Relation | None = None

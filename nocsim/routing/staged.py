@@ -25,7 +25,7 @@ MOST_STRETCH = 1.045
 """How much longer than the quickest routes the mean route may take."""
 # Costs, in hops: of a full link, of a hop in a further layer, and of opening that layer on a full
 # link, where it takes a VC from the others
-TOLL, LAYER_COST, OPENING_COST = 4.0, 0.1, 4.0
+TOLL, LAYER_COST, OPENING_COST = 4.0, 0.1, 1.0
 RARE_SHARE, RARE_COST = 0.02, 8
 """A third layer that few routes need costs so many times more, so that no others open it."""
 OUTLIERS_ONE_IN = 50
@@ -162,7 +162,7 @@ class Balancer:
         return float(max(uses[-1], (arc["load"] / room).max()))
 
     def _balance(self, peak: float) -> Balance:
-        first, state = self._links.first, self._state
-        shares, hops = share_out(self._loads(), self._vcs)[first], state.sums["most_hops"].max()
-        routes = layered_routes(self._network, state.port.copy(), shares, first, int(hops))
+        table, hops = self._state.port.copy(), int(self._state.sums["most_hops"].max())
+        loads, first = self._loads(), self._links.first
+        routes = layered_routes(self._network, table, loads, first, self._vcs, hops)
         return Balance(routes, peak, self.stretch)
