@@ -187,6 +187,7 @@ def kernel_routing(
         adaptations=compiled(ADAPTIVE_CHOICES if every else adaptations),
         adapts=flag(routes.adaptation),
         weighs=flag(routes.second_leg or routes.second_look),
+        looks_twice=flag(routes.second_look),
         keeps_vcs=flag(routes.relation is hierarchical),
         has_stages=flag(routes.relation is destination_tag),
         yields=flag(routes.yields),

@@ -43,6 +43,8 @@ class Planes:
     def spread(self, count: int) -> Planes:
         if count == self.count:
             return self
+        if count == 1:
+            return next(iter(self))
         first = self._of(self.builder.insert_element(_kind(count)(None), self.value, _INDEX(0)))
         return first._shuffled(first, [0] * count)
 
@@ -76,7 +78,7 @@ class Planes:
         folded = self
         for step in range(self.count.bit_length() - 1):
             folded |= folded._shuffled(folded, (v ^ 1 << step for v in range(self.count)))
-        return next(iter(folded)) if self.count > 1 else self
+        return folded
 
     def after(self) -> Planes:
         """The VCs that come after the first one that is set."""
@@ -107,7 +109,7 @@ class Planes:
 
     def ones(self) -> Planes:
         """The number of routers in one plane."""
-        return self._of(self.builder.ctpop(self.value))
+        return self._of(self.builder.ctpop(self.spread(1).value))
 
 
 class Stack:
@@ -235,7 +237,7 @@ def circuit(function: Callable[..., Planes | None]) -> Callable[..., int]:
             return Planes(builder, value) if kind == types.int64 else kind != types.none
 
         result = function(*map(symbol, signature.args, values))
-        return result.value if result else _WORD(0)
+        return result.spread(1).value if result else _WORD(0)
 
     infer_global(function, types.Function(Typing))
     return function  # type: ignore[return-value]

@@ -125,8 +125,8 @@ VC_BID = record(
 
 
 class PlaneState(NamedTuple):
-    streams: bool | None  # nodes have one class of random traffic, so circuits send the flits
-    outputs_first: bool | None  # the switch allocator is iSLIP
+    streams: int  # nodes have one class of random traffic, so circuits send the flits
+    outputs_first: int  # the switch allocator is iSLIP
     vcs_outputs_first: int  # the VC allocator is
     turns: int  # bit 8 * input + output, modulo 64: whether any route may join them
     has_one_length: int  # all packets do, so a circuit counts their flits from `packet_flits`

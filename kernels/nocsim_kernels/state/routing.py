@@ -68,6 +68,7 @@ class Routing(NamedTuple):
     adaptations: Any  # Functions
     adapts: bool | None
     weighs: bool | None  # routes have two legs, or a second look
+    looks_twice: bool | None
     keeps_vcs: bool | None  # on the link to a node too
     has_stages: bool | None
     yields: bool | None  # a packet that enters the network leaves most VCs to those in it

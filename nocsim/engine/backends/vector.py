@@ -26,6 +26,8 @@ UNUSED = (
     *("egress_queued", "egress", "schedule", "options", "arbiters", "fabric", "eras", "transport"),
 )
 """What a general variant has, and no scenario in this engine uses."""
+OF_VARIANT = ("rows", "streams", "has_rings", "has_one_length", "outputs_first", "vcs_outputs_first")
+"""The numbers of the planes that are compiled in, unless the variant is a general one."""
 CONSTANTS = ("routed_wait", "granted_wait", "sent_wait", "peer_depth", "wait_for_tail_credit")
 COUNTERS = ("flits", "flits_left", "wait")
 """These fields of a port's kind and of a VC have the same names in the planes."""
@@ -59,12 +61,13 @@ class Vector:
             return of._replace(**{name: Constant(getattr(of, name)) for name in chosen})
 
         relation = ("relation", "lone_relation", "wraps", "one_way", "backwards")
+        routing = state.routing._replace(function=None, hooks=None, looks_twice=None)
         return fixed(state, "vc_bits")._replace(
-            planes=fixed(planes._replace(turns=Constant(planes.turns)), "rows", "has_rings", "has_one_length", "vcs_outputs_first"),
+            planes=fixed(planes._replace(turns=Constant(planes.turns)), *OF_VARIANT),
             vc=self._cells,
             header=self._cells,
             port=state.port.view(PLACED_PORT),
-            routing=fixed(on_stack(state.routing, "call", "option"), *relation),
+            routing=fixed(on_stack(routing, "call", "option"), *relation),
             **dict.fromkeys(UNUSED),
         )
 

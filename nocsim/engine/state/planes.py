@@ -55,8 +55,8 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     ring["slots"] = slots[:, None]
     cells = allocate(ring.size * int(slots.max()), cell(header))
     planes = PlaneState(
-        streams=_streams(plan, state) or None,
-        outputs_first=bool(plan.ports.kinds["switch_allocator"].max() == ISLIP) or None,
+        streams=int(_streams(plan)),
+        outputs_first=int(plan.ports.kinds["switch_allocator"].max() == ISLIP),
         vcs_outputs_first=int(plan.ports.kinds["vc_allocator"].max() == ISLIP),
         turns=_turns(plan),
         has_one_length=int(plan.ports.shortest_packet == plan.longest_packet),
@@ -81,7 +81,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     return planes, place
 
 
-def _streams(plan: Plan, state: State) -> bool:
+def _streams(plan: Plan) -> bool:
     (first, *others), ports = plan.scenario.traffic, plan.ports.wired
     slow = any(port.role == FROM_NODE and port.out.flits_per_cycle < 1 for port in ports)
     return isinstance(first, RandomTraffic) and not (others or slow or plan.needs_messages)

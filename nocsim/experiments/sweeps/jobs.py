@@ -30,10 +30,10 @@ class Job:
 
     scenario: Scenario
     curve: int
-    engine: EngineName
     load: float | None = None
     """The point's load, or None for an estimate."""
     memory_bytes: int = 0
+    engine: EngineName = "auto"
 
     def packed(self) -> bytes:
         """The job as bytes, with the user's functions and classes as they are in this process.

@@ -40,8 +40,14 @@ def vcs_worth_taking(s: State, vc: int, free: int) -> int:
 
 
 @yields_only(otherwise=0)
-def youth(s: State, vc: int, now: int) -> int:
-    """A head's level at the VC allocator, where the lowest wins."""
+def seniority(s: State, vc: int, now: int) -> int:
+    """The age that counts for a head at the VC allocator."""
     if not s.routing.by_age:
         return 0
-    return 0xFFFFFFFF - signed(age(s.header[at(front_slot(s, vc))].injected, now))
+    return signed(age(s.header[at(front_slot(s, vc))].injected, now))
+
+
+@yields_only(otherwise=0)
+def youth(s: State, vc: int, now: int) -> int:
+    """The same as a level, of which the lowest wins."""
+    return 0xFFFFFFFF - seniority(s, vc, now) if s.routing.by_age else 0

@@ -5,7 +5,7 @@ Within a router, VCs are numbered from 0, as the turns in the cells count them.
 
 from nocsim_kernels.core.buffer import across, front_slot, port_of, within_port
 from nocsim_kernels.core.planes import claim_cell, free_at, pop_cell, set_flits_left
-from nocsim_kernels.router.allocators.yielding import vcs_on_entering
+from nocsim_kernels.router.allocators.yielding import seniority, vcs_worth_taking
 from nocsim_kernels.router.route import adapt, adapts, renew_patience, route
 from nocsim_kernels.router.vector.events import unpack, vc_of
 from nocsim_kernels.runtime.arrays import Array, Record
@@ -44,11 +44,11 @@ def pick(s: State, vc: int, output: int, vcs: int) -> int:
 
 
 @kernel
-def enter(s: State, bid: Record, w: int) -> None:
-    """Enter a bid at an output VC's arbiter."""
-    merit = s.vc[at(bid.first_across + w)].out_turn - signed(bid.bidder) & BYTE
-    arbiter = at(bid.first_arbiter + w)
-    s.planes.best[arbiter] = max(s.planes.best[arbiter], merit << 8 | bid.bidder)
+def enter(s: State, bid: Record, w: int, age: int) -> None:
+    """Enter a bid at an output VC's arbiter, where the greatest merit wins."""
+    nearness = s.vc[at(bid.first_across + w)].out_turn - signed(bid.bidder) & BYTE
+    arbiter, merit = at(bid.first_arbiter + w), age << 16 | nearness << 8 | bid.bidder
+    s.planes.best[arbiter] = max(s.planes.best[arbiter], merit)
 
 
 @kernel
@@ -68,7 +68,7 @@ def bid_for_vcs(s: State, event: int, vc: int, bids: int, first_row: int, now: i
     adapt(s, vc, now)
     output = row + (signed(head.target) >> s.vc_bits) - (vc >> s.vc_bits)
     free = free_at(p.row[at(first_row + output)], lane) & signed(head.permitted)
-    asked = free & vcs_on_entering(s, vc)
+    asked = vcs_worth_taking(s, vc, free)
     if asked:
         bid = p.bid[at(bids)]
         bid.vc, bid.row, bid.lane, bid.output = vc, row, lane, output
@@ -98,9 +98,10 @@ def grant(s: State, bid: Record, w: int, first_row: int) -> None:
 
 
 @kernel
-def match_inputs_first(s: State, bids: int, first_row: int) -> None:
+def match_inputs_first(s: State, bids: int, first_row: int, now: int) -> None:
     for index in range(bids):
-        enter(s, s.planes.bid[at(index)], s.planes.bid[at(index)].asked)
+        bid = s.planes.bid[at(index)]
+        enter(s, bid, bid.asked, seniority(s, signed(bid.vc), now))
     for index in range(bids):
         bid = s.planes.bid[at(index)]
         if wins(s, bid, bid.asked):
@@ -113,7 +114,7 @@ def match_outputs_first(s: State, bids: int, first_row: int) -> None:
         bid = s.planes.bid[at(index)]
         asked = signed(bid.asked)
         while asked:
-            enter(s, bid, trailing_zeros(asked))
+            enter(s, bid, trailing_zeros(asked), 0)
             asked = without_first(asked)
     for index in range(bids):
         bid = s.planes.bid[at(index)]
@@ -137,7 +138,7 @@ def allocate_vcs(s: State, events: int, first_row: int, now: int) -> None:
     if s.planes.vcs_outputs_first:
         match_outputs_first(s, bids, first_row)
     else:
-        match_inputs_first(s, bids, first_row)
+        match_inputs_first(s, bids, first_row, now)
 
 
 @kernel

@@ -13,7 +13,7 @@ from nocsim_kernels.router.vector.events import list_events, vc_of
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.circuit import Fields, Planes, circuit
-from nocsim_kernels.runtime.jit import at, kernel, only_with, signed
+from nocsim_kernels.runtime.jit import at, kernel, signed
 from nocsim_kernels.runtime.machine import SCAN, scan_at_most
 from nocsim_kernels.state.network import State
 from nocsim_kernels.state.planes import LANES
@@ -34,17 +34,14 @@ def may_begin(node: Fields) -> Planes:
 
 
 @circuit
-def send_from_nodes(node: Fields, signal: Fields, streams: bool) -> Planes:
+def send_from_nodes(node: Fields, signal: Fields) -> Planes:
     """Send the nodes' flits. Return how many were streamed."""
-    sent: Planes = node.flits_left.any() & node.credits.any() if streams else node.sending
-    if streams:
-        node.flits_left -= sent
-        node.releasing |= sent & ~node.flits_left.any()
-    else:
-        node.sending = 0
-    node.credits -= sent
-    signal.flits = sent
-    return sent.any().ones() & (-1 if streams else 0)
+    streamed: Planes = node.flits_left.any() & node.credits.any()
+    node.flits_left -= streamed
+    node.releasing |= streamed & ~node.flits_left.any()
+    signal.flits, node.sending = streamed | node.sending, 0
+    node.credits -= signal.flits
+    return streamed.any().ones()
 
 
 @kernel
@@ -93,13 +90,10 @@ def begin_packets(s: State, row: int, now: int) -> None:
 
 
 @kernel
-def serve_each(p: Record, s: State, block: Record, first_row: int, stop_row: int, now: int) -> None:
-    inject(s, block.first_node_port, block.stop_node_port, now)
-
-
-@only_with("streams", otherwise=serve_each)
-def serve_nodes(p: Record, s: State, block: Record, first_row: int, stop_row: int, now: int) -> None:
-    if s.sources_open:
+def serve_nodes(s: State, block: Record, first_row: int, stop_row: int, now: int) -> None:
+    if not s.planes.streams:
+        inject(s, block.first_node_port, block.stop_node_port, now)
+    elif s.sources_open:
         create_packets(s, block, now)
         for row in range(first_row, stop_row):
             begin_packets(s, row, now)

@@ -51,7 +51,10 @@ def step_routers(s: State, first_row: int, first_signal: int, now: int) -> None:
     ports, signals = p.row[at(first_row)], p.signal[at(first_signal)]
     if receive(ports, p.arriving[0], p.marked[0], p.turns, p.has_one_length):
         allocate_vcs(with_stack(s), list_events(s, radix(s)), first_row, now)
-        cross_switch(ports, signals, p.marked[0], p.turns, p.outputs_first, s.gated)
+        if p.outputs_first:
+            cross_switch(ports, signals, p.marked[0], p.turns, True, s.gated)
+        else:
+            cross_switch(ports, signals, p.marked[0], p.turns, None, s.gated)
         forward_headers(s, list_events(s, radix(s)), first_row)
     else:
         send_nothing(ports, signals)
@@ -87,7 +90,7 @@ def step_nodes(s: State, block: Record, first_row: int, first_signal: int, now: 
         nodes, signals = p.row[at(first_row + row)], p.signal[at(first_signal + row)]
         receive_at_nodes(nodes, p.arriving[at(row)], signals, p.marked[0])
         eject(s, first_row + row, now)
-    serve_nodes(p, s, block, first_row + radix(s), first_row + p.rows, now)
+    serve_nodes(s, block, first_row + radix(s), first_row + p.rows, now)
     for row in range(radix(s), p.rows):
         nodes, signals = p.row[at(first_row + row)], p.signal[at(first_signal + row)]
-        s.tally[0].flits_injected += send_from_nodes(nodes, signals, p.streams)
+        s.tally[0].flits_injected += send_from_nodes(nodes, signals)
