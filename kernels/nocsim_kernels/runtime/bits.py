@@ -10,11 +10,11 @@ from numba.extending import intrinsic
 from nocsim_kernels.runtime.jit import kernel, signed, unsigned
 
 
-def _count_zeros(instruction: str) -> Callable[[int], int]:
-    """Wrap LLVM's count of zeros, which compiles for the CPU and CUDA. Its input is never 0."""
+def _count(instruction: str, *flags: bool) -> Callable[[int], int]:
+    """Wrap one of LLVM's counts of bits, which compile for the CPU and CUDA."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(arguments[0], ir.Constant(ir.IntType(1), 1))
+        return getattr(builder, instruction)(arguments[0], *map(ir.IntType(1), flags))
 
     def declare(typing_context: Any, word: Any) -> Any:
         return types.int64(types.int64), generate
@@ -23,8 +23,9 @@ def _count_zeros(instruction: str) -> Callable[[int], int]:
     return count
 
 
-trailing_zeros = _count_zeros("cttz")
-leading_zeros = _count_zeros("ctlz")
+trailing_zeros, leading_zeros = _count("cttz", True), _count("ctlz", True)
+"""Their input is never 0."""
+zeros_below, count_ones = _count("cttz", False), _count("ctpop")
 
 
 @kernel
@@ -37,12 +38,3 @@ def first_from(mask: int, turn: int) -> int:
 @kernel
 def without_first(mask: int) -> int:
     return signed(unsigned(mask) & unsigned(mask) - unsigned(1))
-
-
-@kernel
-def count_ones(mask: int) -> int:
-    count = 0
-    while mask:
-        mask = without_first(mask)
-        count += 1
-    return count

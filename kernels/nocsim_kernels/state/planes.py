@@ -36,6 +36,7 @@ class Shape(NamedTuple):
             # The input half
             "flits": self.depth_bits,
             "flits_left": self.length_bits,  # of a node, what it streams
+            "flits_arrived": self.length_bits,  # at a node, if a circuit counts them
             "wait": self.wait_bits,
             "toward": self.ports,  # the output of a packet that has a VC there, or is asleep
             "onto": self.vcs,  # the output VC that it has
@@ -110,8 +111,8 @@ BUNDLE = record(
     delay=("i4", 2),
 )
 """The links from one row to another that have the same delays and move by as many lanes."""
-VC_SHIFT = 8
-"""An event is a place in its block, shifted up by this, and a VC."""
+VC_SHIFT = 16
+"""An event is a VC, shifted up by this, and its port's place in its block."""
 VC_BID = record(
     vc="u4",
     first_across="u4",  # VC 0 of the input that its output sends to
@@ -142,8 +143,6 @@ class PlaneState(NamedTuple):
     port_at: Array  # by place
     arriving: Scratch  # by row of the block
     marked: Scratch
-    lanes: Scratch  # this and the next: a queue of planes whose lanes are being listed
-    origin: Scratch
     event: Scratch
     bid: Scratch
     best: Scratch  # by the event of an output VC: the merit of its best bid, and who made it

@@ -172,7 +172,11 @@ class Vector:
         cells["out_turn"][inputs] = vc["out_turn"][outputs] - first
         ring["front"], ring["back"][inputs] = vc["front"], vc["back"][outputs]
         sinks = self.planes.first_node_vc + np.flatnonzero(vc["flits_left"][self.planes.first_node_vc :])
-        ring["flits_arrived"][sinks] = self._front_flits(sinks) - vc["flits_left"][sinks]
+        arrived = self._front_flits(sinks) - vc["flits_left"][sinks]
+        if self.planes.streams and self.planes.has_one_length:
+            self._bits.write("flits_arrived", sinks, arrived)
+        else:
+            ring["flits_arrived"][sinks] = arrived
 
     def _unload_cells(self) -> None:
         vc, cells, ring = self._state.vc, self._cells, self.planes.ring
@@ -182,6 +186,8 @@ class Vector:
         vc["in_turn"][outputs] = cells["in_turn"][outputs] + first
         vc["out_turn"][outputs] = cells["out_turn"][inputs] + first
         vc["front"], vc["back"][outputs] = ring["front"], ring["back"][inputs]
+        in_planes = self._bits.members(self._bits.any("flits_arrived"))
+        ring["flits_arrived"][in_planes] = self._bits.read("flits_arrived", in_planes)
         sinks = np.flatnonzero(ring["flits_arrived"])
         vc["flits_left"][sinks] = self._front_flits(sinks) - ring["flits_arrived"][sinks]
 

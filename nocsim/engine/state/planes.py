@@ -49,7 +49,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     node_ports = network.ports + np.searchsorted(host, bounds)
     block["first_node_port"], block["stop_node_port"] = node_ports[:-1], node_ports[1:]
     signals = _lay_rings(block, plan, port_at, rows, state.lookahead)
-    queue = shape.ports * shape.vcs * LANES + 1
+    queue = shape.ports * shape.vcs * LANES + 4
     slots, header = plan.ports.kinds["header_slots"].astype(np.uint8)[plan.ports.kind], state.header.dtype
     ring = np.zeros((len(place), 1 << state.vc_bits), RING)
     ring["slots"] = slots[:, None]
@@ -72,8 +72,6 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         port_at=port_at,
         arriving=np.zeros(rows, shape.signals),
         marked=np.zeros(shape.ports, shape.marks),
-        lanes=np.zeros(queue, np.int64),
-        origin=np.zeros(queue, np.uint32),
         event=np.zeros(queue, np.uint32),
         bid=np.zeros(queue, VC_BID),
         best=np.zeros(shape.ports * LANES << state.vc_bits, np.int64 if state.routing.yields is not None else np.int32),

@@ -7,13 +7,14 @@ from nocsim_kernels.core.buffer import across, front_slot, port_of, within_port
 from nocsim_kernels.core.planes import claim_cell, free_at, pop_cell, set_flits_left
 from nocsim_kernels.router.allocators.yielding import seniority, vcs_worth_taking
 from nocsim_kernels.router.route import adapt, adapts, renew_patience, route
-from nocsim_kernels.router.vector.events import unpack, vc_of
+from nocsim_kernels.router.vector.events import place_of, unpack, vc_of
 from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed
+from nocsim_kernels.runtime.machine import prefetch
 from nocsim_kernels.runtime.view import with_stack
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.planes import LANE_BITS, LANES, VC_SHIFT
+from nocsim_kernels.state.planes import LANE_BITS, LANES
 
 BYTE = 0xFF
 
@@ -75,6 +76,7 @@ def bid_for_vcs(s: State, event: int, vc: int, bids: int, first_row: int, now: i
         bid.bidder, bid.first_across = (row << s.vc_bits) + v + 1, across(s, signed(head.target))
         bid.first_arbiter = (output << LANE_BITS | lane) << s.vc_bits
         bid.asked = asked if p.vcs_outputs_first else pick(s, vc, output, asked)
+        prefetch(s.vc, bid.first_across + bid.asked * (1 - p.vcs_outputs_first))
         return bids + 1
     if adapts(s):
         head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again
@@ -131,8 +133,13 @@ def allocate_vcs(s: State, events: int, first_row: int, now: int) -> None:
     """Route the heads of the first events, and match them to free output VCs."""
     p, bids = s.planes, 0
     for index in range(events):
-        vc = s.heads[at(index)] = vc_of(s, first_row, p.event[at(index)])
-        route_head(s, vc, first_row * LANES + (p.event[at(index)] >> VC_SHIFT), now)
+        s.heads[at(index)] = vc_of(s, first_row, p.event[at(index)])
+        prefetch(s.vc, s.heads[at(index)])
+        prefetch(s.port, s.heads[at(index)] >> s.vc_bits)
+    for index in range(events):
+        vc = signed(s.heads[at(index)])
+        route_head(s, vc, first_row * LANES + place_of(p.event[at(index)]), now)
+        prefetch(s.port, s.vc[at(vc)].target >> s.vc_bits)
     for index in range(events):
         bids = bid_for_vcs(s, p.event[at(index)], signed(s.heads[at(index)]), bids, first_row, now)
     if s.planes.vcs_outputs_first:

@@ -44,20 +44,40 @@ def send_from_nodes(node: Fields, signal: Fields) -> Planes:
     return streamed.any().ones()
 
 
+@circuit
+def mark_tails(node: Fields, marked: Fields) -> Planes:
+    """Count the marked flits of packets of one length, and leave the tails. Return the count."""
+    flits: Planes = marked.vcs
+    arrived = node.flits_arrived + flits
+    marked.vcs = flits & ~(arrived ^ node.packet_flits).any()
+    node.flits_arrived = arrived & ~marked.vcs
+    return flits.any().ones()
+
+
 @kernel
-def eject(s: State, row: int, now: int) -> None:
+def list_tails(s: State, row: int) -> int:
+    """Count the marked flits in. Leave the tails in `event`, and return how many there are."""
     p, tails = s.planes, 0
+    if p.streams and p.has_one_length:
+        s.tally[0].flits_delivered += mark_tails(p.row[at(row)], p.marked[0])
+        return list_events(s, 1)
     for index in range(list_events(s, 1)):
-        vc = s.tails[at(tails)] = vc_of(s, row, p.event[at(index)])
+        event = p.event[at(tails)] = p.event[at(index)]
+        vc = vc_of(s, row, event)
         ring, header = p.ring[at(vc)], s.header[at(front_cell(s, vc))]
         ring.flits_arrived += 1
         s.tally[at(header.traffic_class)].flits_delivered += 1
         tails += ring.flits_arrived == header.flits
-    for index in range(tails):
-        vc = signed(s.tails[at(index)])
+    return tails
+
+
+@kernel
+def eject(s: State, row: int, now: int) -> None:
+    for index in range(list_tails(s, row)):
+        vc = vc_of(s, row, s.planes.event[at(index)])
         take_packet_in(s, s.header[at(front_cell(s, vc))], now)
         pop_cell(s, vc)
-        p.ring[at(vc)].flits_arrived = 0
+        s.planes.ring[at(vc)].flits_arrived = 0
 
 
 @kernel
