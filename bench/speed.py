@@ -1,6 +1,6 @@
 """Speed beside the peers: `python -m bench.speed [--booksim PATH] [--cnsim PATH] [WORKLOAD ...]`.
 
-Runs are interleaved, and the table gives medians. All the runs go to an HDF5 file, and a plot is
+Runs are interleaved, and the table gives medians and the range of each ratio. All the runs go to an HDF5 file, and a plot is
 drawn from that.
 """
 
@@ -32,13 +32,13 @@ def measure(workload: Workload, timers: dict[str, Timer], repeats: int) -> Array
 
 def show(name: str, simulators: list[str], figures: Array) -> None:
     medians = np.median(figures, axis=2).T
-    ratios = np.median(figures[0, 0] / figures[0], axis=1)
-    for simulator, (rate, cost, peak, latency), ratio in zip(
+    ratios = np.quantile(figures[0, 0] / figures[0], (0.5, 0, 1), axis=1).T
+    for simulator, (rate, cost, peak, latency), (ratio, least, most) in zip(
         simulators, medians, ratios, strict=True
     ):
         if not math.isnan(rate):
             numbers = f"{rate:12,.1f}{cost:14,.1f}{peak:10,.0f}{latency:10,.1f}{ratio:13.2f}"
-            print(f"{name:18}{simulator:20}{numbers}", flush=True)
+            print(f"{name:18}{simulator:20}{numbers} ({least:.2f} to {most:.2f})", flush=True)
 
 
 def save(path: Path, workloads: list[str], simulators: list[str], figures: Array) -> None:
@@ -82,6 +82,7 @@ def main() -> None:
         parser.error("--repeats and --threads should be at least 1")
 
     timers: dict[str, Timer] = {"nocsim": partial(time_nocsim, threads=1)}
+    timers["its scalar engine"] = partial(time_nocsim, threads=1, engine="scalar")
     if options.threads > 1:
         timers[f"nocsim, {options.threads} threads"] = partial(time_nocsim, threads=options.threads)
     for name, timer, binary in (

@@ -22,7 +22,7 @@ from bench import booksim
 from bench.agreement import CASES
 from bench.workloads import Workload
 from nocsim.engine.backends.cuda import Device, DeviceRun
-from nocsim.engine.backends.cpu import Simulator
+from nocsim.engine.backends.engines import EngineName, choosing_simulator
 from nocsim.plan import plan
 
 
@@ -41,23 +41,24 @@ def peak_bytes(process: int | str = "self") -> float:
     return int(found[1]) * 1024 if found else math.nan
 
 
-def time_nocsim(workload: Workload, threads: int | None) -> Timing:
+def time_nocsim(workload: Workload, threads: int | None, engine: EngineName = "auto") -> Timing:
     """Without `threads`, on the device."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_time_here, workload.scenario, threads).result()
+        return process.submit(_time_here, workload.scenario, threads, engine).result()
 
 
-def _time_here(scenario: ns.Scenario, threads: int | None) -> Timing:
+def _time_here(scenario: ns.Scenario, threads: int | None, engine: EngineName) -> Timing:
     warnings.simplefilter("ignore", ns.NocsimWarning)
     warmup, cycles = scenario.run.warmup_cycles, scenario.run.measure_cycles
     whole = plan(scenario.replace(run=ns.Run(warmup_cycles=0, measure_cycles=warmup + cycles)))
-    backend = Simulator(whole, threads) if threads else Device([DeviceRun(whole)])
+    backend = choosing_simulator(whole, threads, None, engine) if threads else Device([DeviceRun(whole)])
     (run,) = backend.runs
+    backend.review()
     backend.compile()
 
     def counts() -> list[int]:
         arrived = (run.tally(field).sum() for field in ("batch_packets", "batch_latency"))
-        return [run.state.port["flits_sent"][: whole.network.ports].sum(), *arrived]
+        return [run.flits_sent().sum(), *arrived]
 
     for stop in (warmup // 2, warmup):  # threads share out their work in between
         backend.advance_each([stop], warmup)

@@ -47,11 +47,11 @@ def _chiplets() -> Workload:
     return Workload(scenario.replace(run=run), booksim)
 
 
-_MESH32 = _uniform(32, 0.05, 400, 20_000, 400)
+_MESH32 = _uniform(32, 0.06, 400, 20_000, 400)
 WORKLOADS = {
     "mesh8": _uniform(8, 0.2, 10_000, 300_000, 10_000),
     "mesh32": _MESH32,
-    "mesh128": _uniform(128, 0.01, 800, 1600, 100),
+    "mesh128": _uniform(128, 0.015, 800, 1600, 100),
     "saturated8": replace(_uniform(8, 0.5, 2000, 100_000, 2000), cnsim={}),
     "chiplets": _chiplets(),
     "stfq32": Workload(_MESH32.scenario.replace(scheduler=ns.Pifo(rank="stfq"))),

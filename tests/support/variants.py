@@ -35,7 +35,15 @@ def compile_kernels(variant):
         ns.check(scenario_for(variant))
 
 
+def compile_vector_kernels():
+    os.environ["NOCSIM_KERNELS"] = "all"
+    quietly(scenario_for("plain"), engine="vector")
+    os.environ["NOCSIM_KERNELS"] = "few"
+
+
 if __name__ == "__main__":
     os.environ["NOCSIM_KERNELS"] = "few"
     with ProcessPoolExecutor(2) as pool:
+        vector = pool.submit(compile_vector_kernels)
         list(pool.map(compile_kernels, SETTINGS))
+        vector.result()

@@ -1,7 +1,14 @@
-"""Seeded scenarios that the vector engine can run, and a run that changes engine at every stop."""
+"""Seeded scenarios that the vector engine can run, and the ways in which a run may use it.
+
+`python -m tests.support.vector_scenarios COUNT` holds so many to the scalar engine's digests.
+"""
 
 import itertools
+import os
+import sys
 import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -19,16 +26,15 @@ ROUTINGS = (
 
 
 def vector_scenario(seed, wide=False):
-    """It may raise an InputError, and so may its run. `wide` ones need circuits of many sizes."""
+    """It may raise an InputError, and so may its run. `wide` ones may need a second compile."""
     draw = Draw(seed)
     keys = {"vcs": draw.pick(1, 2, 3, 4, 4, 6, 8), "buffer_flits": draw.pick(1, 2, 4, 4, 7, 16)}
     keys |= {f"{x}_cycles": draw.pick(0, 1, 1, 2) for x in ("routing", "vc_allocation", "credit")}
     keys |= {f"{x}_cycles": draw.pick(0, 1, 1, 3) for x in ("switch_allocation", "traversal")}
     keys |= draw.seldom(0.2, {"wait_for_tail_credit": True})
     keys |= draw.seldom(0.3, {"vc_allocator": "islip"})
-    if wide:
-        keys |= draw.seldom(0.3, {"switch_allocator": "islip"})
-        keys |= draw.seldom(0.1, {"vcs": 12}, {"vcs": 16})
+    keys |= draw.seldom(0.3, {"switch_allocator": "islip"})
+    keys |= draw.seldom(0.1 * wide, {"vcs": 12}, {"vcs": 16})
     return ns.Scenario(
         seed=seed,
         router=ns.Router(**keys),
@@ -37,7 +43,7 @@ def vector_scenario(seed, wide=False):
         traffic=_traffic(draw, seed),
         run=ns.Run(warmup_cycles=draw.pick(0, 70), measure_cycles=draw.pick(150, 700)),
         **draw.seldom(0.2, {"faults": {"link_fraction": 0.1}}, {"faults": {"router_fraction": 0.1}}),
-        **draw.seldom(0.1 * wide, {"telemetry": {"window_cycles": 50, "link_windows": True}}),
+        **draw.seldom(0.15, {"telemetry": {"window_cycles": 50, "link_windows": True, "packets": True}}),
     )
 
 
@@ -97,12 +103,47 @@ def changing_engines(scenario, **options):
         return quietly(scenario, engine="vector", **options)
 
 
-def resumed(scenario, first, second, saves=6):
-    """Run it in one engine, and go on from an early checkpoint in another."""
+def resumed(scenario, first, second):
+    """Run it in one engine, and go on from a checkpoint in mid-run in another, on two threads."""
     calls = itertools.count()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.h5")
-        with mock.patch.object(Checkpoint, "is_due", lambda _: next(calls) == saves):
+        with mock.patch.object(Checkpoint, "is_due", lambda _: next(calls) in (3, 20)):
             whole = quietly(scenario, engine=first, checkpoint=path)
-        assert path.exists()
-        return whole, quietly(scenario, engine=second, checkpoint=path, threads=2)
+        rest = quietly(scenario, engine=second, checkpoint=path, threads=2)
+    assert rest.digest == whole.digest
+    return rest
+
+
+WAYS = {
+    "one thread": lambda scenario: quietly(scenario, engine="vector", threads=1),
+    "two threads": lambda scenario: quietly(scenario, engine="vector", threads=2),
+    "changing engines": changing_engines,
+    "three threads": lambda scenario: quietly(scenario, engine="vector", threads=3),
+    "resumed": lambda scenario: resumed(scenario, "vector", "vector"),
+}
+
+
+def compare(seed, wide=False):
+    """Hold a seed's first runnable scenario to the scalar engine. Return its way and its status."""
+    for attempt in itertools.count():
+        try:
+            scenario = vector_scenario(seed * 100 + attempt, wide)
+            expected = quietly(scenario, engine="scalar")
+            break
+        except ns.InputError:
+            continue
+    way = list(WAYS)[seed % len(WAYS)]
+    found = WAYS[way](scenario)
+    assert (found.digest, found.deadlock) == (expected.digest, expected.deadlock), (seed, way)
+    assert (found.engine, expected.engine) == ("vector", "scalar"), seed
+    for name in ("packets", "link_windows") * scenario.telemetry.on:
+        assert found.to_dataframe(name).equals(expected.to_dataframe(name)), seed
+    return way, found.status
+
+
+if __name__ == "__main__":
+    os.environ["NOCSIM_KERNELS"] = "all"
+    with ProcessPoolExecutor(2) as pool:
+        outcomes = list(pool.map(compare, range(int(sys.argv[1])), itertools.repeat(True)))
+    print("all digests are equal:", *map(Counter, zip(*outcomes, strict=True)))

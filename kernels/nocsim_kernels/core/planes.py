@@ -51,7 +51,7 @@ def front_cell(s: State, vc: int) -> int:
 @kernel
 def pop_cell(s: State, vc: int) -> None:
     ring = s.planes.ring[at(vc)]
-    ring.front = (ring.front + 1) * (ring.front + 1 < ring.slots)
+    ring.front = (ring.front + 1) * (ring.front < ring.last)
 
 
 @kernel
@@ -59,5 +59,5 @@ def claim_cell(s: State, vc: int) -> int:
     """Claim the cell for the next header that is sent to an input VC."""
     ring = s.planes.ring[at(vc)]
     back = signed(ring.back)
-    ring.back = (back + 1) * (back + 1 < ring.slots)
+    ring.back = (back + 1) * (back < ring.last)
     return vc + back * len(s.planes.ring)

@@ -18,6 +18,8 @@ from numba import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from nocsim_kernels.runtime.machine import emit_prefetch
+
 _WORD, _INDEX = ir.IntType(64), ir.IntType(32)
 
 
@@ -212,6 +214,10 @@ class Fields:
             value = Planes(self._builder, _WORD(value))
         for pointer, planes in zip(pointers, value if is_stack else [value], strict=True):
             self._builder.store(planes.spread(count).value, pointer, align=8)
+
+    def prefetch(self) -> None:
+        for offset in range(0, self._record.size, 64):
+            emit_prefetch(self._builder, self._offset(offset, _WORD))
 
     def onward(self, count: int) -> list[Self]:
         """This record and those that follow it in its array."""

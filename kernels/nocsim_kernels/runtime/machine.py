@@ -53,15 +53,18 @@ def scan_at_most(array: Array, first: int, count: int, bound: int) -> int:
     return _at_most(array, first, bound) & ~(-2 << min(count, SCAN) - 1)
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    word, pointer = ir.IntType(32), cgutils.voidptr_t
+    kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for_reading, nearest_cache, data = word(0), word(3), word(1)
+    builder.call(function, [builder.bitcast(address, pointer), for_reading, nearest_cache, data])
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, pointer = ir.IntType(32), cgutils.voidptr_t
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
-        for_reading, nearest_cache, data = word(0), word(3), word(1)
-        builder.call(function, [address, for_reading, nearest_cache, data])
+        emit_prefetch(builder, _address(context, builder, signature, arguments))
 
     return types.void(array, types.int64), generate
 

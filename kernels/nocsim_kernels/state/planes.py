@@ -89,8 +89,8 @@ def cell(header: np.dtype[np.void]) -> np.dtype[np.void]:
     )
 
 
-RING = record(front="u1", back="u1", slots="u1", flits_arrived="u2")
-"""An input VC's ring of headers, whose slots are a whole array of cells apart. The last is a node's."""
+RING = record(front="u1", back="u1", last="u1", flits_arrived="u2")
+"""An input VC's ring of headers, whose slots are a whole array of cells apart."""
 PLACED_PORT = record(**{name.replace("free_vcs", "place"): PORT[name] for name in PORT.names or ()})
 """A port. Its free VCs are in the planes, so it has room for its place there: row * 64 + lane."""
 

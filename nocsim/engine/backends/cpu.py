@@ -93,7 +93,7 @@ class Simulator(RunState):
 
     def _change_engine(self, fields: Mapping[str, Array], history_cycles: int) -> None:
         self._run_tiles = run_tiles
-        self.orders.outlast(int(history_cycles))
+        self.orders.suit_engine(int(history_cycles))
         self.change(**fields)
 
     def _show(self, states: Sequence[State]) -> None:

@@ -29,6 +29,7 @@ START, START_BY_PORT = 300_000, 30
 """The saving that makes up for laying out the planes."""
 CHANGE, CHANGE_BY_PORT = 4_000_000, 100
 """The saving that a run must have missed before it changes engine, as that may take a compile."""
+REVIEW_PORT_CYCLES = 2**22
 MOST_PORTS_TO_CHANGE = 2**20
 """A change needs the memory of both engines for a moment, so a larger network makes none."""
 SMALL_BYTES = 2**26
@@ -64,12 +65,14 @@ class TwoEngines(Simulator):
         if self._reviewed is None:
             cycles = max(self.plan.window[1] - self.now, 0) * (not self.plan.scenario.is_finite)
             least = START + START_BY_PORT * self.plan.network.ports
-            self._try_vector(cycles, cycles * expected_flit_hops(self.plan), least)
+            most = self.plan.load * self.plan.senders * self.plan.most_routers
+            if self._is_forced or self._saving(cycles, cycles * most) > least:
+                self._try_vector(cycles, cycles * expected_flit_hops(self.plan), least)
             self._reviewed = self.now, self._flit_hops()
             return self.vector is not None
         then, before = self._reviewed
         is_fixed = self._is_forced or self.plan.network.ports > MOST_PORTS_TO_CHANGE
-        if is_fixed or self.now < then + 256 + then // 16:
+        if is_fixed or self.now < then + then // 16 + REVIEW_PORT_CYCLES // self.plan.network.ports:
             return False
         cycles, was_vector = self.now - then, self.vector is not None
         work = self._flit_hops() - before + cycles * self.packets_in_flight() * BLOCKED_PACKET_CYCLE

@@ -74,7 +74,7 @@ class Vector:
     def further_bytes(self) -> int:
         """The memory that it needs beyond what it replaces. A cell takes none until it is used."""
         planes, state = self.planes, self._state
-        cells = int(planes.ring["slots"].sum(dtype=int)) * self._cells.itemsize
+        cells = (len(planes.ring) + int(planes.ring["last"].sum(dtype=int))) * self._cells.itemsize
         own = (planes.row, planes.signal, planes.ring, planes.port_at, planes.bundle)
         replaced = (state.vc, state.header, state.mail)
         return cells + sum(x.nbytes for x in own) - sum(x.nbytes for x in replaced)
@@ -248,10 +248,10 @@ class Vector:
         """For each place in the rings, its slots in the scalar engine and its cells in this one."""
         port, ring = self._state.port, self.planes.ring
         ends = np.append(port["first_header"][1:], self._headers)
-        for place in range(ring["slots"].max()):
-            vcs = np.flatnonzero(ring["slots"] > place)
+        for place in range(ring["last"].max() + 1):
+            vcs = np.flatnonzero(ring["last"] >= place)
             ports, v = np.divmod(vcs, self._vcs)
-            slots = port["first_header"][ports] + v * ring["slots"][vcs] + place
+            slots = port["first_header"][ports] + v * (ring["last"][vcs] + 1) + place
             exists = slots < ends[ports]
             yield slots[exists], vcs[exists] + place * len(ring)
 
@@ -276,7 +276,7 @@ class Vector:
     def _move_front(self, records: Array, vcs: Integers, places: int) -> None:
         """This engine is done with a header when the head leaves; the scalar one, at the tail."""
         moved = records["front"][vcs].astype(int) + places
-        records["front"][vcs] = moved % self.planes.ring["slots"][vcs]
+        records["front"][vcs] = moved % (self.planes.ring["last"][vcs] + 1)
 
     def _list(self, vcs: Integers, entries: Array, end: str) -> None:
         tile, vcs = self._state.tile, np.sort(vcs)

@@ -14,7 +14,7 @@ from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.messages import FAR_CYCLES
 from nocsim_kernels.state.network import State
 
-FEWEST_WAVES, MOST_WAVES = 4, 16
+FEWEST_WAVES, MOST_WAVES, MOST_VECTOR_WAVES = 4, 16, 8
 """The bounds on the waves. Many waves over few tiles would want all of them in cache at once."""
 IDLE_PORT_WORK = 0.005
 """What a port costs in a cycle without traffic, in flit-hops."""
@@ -32,7 +32,7 @@ class TileOrders:
     ) -> None:
         inboxes, messages = state.tile["flits"], state.messages
         self._edges, self._links = np.append(inboxes["first_port"], inboxes["stop_port"][-1]), links
-        self._threads, self._settling_cycles = threads, links.longest_delay
+        self._threads = threads
         self._waves = waves or min(max(len(self._edges) // 4, FEWEST_WAVES), MOST_WAVES)
         if messages and len(messages.outbox):
             self._waves = min(self._waves, FAR_CYCLES // links.lookahead)
@@ -46,11 +46,15 @@ class TileOrders:
         self.progress = np.zeros((len(inboxes), PROGRESS_WORDS), np.int64)
         self._balanced_at, self._flits_then = 0, np.zeros(len(inboxes), np.int64)
         self._thread_of = np.arange(len(inboxes)) * threads // len(inboxes)
-        self.by_thread = self._plan()
+        self.suit_engine(0)
 
-    def outlast(self, history_cycles: int) -> None:
-        """Skip no idle cycle until the links have been silent for this long."""
+    def suit_engine(self, history_cycles: int) -> None:
+        """Plan for an engine that keeps its signals for so long, which for the scalar one is 0.
+
+        Idle cycles are skipped only once no old signal is left, which could seem to be a new one.
+        """
         self._settling_cycles = max(self._links.longest_delay, history_cycles + 1)
+        self._most_waves = min(self._waves, MOST_VECTOR_WAVES) if history_cycles else self._waves
         self.by_thread = self._plan()
 
     def balance(self, flits_sent: Integers, now: int) -> None:
@@ -69,7 +73,7 @@ class TileOrders:
 
     def _plan(self) -> list[View]:
         """Build each thread's order. All follow one global order, so threads cannot deadlock."""
-        (tile, other), thread_of, waves = self._pairs, self._thread_of, self._waves
+        (tile, other), thread_of, waves = self._pairs, self._thread_of, self._most_waves
         foreign = thread_of[tile] != thread_of[other]
         first_awaited = np.searchsorted(tile[foreign], np.arange(len(thread_of) + 1))
         # Threads start in pairs, at their common border, and so they also end together.

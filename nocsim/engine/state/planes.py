@@ -52,7 +52,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     queue = shape.ports * shape.vcs * LANES + 4
     slots, header = plan.ports.kinds["header_slots"].astype(np.uint8)[plan.ports.kind], state.header.dtype
     ring = np.zeros((len(place), 1 << state.vc_bits), RING)
-    ring["slots"] = slots[:, None]
+    ring["last"][slots > 1] = slots[slots > 1, None] - 1
     cells = allocate(ring.size * int(slots.max()), cell(header))
     planes = PlaneState(
         streams=int(_streams(plan)),

@@ -77,6 +77,7 @@ def bid_for_vcs(s: State, event: int, vc: int, bids: int, first_row: int, now: i
         bid.first_arbiter = (output << LANE_BITS | lane) << s.vc_bits
         bid.asked = asked if p.vcs_outputs_first else pick(s, vc, output, asked)
         prefetch(s.vc, bid.first_across + bid.asked * (1 - p.vcs_outputs_first))
+        prefetch(p.ring, bid.first_across * (p.has_rings or bid.first_across >= p.first_node_vc))
         return bids + 1
     if adapts(s):
         head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again

@@ -4,6 +4,7 @@ Where they have one class of random traffic, a kernel begins each packet and a c
 flits. Any other node is served flit by flit, as in the scalar engine.
 """
 
+from nocsim_kernels.core.buffer import across
 from nocsim_kernels.core.planes import front_cell, lane_of, pop_cell, row_of, set_flits_left
 from nocsim_kernels.nic.injection import inject, try_to_begin
 from nocsim_kernels.nic.packetizer import refill
@@ -14,8 +15,8 @@ from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.circuit import Fields, Planes, circuit
 from nocsim_kernels.runtime.jit import at, kernel, signed
-from nocsim_kernels.runtime.machine import SCAN, scan_at_most
-from nocsim_kernels.state.network import State
+from nocsim_kernels.runtime.machine import SCAN, prefetch, scan_at_most
+from nocsim_kernels.state.network import NEVER, State
 from nocsim_kernels.state.planes import LANES
 
 
@@ -73,24 +74,47 @@ def list_tails(s: State, row: int) -> int:
 
 @kernel
 def eject(s: State, row: int, now: int) -> None:
-    for index in range(list_tails(s, row)):
-        vc = vc_of(s, row, s.planes.event[at(index)])
+    p, tails = s.planes, list_tails(s, row)
+    for index in range(tails):
+        vc = s.tails[at(index)] = vc_of(s, row, p.event[at(index)])
+        prefetch(p.ring, vc)
+        prefetch(s.header, vc)
+        prefetch(s.header, vc + len(p.ring))
+    for index in range(tails):
+        vc = signed(s.tails[at(index)])
         take_packet_in(s, s.header[at(front_cell(s, vc))], now)
         pop_cell(s, vc)
-        s.planes.ring[at(vc)].flits_arrived = 0
+        p.ring[at(vc)].flits_arrived = 0
+
+
+@kernel
+def list_due(s: State, block: Record, now: int) -> int:
+    """List in `arrivals` the endpoints whose sources have an event, and count them."""
+    first_node_port, count = len(s.port) - len(s.endpoint), 0
+    for base in range(block.first_node_port, block.stop_node_port, SCAN):
+        due = scan_at_most(s.due, base - first_node_port, block.stop_node_port - base, now)
+        while due:
+            number = s.arrivals[at(count)] = base - first_node_port + trailing_zeros(due)
+            due, count = without_first(due), count + 1
+            prefetch(s.endpoint, number)
+            prefetch(s.port, first_node_port + number)
+            prefetch(s.source, number)  # its own, if all nodes send
+            prefetch(s.cursor, 2 * number)
+    return count
 
 
 @kernel
 def create_packets(s: State, block: Record, now: int) -> None:
-    first_node_port = len(s.port) - len(s.endpoint)
-    for base in range(block.first_node_port, block.stop_node_port, SCAN):
-        due = scan_at_most(s.due, base - first_node_port, block.stop_node_port - base, now)
-        while due:
-            port, due = base + trailing_zeros(due), without_first(due)
-            endpoint = s.endpoint[at(port - first_node_port)]
-            s.due[at(port - first_node_port)] = refill(s, endpoint, now)
-            if endpoint.sources and s.source[at(endpoint.first_source)].backlog:
-                row_of(s, port).backlog[0] |= 1 << lane_of(s, port)
+    for index in range(list_due(s, block, now)):
+        number = at(s.arrivals[at(index)])
+        endpoint, port = s.endpoint[number], len(s.port) - len(s.endpoint) + signed(number)
+        if endpoint.sources:
+            source = s.source[at(endpoint.first_source)]
+            prefetch(s.vc, across(s, port << s.vc_bits | source.turn & (1 << s.vc_bits) - 1))
+            s.due[number] = refill(s, endpoint, now)
+            row_of(s, port).backlog[0] |= (source.backlog > 0) << lane_of(s, port)
+        else:
+            s.due[number] = NEVER
 
 
 @kernel

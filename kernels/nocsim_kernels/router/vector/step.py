@@ -10,6 +10,7 @@ from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.circuit import Fields, Planes, circuit
 from nocsim_kernels.runtime.jit import at, gates_only, kernel, signed
+from nocsim_kernels.runtime.machine import prefetch
 from nocsim_kernels.runtime.view import with_stack
 from nocsim_kernels.state.network import CREDITS, FLITS, State
 from nocsim_kernels.state.planes import LANES
@@ -20,6 +21,8 @@ def step_blocks(s: State, tile: Record, now: int) -> None:
     for number in range(tile.first_block, tile.stop_block):
         block, first_row = s.planes.block[at(number)], number * s.planes.rows
         first_signal = signals_at(s, block, now)
+        if number + 1 < tile.stop_block:
+            prefetch_block(s, number + 1, now)
         carry_signals(s, block, now)
         step_routers(s, first_row, first_signal, now)
         step_nodes(s, block, first_row, first_signal, now)
@@ -33,6 +36,26 @@ def radix(s: State) -> int:
 @kernel
 def signals_at(s: State, ring: Record, cycle: int) -> int:
     return signed(ring.first_signal + (cycle & ring.cycle_mask) * s.planes.rows)
+
+
+@kernel
+def prefetch_block(s: State, number: int, now: int) -> None:
+    """Begin to fetch what the circuits will read. Only a large network has several in a tile."""
+    p, block = s.planes, s.planes.block[at(number)]
+    for row in range(number * p.rows, (number + 1) * p.rows):
+        prefetch_whole(p.row[at(row)])
+    for index in range(block.first_bundle, block.stop_bundle):
+        bundle = p.bundle[at(index)]
+        prefetch(p.signal, signals_at(s, bundle, now - bundle.delay[FLITS]))
+        prefetch(p.signal, signals_at(s, bundle, now - bundle.delay[CREDITS]))
+        prefetch(p.bundle, index + block.stop_bundle - block.first_bundle)
+    for node in range(block.first_node_port, block.stop_node_port, 8):
+        prefetch(s.due, node - len(s.port) + len(s.endpoint))
+
+
+@circuit
+def prefetch_whole(record: Fields) -> None:
+    record.prefetch()
 
 
 @kernel
