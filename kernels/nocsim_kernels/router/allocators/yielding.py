@@ -1,11 +1,11 @@
 """Who yields a VC to whom under a staged routing, so that an overload does not choke the network.
 
 Round robin gives a node's VCs as many turns as a whole link's, so the nodes next to a bottleneck
-would take all of it. A packet that enters the network therefore yields to those that are in it. A
-lone stream finds room in every VC, and loses nothing.
+would take all of it. A packet that enters the network therefore yields to those that are in it.
 
 With `by_age`, a VC goes to the packet that has been in the network longest, and only once it has a
 credit. A full VC would otherwise go to whichever head was there, ahead of all older ones to come.
+That costs a cycle in a credit's round trip, which a lone stream through shallow VCs is spared.
 """
 
 from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, with_credits
@@ -13,7 +13,8 @@ from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.eras import as_injected
 from nocsim_kernels.router.borrowing import borrowed_vcs
 from nocsim_kernels.router.offers import credits_needed
-from nocsim_kernels.runtime.jit import at, signed, yields_only
+from nocsim_kernels.runtime.bits import trailing_zeros, without_first
+from nocsim_kernels.runtime.jit import at, kernel, signed, yields_only
 from nocsim_kernels.state.network import State
 
 
@@ -35,8 +36,23 @@ def vcs_worth_taking(s: State, vc: int, free: int) -> int:
     own = signed(head.permitted) & ~borrowed_vcs(r, header)
     may_wait_in = free & (own if kind_of(s, port_of(s, vc)).hop else own & -own)
     if r.by_age:
-        return roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
+        best = roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
+        return best or may_wait_in * is_streaming(s, port, signed(header.flits))
     return roomy | may_wait_in
+
+
+@kernel
+def is_streaming(s: State, port: int, flits: int) -> bool:
+    """Whether a packet fills a VC of an output, and all those in use went to one input port."""
+    kind, lowest, highest = kind_of(s, s.port[at(port)]), 0xFFFF, 0
+    if flits < kind.peer_depth:
+        return False
+    vcs = signed(kind.peer_vcs) & ~with_credits(s, port, -1, signed(kind.peer_depth))
+    while vcs:
+        turn = signed(s.vc[at(port << s.vc_bits | trailing_zeros(vcs))].out_turn)
+        winner = (turn - 1 & 0xFFFF) >> s.vc_bits
+        lowest, highest, vcs = min(lowest, winner), max(highest, winner), without_first(vcs)
+    return lowest == highest
 
 
 @yields_only(otherwise=0)
