@@ -98,7 +98,12 @@ def _endless(scenario: ns.Scenario) -> tuple[ns.Scenario, int]:
 
 def time_runs(scenario: ns.Scenario) -> str:
     cycles = max(RUN_ROUTER_CYCLES // scenario.topology.size().routers, 600)
-    run = partial(ns.run, scenario.replace(run=ns.Run(warmup_cycles=0, measure_cycles=cycles, drain=False)), threads=1, progress=False)
+    run = partial(
+        ns.run,
+        scenario.replace(run=ns.Run(warmup_cycles=0, measure_cycles=cycles, drain=False)),
+        threads=1,
+        progress=False,
+    )
     seconds = by_turns([partial(run, engine="scalar"), run], RUN_TURNS)
     return f"  {run().engine:8}{spread(seconds[:, 0] / seconds[:, 1])}"
 
@@ -124,7 +129,7 @@ def main() -> None:
                 continue
             settings, saturation = NETWORKS[name]
             for load in saturation * np.array(shares):
-                scenario = ns.Scenario(**settings, traffic=ns.Uniform(load=float(load)))
+                scenario = ns.Scenario(**settings, traffic=(ns.Uniform(load=float(load)),))
                 print(f"{name:10}{load:8.4f}{measure(scenario)}", flush=True)
 
 

@@ -1,7 +1,7 @@
 """Speed beside the peers: `python -m bench.speed [--booksim PATH] [--cnsim PATH] [WORKLOAD ...]`.
 
-Runs are interleaved, and the table gives medians and the range of each ratio. All the runs go to an HDF5 file, and a plot is
-drawn from that.
+Runs are interleaved, and the table gives medians and the range of each ratio. All the runs go to an
+HDF5 file, and a plot is drawn from that.
 """
 
 import argparse

@@ -51,7 +51,9 @@ def _time_here(scenario: ns.Scenario, threads: int | None, engine: EngineName) -
     warnings.simplefilter("ignore", ns.NocsimWarning)
     warmup, cycles = scenario.run.warmup_cycles, scenario.run.measure_cycles
     whole = plan(scenario.replace(run=ns.Run(warmup_cycles=0, measure_cycles=warmup + cycles)))
-    backend = choosing_simulator(whole, threads, None, engine) if threads else Device([DeviceRun(whole)])
+    backend = (
+        choosing_simulator(whole, threads, None, engine) if threads else Device([DeviceRun(whole)])
+    )
     (run,) = backend.runs
     backend.review()
     backend.compile()

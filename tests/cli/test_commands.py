@@ -112,3 +112,11 @@ def test_ctrl_c_keeps_the_partial_result(nocsim):
     result = ns.load("out.h5")
     assert result.status == "interrupted"
     assert result.accepted_load == pytest.approx(0.2, rel=0.1)
+
+
+def test_an_engine_can_be_named(nocsim, monkeypatch):
+    monkeypatch.setenv("NOCSIM_KERNELS", "all")
+    lines = (f"run mesh --cycles 300 --engine {x} --json" for x in ("scalar", "vector"))
+    scalar, vector = (json.loads(nocsim(line).out) for line in lines)
+    assert (scalar["engine"], vector["engine"]) == ("scalar", "vector")
+    assert scalar["digest"] == vector["digest"]

@@ -4,14 +4,17 @@ import os
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numba
 import pytest
+from llvmlite import binding
 
-from nocsim.engine.backends.cuda import DeviceRun
 from nocsim.engine.backends.cpu import Simulator
+from nocsim.engine.backends.cuda import DeviceRun
+from nocsim.engine.backends.vector import Vector
 from nocsim.plan import plan
 from nocsim_kernels.drivers.cpu import run_tiles
 from tests.hooks.examples import HOOKED, PACED
@@ -24,16 +27,41 @@ VARIANTS = ("plain", "all", "bypass", "bufferless")
 """Every other is a part of "all"."""
 
 
-@pytest.fixture(scope="module", params=VARIANTS)
-def llvm(request):
+@cache
+def llvm_of(variant):
     """The CPU driver with everything that it calls. Code from the disk cache has no LLVM."""
-    sim = Simulator(plan(scenario_for(request.param)))
+    sim = Simulator(plan(scenario_for(variant if variant in VARIANTS else "plain")))
+    if variant == "vector":
+        sim.use_vector(Vector(sim.plan, sim.state, sim.tile_bounds))
     options = {key: value for key, value in run_tiles.targetoptions.items() if key != "nopython"}
     fresh = numba.njit(**options)(run_tiles.py_func)
-    fresh(sim.views[0], sim.orders.by_thread[0], 0, 0, 0)
+    fresh(sim._stepped[0], sim.orders.by_thread[0], 0, 0, 0)
     (text,) = fresh.inspect_llvm().values()
     assert "llvm.cttz" in text, "the router step is missing"
     return text
+
+
+@pytest.fixture(params=[*VARIANTS, "vector"])
+def llvm(request):
+    return llvm_of(request.param)
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "instruction"),
+    [
+        ("x86_64-unknown-linux-gnu", "haswell", r"vpandn\s.*%ymm"),
+        ("x86_64-unknown-linux-gnu", "skylake-avx512", r"vpternlogq\s"),
+        ("aarch64-unknown-linux-gnu", "neoverse-n1", r"bic\s+v\d+\.16b"),
+    ],
+    ids=["AVX2", "AVX-512", "NEON"],
+)
+def test_the_circuits_compile_to_vector_instructions(triple, cpu, instruction):
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu, opt=1)
+    module = binding.parse_assembly(llvm_of("vector"))
+    module.triple, module.data_layout = triple, str(machine.target_data)
+    assert len(re.findall(instruction, machine.emit_assembly(module))) > 100
 
 
 def test_the_step_counts_no_references(llvm):

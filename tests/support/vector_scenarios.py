@@ -42,8 +42,12 @@ def vector_scenario(seed, wide=False):
         routing={"kind": draw.pick(*ROUTINGS) if draw.random() < 0.5 else "auto"},
         traffic=_traffic(draw, seed),
         run=ns.Run(warmup_cycles=draw.pick(0, 70), measure_cycles=draw.pick(150, 700)),
-        **draw.seldom(0.2, {"faults": {"link_fraction": 0.1}}, {"faults": {"router_fraction": 0.1}}),
-        **draw.seldom(0.15, {"telemetry": {"window_cycles": 50, "link_windows": True, "packets": True}}),
+        **draw.seldom(
+            0.2, {"faults": {"link_fraction": 0.1}}, {"faults": {"router_fraction": 0.1}}
+        ),
+        **draw.seldom(
+            0.15, {"telemetry": {"window_cycles": 50, "link_windows": True, "packets": True}}
+        ),
     )
 
 
@@ -108,7 +112,7 @@ def resumed(scenario, first, second):
     calls = itertools.count()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.h5")
-        with mock.patch.object(Checkpoint, "is_due", lambda _: next(calls) in (3, 20)):
+        with mock.patch.object(Checkpoint, "is_due", side_effect=(x in (3, 20) for x in calls)):
             whole = quietly(scenario, engine=first, checkpoint=path)
         rest = quietly(scenario, engine=second, checkpoint=path, threads=2)
     assert rest.digest == whole.digest

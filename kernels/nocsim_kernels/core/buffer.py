@@ -87,6 +87,12 @@ def prefetch_neighbours(s: State, port: int) -> None:
     prefetch(s.routing.neighbour, port)
 
 
+@planes_only(otherwise=lambda s, output_vc: signed(s.vc[at(output_vc)].out_turn))
+def out_turn(s: State, output_vc: int) -> int:
+    """The turn of an output VC's arbiter: the input VC after its last winner."""
+    return signed(s.vc[at(across(s, output_vc))].out_turn)
+
+
 def free_in_record(s: State, port: int) -> int:
     return signed(s.port[at(port)].free_vcs)
 

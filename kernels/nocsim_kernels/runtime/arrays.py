@@ -44,7 +44,8 @@ def aligned_zeros(shape: Any, dtype: Any) -> Array:
     """Zeros on cache lines of their own. They take no memory until they are written."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     block = np.zeros(size + 2 * CACHE_LINE_BYTES, np.uint8)
-    return block[-block.ctypes.data % CACHE_LINE_BYTES :][:size].view(dtype).reshape(shape)
+    aligned: Array = block[-block.ctypes.data % CACHE_LINE_BYTES :][:size].view(dtype)
+    return aligned.reshape(shape)
 
 
 class Functions(dict[int, Callable[..., Any]]):

@@ -233,7 +233,9 @@ def circuit(function: Callable[..., Planes | None]) -> Callable[..., int]:
         key, metadata = function, {"target": "generic"}
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
-            return types.int64(*(types.int64 if x in types.integer_domain else x for x in arguments))
+            return types.int64(
+                *(types.int64 if x in types.integer_domain else x for x in arguments)
+            )
 
     @lower_builtin(function, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
     def trace(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -72,8 +72,12 @@ class _Stacked(np.ndarray[Any, Any]):
 
 
 class StackedArray(LeafArray):
-    def __init__(self, dtype: Any, ndim: int, layout: str = "C", offset: int = 0, **options: Any) -> None:
-        types.Array.__init__(self, dtype, ndim, layout, name=f"stacked({dtype}, {offset})", **options)
+    def __init__(
+        self, dtype: Any, ndim: int, layout: str = "C", offset: int = 0, **options: Any
+    ) -> None:
+        types.Array.__init__(
+            self, dtype, ndim, layout, name=f"stacked({dtype}, {offset})", **options
+        )
         self.offset = offset
 
     @property

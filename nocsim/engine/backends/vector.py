@@ -5,12 +5,12 @@ Checkpoints hold the scalar engine's form, so either engine goes on from one.
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from nocsim.engine.state.plane_bits import PlaneBits
 from nocsim.engine.state.in_flight import put_in_rings, put_signals, take_from_rings, take_signals
+from nocsim.engine.state.plane_bits import PlaneBits
 from nocsim.engine.state.planes import build_planes
 from nocsim.plan import Plan
 from nocsim.plan.variant import general_variants
@@ -20,17 +20,28 @@ from nocsim_kernels.runtime.arrays import Array, Constant, aligned_zeros
 from nocsim_kernels.runtime.view import View, on_stack
 from nocsim_kernels.state.network import GRANTED, IDLE, SENDING, TIME_BITS, VC, WAITING, State
 from nocsim_kernels.state.planes import LANE_BITS, PLACED_PORT, PlaneState, cell
+from nocsim_kernels.state.routing import Routing
 
 UNUSED = (
     *("retries", "multicasts", "paced", "feedback", "source_queues", "output_queues", "switches"),
     *("egress_queued", "egress", "schedule", "options", "arbiters", "fabric", "eras", "transport"),
 )
 """What a general variant has, and no scenario in this engine uses."""
-OF_VARIANT = ("rows", "streams", "has_rings", "has_one_length", "outputs_first", "vcs_outputs_first")
+OF_VARIANT = (
+    "rows",
+    "streams",
+    "has_rings",
+    "has_one_length",
+    "outputs_first",
+    "vcs_outputs_first",
+)
 """The numbers of the planes that are compiled in, unless the variant is a general one."""
 CONSTANTS = ("routed_wait", "granted_wait", "sent_wait", "peer_depth", "wait_for_tail_credit")
 COUNTERS = ("flits", "flits_left", "wait")
 """These fields of a port's kind and of a VC have the same names in the planes."""
+
+
+Tuple = TypeVar("Tuple", State, PlaneState, Routing)
 
 
 class _Column:
@@ -56,9 +67,10 @@ class Vector:
     def stepped(self, state: State, planes: PlaneState) -> State:
         """A thread's state as the kernels of this engine take it."""
 
-        def fixed(of: Any, *names: str) -> Any:
+        def fixed(of: Tuple, *names: str) -> Tuple:
             chosen = () if general_variants() else names
-            return of._replace(**{name: Constant(getattr(of, name)) for name in chosen})
+            numbers: dict[str, Any] = {name: Constant(getattr(of, name)) for name in chosen}
+            return of._replace(**numbers)
 
         relation = ("relation", "lone_relation", "wraps", "one_way", "backwards")
         routing = state.routing._replace(function=None, hooks=None, looks_twice=None)
@@ -68,7 +80,7 @@ class Vector:
             header=self._cells,
             port=state.port.view(PLACED_PORT),
             routing=fixed(on_stack(routing, "call", "option"), *relation),
-            **dict.fromkeys(UNUSED),
+            **dict[str, Any].fromkeys(UNUSED),
         )
 
     def further_bytes(self) -> int:
@@ -79,7 +91,7 @@ class Vector:
         replaced = (state.vc, state.header, state.mail)
         return cells + sum(x.nbytes for x in own) - sum(x.nbytes for x in replaced)
 
-    def load(self, now: int) -> dict[str, Array]:
+    def load(self, now: int) -> dict[str, Any]:
         """Take the state over. Return the fields that it can now do without, emptied."""
         self._load_ports(now)
         if now:
@@ -95,7 +107,7 @@ class Vector:
         self.queues(routes=True)
         state = self._state
         state.port["flits_sent"] = self.port_flits()
-        restored = {
+        restored: dict[str, Any] = {
             "vc": aligned_zeros(len(self.planes.ring), VC),
             "header": np.zeros(self._headers, state.header.dtype),
         }
@@ -116,7 +128,7 @@ class Vector:
             self._list(waiting, state.waiting, "waiting_end")
             route_heads(View(self.stepped(state, self.planes)), waiting)
             state.releasing[:] = self._awaiting_credits()
-        columns = {name: _Column(partial(bits.read, name)) for name in ("flits", "credits")}
+        columns: Any = {name: _Column(partial(bits.read, name)) for name in ("flits", "credits")}
         columns |= {"target": _Column(self._targets), "permitted": self._cells["permitted"]}
         return state._replace(vc=columns)
 
@@ -171,7 +183,9 @@ class Vector:
         cells["in_turn"][outputs] = vc["in_turn"][outputs] - first
         cells["out_turn"][inputs] = vc["out_turn"][outputs] - first
         ring["front"], ring["back"][inputs] = vc["front"], vc["back"][outputs]
-        sinks = self.planes.first_node_vc + np.flatnonzero(vc["flits_left"][self.planes.first_node_vc :])
+        sinks = self.planes.first_node_vc + np.flatnonzero(
+            vc["flits_left"][self.planes.first_node_vc :]
+        )
         arrived = self._front_flits(sinks) - vc["flits_left"][sinks]
         if self.planes.streams and self.planes.has_one_length:
             self._bits.write("flits_arrived", sinks, arrived)
@@ -219,12 +233,17 @@ class Vector:
         busy = bits.members(holding | bits.any("flits"))
         for name in COUNTERS:
             vc[name][busy] = bits.read(name, busy)
-        vc["target"][busy], vc["permitted"][busy] = self._targets(busy), self._cells["permitted"][busy]
+        vc["target"][busy], vc["permitted"][busy] = (
+            self._targets(busy),
+            self._cells["permitted"][busy],
+        )
         sending = bits.members(holding & ~has_head)
         uncovered = bits.members(bits.any("flits") & ~holding & ~has_head)
         vc["stage"][busy] = np.where(bits.read("onto", busy), GRANTED, WAITING)
         vc["stage"][sending] = SENDING
-        vc["wait"][uncovered] = state.port_kind["routed_wait"][state.port["kind"][uncovered // self._vcs]]
+        vc["wait"][uncovered] = state.port_kind["routed_wait"][
+            state.port["kind"][uncovered // self._vcs]
+        ]
         vc["flits_left"][uncovered] = self._front_flits(uncovered)
         self._move_front(vc, sending, -1)
         if self.planes.streams:

@@ -38,14 +38,18 @@ def run(
     that file is there, the run goes on from it. Remove it once the result is safe.
     """
     if checkpoint is None:
-        return run_many([scenario], threads=threads, backend=backend, engine=engine, progress=progress)[0]
+        return run_many(
+            [scenario], threads=threads, backend=backend, engine=engine, progress=progress
+        )[0]
     if backend == "cuda":
         raise InputError("the cuda back end cannot make a checkpoint; use the cpu back end")
     if not checkpoint_seconds >= 0:
         raise InputError(f"checkpoint_seconds = {checkpoint_seconds}, but it should be 0 or more")
     require_backend(backend, threads, engine)
     saved = Checkpoint(checkpoint, require_scenario(scenario), checkpoint_seconds)
-    return _until_precise([saved.scenario], RunOptions(backend, engine, threads, progress, saved))[0]
+    return _until_precise([saved.scenario], RunOptions(backend, engine, threads, progress, saved))[
+        0
+    ]
 
 
 def run_many(

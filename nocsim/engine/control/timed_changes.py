@@ -5,8 +5,8 @@ Only where a moment drains does the network empty first. All that this has to re
 state, and so in a checkpoint.
 """
 
-from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.backends.cpu import Simulator
+from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.state.eras import era_states
 from nocsim.plan.changes import Moment
 from nocsim_kernels.nic.transport.sender import begin_recovery

@@ -218,7 +218,9 @@ def _of_copies(state: State) -> list[Waits]:
 def _is_shut(state: State, waits: Waits, stuck: Flags) -> Flags:
     """By row, whether its output VC stays shut if the `stuck` rows' packets never move."""
     _, once = np.unique(waits.packet[stuck], return_index=True)
-    held = np.bincount(waits.ingress[stuck][once], waits.flits[stuck][once], len(state.port) << state.vc_bits)
+    held = np.bincount(
+        waits.ingress[stuck][once], waits.flits[stuck][once], len(state.port) << state.vc_bits
+    )
     held, awaited = held.astype(np.int64), _across(state, waits.output)
     lacks_credits = _depth(state, waits.output) - held[awaited] < waits.credits
     if not (state.fabric and state.fabric.kind["pause_flits"].any()):

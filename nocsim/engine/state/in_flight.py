@@ -30,7 +30,11 @@ def take_signals(state: State, now: int) -> Signals:
     """Empty the mailboxes and the lanes."""
     mail = _mailboxes(state)
     cycle, kind, port = found = np.nonzero(mail)
-    short = kind, (port << state.vc_bits) + mail[found] - 1, now + (cycle - now & state.horizon_mask)
+    short = (
+        kind,
+        (port << state.vc_bits) + mail[found] - 1,
+        now + (cycle - now & state.horizon_mask),
+    )
     mail[found] = 0
 
     slots = np.flatnonzero(state.lane_slot != NEVER)

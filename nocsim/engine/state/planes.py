@@ -14,7 +14,16 @@ from nocsim.workload import RandomTraffic
 from nocsim_kernels.routing.relations.dimension_order import dimension_order
 from nocsim_kernels.runtime.arrays import Array, aligned_zeros
 from nocsim_kernels.state.network import ISLIP, TIME_BITS, State
-from nocsim_kernels.state.planes import BLOCK, BUNDLE, LANE_BITS, LANES, RING, VC_BID, PlaneState, cell
+from nocsim_kernels.state.planes import (
+    BLOCK,
+    BUNDLE,
+    LANE_BITS,
+    LANES,
+    RING,
+    VC_BID,
+    PlaneState,
+    cell,
+)
 
 NO_PORT = -1
 
@@ -27,7 +36,7 @@ def whole_delays(plan: Plan) -> Integers:
 def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[PlaneState, Integers]:
     """Lay out empty planes, and tell the tiles their blocks. Return each port's place too."""
     shape, network = vector_shape(plan), plan.network
-    firsts = [range(*each, LANES) for each in zip(tile_bounds, tile_bounds[1:], strict=False)]
+    firsts = [range(*each, LANES) for each in itertools.pairwise(tile_bounds)]
     state.tile["stop_block"] = stops = np.cumsum([len(each) for each in firsts])
     state.tile["first_block"] = np.append(0, stops[:-1])
     bounds = np.append(np.concatenate(firsts), network.routers)
@@ -50,7 +59,10 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     block["first_node_port"], block["stop_node_port"] = node_ports[:-1], node_ports[1:]
     signals = _lay_rings(block, plan, port_at, rows, state.lookahead)
     queue = shape.ports * shape.vcs * LANES + 4
-    slots, header = plan.ports.kinds["header_slots"].astype(np.uint8)[plan.ports.kind], state.header.dtype
+    slots, header = (
+        plan.ports.kinds["header_slots"].astype(np.uint8)[plan.ports.kind],
+        state.header.dtype,
+    )
     ring = np.zeros((len(place), 1 << state.vc_bits), RING)
     ring["last"][slots > 1] = slots[slots > 1, None] - 1
     cells = allocate(ring.size * int(slots.max()), cell(header))
@@ -64,7 +76,9 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         rows=rows,
         first_node_vc=network.ports << state.vc_bits,
         ring=ring.ravel(),
-        whole=cells.view({"names": ["header"], "formats": [header], "itemsize": cells.itemsize, "aligned": True}),
+        whole=cells.view(
+            {"names": ["header"], "formats": [header], "itemsize": cells.itemsize, "aligned": True}
+        ),
         row=aligned_zeros(len(block) * rows, shape.row),
         signal=allocate(signals, shape.signals),
         block=block,
@@ -74,7 +88,10 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         marked=np.zeros(shape.ports, shape.marks),
         event=np.zeros(queue, np.uint32),
         bid=np.zeros(queue, VC_BID),
-        best=np.zeros(shape.ports * LANES << state.vc_bits, np.int64 if state.routing.yields is not None else np.int32),
+        best=np.zeros(
+            shape.ports * LANES << state.vc_bits,
+            np.int64 if state.routing.yields is not None else np.int32,
+        ),
     )
     return planes, place
 
@@ -123,7 +140,10 @@ def _bundles(block: Array, plan: Plan, place: Integers, port_at: Integers, rows:
     first = np.flatnonzero(begins)
     lanes = ~np.uint64(0) >> (LANES - np.diff(first, append=len(peer))).astype(np.uint64)
     lanes <<= (first % LANES).astype(np.uint64)
-    runs, wired = np.column_stack([first // LANES, *(x[first] for x in traits)]), rotation[first] >= 0
+    runs, wired = (
+        np.column_stack([first // LANES, *(x[first] for x in traits)]),
+        rotation[first] >= 0,
+    )
     order = np.lexsort(runs[wired].T[::-1])
     runs, lanes = runs[wired][order], lanes[wired][order]
     distinct = np.flatnonzero(np.diff(runs, axis=0, prepend=-1).any(axis=1))
@@ -131,7 +151,11 @@ def _bundles(block: Array, plan: Plan, place: Integers, port_at: Integers, rows:
 
     bundle, source = np.zeros(len(distinct), BUNDLE), block[sending // rows]
     bundle["lanes"] = np.bitwise_or.reduceat(lanes, distinct).view(np.int64)
-    bundle["rotation"], bundle["receiver"], bundle["delay"] = rotations, receiving % rows, delays[delay]
+    bundle["rotation"], bundle["receiver"], bundle["delay"] = (
+        rotations,
+        receiving % rows,
+        delays[delay],
+    )
     bundle["first_signal"] = source["first_signal"] + sending % rows
     bundle["cycle_mask"] = source["cycle_mask"]
     edges = np.searchsorted(receiving, np.arange(len(block) + 1) * rows)

@@ -22,8 +22,12 @@ PATIENCE_SECONDS = 10
 class Driver:
     """Hands out jobs. Estimates go one at a time, so no two workers compile the same kernels."""
 
-    def __init__(self, grid: Grid, engine: EngineName, journal: Journal | None, progress: bool) -> None:
-        self.curves = [CurveRounds(grid, number, engine) for number in range(len(grid.combinations))]
+    def __init__(
+        self, grid: Grid, engine: EngineName, journal: Journal | None, progress: bool
+    ) -> None:
+        self.curves = [
+            CurveRounds(grid, number, engine) for number in range(len(grid.combinations))
+        ]
         self._journal, self._progress = journal, progress
         self._estimates = deque(each.estimate_job for each in self.curves if each.estimate_job)
         self._ready = deque([self._estimates.popleft()])

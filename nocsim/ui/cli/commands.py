@@ -84,7 +84,8 @@ def run(
         result = api.run(
             scenario,
             threads=threads,
-            backend=backend, engine=engine,
+            backend=backend,
+            engine=engine,
             checkpoint=checkpoint,
             checkpoint_seconds=interval,
         )

@@ -68,7 +68,8 @@ def sweep(
         output=output,
         workers=workers,
         cluster=cluster,
-        backend=backend, engine=engine,
+        backend=backend,
+        engine=engine,
     )
     print(json.dumps(found.to_dict()) if as_json else found)
     if found.interrupted:

@@ -8,7 +8,7 @@ credit. A full VC would otherwise go to whichever head was there, ahead of all o
 That costs a cycle in a credit's round trip, which a lone stream through shallow VCs is spared.
 """
 
-from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, with_credits
+from nocsim_kernels.core.buffer import front_slot, kind_of, out_turn, port_of, with_credits
 from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.eras import as_injected
 from nocsim_kernels.router.borrowing import borrowed_vcs
@@ -49,7 +49,7 @@ def is_streaming(s: State, port: int, flits: int) -> bool:
         return False
     vcs = signed(kind.peer_vcs) & ~with_credits(s, port, -1, signed(kind.peer_depth))
     while vcs:
-        turn = signed(s.vc[at(port << s.vc_bits | trailing_zeros(vcs))].out_turn)
+        turn = out_turn(s, port << s.vc_bits | trailing_zeros(vcs))
         winner = (turn - 1 & 0xFFFF) >> s.vc_bits
         lowest, highest, vcs = min(lowest, winner), max(highest, winner), without_first(vcs)
     return lowest == highest

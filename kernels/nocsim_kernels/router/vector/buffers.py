@@ -37,7 +37,13 @@ def count_wait(port: Fields, vcs: Planes) -> Planes:
 
 
 @circuit
-def receive(first_port: Fields, first_arriving: Fields, first_marked: Fields, turns: Planes, has_one_length: Planes) -> Planes:
+def receive(
+    first_port: Fields,
+    first_arriving: Fields,
+    first_marked: Fields,
+    turns: Planes,
+    has_one_length: Planes,
+) -> Planes:
     """Begin the routers' cycle. Return those that have flits; mark the heads that may bid."""
     radix = len(first_port.toward)
     ports, signals, marks = (x.onward(radix) for x in (first_port, first_arriving, first_marked))

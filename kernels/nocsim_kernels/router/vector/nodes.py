@@ -31,7 +31,8 @@ def receive_at_nodes(node: Fields, arriving: Fields, signal: Fields, marked: Fie
 @circuit
 def may_begin(node: Fields) -> Planes:
     has_vc: Planes = (node.free & node.credits.any()).any()
-    return has_vc & node.backlog & ~node.flits_left.any().any()
+    is_sending: Planes = node.flits_left.any().any()
+    return has_vc & node.backlog & ~is_sending
 
 
 @circuit

@@ -86,8 +86,8 @@ def step_routers(s: State, first_row: int, first_signal: int, now: int) -> None:
 
 @circuit
 def sent_slowly(port: Fields, signal: Fields) -> Planes:
-    slow: Planes = port.slow
-    return slow & signal.flits.any()
+    sent: Planes = signal.flits.any() & port.slow
+    return sent
 
 
 @gates_only()

@@ -41,7 +41,9 @@ def allocate(ports: list[Fields], requests: list[Stack], outputs_first: bool) ->
     first, second = ("out_turn", "in_turn") if outputs_first else ("in_turn", "out_turn")
 
     def arbitrate(bids: list[Stack], turn: str) -> list[Choice]:
-        return [round_robin(own, getattr(port, turn)) for port, own in zip(ports, bids, strict=True)]
+        return [
+            round_robin(own, getattr(port, turn)) for port, own in zip(ports, bids, strict=True)
+        ]
 
     offers = arbitrate(transposed(requests) if outputs_first else requests, first)
     matches = arbitrate(transposed([each.chosen for each in offers]), second)
