@@ -77,13 +77,14 @@ CHOICES = {"exact": (), "few": tuple(GENERAL.values()), "all": (GENERAL["all"],)
 
 
 def is_gated(plan: Plan) -> bool:
-    """Whether ports need gates to hold them to their bandwidth."""
+    """Whether ports need gates to hold them to their bandwidth, or have times off the beat."""
     return (
         plan.has_multicast
         or plan.is_bufferless
         or any(
             port.out.flits_per_cycle != 1
             or port.own.period != 1
+            or port.out.latency_cycles % 1
             or port.out.retries
             or port.link_queue_flits
             for port in plan.ports.wired

@@ -7,6 +7,7 @@ import numpy as np
 from nocsim.config.router import ARBITERS, OPTIONS
 from nocsim.plan.plan import Plan
 from nocsim.plan.variant import general_variants
+from nocsim.topology.ports import FROM_NODE
 from nocsim_kernels.state.planes import Shape
 
 MOST_PORTS = 12
@@ -46,8 +47,8 @@ def _obstacles(plan: Plan) -> Iterator[tuple[object, str]]:
     yield any(max(port.widths) > 1 for port in ports), "links of more than a flit a cycle"
     longest = max(max(port.flit_delay, port.credit_delay) for port in ports)
     yield longest > LONGEST_DELAY, f"delays of more than {LONGEST_DELAY:,} cycles"
-    headers = plan.ports.kinds["header_slots"].max()
-    yield headers > MOST_HEADERS + 1, f"VCs that hold more than {MOST_HEADERS} packets"
+    headers = plan.ports.kinds["header_slots"][[x.role != FROM_NODE for x in plan.ports.classes]]
+    yield headers.max() > MOST_HEADERS, f"VCs that hold more than {MOST_HEADERS} packets"
     yield plan.network.most_vcs > MOST_VCS, f"more than {MOST_VCS} VCs"
     yield _radix(plan) > MOST_PORTS, f"routers with more than {MOST_PORTS} ports"
 

@@ -1,6 +1,7 @@
 """Telling LLVM that a store to one field of a record changes no other field, nor a plain array.
 
 Numba says nothing of the kind, so after every store a kernel would read all that it needs again.
+Only the pipeline's kernels are marked, so those beside it may take one record for another.
 """
 
 from typing import Any

@@ -37,7 +37,8 @@ class _Linked(JITCodeLibrary):  # type: ignore[misc]
     """The code of an entry point, with that of every kernel that it reaches."""
 
     def add_ir_module(self, module: Any) -> None:
-        mark_fields(module)
+        if ConfigStack().top().forceinline:
+            mark_fields(module)
         self._final_module.link_in(llvm.parse_assembly(str(module)))
 
     def _optimize_final_module(self) -> None:

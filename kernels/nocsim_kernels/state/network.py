@@ -210,6 +210,7 @@ class State(NamedTuple):
     output_queues: bool | None
     switches: bool | None
     egress_queued: bool | None
+    watches_ports: bool | None  # the monitor may count stalls and trace packets
     egress: Any
     schedule: Any
     messages: Any

@@ -145,4 +145,4 @@ class PlaneState(NamedTuple):
     marked: Scratch
     event: Scratch
     bid: Scratch
-    best: Scratch  # by the event of an output VC: the merit of its best bid, and who made it
+    best: Scratch  # [output, lane, VC], flattened: the merit of its best bid, and who made it

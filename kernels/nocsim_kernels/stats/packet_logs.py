@@ -11,6 +11,7 @@ from nocsim_kernels.runtime.jit import (
     egress_queued_only,
     kernel,
     monitor_only,
+    only_with,
     signed,
     transport_only,
 )
@@ -65,7 +66,7 @@ def flits_wanting(s: State, port: int, plane_start: int) -> int:
     return flits
 
 
-@monitor_only()
+@only_with("watches_ports")
 def note_departure(s: State, output_vc: int, header: Record, now: int) -> None:
     port = output_vc >> s.vc_bits
     from_node = port >= len(s.port) - len(s.endpoint)

@@ -20,6 +20,7 @@ from nocsim.hooks.compiling import raise_failure, sites
 from nocsim.plan import Plan
 from nocsim.topology.network import Integers
 from nocsim_kernels.drivers.cpu import run_tiles
+from nocsim_kernels.router.vector.heads import route_heads
 from nocsim_kernels.runtime.arrays import Array, with_arrays
 from nocsim_kernels.runtime.view import View, table_of
 from nocsim_kernels.state.network import NEVER, State
@@ -91,6 +92,9 @@ class Simulator(RunState):
     def review(self) -> bool:
         return False
 
+    def compile_for_any_load(self) -> None:
+        self.compile()
+
     def _change_engine(self, fields: Mapping[str, Array], history_cycles: int) -> None:
         self._run_tiles = run_tiles
         self.orders.suit_engine(int(history_cycles))
@@ -107,6 +111,8 @@ class Simulator(RunState):
         """Compile the kernels or load them from disk, and then skip typing them at every call."""
         arguments = (self._stepped[0], self.orders.by_thread[0], 0, 0, 0)
         self._run_tiles = run_tiles.compile(tuple(map(numba.typeof, arguments)))
+        if self.vector:  # now, so that no checkpoint has to wait for it
+            route_heads(self._stepped[0], np.zeros(0, np.int64))
 
     def advance(self, cycles: int) -> None:
         self.step_to(self.now + cycles, NEVER)
@@ -172,8 +178,8 @@ class Simulator(RunState):
     def port_flits(self) -> Array:
         return self.vector.port_flits() if self.vector else super().port_flits()
 
-    def queues(self, routes: bool = False) -> State:
-        return self.vector.queues(routes) if self.vector else self.state
+    def listed(self, routes: bool = False) -> State:
+        return self.vector.listed(routes) if self.vector else self.state
 
     def parts(self, array: str) -> Sequence[Array]:
         return [attrgetter(array)(view.state) for view in self.views]

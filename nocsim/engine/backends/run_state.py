@@ -65,8 +65,8 @@ class RunState(ABC):
     def histogram(self) -> Array:
         return self.combined("histogram")
 
-    def queues(self, routes: bool = False) -> State:
-        """The state, with the VCs that wait for the switch up to date; with `routes`, all VCs."""
+    def listed(self, routes: bool = False) -> State:
+        """The state with its list of switching VCs up to date; with `routes`, its heads too."""
         return self.state
 
     def port_flits(self) -> Array:

@@ -22,9 +22,12 @@ from nocsim_kernels.state.network import GRANTED, IDLE, SENDING, TIME_BITS, VC, 
 from nocsim_kernels.state.planes import LANE_BITS, PLACED_PORT, PlaneState, cell
 from nocsim_kernels.state.routing import Routing
 
-UNUSED = (
-    *("retries", "multicasts", "paced", "feedback", "source_queues", "output_queues", "switches"),
-    *("egress_queued", "egress", "schedule", "options", "arbiters", "fabric", "eras", "transport"),
+UNUSED: dict[str, Any] = dict.fromkeys(
+    [
+        *("retries", "multicasts", "paced", "feedback", "source_queues", "output_queues"),
+        *("switches", "egress_queued", "egress", "schedule", "options", "arbiters"),
+        *("fabric", "eras", "transport", "watches_ports"),
+    ]
 )
 """What a general variant has, and no scenario in this engine uses."""
 OF_VARIANT = (
@@ -80,16 +83,18 @@ class Vector:
             header=self._cells,
             port=state.port.view(PLACED_PORT),
             routing=fixed(on_stack(routing, "call", "option"), *relation),
-            **dict[str, Any].fromkeys(UNUSED),
+            **UNUSED,
         )
 
     def further_bytes(self) -> int:
-        """The memory that it needs beyond what it replaces. A cell takes none until it is used."""
+        """The memory that it needs beyond what it replaces. Cells that no ring reaches take none."""
         planes, state = self.planes, self._state
-        cells = (len(planes.ring) + int(planes.ring["last"].sum(dtype=int))) * self._cells.itemsize
-        own = (planes.row, planes.signal, planes.ring, planes.port_at, planes.bundle)
-        replaced = (state.vc, state.header, state.mail)
-        return cells + sum(x.nbytes for x in own) - sum(x.nbytes for x in replaced)
+        last, first_node_vc = planes.ring["last"], planes.first_node_vc
+        cells = sum(len(x) * (int(x.max()) + 1) for x in np.split(last, [first_node_vc]))
+        own = sum(x.nbytes for x in (planes.row, planes.signal, planes.port_at, planes.bundle))
+        own += cells * self._cells.itemsize + np.count_nonzero(last) * planes.ring.itemsize
+        untouched = state.mail.nbytes
+        return int(own - state.vc.nbytes - state.header.nbytes - untouched)
 
     def load(self, now: int) -> dict[str, Any]:
         """Take the state over. Return the fields that it can now do without, emptied."""
@@ -104,7 +109,7 @@ class Vector:
 
     def unload(self, now: int) -> dict[str, Array]:
         """Hand the state back. Return the fields that `load` emptied."""
-        self.queues(routes=True)
+        self.listed(routes=True)
         state = self._state
         state.port["flits_sent"] = self.port_flits()
         restored: dict[str, Any] = {
@@ -118,15 +123,19 @@ class Vector:
         self._unload_ports()
         return restored
 
-    def queues(self, routes: bool) -> State:
-        """The state with its list of switching VCs; with `routes`, that of routed heads too."""
+    def listed(self, routes: bool) -> State:
+        """List the VCs that wait for the switch; with `routes`, route and list the heads too.
+
+        Return the state, with as much of its VCs as the search for deadlock and starvation reads.
+        """
         state, bits = self._state, self._bits
         holding, occupied = bits.any("onto"), bits.any("flits")
         self._list(bits.members(occupied & holding), state.switching, "switching_end")
         if routes:
             waiting = bits.members(occupied & ~holding)
             self._list(waiting, state.waiting, "waiting_end")
-            route_heads(View(self.stepped(state, self.planes)), waiting)
+            if not self._cells["permitted"][waiting].all():
+                route_heads(View(self.stepped(state, self.planes)), waiting)
             state.releasing[:] = self._awaiting_credits()
         columns: Any = {name: _Column(partial(bits.read, name)) for name in ("flits", "credits")}
         columns |= {"target": _Column(self._targets), "permitted": self._cells["permitted"]}

@@ -41,7 +41,7 @@ def simulators(
     for each in plans:
         count = threads or useful_threads(each.network)
         bounds = checkpoint.tile_bounds if checkpoint else None
-        with choosing_simulator(each, count, bounds, engine) as simulator:
+        with choosing_simulator(each, count, bounds, engine, checkpoint is not None) as simulator:
             yield simulator
 
 

@@ -129,7 +129,7 @@ class Phases:
                 position.flits_moved, position.moved_at = moved, now
             is_shaped = (schedule := self.simulator.state.schedule) and schedule.shapers
             frozen = now - position.moved_at > 10 * self.plan.fill_cycles and not is_shaped
-            self._deadlock = find_deadlock(self.simulator.queues(routes=True), self.plan, frozen)
+            self._deadlock = find_deadlock(self.simulator.listed(routes=True), self.plan, frozen)
         if self._deadlock:
             raise Deadlocked
 

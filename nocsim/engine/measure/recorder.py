@@ -44,7 +44,7 @@ class Recorder:
         simulator = self.simulator
         if len(self._marks) == 1 and simulator.now not in self._samples:
             cycles = simulator.now - max(self._samples)
-            self._starved[credit_starved_ports(simulator.queues())] += cycles
+            self._starved[credit_starved_ports(simulator.listed())] += cycles
             self._starvation_samples += 1
         self._samples[simulator.now] = [simulator.tally(count) for count in SAMPLED]
 

@@ -107,6 +107,7 @@ def _lay_out(plan: Plan, links: Links, tile_bounds: Integers) -> State:
         monitor=build_monitor(plan, tile_bounds) if variant.monitor else None,
         bufferless=build_bufferless(plan) if variant.bufferless else None,
         bypass=build_bypass(plan, entries) if variant.bypass else None,
+        watches_ports=variant.monitor or None,
         planes=None,
         source_queues=variant.source_queues or None,
         output_queues=plan.has_output_queues if variant.output_queues else None,

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 
-from nocsim.engine.state.memory import allocate
 from nocsim.plan import Plan
 from nocsim.plan.variant import general_variants
 from nocsim.plan.vector import vector_shape
@@ -65,7 +64,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
     )
     ring = np.zeros((len(place), 1 << state.vc_bits), RING)
     ring["last"][slots > 1] = slots[slots > 1, None] - 1
-    cells = allocate(ring.size * int(slots.max()), cell(header))
+    cells = aligned_zeros(ring.size * int(slots.max()), cell(header))
     planes = PlaneState(
         streams=int(_streams(plan)),
         outputs_first=int(plan.ports.kinds["switch_allocator"].max() == ISLIP),
@@ -80,7 +79,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
             {"names": ["header"], "formats": [header], "itemsize": cells.itemsize, "aligned": True}
         ),
         row=aligned_zeros(len(block) * rows, shape.row),
-        signal=allocate(signals, shape.signals),
+        signal=aligned_zeros(signals, shape.signals),
         block=block,
         bundle=_bundles(block, plan, place, port_at, rows),
         port_at=port_at,
@@ -106,7 +105,7 @@ def _turns(plan: Plan) -> int:
     """The crosspoints that a switch needs. In dimension order, no route turns to an earlier one."""
     routes, grid = plan.routes, plan.network.grid
     is_ordered = routes.relation is dimension_order and not (routes.adaptation or routes.second_leg)
-    if general_variants() or not (is_ordered and grid and len(grid.shape) < 4):
+    if general_variants() or not (is_ordered and grid and vector_shape(plan).ports <= 8):
         return -1
     links, later = 2 * len(grid.shape), -1 if routes.backwards else 1
     pairs = itertools.product(range(links), repeat=2)

@@ -126,8 +126,8 @@ def perform(packed: bytes, sender_build: str) -> Any:
         with without_warnings():
             if is_estimate:
                 with choosing_simulator(planned := plan(scenario), 1, None, engine) as simulator:
-                    simulator.review()
-                    simulator.compile()  # estimates go one at a time, and other workers reuse this
+                    # Estimates go one at a time, and other workers reuse this.
+                    simulator.compile_for_any_load()
                 del simulator  # so that its memory is free
                 return estimate(planned)
             result = run(scenario, threads=1, engine=engine, progress=False)

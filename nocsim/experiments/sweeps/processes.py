@@ -33,11 +33,16 @@ class ProcessPool:
     def __init__(self, workers: int | None, most_jobs: int, runs_users_code: bool) -> None:
         self._build, self._runs_users_code = build(), runs_users_code
         count = min(workers or loky.cpu_count(), most_jobs)
-        self._idle = [self._start_worker() for _ in range(count)]
+        self._idle: list[_Worker] = []
         self._waiting: deque[Job] = deque()
         self._running: dict[_Worker, Job] = {}
         self._deaths: Counter[Job] = Counter()
         self._memory_bytes = MEMORY_SHARE * machine_bytes()
+        try:
+            self._idle.extend(self._start_worker() for _ in range(count))
+        except BaseException:
+            self.close()
+            raise
 
     def submit(self, job: Job) -> None:
         if job.load is None:

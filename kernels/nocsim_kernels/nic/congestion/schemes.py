@@ -16,7 +16,7 @@ SCHEMES = (stride, credit_guided, window, grants, dcqcn, hpcc)
 
 @intrinsic  # type: ignore[untyped-decorator]
 def read_as(typing_context: Any, record: Any, kind: Any) -> Any:
-    """The bytes of a record, as a record of another kind."""
+    """The bytes of a record, as a record of another kind. Never pass that out of this package."""
     assert kind.dtype.size <= record.size
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

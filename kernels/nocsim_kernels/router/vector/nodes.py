@@ -29,10 +29,10 @@ def receive_at_nodes(node: Fields, arriving: Fields, signal: Fields, marked: Fie
 
 
 @circuit
-def may_begin(node: Fields) -> Planes:
-    has_vc: Planes = (node.free & node.credits.any()).any()
-    is_sending: Planes = node.flits_left.any().any()
-    return has_vc & node.backlog & ~is_sending
+def able_to_begin(node: Fields) -> Planes:
+    has_vc = (node.free & node.credits.any()).any()
+    able: Planes = has_vc & node.backlog & ~node.flits_left.any().any()
+    return able
 
 
 @circuit
@@ -74,7 +74,7 @@ def list_tails(s: State, row: int) -> int:
 
 
 @kernel
-def eject(s: State, row: int, now: int) -> None:
+def deliver(s: State, row: int, now: int) -> None:
     p, tails = s.planes, list_tails(s, row)
     for index in range(tails):
         vc = s.tails[at(index)] = vc_of(s, row, p.event[at(index)])
@@ -105,7 +105,7 @@ def list_due(s: State, block: Record, now: int) -> int:
 
 
 @kernel
-def create_packets(s: State, block: Record, now: int) -> None:
+def queue_new_packets(s: State, block: Record, now: int) -> None:
     for index in range(list_due(s, block, now)):
         number = at(s.arrivals[at(index)])
         endpoint, port = s.endpoint[number], len(s.port) - len(s.endpoint) + signed(number)
@@ -121,7 +121,7 @@ def create_packets(s: State, block: Record, now: int) -> None:
 @kernel
 def begin_packets(s: State, row: int, now: int) -> None:
     nodes = s.planes.row[at(row)]
-    lanes = may_begin(nodes)
+    lanes = able_to_begin(nodes)
     while lanes:
         lane, lanes = trailing_zeros(lanes), without_first(lanes)
         port = signed(s.planes.port_at[at(row * LANES + lane)])
@@ -139,6 +139,6 @@ def serve_nodes(s: State, block: Record, first_row: int, stop_row: int, now: int
     if not s.planes.streams:
         inject(s, block.first_node_port, block.stop_node_port, now)
     elif s.sources_open:
-        create_packets(s, block, now)
+        queue_new_packets(s, block, now)
         for row in range(first_row, stop_row):
             begin_packets(s, row, now)

@@ -4,7 +4,7 @@ from nocsim_kernels.link.gate import occupy_output, wire_is_free
 from nocsim_kernels.router.vector.buffers import carry, receive
 from nocsim_kernels.router.vector.events import list_events
 from nocsim_kernels.router.vector.heads import allocate_vcs, forward_headers
-from nocsim_kernels.router.vector.nodes import eject, receive_at_nodes, send_from_nodes, serve_nodes
+from nocsim_kernels.router.vector.nodes import deliver, receive_at_nodes, send_from_nodes, serve_nodes
 from nocsim_kernels.router.vector.switch import cross_switch, send_nothing
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
@@ -112,7 +112,7 @@ def step_nodes(s: State, block: Record, first_row: int, first_signal: int, now: 
     for row in range(radix(s), p.rows):
         nodes, signals = p.row[at(first_row + row)], p.signal[at(first_signal + row)]
         receive_at_nodes(nodes, p.arriving[at(row)], signals, p.marked[0])
-        eject(s, first_row + row, now)
+        deliver(s, first_row + row, now)
     serve_nodes(s, block, first_row + radix(s), first_row + p.rows, now)
     for row in range(radix(s), p.rows):
         nodes, signals = p.row[at(first_row + row)], p.signal[at(first_signal + row)]
