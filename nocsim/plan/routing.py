@@ -64,7 +64,7 @@ def plan_routes(
         if vcs == 1 < most and (routes_apart or route(most).relation is not staged):
             return replace(UpDown().named_routes(topology, network, 1), warnings=(ONE_VC,))
         routes = scenario.routing.named_routes(topology, network, share)
-        return replace(routes, yields=_takes_turns(scenario, network))
+        return _with_vc_rules(routes, scenario, groups, network)
 
     try:
         if isinstance(scenario.routing, RoutingFunction):
@@ -104,6 +104,21 @@ def _staged_share(scenario: Scenario, network: Network, masks: Collection[int]) 
     classes = zip(scenario.traffic, scenario.idle_classes, strict=True)
     lanes = len(lane_priorities([each for each, idle in classes if not idle], 0))
     return max(vcs // lanes, 1 if two_way else 2), False
+
+
+def _with_vc_rules(
+    routes: Routes, scenario: Scenario, groups: VcGroups, network: Network
+) -> Routes:
+    """Decide how a staged routing gives out VCs.
+
+    To borrow, a packet has to see the room across a link, which PFC hides, and the VCs below its
+    own have to be in earlier layers, which they need not be in a group.
+    """
+    yields = _takes_turns(scenario, network)
+    by_age = yields and routes.name == "balanced"
+    is_safe = not (groups.reserved or any(each.pfc for each in network.links))
+    borrows = by_age and is_safe and routes.layers > 1 and routes.most_hops < 1 << layout.HOP_BITS
+    return replace(routes, yields=yields, by_age=by_age, borrows=borrows)
 
 
 def _takes_turns(scenario: Scenario, network: Network) -> bool:
@@ -204,6 +219,8 @@ def kernel_routing(
         neighbour=_neighbours(network, routes),
         label=routes.label,
         **routes.stages._asdict(),
+        by_age=routes.by_age,
+        borrows=routes.borrows,
         second_look=routes.second_look,
         bias_flits=routes.bias_flits,
         adaptation=RELATIONS.index(routes.adaptation or routes.relation),

@@ -93,6 +93,8 @@ class Routes:
     layers: int = 0
     """The most stages that share a link's VCs."""
     yields: bool = False
+    by_age: bool = False
+    borrows: bool = False
     second_look: int = ONE_LOOK
     bias_flits: int = 0
     adaptation: Relation | None = None

@@ -4,6 +4,8 @@ from nocsim.routing.base import Routes, vc_list, vc_range
 
 DEFLECTION = "deflection"
 """The name of the routing of bufferless routers."""
+ANY = "any VC on any hop"
+YIELDING = "new packets yield to those in transit"
 
 
 def describe_vcs(routes: Routes, vcs: int) -> str:
@@ -21,8 +23,9 @@ def describe_vcs(routes: Routes, vcs: int) -> str:
         return "as the function offers them"
     if routes.layers:
         layers = f"up to {routes.layers} layers share each link's VCs by their load"
-        entering = ", and new packets yield to those in transit" * routes.yields
-        return (layers if routes.layers > 1 else "any VC on any hop") + entering
+        layers += ", later ones borrow from earlier" * routes.borrows
+        rule = "the oldest packet goes first" if routes.by_age else YIELDING
+        return (layers if routes.layers > 1 else ANY) + f", and {rule}" * routes.yields
     if routes.adaptive_vcs:
         return f"an escape{at(~routes.adaptive_vcs)}, and the others adapt"
     if routes.second_leg:
@@ -30,7 +33,7 @@ def describe_vcs(routes: Routes, vcs: int) -> str:
         return f"one class to the waypoint{at(first)}, and the others from there"
     if routes.upper_vcs:
         return f"a lower class{at(routes.lower_vcs)} and an upper{at(routes.upper_vcs)}"
-    return "as the table names them" if routes.vc_sets else "any VC on any hop"
+    return "as the table names them" if routes.vc_sets else ANY
 
 
 def _named(mask: int) -> str:

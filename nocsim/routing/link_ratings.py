@@ -13,7 +13,7 @@ Reals = NDArray[np.float64]
 
 PACKET_FLITS = 4
 """The length of packet that links are rated for, so that routes do not depend on the traffic."""
-FLITS_A_VC = 0.34
+FLITS_A_VC = 0.5
 """The share of a flit a cycle that one VC carries among others, as its heads wait at each hop."""
 
 

@@ -25,7 +25,7 @@ MOST_STRETCH = 1.045
 """How much longer than the quickest routes the mean route may take."""
 # Costs, in hops: of a full link, of a hop in a further layer, and of opening that layer on a full
 # link, where it takes a VC from the others
-TOLL, LAYER_COST, OPENING_COST = 4.0, 0.1, 4.0
+TOLL, LAYER_COST, OPENING_COST = 4.0, 0.1, 1.0
 RARE_SHARE, RARE_COST = 0.02, 8
 """A third layer that few routes need costs so many times more, so that no others open it."""
 OUTLIERS_ONE_IN = 50

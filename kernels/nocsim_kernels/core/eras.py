@@ -27,6 +27,11 @@ def era_of(s: State, header: Record) -> int:
     return signed(live.newest)
 
 
+@eras_only(otherwise=False)
+def is_past(s: State, header: Record) -> bool:
+    return bool(era_of(s, header) < s.eras.live[0].newest)
+
+
 @eras_only(otherwise=lambda s, header: s)
 def as_injected(s: State, header: Record) -> State:
     """The state with the routes that a packet follows: those of its era, in its plane."""

@@ -12,6 +12,7 @@ from nocsim_kernels.core.buffer import front_slot, port_of, reserve, with_credit
 from nocsim_kernels.link.signals import recall_flit
 from nocsim_kernels.router.allocators.arbiter import distance
 from nocsim_kernels.router.allocators.cut_through import credits_to_begin
+from nocsim_kernels.router.allocators.yielding import vcs_worth_taking
 from nocsim_kernels.router.input_queued.crossbar import traverse
 from nocsim_kernels.router.route import route
 from nocsim_kernels.runtime.arrays import Record
@@ -83,6 +84,7 @@ def finds_room(s: State, vc: int, now: int) -> bool:
     if sender.target >> s.vc_bits != ahead:
         return False
     vcs = with_credits(s, ahead, sender.permitted, credits_to_begin(s, vc, header.flits))
+    vcs = vcs_worth_taking(s, vc, vcs)
     if vcs:
         sender.target += first_from(vcs, distance(sender.in_turn, sender.target))
         sender.in_turn, sender.stage, sender.flits_left = sender.target + 1, GRANTED, header.flits

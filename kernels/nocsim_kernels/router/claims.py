@@ -44,13 +44,14 @@ def claim(s: State, port: int, vcs: int, era: int) -> int:
 @kernel
 def claim_from_input(s: State, vc: int, header: Record, now: int) -> None:
     """Claim a packet's route from an input VC on. A set of several VCs has one way on from all."""
-    era = era_of(s, header)
+    era, hops = era_of(s, header), header.hops
     while True:
         port, offered = way_on(s, vc, header, now)
         vcs = claim(s, port, offered, era)
         if not vcs:
             break
         vc = across(s, port, trailing_zeros(vcs))
+    header.hops = hops  # in which `route` may have moved its stage on
 
 
 @kernel

@@ -4,6 +4,7 @@ from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, with_credit
 from nocsim_kernels.core.eras import as_injected, claimed_vcs, narrow_route
 from nocsim_kernels.core.flow_control import own_lane
 from nocsim_kernels.core.terminals import own_port, plane_start
+from nocsim_kernels.router.borrowing import offer_earlier_layers, vc_or_stage
 from nocsim_kernels.router.offers import credits_needed, keep_offers, prepare_function
 from nocsim_kernels.routing.choice import choose, list_adaptive_options, toss
 from nocsim_kernels.routing.second_look import is_better, looks_again
@@ -28,8 +29,8 @@ def route(s: State, vc: int, header: Record, now: int) -> int:
     """Set a head's output port and permitted VCs. Return how many options the routing listed."""
     s = as_injected(s, header)
     in_port = (vc >> s.vc_bits) - plane_start(s, header) if is_bound(s, vc) else FRESH
-    head, router, options = s.vc[at(vc)], port_of(s, vc).router, 0
-    in_vc = LONE_VC if is_lone(s, header) else routing_vc(s, vc)
+    head, router, vcs, options = s.vc[at(vc)], port_of(s, vc).router, 0, 0
+    in_vc = LONE_VC if is_lone(s, header) else vc_or_stage(s, header, routing_vc(s, vc))
     prepare_function(s, vc, header, now)
     for look in range(1 + looks_again(s, in_port)):
         port, vcs, options = choose(s.routing, router, in_port, in_vc, header, look)
@@ -40,6 +41,7 @@ def route(s: State, vc: int, header: Record, now: int) -> int:
             if look:
                 s.tally[at(header.traffic_class)].second_choices += 1
     narrow_route(s, vc, header)
+    offer_earlier_layers(s, vc, header, vcs)
     keep_offers(s, vc, options)
     return options
 

@@ -135,6 +135,8 @@ adaptive_only = partial(only_with, "adapts")
 """Marks a kernel for routings that choose a port anew in each cycle."""
 two_legs_only = partial(only_with, "weighs")
 """Marks a kernel for routes by way of a waypoint, and for a choice between two routes."""
+yields_only = partial(only_with, "yields")
+"""Marks a kernel for the way in which staged routings give out VCs."""
 function_only = partial(only_with, "function")
 """Marks a kernel for a user's routing function."""
 arbiters_only = partial(only_with, "arbiters")

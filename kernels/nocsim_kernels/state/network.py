@@ -32,7 +32,7 @@ HEADER = record(
     source="i4",
     created="u4",  # cycles modulo 2 ** 32
     injected="u4",
-    hops="u4",
+    hops="u4",  # between routers, it may hold a stage too; see `router/borrowing.py`
     traffic_class="u2",
     flits="u2",
 )

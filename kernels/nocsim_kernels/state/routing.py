@@ -9,6 +9,10 @@ FRESH = -1
 ANY_VC = 0xFFFFFFFF
 LONE_VC = 32
 """Stands for the VC of a class that has too few for the routing, and so goes up*/down*."""
+IN_STAGE = 64
+"""With a stage added, stands for the VC of a packet that may be in a borrowed one."""
+HOP_BITS = 16
+"""The bits of a header's `hops` that count hops, while the packet may borrow."""
 ANYWHERE, IN_THE_BOX, UNALIGNED = range(3)
 """The kinds of waypoint: any node, one between the ends, or one with their shared coordinates."""
 ONE_LOOK, THE_DETOUR, THE_OTHER_OPTION, ANOTHER_DRAW = range(4)
@@ -108,6 +112,8 @@ class Routing(NamedTuple):
     # packet's last hop, after which it waits for no link and so may be in any later stage
     stage_vcs: Array
     parallel: Array  # by port: how many like links to one router begin with this one
+    by_age: bool  # with `yields`: a VC goes to the oldest packet
+    borrows: bool  # with `by_age`: a packet may take the VCs of earlier layers
 
     # Adaptive routing
     second_look: int

@@ -13,6 +13,7 @@ from nocsim.topology.network import Flags, Integers
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state.fabric import FRACTION_BITS
 from nocsim_kernels.state.network import CREDITS, NEVER, State
+from nocsim_kernels.state.routing import HOP_BITS
 
 
 class Waits(NamedTuple):
@@ -103,6 +104,21 @@ def _credits_to_begin(state: State, outputs: Integers, otherwise: Array) -> Inte
     return np.where(draining, _depth(state, outputs), otherwise)
 
 
+def _credits_to_bid(state: State, heads: Integers, outputs: Integers) -> Integers:
+    """By age, a head needs a credit on a link, and in a borrowed VC room for all of its packet."""
+    if not state.routing.by_age:
+        return np.zeros(len(heads), int)
+    (ports, within), front = np.divmod(heads, 1 << state.vc_bits), state.vc["front"][heads]
+    slots = state.port_kind["header_slots"][state.port["kind"][ports]]
+    header = state.header[state.port["first_header"][ports] + within * slots + front]
+    ports, within = np.divmod(outputs, 1 << state.vc_bits)
+    is_borrowed = state.routing.borrows & (within < (header["hops"] >> HOP_BITS & 0xFF))
+    room = np.minimum(header["flits"], _depth(state, outputs))
+    return np.asarray(
+        np.where(is_borrowed, room, state.port_kind["hop"][state.port["kind"][ports]])
+    )
+
+
 def _front_waits(
     state: State, vcs: Integers, outputs: Integers, credits: Array, head: Array
 ) -> Waits:
@@ -122,8 +138,8 @@ def _in_input_vcs(state: State) -> list[Waits]:
     queued = state.egress.queue["places"][ports] > 0 if state.egress else np.zeros(len(heads), bool)
     withheld = state.eras.vc["withheld"][heads] if state.eras and len(state.eras.vc) else 0
     row, wanted = _permitted(state, ports, (vc["permitted"][heads] | withheld) * ~queued)
-    is_held = np.isin(wanted, held)
-    credits = _credits_to_begin(state, wanted, is_held)
+    needs = np.maximum(np.isin(wanted, held), _credits_to_bid(state, heads[row], wanted))
+    credits = _credits_to_begin(state, wanted, needs)
     waits.append(_front_waits(state, heads[row], wanted, credits, yes))
 
     if state.routing.hooks and state.routing.hooks.loaded:

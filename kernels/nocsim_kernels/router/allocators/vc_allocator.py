@@ -19,7 +19,7 @@ from nocsim_kernels.router.allocators.matching import (
     repeats_for_vcs,
 )
 from nocsim_kernels.router.allocators.priority import level_of, note_grant, rank_requests
-from nocsim_kernels.router.allocators.yielding import vcs_on_entering
+from nocsim_kernels.router.allocators.yielding import vcs_worth_taking, youth
 from nocsim_kernels.router.offers import take_first_offer
 from nocsim_kernels.router.route import adapt
 from nocsim_kernels.runtime.arrays import Record
@@ -36,7 +36,7 @@ def free_vcs(s: State, head: Record) -> int:
 
 @kernel
 def vcs_to_ask_for(s: State, vc: int) -> int:
-    return free_vcs(s, s.vc[at(vc)]) & vcs_on_entering(s, vc)
+    return vcs_worth_taking(s, vc, free_vcs(s, s.vc[at(vc)]))
 
 
 @kernel
@@ -58,8 +58,8 @@ def ready_heads(s: State, tile: Record, now: int) -> int:
 
 
 @kernel
-def bid_for_vc(s: State, bid: Record, vc: int, target: int, allocator: int) -> None:
-    bid.vc, bid.target, level = vc, target, level_of(s, vc) * (allocator != ISLIP) << 16
+def bid_for_vc(s: State, bid: Record, vc: int, target: int, allocator: int, level: int) -> None:
+    bid.vc, bid.target = vc, target
     at_input = distance(target, s.vc[at(vc)].in_turn)
     at_output = level | distance(vc, s.vc[at(target)].out_turn)
     if is_wave(s, allocator):
@@ -73,14 +73,15 @@ def bid_for_vc(s: State, bid: Record, vc: int, target: int, allocator: int) -> N
 
 
 @kernel
-def bid_for_vcs(s: State, vc: int, bids: int) -> int:
+def bid_for_vcs(s: State, vc: int, bids: int, now: int) -> int:
     """Bid for every free VC, or in a single input-first pass, for the one that the input picks."""
     head, allocator = s.vc[at(vc)], kind_of(s, port_of(s, vc)).vc_allocator
     asked = vcs_to_ask_for(s, vc)
+    level = (level_of(s, vc) + youth(s, vc, now)) * (allocator != ISLIP) << 16
     if allocator == INPUT_FIRST and not repeats_for_vcs(s, vc):
         asked = 1 << first_from(asked, distance(head.in_turn, head.target))
     while asked:
-        bid_for_vc(s, s.bid[at(bids)], vc, head.target + trailing_zeros(asked), allocator)
+        bid_for_vc(s, s.bid[at(bids)], vc, head.target + trailing_zeros(asked), allocator, level)
         asked, bids = without_first(asked), bids + 1
     return bids
 
@@ -101,7 +102,7 @@ def allocate_vcs(s: State, tile: Record, ready: int, now: int) -> None:
     bids = 0
     rank_requests(s, s.heads, ready, True, now)
     for index in range(ready):
-        bids = bid_for_vcs(s, s.heads[at(index)], bids)
+        bids = bid_for_vcs(s, s.heads[at(index)], bids, now)
     winners, end = match(s, bids, True), tile.switching_end
     for index in range(winners):
         bid = s.bid[at(index)]

@@ -1,23 +1,47 @@
-"""A packet that enters the network yields to those that are in it.
+"""Who yields a VC to whom under a staged routing, so that an overload does not choke the network.
 
-Round robin gives a node's VCs as many turns as a whole link's, so under overload the nodes next to
-a bottleneck would take all of it. A lone stream finds room in every VC, and loses nothing.
+Round robin gives a node's VCs as many turns as a whole link's, so the nodes next to a bottleneck
+would take all of it. A packet that enters the network therefore yields to those that are in it. A
+lone stream finds room in every VC, and loses nothing.
+
+With `by_age`, a VC goes to the packet that has been in the network longest, and only once it has a
+credit. A full VC would otherwise go to whichever head was there, ahead of all older ones to come.
 """
 
 from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, with_credits
+from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.eras import as_injected
-from nocsim_kernels.runtime.jit import at, only_with, signed
+from nocsim_kernels.router.borrowing import borrowed_vcs
+from nocsim_kernels.router.offers import credits_needed
+from nocsim_kernels.runtime.jit import at, signed, yields_only
 from nocsim_kernels.state.network import State
 
 
-@only_with("yields", otherwise=-1)
-def vcs_on_entering(s: State, vc: int) -> int:
-    """A head from a node may have the first of its VCs, and any other that it would not wait in."""
+@yields_only(otherwise=lambda s, vc, free: free)
+def vcs_worth_taking(s: State, vc: int, free: int) -> int:
+    """Those of a head's free VCs that it asks for.
+
+    It may have any that it would not wait in. It may wait only in its own layer's, and if it comes
+    from a node, only in the first of those.
+    """
     head = s.vc[at(vc)]
-    out = kind_of(s, port_of(s, head.target))
-    if kind_of(s, port_of(s, vc)).hop or not out.hop:
-        return -1
-    if not as_injected(s, s.header[at(front_slot(s, vc))]).routing.yields:
-        return -1
-    permitted, room = signed(head.permitted), min(signed(head.flits_left), signed(out.peer_depth))
-    return permitted & -permitted | with_credits(s, head.target >> s.vc_bits, permitted, room)
+    if not (free and kind_of(s, port_of(s, head.target)).hop):
+        return free
+    header, port = s.header[at(front_slot(s, vc))], head.target >> s.vc_bits
+    r = as_injected(s, header).routing
+    if not r.yields:
+        return free
+    roomy = with_credits(s, port, free, credits_needed(s, port, header, False))
+    own = signed(head.permitted) & ~borrowed_vcs(r, header)
+    may_wait_in = free & (own if kind_of(s, port_of(s, vc)).hop else own & -own)
+    if r.by_age:
+        return roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
+    return roomy | may_wait_in
+
+
+@yields_only(otherwise=0)
+def youth(s: State, vc: int, now: int) -> int:
+    """A head's level at the VC allocator, where the lowest wins."""
+    if not s.routing.by_age:
+        return 0
+    return 0xFFFFFFFF - signed(age(s.header[at(front_slot(s, vc))].injected, now))
