@@ -88,12 +88,17 @@ def _plan_class(
     if memories[pattern.sources].all():
         raise InputError(f"kind = {traffic.kind!r} has only memories as sources, which create none")
     pattern = pattern.sent_by(~memories[pattern.sources]) if memories.any() else pattern
-    return PlannedClass(traffic, pattern, np.unique(pattern.sources), traffic.load)
+    return PlannedClass(traffic, pattern, _senders(pattern), traffic.load)
+
+
+def _senders(pattern: Pattern) -> Integers:
+    """The distinct sources. NumPy's `unique` hashes, which takes most of a second for a million."""
+    return np.flatnonzero(np.bincount(pattern.sources)).astype(pattern.sources.dtype)
 
 
 def _replies(traffic: Traffic, requests: PlannedClass) -> PlannedClass:
     pattern = requests.pattern.reversed()
-    senders = np.unique(pattern.sources)
+    senders = _senders(pattern)
     packets = requests.load * len(requests.senders) / requests.traffic.mean_flits
     return PlannedClass(traffic, pattern, senders, packets * traffic.mean_flits / len(senders))
 

@@ -118,7 +118,8 @@ def _with_vc_rules(
     by_age = yields and routes.name == "balanced"
     is_safe = not (groups.reserved or any(each.pfc for each in network.links))
     borrows = by_age and is_safe and routes.layers > 1 and routes.most_hops < 1 << layout.HOP_BITS
-    return replace(routes, yields=yields, by_age=by_age, borrows=borrows)
+    stages = routes.lending_stages if borrows else routes.stages
+    return replace(routes, stages=stages, yields=yields, by_age=by_age, borrows=borrows)
 
 
 def _takes_turns(scenario: Scenario, network: Network) -> bool:

@@ -12,7 +12,7 @@ from nocsim.routing.escape import MOST_FOR_DISTANCES, adaptive_in_tiers, tiered_
 from nocsim.routing.hierarchical import Hierarchical
 from nocsim.routing.minimal_adaptive import MinimalAdaptive
 from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
-from nocsim.routing.tiers import tiers_of
+from nocsim.routing.tiers import clos_routes
 from nocsim.routing.up_down import UpDown
 from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology, TwoTiers
 from nocsim.topology.base import Tiers
@@ -48,9 +48,10 @@ class Auto(Routing):
             routes = _in_tiers(topology, tiers, network, vcs)
             if routes.adaptation or tiers.domain.any() or not routes.warnings:
                 return routes
-        is_tree = len(network.channels()[0]) == 2 * (network.alive.sum() - 1)
-        if is_tree or (not tiers and tiers_of(topology, network)):
+        if len(network.channels()[0]) == 2 * (network.alive.sum() - 1):  # a tree
             return by(UpDown())
+        if not tiers and (clos := clos_routes(network, vcs)):
+            return replace(clos, name=UpDown().kind)
         if not self.paths:  # which asks for a choice of routes
             with suppress(TooLarge):
                 return by(Balanced())

@@ -90,6 +90,8 @@ class Routes:
     """The sets of VCs that a table names, from 1 up. 0 is all the VCs."""
     label: Array = field(default_factory=partial(np.zeros, 0, LABEL))
     stages: StagedTable = field(default_factory=StagedTable)
+    lending_stages: StagedTable = field(default_factory=StagedTable)
+    """The same routes, with the VCs shared out for packets that borrow."""
     layers: int = 0
     """The most stages that share a link's VCs."""
     yields: bool = False

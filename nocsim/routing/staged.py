@@ -162,7 +162,7 @@ class Balancer:
         return float(max(uses[-1], (arc["load"] / room).max()))
 
     def _balance(self, peak: float) -> Balance:
-        first, state = self._links.first, self._state
-        shares, hops = share_out(self._loads(), self._vcs)[first], state.sums["most_hops"].max()
-        routes = layered_routes(self._network, state.port.copy(), shares, first, int(hops))
+        table, hops = self._state.port.copy(), int(self._state.sums["most_hops"].max())
+        loads, first = self._loads(), self._links.first
+        routes = layered_routes(self._network, table, loads, first, self._vcs, hops)
         return Balance(routes, peak, self.stretch)

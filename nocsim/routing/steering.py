@@ -68,16 +68,11 @@ def _steps(network: Network, box: tuple[int, ...]) -> Integers:
     """[router, dimension, up or down], flattened: the port to the next cell, or -1."""
     ports, start, end = network.channels()
     step = np.full((network.routers, len(box), 2), -1, np.int32)
-    straight = sum(x[start] != x[end] for x in network.cell.T) == 1
-    for dimension, x in enumerate(network.cell.T):
-        for down, move in enumerate((1, -1)):
-            error = x[end] - x[start] - move
-            wraps = network.grid and network.grid.wraps
-            fits = (
-                straight
-                & ((error % box[dimension] if wraps else error) == 0)
-                & (x[end] != x[start])
-            )
+    moves = [x[end] - x[start] for x in np.ascontiguousarray(network.cell.T, np.int32)]
+    straight, wraps = sum(move != 0 for move in moves) == 1, network.grid and network.grid.wraps
+    for dimension, move in enumerate(moves):
+        for down, error in enumerate((move - 1, move + 1)):
+            fits = straight & (move != 0) & ((error % box[dimension] if wraps else error) == 0)
             step[start[fits], dimension, down] = ports[fits]
     return step.ravel()
 

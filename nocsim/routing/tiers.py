@@ -8,7 +8,6 @@ import numpy as np
 from nocsim.routing.base import Routes, vc_range
 from nocsim.routing.legal_hops import ENTRY_HOPS, legal_hops
 from nocsim.routing.paths import UNREACHABLE, hops_from, in_chunks
-from nocsim.topology import Topology
 from nocsim.topology.base import SCALE_OUT, Tiers
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.relations.up_down import up_down
@@ -22,16 +21,16 @@ def fits_a_table(network: Network) -> bool:
     return _goals(network) * network.routers <= MOST_PAIRS
 
 
-def tiers_of(topology: Topology, network: Network) -> Tiers | None:
-    """The topology's own tiers, or those of a graph that is like a folded Clos.
+def clos_routes(network: Network, vcs: int) -> Routes | None:
+    """Routes through the tiers of a graph that is like a folded Clos, or None for any other.
 
     There a tier is the distance from the nearest node. No link lies within a tier, those between
     two tiers are alike, and climbing and then descending is a shortest way between any two nodes.
     """
     from scipy.sparse.csgraph import dijkstra
 
-    if (own := topology.tiers()) or not fits_a_table(network):
-        return own
+    if not fits_a_table(network):
+        return None
     if len(ends := np.unique(network.node_router[network.live_nodes])) == network.alive.sum():
         return None
     ports, start, end = network.channels()
@@ -41,11 +40,10 @@ def tiers_of(topology: Topology, network: Network) -> Tiers | None:
     kinds = np.column_stack([np.minimum(tier[start], tier[end]), speed[network.link[ports]]])
     if (tier[start] == tier[end]).any() or len(np.unique(kinds, axis=0)) > tier.max():
         return None
-    tiers = Tiers(tier, np.zeros_like(tier))
-    if not (routes := tiered_routes(tiers, network, 1)):
+    if not (routes := tiered_routes(Tiers(tier, np.zeros_like(tier)), network, vcs)):
         return None
     climbing = routes.table.reshape(-1, network.routers, 2)[ends, :, 0]
-    return tiers if (climbing == hops_from(network.matrix(), ends))[:, ends].all() else None
+    return routes if (climbing == hops_from(network.matrix(), ends))[:, ends].all() else None
 
 
 def tiered_routes(tiers: Tiers, network: Network, vcs: int) -> Routes | None:

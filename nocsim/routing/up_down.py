@@ -9,7 +9,7 @@ from nocsim.routing.base import Routes, Routing, vc_range
 from nocsim.routing.legal_hops import legal_hops
 from nocsim.routing.paths import longest
 from nocsim.routing.stages import central_routers
-from nocsim.routing.tiers import fits_a_table, tiered_routes, tiers_of
+from nocsim.routing.tiers import clos_routes, fits_a_table, tiered_routes
 from nocsim.topology import Topology
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.relations.up_down import up_down, up_down_tree
@@ -30,8 +30,8 @@ class UpDown(Routing):
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         self.require_two_way(topology, network)
-        if not (tiers := tiers_of(topology, network)):
-            return from_a_root(network, vcs)
+        if not (tiers := topology.tiers()):
+            return clos_routes(network, vcs) or from_a_root(network, vcs)
         fits = fits_a_table(network)
         if fits and (routes := tiered_routes(tiers, network, vcs)):
             return routes

@@ -1,0 +1,110 @@
+"""How balanced routing gives out VCs: the oldest packet first, and borrowing from earlier layers."""
+
+import random
+
+import pytest
+
+import nocsim as ns
+from bench.routing import head_cycles
+from bench.routing_cases import cases, dies
+from nocsim.plan import plan
+from tests.routing.test_auto import assert_proved_safe_and_drains
+from tests.routing.test_balanced import one_way_graph
+from tests.support.sampling import sampled
+from tests.support.short_runs import ROUTER_CYCLES, lone_latency, run, scenario
+
+pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
+CASES, PACKAGE = cases(), dies(4, (2, 2), 2)
+
+
+@pytest.mark.parametrize("name", ["8x8 dies, 4 links", "package 3", "package 8", "wafer 6"])
+def test_an_overload_costs_little_throughput_and_starves_no_node(name):
+    """Round robin keeps under 85% on these, and leaves some node under a fiftieth of the mean."""
+    case = CASES[name]
+    bound = ns.check(case).throughput_bound
+    *near, far = (ns.run(case.with_load(x * bound), progress=False) for x in (0.8, 0.9, 1.8))
+    assert far.accepted_load >= 0.9 * max(each.accepted_load for each in near)
+    sent = far.tables.nodes.window_sent[plan(case).network.live_nodes]
+    assert sent.min() >= 0.2 * sent.mean()
+
+
+def test_sources_along_a_line_share_its_last_link_evenly():
+    """Round robin would halve the share at each router, and leave the first 1/32 of the link."""
+    flows = [ns.Flow(source=x, destination=6, load=1) for x in range(6)]
+    sent = run(ns.Mesh(shape=(7,)), flows, routing=ns.Balanced()).tables.nodes.window_sent[:6]
+    assert sent.min() >= 0.4 * sent.mean()
+
+
+@pytest.mark.parametrize("name", ["4x4 dies, 2 links", "on_a_hub 0"])
+def test_a_lone_flow_has_at_least_half_of_the_vcs(name):
+    """It carries as much as on a mesh of two VCs, where it would get a third less with one."""
+
+    def carried(topology, source, destination, **settings):
+        flow = ns.Flow(source=source, destination=destination, load=1)
+        return run(topology, flow, 400, 200, **settings).accepted_load
+
+    least = carried(ns.Mesh(shape=(12,)), 0, 11, router=ns.Router(vcs=2))
+    for seed in range(15):
+        pair = random.Random(seed).sample(range(64), 2)
+        assert carried(CASES[name].topology, *pair) >= 0.85 * least
+
+
+@pytest.mark.parametrize("router", [ns.Router(), ns.Router(vcs=2), ns.Router(bypass_hops=3)])
+def test_packets_that_borrow_keep_to_their_routes(router):
+    """Under overload each has made the hops of a lone packet, whose VCs are all its own."""
+    case = scenario(PACKAGE, ns.Uniform(load=0.5), 500, 0, router=router)
+    assert plan(case).routes.borrows
+    alone = head_cycles(plan(case.replace(router=router.replace(bypass_hops=1))))
+    hops = (alone - lone_latency([], flits=1)) / (ROUTER_CYCLES + 1)
+    result = ns.run(case, progress=False)
+    assert result.flits.in_flight == 0
+    assert result.hops_mean == pytest.approx(hops.mean(), rel=0.03)
+
+
+def borrowing_network(seed):
+    """Few VCs for many layers, and packets both shorter and longer than a buffer."""
+    rng = random.Random(seed)
+    link = ns.Link(latency_cycles=rng.choice([1, 6]), flits_per_cycle=rng.choice([0.5, 1, 2]))
+    topology = rng.choice(
+        [ns.Mesh(shape=(7, 7)), dies(3, (3, 2), 1, link=link), one_way_graph(seed)]
+    )
+    options = {}, {}, {"speculative": True}, {"shared_flits": 6}, {"wait_for_tail_credit": True}
+    router = ns.Router(vcs=rng.randint(2, 4), buffer_flits=rng.randint(2, 8), **rng.choice(options))
+    traffic = ns.Uniform(load=1, packet_mix={1: 2, rng.randint(2, 5): 2, rng.randint(6, 14): 1})
+    faults = ns.Faults(link_fraction=0.15 * (topology.kind == "mesh"))
+    return scenario(topology, traffic, 600, 0, router=router, faults=faults, seed=seed)
+
+
+@pytest.mark.parametrize("seed", sampled(range(120)))
+def test_packets_of_any_length_drain(seed):
+    assert_proved_safe_and_drains(borrowing_network(seed))
+
+
+@pytest.mark.parametrize("seed", sampled(range(16)))
+def test_packets_that_bypass_routers_drain(seed):
+    traffic = ns.Uniform(load=1, packet_mix={1: 1, 3: 1, 9: 1})
+    router, faults = ns.Router(vcs=2 + seed % 2, bypass_hops=4), ns.Faults(link_fraction=0.12)
+    case = scenario(ns.Mesh(shape=(8, 8)), traffic, 600, 0, router=router, faults=faults, seed=seed)
+    assert plan(case).routes.borrows
+    assert_proved_safe_and_drains(case)
+
+
+def test_bypass_shortens_balanced_routes_as_check_says():
+    case = scenario(PACKAGE, ns.Uniform(load=0.002), 20_000, router=ns.Router(bypass_hops=4))
+    expected = ns.check(case).zero_load_latency
+    assert expected < 0.8 * ns.check(case.replace(router=ns.Router())).zero_load_latency
+    assert ns.run(case, progress=False).latency.mean == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("settings", "by_age"),
+    [
+        ({"traffic": [ns.Uniform(load=0.1, vc_range=x) for x in [(0, 2), (1, 3)]]}, True),
+        ({"routing": ns.Hierarchical()}, False),
+        ({"router": ns.Router(priority="hops")}, False),
+        ({"router": ns.Router(queueing="output")}, False),
+    ],
+)
+def test_where_packets_do_not_borrow(settings, by_age):
+    routes = plan(scenario(PACKAGE, **settings)).routes
+    assert (routes.by_age, routes.borrows) == (by_age, False)
