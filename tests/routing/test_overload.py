@@ -11,7 +11,14 @@ from nocsim.plan import plan
 from tests.routing.test_auto import assert_proved_safe_and_drains
 from tests.routing.test_balanced import one_way_graph
 from tests.support.sampling import sampled
-from tests.support.short_runs import ROUTER_CYCLES, lone_latency, run, scenario
+from tests.support.short_runs import (
+    HEAD_WAIT,
+    ROUTER_CYCLES,
+    lone_latency,
+    round_trip,
+    run,
+    scenario,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
 CASES, PACKAGE = cases(), dies(4, (2, 2), 2)
@@ -37,16 +44,18 @@ def test_sources_along_a_line_share_its_last_link_evenly():
 
 @pytest.mark.parametrize("name", ["4x4 dies, 2 links", "on_a_hub 0"])
 def test_a_lone_flow_has_at_least_half_of_the_vcs(name):
-    """It carries as much as on a mesh of two VCs, where it would get a third less with one."""
-
-    def carried(topology, source, destination, **settings):
-        flow = ns.Flow(source=source, destination=destination, load=1)
-        return run(topology, flow, 400, 200, **settings).accepted_load
-
-    least = carried(ns.Mesh(shape=(12,)), 0, 11, router=ns.Router(vcs=2))
+    """One VC carries a packet of 4 flits in a credit's round trip and a head's wait."""
+    topology, one_vc = CASES[name].topology, 4 / (round_trip(1) + HEAD_WAIT)
     for seed in range(15):
-        pair = random.Random(seed).sample(range(64), 2)
-        assert carried(CASES[name].topology, *pair) >= 0.85 * least
+        source, destination = random.Random(seed).sample(range(topology.size().nodes), 2)
+        flow = ns.Flow(source=source, destination=destination, load=1)
+        assert run(topology, flow, 400, 200).accepted_load > 1.25 * one_vc
+
+
+def test_a_lone_stream_does_not_wait_for_a_credit_to_take_a_vc():
+    line, flow = ns.Mesh(shape=(6,)), ns.Flow(source=0, destination=5, load=1)
+    carried = run(line, flow, routing=ns.Balanced(), router=ns.Router(vcs=1)).accepted_load
+    assert carried == pytest.approx(4 / (round_trip(1) + HEAD_WAIT), rel=0.01)
 
 
 @pytest.mark.parametrize("router", [ns.Router(), ns.Router(vcs=2), ns.Router(bypass_hops=3)])

@@ -1,11 +1,11 @@
 """Who yields a VC to whom under a staged routing, so that an overload does not choke the network.
 
 Round robin gives a node's VCs as many turns as a whole link's, so the nodes next to a bottleneck
-would take all of it. A packet that enters the network therefore yields to those that are in it. A
-lone stream finds room in every VC, and loses nothing.
+would take all of it. A packet that enters the network therefore yields to those that are in it.
 
 With `by_age`, a VC goes to the packet that has been in the network longest, and only once it has a
 credit. A full VC would otherwise go to whichever head was there, ahead of all older ones to come.
+A lone stream has no rivals, so it need not wait for the credit, which would cost it a cycle.
 """
 
 from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, with_credits
@@ -13,7 +13,8 @@ from nocsim_kernels.core.clock import age
 from nocsim_kernels.core.eras import as_injected
 from nocsim_kernels.router.borrowing import borrowed_vcs
 from nocsim_kernels.router.offers import credits_needed
-from nocsim_kernels.runtime.jit import at, signed, yields_only
+from nocsim_kernels.runtime.bits import trailing_zeros, without_first
+from nocsim_kernels.runtime.jit import at, kernel, signed, yields_only
 from nocsim_kernels.state.network import State
 
 
@@ -35,8 +36,19 @@ def vcs_worth_taking(s: State, vc: int, free: int) -> int:
     own = signed(head.permitted) & ~borrowed_vcs(r, header)
     may_wait_in = free & (own if kind_of(s, port_of(s, vc)).hop else own & -own)
     if r.by_age:
-        return roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
+        best = roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
+        return best or may_wait_in * has_one_input(s, head.target, own)
     return roomy | may_wait_in
+
+
+@kernel
+def has_one_input(s: State, target: int, vcs: int) -> bool:
+    """Whether these VCs of an output last went to one input port, as under a lone stream."""
+    lowest, highest = 0xFFFF, 0
+    while vcs:
+        port = (signed(s.vc[at(target + trailing_zeros(vcs))].out_turn) - 1 & 0xFFFF) >> s.vc_bits
+        lowest, highest, vcs = min(lowest, port), max(highest, port), without_first(vcs)
+    return lowest == highest
 
 
 @yields_only(otherwise=0)
