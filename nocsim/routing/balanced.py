@@ -6,7 +6,7 @@ from typing import Literal
 
 from nocsim.base.errors import InputError
 from nocsim.routing.base import Routes, Routing, require_vcs
-from nocsim.routing.link_ratings import Links
+from nocsim.routing.link_ratings import BORROWING, Links
 from nocsim.routing.memo import searched
 from nocsim.routing.staged import MOST_ENTRIES, MOST_STRETCH, Balance, Balancer, fits
 from nocsim.routing.stages import by_dies, by_direction, from_a_root
@@ -42,7 +42,7 @@ class Balanced(Routing):
         if not fits(network, 2 * min(vcs, 2)):
             raise too_large(self.kind, network)
         has_order = isinstance(topology, Package) and not (topology.interposer or topology.io_die)
-        return searched(_in_a_package if has_order else _anywhere, network, vcs)
+        return searched(_in_a_package if has_order else _anywhere, network, vcs, BORROWING)
 
 
 def too_large(kind: str, network: Network) -> TooLarge:

@@ -9,7 +9,7 @@ from nocsim.base.limits import MAX_VCS
 from nocsim.base.model import Integer
 from nocsim.routing.balanced import die_by_die, too_large
 from nocsim.routing.base import Routes, Routing, is_whole, require_vcs, vc_range
-from nocsim.routing.link_ratings import Links
+from nocsim.routing.link_ratings import APART, Links
 from nocsim.routing.memo import searched
 from nocsim.routing.staged import fits
 from nocsim.routing.stages import by_dies
@@ -37,7 +37,7 @@ class Hierarchical(Routing):
                 )
             if not fits(network, 2):
                 raise too_large(self.kind, network)
-            return searched(_between_dies, network, vcs)
+            return searched(_between_dies, network, vcs, APART)
         if not (isinstance(topology, Dragonfly) and is_whole(topology, network)):
             raise self.unsuited(topology, "several dies or a dragonfly with nothing missing")
         require_vcs(vcs, 2, "minimal routing on a dragonfly")

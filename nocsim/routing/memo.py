@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Callable
 
+import numpy as np
+
 from nocsim.routing.base import Routes
-from nocsim.routing.link_ratings import Links, rate_links
+from nocsim.routing.link_ratings import Layering, Links, rate_links
 from nocsim.topology.network import Network
 
 Search = Callable[[Network, Links, int], Routes]
@@ -14,10 +16,10 @@ MOST_ROUTES, MOST_BYTES = 64, 2**27
 _kept: dict[tuple[object, ...], Routes] = {}
 
 
-def searched(search: Search, network: Network, vcs: int) -> Routes:
-    links, digest = rate_links(network), hashlib.sha256()
+def searched(search: Search, network: Network, vcs: int, layering: Layering) -> Routes:
+    links, digest = rate_links(network, layering), hashlib.sha256()
     wiring = network.first_port, network.peer, network.inputs_only, network.node_port
-    for each in (*wiring, network.alive, network.cell, network.die, *links):
+    for each in (*wiring, network.alive, network.cell, network.die, *map(np.asarray, links)):
         digest.update(repr(each.shape).encode() + each.tobytes())
     key = search, digest.digest(), vcs, network.most_vcs, network.has_shared_buffers
     routes = _kept.pop(key, None) or search(network, links, vcs)

@@ -23,9 +23,8 @@ PORTS_AN_ENTRY = 8
 """A router with more ports counts as several against that limit, as it takes that much longer."""
 MOST_STRETCH = 1.045
 """How much longer than the quickest routes the mean route may take."""
-# Costs, in hops: of a full link, of a hop in a further layer, and of opening that layer on a full
-# link, where it takes a VC from the others
-TOLL, LAYER_COST, OPENING_COST = 4.0, 0.1, 1.0
+TOLL, LAYER_COST = 4.0, 0.1
+"""Costs, in hops: of a full link, and of a hop in a further layer."""
 RARE_SHARE, RARE_COST = 0.02, 8
 """A third layer that few routes need costs so many times more, so that no others open it."""
 OUTLIERS_ONE_IN = 50
@@ -156,7 +155,7 @@ class Balancer:
         hop, usual = float(np.median(links.cycles)), float(np.median(capacity))
         is_rare = arc["load"][self._layer > 1].sum() < RARE_SHARE * arc["load"].sum()
         dearness = np.array([0, 1, RARE_COST if is_rare else 1])[self._layer.clip(max=2)]
-        extra = (LAYER_COST + OPENING_COST * opening) * dearness * toll / TOLL
+        extra = (LAYER_COST + links.opening_cost * opening) * dearness * toll / TOLL
         arc["cost"] = arc["cycles"] + hop * extra
         self._state = self._state._replace(toll=toll * hop * full * usual)
         return float(max(uses[-1], (arc["load"] / room).max()))

@@ -1,4 +1,4 @@
-"""How balanced routing gives out VCs: the oldest packet first, and borrowing from earlier layers."""
+"""How balanced routing gives out VCs: the oldest packet first, and borrowing between layers."""
 
 import random
 
