@@ -5,7 +5,7 @@ would take all of it. A packet that enters the network therefore yields to those
 
 With `by_age`, a VC goes to the packet that has been in the network longest, and only once it has a
 credit. A full VC would otherwise go to whichever head was there, ahead of all older ones to come.
-A lone stream has no rivals, so it need not wait for the credit, which would cost it a cycle.
+That costs a cycle in a credit's round trip, which a lone stream through shallow VCs is spared.
 """
 
 from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, with_credits
@@ -37,17 +37,21 @@ def vcs_worth_taking(s: State, vc: int, free: int) -> int:
     may_wait_in = free & (own if kind_of(s, port_of(s, vc)).hop else own & -own)
     if r.by_age:
         best = roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
-        return best or may_wait_in * has_one_input(s, head.target, own)
+        return best or may_wait_in * is_streaming(s, port, signed(header.flits))
     return roomy | may_wait_in
 
 
 @kernel
-def has_one_input(s: State, target: int, vcs: int) -> bool:
-    """Whether these VCs of an output last went to one input port, as under a lone stream."""
-    lowest, highest = 0xFFFF, 0
+def is_streaming(s: State, port: int, flits: int) -> bool:
+    """Whether a packet fills a VC of an output, and all those in use went to one input port."""
+    kind, lowest, highest = kind_of(s, s.port[at(port)]), 0xFFFF, 0
+    if flits < kind.peer_depth:
+        return False
+    vcs = signed(kind.peer_vcs) & ~with_credits(s, port, -1, signed(kind.peer_depth))
     while vcs:
-        port = (signed(s.vc[at(target + trailing_zeros(vcs))].out_turn) - 1 & 0xFFFF) >> s.vc_bits
-        lowest, highest, vcs = min(lowest, port), max(highest, port), without_first(vcs)
+        turn = signed(s.vc[at(port << s.vc_bits | trailing_zeros(vcs))].out_turn)
+        winner = (turn - 1 & 0xFFFF) >> s.vc_bits
+        lowest, highest, vcs = min(lowest, winner), max(highest, winner), without_first(vcs)
     return lowest == highest
 
 
