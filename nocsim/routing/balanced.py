@@ -18,7 +18,7 @@ from nocsim_kernels.routing.relations.staged import NO_PORT
 MOST_LAYERS = 4
 GOOD_STRETCH = 1.025
 """Each layer takes VCs from the others, so another is tried only for routes slower than this."""
-WORTH_OF_ORDER = 1.15
+WORTH_OF_ORDER = 1.1
 """How much busier the busiest link may be on routes that go die by die, which block less."""
 
 
