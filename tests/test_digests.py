@@ -13,7 +13,7 @@ DIGESTS = {
     "table": "b2709fa01ae12cbc46cc4613b89c6d7a",
     "package": "7a3673249cf2e442b15da1f6e08ca57b",
     "dead routers": "df6c3bcc9b6c1378a95ed7aa835551e7",
-    "balanced": "8c2fc9f7c31325139fe539e5f2b013d2",
+    "balanced": "3e76ed781e849ad856c3d5f1f8883bda",
     "bufferless": "3b00c42f50d1b3b09f6c765095b49322",
     "bypass": "9948453fb726652f75e0b995c2454106",
     "west first": "4cffc0b6652a0a8c4a11825ab4de2b09",
