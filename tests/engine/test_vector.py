@@ -62,9 +62,13 @@ def test_so_it_does_with_its_own_sizes_and_turns_compiled_in(settings, monkeypat
 
 def test_a_latency_between_two_cycles_is_rounded_up_by_both(monkeypatch):
     link = ns.Link(latency_cycles=2, gbytes_per_s=64)
-    package = ns.Package(die=ns.Mesh(shape=(2, 2), clock_ghz=2), grid=(2, 1), clock_ghz=1.5, link=link)
+    package = ns.Package(
+        die=ns.Mesh(shape=(2, 2), clock_ghz=2), grid=(2, 1), clock_ghz=1.5, link=link
+    )
     off_beat = loaded(clock_ghz=2, flit_bytes=32, topology=package)
-    whole = off_beat.replace(topology=package.replace(clock_ghz=2, link=link.replace(latency_cycles=3)))
+    whole = off_beat.replace(
+        topology=package.replace(clock_ghz=2, link=link.replace(latency_cycles=3))
+    )
     latency = quietly(whole).latency
     assert quietly(off_beat, engine="vector").latency == latency
     monkeypatch.setenv("NOCSIM_KERNELS", "few")
@@ -107,7 +111,14 @@ def test_either_engine_goes_on_from_the_others_checkpoint(first, second):
         ({"topology": ns.Mesh(shape=(32, 32)), "traffic": ns.Uniform(load=0.02)}, "vector"),
         ({"topology": ns.Mesh(shape=(32, 32)), "traffic": ns.Neighbor(load=0.02)}, "scalar"),
         ({"traffic": ns.Uniform(load=0.2, start_cycle=10_900)}, "scalar"),
-        ({"topology": MESH.replace(link=ns.Link(flits_per_cycle=0.01), node_link=ns.Link(flits_per_cycle=0.01))}, "scalar"),
+        (
+            {
+                "topology": MESH.replace(
+                    link=ns.Link(flits_per_cycle=0.01), node_link=ns.Link(flits_per_cycle=0.01)
+                )
+            },
+            "scalar",
+        ),
         ({"traffic": [ns.Uniform(load=0.2), ns.Reply(to="uniform", separate_vcs=False)]}, "scalar"),
         ({"topology": DEEP_STITCHES, "traffic": ns.Uniform(load=0.02, packet_flits=1)}, "scalar"),
         ({"traffic": ns.Incast(bytes=10**6)}, "scalar"),

@@ -55,7 +55,11 @@ def choosing_simulator(
     if obstacle and engine == "vector":
         raise InputError(f"the vector engine cannot run {obstacle}; leave the engine to nocsim")
     is_too_large = saves and plan.network.ports > MOST_PORTS_TO_CHANGE
-    if obstacle or engine == "scalar" or (engine == "auto" and (general_variants() or is_too_large)):
+    if (
+        obstacle
+        or engine == "scalar"
+        or (engine == "auto" and (general_variants() or is_too_large))
+    ):
         return Simulator(plan, threads, tile_bounds=bounds)
     return TwoEngines(plan, threads, bounds, is_forced=engine == "vector")
 
@@ -65,7 +69,12 @@ class TwoEngines(Simulator):
 
     def __init__(self, plan: Plan, threads: int, bounds: Integers | None, is_forced: bool) -> None:
         network, shape = plan.network, vector_shape(plan)
-        self._is_forced, self._reviewed_at, self._flit_hops_then, self._missed = is_forced, -1, 0, 0.0
+        self._is_forced, self._reviewed_at, self._flit_hops_then, self._missed = (
+            is_forced,
+            -1,
+            0,
+            0.0,
+        )
         self._circuits = BLOCK_CYCLE * (shape.ports / 5) ** 2 * shape.vcs / 4
         self._blocks, self._bundles = -(-network.routers // LANES), 0
         """The bundles are known only once the planes have been laid out."""
@@ -149,7 +158,9 @@ def expected_flit_hops(plan: Plan) -> float:
     for each in plan.classes:
         if isinstance(traffic := each.traffic, RandomTraffic) and len(each.senders):
             on = max(min(traffic.stop_cycle or end, end) - traffic.start_cycle, 0) / end
-            offered += on * each.load * len(each.senders) * min(1 + _hops(plan.network, each), reach)
+            offered += (
+                on * each.load * len(each.senders) * min(1 + _hops(plan.network, each), reach)
+            )
     limits = [x.role < FROM_NODE and capacity(x, plan.longest_packet) for x in ports.classes]
     return min(offered, BUSY * float(np.bincount(ports.kind, minlength=len(limits)) @ limits))
 

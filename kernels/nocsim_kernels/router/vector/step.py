@@ -4,7 +4,12 @@ from nocsim_kernels.link.gate import occupy_output, wire_is_free
 from nocsim_kernels.router.vector.buffers import carry, receive
 from nocsim_kernels.router.vector.events import list_events
 from nocsim_kernels.router.vector.heads import allocate_vcs, forward_headers
-from nocsim_kernels.router.vector.nodes import deliver, receive_at_nodes, send_from_nodes, serve_nodes
+from nocsim_kernels.router.vector.nodes import (
+    deliver,
+    receive_at_nodes,
+    send_from_nodes,
+    serve_nodes,
+)
 from nocsim_kernels.router.vector.switch import cross_switch, send_nothing
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
