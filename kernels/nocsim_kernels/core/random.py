@@ -62,7 +62,9 @@ def failures(distribution: Record, random: int) -> int:
     `survival[k]` is the chance of 2 ** k failures in a row, in units of 2 ** -DRAW_BITS.
     """
     threshold, reached, count = random >> 63 - DRAW_BITS, 1 << DRAW_BITS, 0
-    for bit in range(distribution.bits - 1, -1, -1):
+    usual = max(distribution.bits - 3, 0)  # a run that needs more bits is rare
+    bits = usual if distribution.survival[at(usual)] <= threshold else distribution.bits
+    for bit in range(bits - 1, -1, -1):
         further = reached * distribution.survival[at(bit)] >> DRAW_BITS
         survives = further > threshold
         count |= survives << bit

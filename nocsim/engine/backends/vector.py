@@ -66,6 +66,7 @@ class Vector:
         self._bits, self._row = PlaneBits(self.planes, place, self._vcs), self.planes.row
         self._cells = self.planes.whole.view(cell(state.header.dtype))
         self._state, self._headers = state, len(state.header)
+        self._turns = state.options.way if state.options else state.port[: plan.network.ports]
 
     def stepped(self, state: State, planes: PlaneState) -> State:
         """A thread's state as the kernels of this engine take it."""
@@ -87,12 +88,12 @@ class Vector:
         )
 
     def further_bytes(self) -> int:
-        """The memory that it needs beyond what it replaces. Cells that no ring reaches take none."""
+        """The memory that it needs beyond what it replaces. Cells beyond the rings take none."""
         planes, state = self.planes, self._state
         last, first_node_vc = planes.ring["last"], planes.first_node_vc
         cells = sum(len(x) * (int(x.max()) + 1) for x in np.split(last, [first_node_vc]))
         own = sum(x.nbytes for x in (planes.row, planes.signal, planes.port_at, planes.bundle))
-        own += cells * self._cells.itemsize + np.count_nonzero(last) * planes.ring.itemsize
+        own += cells * self._cells.itemsize + int(np.count_nonzero(last)) * planes.ring.itemsize
         untouched = state.mail.nbytes
         return int(own - state.vc.nbytes - state.header.nbytes - untouched)
 
@@ -166,7 +167,8 @@ class Vector:
             write(row["slow"], slow)
             write(row["busy"], slow & (state.gate["output_opens"] >> TIME_BITS > now))
         for name, first in self._first_turns().items():
-            write(row[name], np.uint16(0xFFFF) << state.port[name] - first)
+            turn = self._turns[name] - first
+            write(row[name], np.uint16(0xFFFF) << np.pad(turn, (0, len(kind) - len(turn))))
         for v in range(self._vcs):
             write(row["credits"][..., v], state.vc["credits"][v :: self._vcs])
         write(row["free"], state.port["free_vcs"])
@@ -178,7 +180,7 @@ class Vector:
     def _unload_ports(self) -> None:
         state, row, read = self._state, self._row, self._bits.read_ports
         for name, first in self._first_turns().items():
-            state.port[name] = first + np.log2(read(~row[name]) + 1).astype(np.uint16)
+            self._turns[name] = first + np.log2(read(~row[name])[: len(first)] + 1).astype(int)
         for v in range(self._vcs):
             state.vc["credits"][v :: self._vcs] = read(row["credits"][..., v])
         freed = read(row["releasing"]) & ~np.uint32(self._awaiting_credits())
@@ -269,7 +271,7 @@ class Vector:
     def _links(self) -> tuple[Integers, Integers, Integers]:
         """The VCs of all wired ports, those across from them, and their routers' first ones."""
         vcs = np.flatnonzero((self.plan.ports.peer != UNWIRED).repeat(self._vcs))
-        first = self._first_turns()["in_turn"][vcs // self._vcs] * np.uint16(self._vcs)
+        first = self._first_turns()["in_turn"].take(vcs // self._vcs, mode="clip") * self._vcs
         return vcs, self._across(vcs), first
 
     def _header_slots(self) -> Iterator[tuple[Integers, Integers]]:
@@ -290,9 +292,9 @@ class Vector:
         return self._bits.read_ports(self._row["releasing"] & self._row["wait_for_tail_credit"])
 
     def _first_turns(self) -> dict[str, Array]:
-        """By turn and port, the first number that its arbiter can see."""
-        network, first_port = self.plan.network, np.zeros(len(self._state.port), np.uint16)
-        first_port[: network.ports] = network.first_port.astype(np.uint16)[network.router_of]
+        """By turn and router's port, the first number that its arbiter can see."""
+        network = self.plan.network
+        first_port = network.first_port.astype(np.uint16)[network.router_of]
         first_vc = (np.arange(len(first_port), dtype=np.uint32) * self._vcs).astype(np.uint16)
         return {"in_turn": first_port, "out_turn": first_port, "vc_turn": first_vc}
 
