@@ -54,7 +54,7 @@ def test_a_pinned_digest_holds(name):
     ],
     ids=["mesh", "torus", "package"],
 )
-def test_so_it_does_with_its_own_sizes_and_turns_compiled_in(settings, monkeypatch):
+def test_so_it_does_with_its_own_sizes_and_crosspoints_compiled_in(settings, monkeypatch):
     expected = quietly(loaded(**settings), engine="scalar").digest
     monkeypatch.setenv("NOCSIM_KERNELS", "exact")
     assert quietly(loaded(**settings), engine="vector", threads=2).digest == expected

@@ -8,7 +8,7 @@ A flit passes a router as it would any other, but in no time. It needs a VC and 
 so buffers and the proof against deadlock are as without bypass.
 """
 
-from nocsim_kernels.core.buffer import front_slot, port_of, reserve, with_credits, within_port
+from nocsim_kernels.core.buffer import across, front_slot, reserve, with_credits
 from nocsim_kernels.link.signals import recall_flit
 from nocsim_kernels.router.allocators.arbiter import distance
 from nocsim_kernels.router.allocators.cut_through import credits_to_begin
@@ -20,12 +20,6 @@ from nocsim_kernels.runtime.bits import first_from
 from nocsim_kernels.runtime.jit import at, bypass_only, kernel, signed
 from nocsim_kernels.state.bypass import NOT_STRAIGHT
 from nocsim_kernels.state.network import GRANTED, IDLE, State
-
-
-@kernel
-def across(s: State, output_vc: int) -> int:
-    """The input VC at the far end of an output VC's link."""
-    return signed(port_of(s, output_vc).peer << s.vc_bits | within_port(s, output_vc))
 
 
 @kernel

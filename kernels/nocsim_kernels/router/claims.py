@@ -4,7 +4,7 @@ Such a packet's route is settled, so it can be followed with the routers' own `r
 can then lapse, but never come back.
 """
 
-from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, within_port
+from nocsim_kernels.core.buffer import across, front_slot, kind_of, port_of, within_port
 from nocsim_kernels.core.eras import era_of, link_vcs
 from nocsim_kernels.link.losses import has_no_way
 from nocsim_kernels.router.route import route
@@ -13,11 +13,6 @@ from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, egress_queued_only, entry_point, kernel, signed
 from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import GRANTED, IDLE, WAITING, State
-
-
-@kernel
-def across(s: State, port: int, v: int) -> int:
-    return signed(s.port[at(port)].peer) << s.vc_bits | v
 
 
 @kernel
@@ -50,7 +45,7 @@ def claim_from_input(s: State, vc: int, header: Record, now: int) -> None:
         vcs = claim(s, port, offered, era)
         if not vcs:
             break
-        vc = across(s, port, trailing_zeros(vcs))
+        vc = across(s, port << s.vc_bits | trailing_zeros(vcs))
     header.hops = hops  # in which `route` may have moved its stage on
 
 
@@ -59,7 +54,7 @@ def claim_from_output(s: State, port: int, vcs: int, header: Record, now: int) -
     """Claim the VCs that a packet has been routed to, and its route from each."""
     vcs = claim(s, port, vcs, era_of(s, header))
     while vcs:
-        claim_from_input(s, across(s, port, trailing_zeros(vcs)), header, now)
+        claim_from_input(s, across(s, port << s.vc_bits | trailing_zeros(vcs)), header, now)
         vcs = without_first(vcs)
 
 
@@ -74,7 +69,7 @@ def count_if_old(s: State, header: Record) -> bool:
 def claim_for_input(s: State, vc: int, now: int) -> None:
     """Claim for the packets whose heads are in an input VC, or on the link to it."""
     holder, own = s.vc[at(vc)], s.eras.vc[at(vc)]
-    sent = s.eras.vc[at(across(s, vc >> s.vc_bits, within_port(s, vc)))].headers_sent
+    sent = s.eras.vc[at(across(s, vc))].headers_sent
     ring, slots = front_slot(s, vc) - signed(holder.front), kind_of(s, port_of(s, vc)).header_slots
     for place in range(signed(sent) - signed(own.headers_popped) & 0xFFFFFFFF):
         header = s.header[at(ring + (signed(holder.front) + place) % signed(slots))]

@@ -129,7 +129,7 @@ class PlaneState(NamedTuple):
     streams: int  # nodes have one class of random traffic, so circuits send the flits
     outputs_first: int  # the switch allocator is iSLIP
     vcs_outputs_first: int  # the VC allocator is
-    turns: int  # bit 8 * input + output, modulo 64: whether any route may join them
+    crosspoints: int  # bit 8 * input + output, modulo 64: whether any route may join them
     has_one_length: int  # all packets do, so a circuit counts their flits from `packet_flits`
     has_rings: int  # a router's VC may hold several heads
     rows: int  # of a block

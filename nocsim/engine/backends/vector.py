@@ -79,7 +79,7 @@ class Vector:
         relation = ("relation", "lone_relation", "wraps", "one_way", "backwards")
         routing = state.routing._replace(function=None, hooks=None, looks_twice=None)
         return fixed(state, "vc_bits")._replace(
-            planes=fixed(planes._replace(turns=Constant(planes.turns)), *OF_VARIANT),
+            planes=fixed(planes._replace(crosspoints=Constant(planes.crosspoints)), *OF_VARIANT),
             vc=self._cells,
             header=self._cells,
             port=state.port.view(PLACED_PORT),

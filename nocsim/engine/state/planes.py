@@ -69,7 +69,7 @@ def build_planes(plan: Plan, state: State, tile_bounds: Integers) -> tuple[Plane
         streams=int(_streams(plan)),
         outputs_first=int(plan.ports.kinds["switch_allocator"].max() == ISLIP),
         vcs_outputs_first=int(plan.ports.kinds["vc_allocator"].max() == ISLIP),
-        turns=_turns(plan),
+        crosspoints=_crosspoints(plan),
         has_one_length=int(plan.ports.shortest_packet == plan.longest_packet),
         has_rings=int(slots[: network.ports].max() > 1),
         rows=rows,
@@ -101,7 +101,7 @@ def _streams(plan: Plan) -> bool:
     return isinstance(first, RandomTraffic) and not (others or slow or plan.needs_messages)
 
 
-def _turns(plan: Plan) -> int:
+def _crosspoints(plan: Plan) -> int:
     """The crosspoints that a switch needs. In dimension order, no route turns to an earlier one."""
     routes, grid = plan.routes, plan.network.grid
     is_ordered = routes.relation is dimension_order and not (routes.adaptation or routes.second_leg)

@@ -1,6 +1,6 @@
 """Source throttling: pacing all that a class sends from one node, with no feedback."""
 
-from nocsim_kernels.core.buffer import front_slot, kind_of, port_of, within_port
+from nocsim_kernels.core.buffer import across, front_slot, kind_of, port_of
 from nocsim_kernels.core.terminals import own_port
 from nocsim_kernels.nic.congestion.pacer import new_event, next_time, report
 from nocsim_kernels.nic.messages.dependencies import send_queue_of
@@ -62,11 +62,10 @@ def read_credits(s: State, event: Record, index: int) -> None:
     first_port = len(s.port) - len(s.endpoint) + s.messages.host[at(event.source)].endpoint
     vc, is_known = (first_port << s.vc_bits) + s.transport.last_vc[at(index)], True
     if s.transport.reads_outputs[at(port_of(s, vc).kind)]:
-        across = signed(port_of(s, vc).peer) << s.vc_bits | within_port(s, vc)
-        entry = s.vc[at(across)]
+        entry = s.vc[at(across(s, vc))]
         is_known = entry.target < 0 or entry.permitted != 0  # a packet has been routed
         if is_known:
-            vc = scarcest_copy(s, across) if entry.target < 0 else signed(entry.target)
+            vc = scarcest_copy(s, across(s, vc)) if entry.target < 0 else signed(entry.target)
     event.buffer_flits = kind_of(s, port_of(s, vc)).peer_depth
     event.credits = s.vc[at(vc)].credits if is_known else event.buffer_flits
 

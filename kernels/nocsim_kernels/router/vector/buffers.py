@@ -24,9 +24,9 @@ def receive_credits(port: Fields, arriving: Fields) -> Planes:
     return freed
 
 
-def crosspoints(turns: Planes, port: int, radix: int) -> Stack:
+def joined(crosspoints: Planes, port: int, radix: int) -> Stack:
     """The outputs that an input is joined to. They are constant, so the others cost nothing."""
-    return Stack(turns.bit((8 * port + output) % 64) for output in range(radix))
+    return Stack(crosspoints.bit((8 * port + output) % 64) for output in range(radix))
 
 
 def count_wait(port: Fields, vcs: Planes) -> Planes:
@@ -41,7 +41,7 @@ def receive(
     first_port: Fields,
     first_arriving: Fields,
     first_marked: Fields,
-    turns: Planes,
+    crosspoints: Planes,
     has_one_length: Planes,
 ) -> Planes:
     """Begin the routers' cycle. Return those that have flits; mark the heads that may bid."""
@@ -58,6 +58,6 @@ def receive(
         port.wait = where(new, port.routed_wait, port.wait)
         port.flits_left |= port.packet_flits & (new & has_one_length.bit(0))
         port.has_head |= waiting
-        port.asleep &= ~(port.toward & crosspoints(turns, number, radix) & freed).any()
+        port.asleep &= ~(port.toward & joined(crosspoints, number, radix) & freed).any()
         marked.vcs = count_wait(port, waiting) & ~port.asleep
     return Stack(occupied).any().any()

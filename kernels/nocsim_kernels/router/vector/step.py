@@ -77,12 +77,12 @@ def carry_signals(s: State, block: Record, now: int) -> None:
 def step_routers(s: State, first_row: int, first_signal: int, now: int) -> None:
     p = s.planes
     ports, signals = p.row[at(first_row)], p.signal[at(first_signal)]
-    if receive(ports, p.arriving[0], p.marked[0], p.turns, p.has_one_length):
+    if receive(ports, p.arriving[0], p.marked[0], p.crosspoints, p.has_one_length):
         allocate_vcs(with_stack(s), list_events(s, radix(s)), first_row, now)
         if p.outputs_first:
-            cross_switch(ports, signals, p.marked[0], p.turns, True, s.gated)
+            cross_switch(ports, signals, p.marked[0], p.crosspoints, True, s.gated)
         else:
-            cross_switch(ports, signals, p.marked[0], p.turns, None, s.gated)
+            cross_switch(ports, signals, p.marked[0], p.crosspoints, None, s.gated)
         forward_headers(s, list_events(s, radix(s)), first_row)
     else:
         send_nothing(ports, signals)

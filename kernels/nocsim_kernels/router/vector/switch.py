@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from nocsim_kernels.router.vector.buffers import count_wait, crosspoints
+from nocsim_kernels.router.vector.buffers import count_wait, joined
 from nocsim_kernels.runtime.circuit import Fields, Planes, Stack, circuit, transposed, where
 
 
@@ -81,7 +81,7 @@ def cross_switch(
     first_port: Fields,
     first_signal: Fields,
     first_marked: Fields,
-    turns: Planes,
+    crosspoints: Planes,
     outputs_first: bool,
     gated: bool,
 ) -> None:
@@ -91,7 +91,7 @@ def cross_switch(
     credited = transposed([Stack(x.credits.any() & (~x.busy if gated else -1)) for x in ports])
     ready = []
     for number, (port, marked) in enumerate(zip(ports, marks, strict=True)):
-        toward = port.toward & crosspoints(turns, number, radix)
+        toward = port.toward & joined(crosspoints, number, radix)
         ready.append(toward & ready_flits(port, toward, marked.vcs, credited))
     grants = allocate(ports, [Stack(vcs.any() for vcs in each) for each in ready], outputs_first)
     crossings = [leave(*each) for each in zip(ports, ready, grants, signals, marks, strict=True)]
