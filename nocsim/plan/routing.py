@@ -64,7 +64,7 @@ def plan_routes(
         if vcs == 1 < most and (routes_apart or route(most).relation is not staged):
             return replace(UpDown().named_routes(topology, network, 1), warnings=(ONE_VC,))
         routes = scenario.routing.named_routes(topology, network, share)
-        return _with_vc_rules(routes, scenario, groups, network)
+        return _with_vc_rules(routes, scenario, network)
 
     try:
         if isinstance(scenario.routing, RoutingFunction):
@@ -106,17 +106,11 @@ def _staged_share(scenario: Scenario, network: Network, masks: Collection[int]) 
     return max(vcs // lanes, 1 if two_way else 2), False
 
 
-def _with_vc_rules(
-    routes: Routes, scenario: Scenario, groups: VcGroups, network: Network
-) -> Routes:
-    """Decide how a staged routing gives out VCs.
-
-    To borrow, a packet has to see the room across a link, which PFC hides, and the VCs below its
-    own have to be in earlier layers, which they need not be in a group.
-    """
+def _with_vc_rules(routes: Routes, scenario: Scenario, network: Network) -> Routes:
+    """Decide how a staged routing gives out VCs. PFC hides the room that a borrower has to see."""
     yields = _takes_turns(scenario, network)
     by_age = yields and routes.name == "balanced"
-    is_safe = not (groups.reserved or any(each.pfc for each in network.links))
+    is_safe = not any(each.pfc for each in network.links)
     borrows = by_age and is_safe and routes.layers > 1 and routes.most_hops < 1 << layout.HOP_BITS
     stages = routes.lending_stages if borrows else routes.stages
     return replace(routes, stages=stages, yields=yields, by_age=by_age, borrows=borrows)

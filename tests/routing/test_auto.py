@@ -157,7 +157,7 @@ def test_every_output_names_the_routing_which_gives_the_same_run(name, settings,
         ({"routing": ns.XYYX()}, "a lower class (VCs 0 and 1) and an upper (VCs 2 and 3)"),
         ({"routing": ns.MinimalAdaptive()}, "an escape (VC 0), and the others adapt"),
         ({"routing": ns.Valiant()}, "one class to the waypoint (VCs 0 and 1), and the others"),
-        ({"topology": SPARSE}, "up to 2 layers share each link's VCs by their load, and new"),
+        ({"topology": SPARSE}, "up to 2 layers share each link's VCs by their load, later"),
         ({"router": ns.Router(queueing="none")}, "no VCs"),
         (
             {"traffic": [ns.Uniform(load=0.1, reserved_vcs=1), ns.Transpose(load=0.1)]},

@@ -108,7 +108,7 @@ def test_bypass_shortens_balanced_routes_as_check_says():
 @pytest.mark.parametrize(
     ("settings", "by_age"),
     [
-        ({"traffic": [ns.Uniform(load=0.1, vc_range=x) for x in [(0, 2), (1, 3)]]}, True),
+        ({"router": ns.Router(vcs=1)}, True),
         ({"routing": ns.Hierarchical()}, False),
         ({"router": ns.Router(priority="hops")}, False),
         ({"router": ns.Router(queueing="output")}, False),

@@ -16,8 +16,9 @@ from nocsim_kernels.core.terminals import plane_start
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.bits import trailing_zeros
 from nocsim_kernels.runtime.jit import at, kernel, signed, yields_only
+from nocsim_kernels.scheduling.reservation import is_lone, real_vcs
 from nocsim_kernels.state.network import State
-from nocsim_kernels.state.routing import ANY_VC, HOP_BITS, IN_STAGE, Routing
+from nocsim_kernels.state.routing import ANY_VC, HOP_BITS, IN_STAGE
 
 STAGE_SHIFT = HOP_BITS + 8
 
@@ -29,9 +30,10 @@ def vc_or_stage(s: State, header: Record, in_vc: int) -> int:
 
 
 @kernel
-def borrowed_vcs(r: Routing, header: Record) -> int:
-    """The VCs below a routed head's own, all of which are in earlier layers."""
-    return (1 << (signed(header.hops) >> HOP_BITS & 0xFF)) - 1 if r.borrows else 0
+def borrowed_vcs(s: State, header: Record) -> int:
+    """The VCs that the routing numbers below a routed head's own, which are in earlier layers."""
+    lowest = (signed(header.hops) >> HOP_BITS & 0xFF) * s.routing.borrows
+    return real_vcs(s, header, (1 << lowest) - 1)
 
 
 @yields_only()
@@ -42,7 +44,7 @@ def offer_earlier_layers(s: State, vc: int, header: Record, own: int) -> None:
     or if its era is past.
     """
     r, head = s.routing, s.vc[at(vc)]
-    if not r.borrows:
+    if not r.borrows or is_lone(s, header):
         return
     out, hops = port_of(s, head.target), signed(header.hops) & (1 << HOP_BITS) - 1
     if not kind_of(s, out).hop:
@@ -53,4 +55,4 @@ def offer_earlier_layers(s: State, vc: int, header: Record, own: int) -> None:
     header.hops = stage << STAGE_SHIFT | lowest << HOP_BITS | hops
     has_any_lane = own_lane(s, header.traffic_class, head.target >> s.vc_bits, ANY_VC) == ANY_VC
     if has_any_lane and not is_past(s, header):
-        head.permitted |= borrowed_vcs(r, header)
+        head.permitted |= borrowed_vcs(s, header)

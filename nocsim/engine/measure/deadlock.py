@@ -112,7 +112,8 @@ def _credits_to_bid(state: State, heads: Integers, outputs: Integers) -> Integer
     slots = state.port_kind["header_slots"][state.port["kind"][ports]]
     header = state.header[state.port["first_header"][ports] + within * slots + front]
     ports, within = np.divmod(outputs, 1 << state.vc_bits)
-    is_borrowed = state.routing.borrows & (within < (header["hops"] >> HOP_BITS & 0xFF))
+    can_tell = state.routing.borrows and not state.schedule  # a class's own VCs are renumbered
+    is_borrowed = can_tell & (within < (header["hops"] >> HOP_BITS & 0xFF))
     room = np.minimum(header["flits"], _depth(state, outputs))
     return np.asarray(
         np.where(is_borrowed, room, state.port_kind["hop"][state.port["kind"][ports]])

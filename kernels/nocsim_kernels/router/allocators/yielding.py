@@ -29,13 +29,13 @@ def vcs_worth_taking(s: State, vc: int, free: int) -> int:
     if not (free and kind_of(s, port_of(s, head.target)).hop):
         return free
     header, port = s.header[at(front_slot(s, vc))], head.target >> s.vc_bits
-    r = as_injected(s, header).routing
-    if not r.yields:
+    s = as_injected(s, header)
+    if not s.routing.yields:
         return free
     roomy = with_credits(s, port, free, credits_needed(s, port, header, False))
-    own = signed(head.permitted) & ~borrowed_vcs(r, header)
+    own = signed(head.permitted) & ~borrowed_vcs(s, header)
     may_wait_in = free & (own if kind_of(s, port_of(s, vc)).hop else own & -own)
-    if r.by_age:
+    if s.routing.by_age:
         best = roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
         return best or may_wait_in * is_streaming(s, port, signed(header.flits))
     return roomy | may_wait_in
