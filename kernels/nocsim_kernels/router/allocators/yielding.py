@@ -15,6 +15,7 @@ from nocsim_kernels.router.borrowing import borrowed_vcs
 from nocsim_kernels.router.offers import credits_needed
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, kernel, signed, yields_only
+from nocsim_kernels.scheduling.reservation import is_lone
 from nocsim_kernels.state.network import State
 
 
@@ -30,7 +31,7 @@ def vcs_worth_taking(s: State, vc: int, free: int) -> int:
         return free
     header, port = s.header[at(front_slot(s, vc))], head.target >> s.vc_bits
     s = as_injected(s, header)
-    if not s.routing.yields:
+    if not s.routing.yields or is_lone(s, header):
         return free
     roomy = with_credits(s, port, free, credits_needed(s, port, header, False))
     own = signed(head.permitted) & ~borrowed_vcs(s, header)
@@ -60,4 +61,5 @@ def youth(s: State, vc: int, now: int) -> int:
     """A head's level at the VC allocator, where the lowest wins."""
     if not s.routing.by_age:
         return 0
-    return 0xFFFFFFFF - signed(age(s.header[at(front_slot(s, vc))].injected, now))
+    header = s.header[at(front_slot(s, vc))]
+    return 0 if is_lone(s, header) else 0xFFFFFFFF - signed(age(header.injected, now))
