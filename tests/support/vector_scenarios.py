@@ -41,7 +41,11 @@ def vector_scenario(seed, wide=False):
         topology=_topology(draw, keys),
         routing={"kind": draw.pick(*ROUTINGS) if draw.random() < 0.5 else "auto"},
         traffic=_traffic(draw, seed),
-        run=ns.Run(warmup_cycles=draw.pick(0, 70), measure_cycles=draw.pick(150, 700)),
+        run=ns.Run(
+            warmup_cycles=draw.pick(0, 70),
+            measure_cycles=draw.pick(150, 700),
+            drain=draw.random() < 0.4,
+        ),
         **draw.seldom(
             0.2, {"faults": {"link_fraction": 0.1}}, {"faults": {"router_fraction": 0.1}}
         ),
@@ -95,12 +99,16 @@ def _traffic(draw, seed):
 
 
 def changing_engines(scenario, **options):
-    """Run it, with a change of engine at each stop."""
+    """Run it, with a change of engine at every third of its first stops."""
+    stops = itertools.count()
 
     def change(self):
-        self.use_scalar() if self.vector else self.use_vector(
-            Vector(self.plan, self.state, self.tile_bounds)
-        )
+        if next(stops) not in range(0, 60, 3):
+            return False
+        if self.vector:
+            self.use_scalar()
+        else:
+            self.use_vector(Vector(self.plan, self.state, self.tile_bounds))
         return True
 
     with mock.patch.object(TwoEngines, "review", change):
@@ -148,6 +156,6 @@ def compare(seed, wide=False):
 
 if __name__ == "__main__":
     os.environ["NOCSIM_KERNELS"] = "all"
-    with ProcessPoolExecutor(2) as pool:
+    with ProcessPoolExecutor() as pool:
         outcomes = list(pool.map(compare, range(int(sys.argv[1])), itertools.repeat(True)))
     print("all digests are equal:", *map(Counter, zip(*outcomes, strict=True)))

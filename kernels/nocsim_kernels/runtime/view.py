@@ -118,7 +118,8 @@ class ViewType(types.Type):  # type: ignore[misc]
             self.fields[name] = kind, self.rows
             if not isinstance(kind, types.NoneType | FunctionsType):
                 self.rows += getattr(kind, "rows", 1)
-        self.number = int(hashlib.sha256(repr(self.fields).encode()).hexdigest()[:15], 16)
+        names = " ".join(f"{name}: {kind.name}" for name, (kind, _) in self.fields.items())
+        self.number = int(hashlib.sha256(names.encode()).hexdigest()[:15], 16)
         super().__init__(f"{self.kind}_{self.number:x}_{in_arena:d}")
 
     def _type_of(self, value: Any) -> Any:

@@ -15,7 +15,10 @@ from nocsim_kernels.router.borrowing import borrowed_vcs
 from nocsim_kernels.router.offers import credits_needed
 from nocsim_kernels.runtime.bits import trailing_zeros, without_first
 from nocsim_kernels.runtime.jit import at, kernel, signed, yields_only
+from nocsim_kernels.scheduling.reservation import is_lone
 from nocsim_kernels.state.network import State
+
+OLDEST = 0xFFFFFFFF
 
 
 @yields_only(otherwise=lambda s, vc, free: free)
@@ -29,13 +32,13 @@ def vcs_worth_taking(s: State, vc: int, free: int) -> int:
     if not (free and kind_of(s, port_of(s, head.target)).hop):
         return free
     header, port = s.header[at(front_slot(s, vc))], head.target >> s.vc_bits
-    r = as_injected(s, header).routing
-    if not r.yields:
+    s = as_injected(s, header)
+    if not s.routing.yields or is_lone(s, header):
         return free
     roomy = with_credits(s, port, free, credits_needed(s, port, header, False))
-    own = signed(head.permitted) & ~borrowed_vcs(r, header)
+    own = signed(head.permitted) & ~borrowed_vcs(s, header)
     may_wait_in = free & (own if kind_of(s, port_of(s, vc)).hop else own & -own)
-    if r.by_age:
+    if s.routing.by_age:
         best = roomy & own or roomy or with_credits(s, port, may_wait_in, 1)
         return best or may_wait_in * is_streaming(s, port, signed(header.flits))
     return roomy | may_wait_in
@@ -60,10 +63,11 @@ def seniority(s: State, vc: int, now: int) -> int:
     """The age that counts for a head at the VC allocator."""
     if not s.routing.by_age:
         return 0
-    return signed(age(s.header[at(front_slot(s, vc))].injected, now))
+    header = s.header[at(front_slot(s, vc))]
+    return OLDEST if is_lone(s, header) else signed(age(header.injected, now))
 
 
 @yields_only(otherwise=0)
 def youth(s: State, vc: int, now: int) -> int:
     """The same as a level, of which the lowest wins."""
-    return 0xFFFFFFFF - seniority(s, vc, now) if s.routing.by_age else 0
+    return OLDEST - seniority(s, vc, now) if s.routing.by_age else 0
