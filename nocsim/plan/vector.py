@@ -16,7 +16,7 @@ MOST_VCS, MOST_HEADERS = 16, 64
 LONGEST_DELAY = 4096
 FEWEST_PORTS, FEWEST_VCS, COUNTER_BITS, WAIT_BITS = 5, 4, (3, 5, 8, 16), (1, 3, 8)
 """Sizes are rounded up, so that most scenarios share a few compiled circuits."""
-GENERAL_SHAPE = Shape(7, 8, 5, 5, 3, True)
+GENERAL_SHAPE = Shape(7, 8, 5, 5, 3, True, True)
 
 
 def vector_obstacle(plan: Plan) -> str | None:
@@ -69,5 +69,6 @@ def vector_shape(plan: Plan) -> Shape:
         length_bits=bits(plan.longest_packet),
         wait_bits=bits(max(max(port.waits) for port in plan.ports.wired), WAIT_BITS),
         waits_for_tail_credit=bool(kinds["wait_for_tail_credit"].any()),
+        yields=plan.routes.yields,
     )
     return Shape._make(map(max, own, GENERAL_SHAPE)) if general_variants() else own

@@ -29,6 +29,7 @@ class Shape(NamedTuple):
     length_bits: int
     wait_bits: int
     waits_for_tail_credit: bool
+    yields: bool
 
     @property
     def row(self) -> np.dtype[np.void]:
@@ -60,6 +61,9 @@ class Shape(NamedTuple):
         }
         if self.waits_for_tail_credit:
             by_port |= {"peer_depth": self.depth_bits, "wait_for_tail_credit": None}
+        if self.yields:
+            by_vc["watching"] = None  # it let the free VCs be, until its output's state changes
+            by_port["has_granted"] = None  # a VC, in the last cycle
         fields = {
             name: ("i8", (layers, count) if layers else (count,))
             for count, group in ((self.vcs, by_vc), (1, by_port))

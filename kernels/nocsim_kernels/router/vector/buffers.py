@@ -24,6 +24,13 @@ def receive_credits(port: Fields, arriving: Fields) -> Planes:
     return freed
 
 
+def has_stirred(port: Fields, arriving: Fields) -> Planes:
+    """The outputs that get a credit now, or have just given out a VC."""
+    stirred: Planes = arriving.credits.any() | port.has_granted
+    port.has_granted = 0
+    return stirred
+
+
 def joined(crosspoints: Planes, port: int, radix: int) -> Stack:
     """The outputs that an input is joined to. They are constant, so the others cost nothing."""
     return Stack(crosspoints.bit((8 * port + output) % 64) for output in range(radix))
@@ -47,6 +54,7 @@ def receive(
     """Begin the routers' cycle. Return those that have flits; mark the heads that may bid."""
     radix = len(first_port.toward)
     ports, signals, marks = (x.onward(radix) for x in (first_port, first_arriving, first_marked))
+    stirred = Stack(map(has_stirred, ports, signals)) if "watching" in first_port else None
     freed = Stack(receive_credits(*each).any() for each in zip(ports, signals, strict=True))
     occupied = []
     for number, (port, arriving, marked) in enumerate(zip(ports, signals, marks, strict=True)):
@@ -58,6 +66,10 @@ def receive(
         port.wait = where(new, port.routed_wait, port.wait)
         port.flits_left |= port.packet_flits & (new & has_one_length.bit(0))
         port.has_head |= waiting
-        port.asleep &= ~(port.toward & joined(crosspoints, number, radix) & freed).any()
+        toward = port.toward & joined(crosspoints, number, radix)
+        port.asleep &= ~(toward & freed).any()
         marked.vcs = count_wait(port, waiting) & ~port.asleep
+        if stirred:
+            port.watching &= ~(toward & (stirred | freed)).any()
+            marked.vcs &= ~port.watching
     return Stack(occupied).any().any()

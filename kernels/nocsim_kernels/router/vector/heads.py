@@ -10,7 +10,7 @@ from nocsim_kernels.router.route import adapt, adapts, renew_patience, route
 from nocsim_kernels.router.vector.events import place_of, unpack, vc_of
 from nocsim_kernels.runtime.arrays import Array, Record
 from nocsim_kernels.runtime.bits import first_from, trailing_zeros, without_first
-from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed
+from nocsim_kernels.runtime.jit import at, entry_point, kernel, signed, yields_only
 from nocsim_kernels.runtime.machine import prefetch
 from nocsim_kernels.runtime.view import with_stack
 from nocsim_kernels.state.network import State
@@ -64,7 +64,7 @@ def wins(s: State, bid: Record, w: int) -> bool:
 
 @kernel
 def bid_for_vcs(s: State, event: int, vc: int, bids: int, first_row: int, now: int) -> int:
-    """Add a head's bid, and count it in. If it finds no VC free it sleeps, unless it adapts."""
+    """Add a head's bid, and count it in. If it asks for no VC it sleeps, unless it adapts."""
     p, head, (row, lane, v) = s.planes, s.vc[at(vc)], unpack(event)
     adapt(s, vc, now)
     output = row + (signed(head.target) >> s.vc_bits) - (vc >> s.vc_bits)
@@ -81,10 +81,24 @@ def bid_for_vcs(s: State, event: int, vc: int, bids: int, first_row: int, now: i
         return bids + 1
     if adapts(s):
         head.permitted = max(head.permitted, 1)  # it has had its route, and adapts again
-    elif not free:
-        p.row[at(first_row + row)].asleep[at(v)] |= 1 << lane
-        p.row[at(first_row + row)].toward[at(output), at(v)] |= 1 << lane
+        return bids
+    planes = p.row[at(first_row + row)]
+    planes.toward[at(output), at(v)] |= 1 << lane
+    if free:
+        watch(s, planes, lane, v)
+    else:
+        planes.asleep[at(v)] |= 1 << lane
     return bids
+
+
+@yields_only()
+def watch(s: State, planes: Record, lane: int, v: int) -> None:
+    planes.watching[at(v)] |= 1 << lane
+
+
+@yields_only()
+def note_grant(s: State, output: Record, bit: int) -> None:
+    output.has_granted[0] |= bit
 
 
 @kernel
@@ -98,6 +112,7 @@ def grant(s: State, bid: Record, w: int, first_row: int) -> None:
     planes.toward[at(output), v] |= bit
     planes.onto[at(w), v] |= bit
     p.row[at(first_row + output)].free[at(w)] ^= bit
+    note_grant(s, p.row[at(first_row + output)], bit)
 
 
 @kernel
