@@ -40,7 +40,7 @@ NETWORKS: dict[str, tuple[dict[str, Any], float]] = {
 SHARED = ("mesh32", "mesh128", "wafer")
 """Those that are large enough for two threads."""
 STEPPED_SHARES, RUN_SHARES = (0.5, 0.9, 1.2), (0.01, 0.04, 0.07, 0.1, 0.2, 0.5)
-TURNS, RUN_TURNS, TURN_ROUTER_CYCLES, RUN_ROUTER_CYCLES = 25, 7, 400_000, 3_000_000
+TURNS, RUN_TURNS, TURN_ROUTER_CYCLES, RUN_ROUTER_CYCLES = 25, 9, 400_000, 3_000_000
 
 
 def by_turns(tasks: Sequence[Callable[[], object]], turns: int) -> Array:

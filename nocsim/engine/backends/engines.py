@@ -33,6 +33,8 @@ for a bundle of links; and what the scalar one pays for a packet under way. `ben
 how well the choice turns out."""
 START, START_BY_PORT = 300_000, 30
 """The saving that makes up for laying out the planes."""
+CACHED_PORTS = 2**21
+"""Beyond these, a flit-hop grows dearer as the planes do, for it misses the cache."""
 CHANGE, CHANGE_BY_PORT = 4_000_000, 100
 """The saving that a run must have missed before it changes engine, as that may take a compile."""
 REVIEW_PORT_CYCLES = 2**22
@@ -79,7 +81,7 @@ class TwoEngines(Simulator):
         self._blocks, self._bundles = -(-network.routers // LANES), 0
         """The bundles are known only once the planes have been laid out."""
         self._cycles = 0 if plan.scenario.is_finite else plan.window[1]
-        self._least = START + START_BY_PORT * network.ports
+        self._least = START + START_BY_PORT * min(network.ports, CACHED_PORTS)
         self._expected = self._cycles * plan.load * plan.senders * plan.most_routers
         if self._pays(self._cycles, self._expected, self._least):
             self._expected = self._cycles * expected_flit_hops(plan)
