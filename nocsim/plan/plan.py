@@ -1,7 +1,7 @@
 """A scenario's network, ports, traffic and routes, and the figures that follow from them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
 
@@ -74,7 +74,19 @@ class Plan:
 
     @property
     def routing_vcs(self) -> str:
-        return describe_vcs(self.routes, self.network.fewest_vcs)
+        routes = replace(self.routes, by_age=self.routes.by_age and self.heads_ask_alike)
+        return describe_vcs(routes, self.network.fewest_vcs)
+
+    @property
+    def heads_ask_alike(self) -> bool:
+        """Whether all heads would wait for a credit alike, so that VCs may go by age.
+
+        A multicast's copy never waits, nor does a stream of packets that fill a VC. Beside either,
+        a head that does would never get to ask.
+        """
+        depths = (port.peer_depth for port in self.ports.wired if port.role == TO_ROUTER)
+        some_fill = any(self.ports.shortest_packet < x <= self.longest_packet for x in depths)
+        return not (some_fill or self.has_multicast)
 
     def is_lone(self, place: int) -> bool:
         """Whether a class's VCs are too few for the routing, so that it goes up*/down*."""

@@ -35,6 +35,16 @@ def test_an_overload_costs_little_throughput_and_starves_no_node(name):
     assert sent.min() >= 0.2 * sent.mean()
 
 
+@pytest.mark.parametrize("link", [ns.Link(latency_cycles=10), ns.Link(flits_per_cycle=0.25)])
+def test_a_stream_of_long_packets_lets_short_ones_through(link):
+    package = ns.Package(die=ns.Mesh(shape=(3, 2)), grid=(2, 1), links_per_edge=1, link=link)
+    stream = ns.Flow(source=0, destination=11, load=1)
+    trickle = ns.Flow(source=1, destination=10, load=0.01, packet_flits=1)
+    result = ns.run(scenario(package, [stream, trickle], 20_000, 1000), progress=False)
+    assert result.tables.nodes.window_received[10] == pytest.approx(200, rel=0.25)
+    assert "oldest" not in result.routing_vcs
+
+
 def test_sources_along_a_line_share_its_last_link_evenly():
     """Round robin would halve the share at each router, and leave the first 1/32 of the link."""
     flows = [ns.Flow(source=x, destination=6, load=1) for x in range(6)]

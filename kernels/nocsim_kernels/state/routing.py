@@ -114,7 +114,7 @@ class Routing(NamedTuple):
     stage_vcs: Array
     parallel: Array  # by port: how many like links to one router begin with this one
     by_age: bool  # with `yields`: a VC goes to the oldest packet
-    borrows: bool  # with `by_age`: a packet may take the VCs of earlier layers
+    borrows: bool  # with `yields`: a packet may take the VCs of earlier layers
 
     # Adaptive routing
     second_look: int

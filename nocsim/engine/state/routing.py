@@ -14,6 +14,7 @@ def run_routing(plan: Plan, layout: Layout) -> Routing:
     routing = kernel_routing(
         layout.network, layout.routes, plan.seed, streams(plan.scenario), variant.every_routing
     )
+    routing = routing._replace(by_age=routing.by_age and plan.heads_ask_alike)
     if variant.routing_function:
         planes = plan.network.routers // layout.network.routers
         routing = with_function(routing, layout.network, layout.routes.function, planes)
