@@ -139,7 +139,7 @@ def test_a_job_carries_a_class_that_a_worker_has_in_another_version(tmp_path, mo
     packed = Job(line(module.Mine), 0, 0.1).packed()
     (tmp_path / "edited.py").write_text(source.format(1))
     importlib.reload(module)
-    scenario, _ = pickle.loads(packed)
+    scenario, *_ = pickle.loads(packed)
     del sys.modules["edited"]
     assert scenario.traffic[0].sink() == 7
     assert not cloudpickle.list_registry_pickle_by_value()

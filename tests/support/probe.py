@@ -7,6 +7,7 @@ import numpy as np
 from nocsim.engine.backends.cpu import Simulator
 from nocsim.plan import plan
 from nocsim_kernels.state.network import CREDITS, FLITS, NEVER, TALLY
+from nocsim_kernels.state.routing import HOP_BITS
 from tests.support.reference_router import Flit, Packet, Snapshot
 
 
@@ -109,7 +110,8 @@ def _flits(ring, front, left, count, now):
             header[stamp] = now - (now - header[stamp]) % 2**32
         packet = Packet(*(header[field] for field in Packet._fields))
         indices = range(packet.flits)[-left if place == front else 0 :][: count - len(flits)]
-        flits += [Flit(packet, index, header["injected"], header["hops"]) for index in indices]
+        hops = header["hops"] % 2**HOP_BITS  # a stage may lie above them
+        flits += [Flit(packet, index, header["injected"], hops) for index in indices]
         if len(flits) == count:
             return flits
     raise AssertionError(f"a ring of {len(ring)} headers is too small for its {count} flits")
