@@ -85,8 +85,10 @@ class Plan:
         a head that does would never get to ask.
         """
         depths = (port.peer_depth for port in self.ports.wired if port.role == TO_ROUTER)
-        some_fill = any(self.ports.shortest_packet < x <= self.longest_packet for x in depths)
-        return not (some_fill or self.has_multicast)
+        busy = [each for each in self.classes if len(each.senders)]
+        shortest = min((each.shortest_packet for each in busy), default=1)
+        longest = max((each.traffic.longest_packet for each in busy), default=1)
+        return not (any(shortest < x <= longest for x in depths) or self.has_multicast)
 
     def is_lone(self, place: int) -> bool:
         """Whether a class's VCs are too few for the routing, so that it goes up*/down*."""

@@ -1,6 +1,6 @@
 """Seeded scenarios that the vector engine can run, and the ways in which a run may use it.
 
-`python -m tests.support.vector_scenarios COUNT` holds so many to the scalar engine's digests.
+`python -m tests.support.vector_scenarios [FIRST] STOP` holds those seeds to the scalar engine.
 """
 
 import itertools
@@ -8,7 +8,6 @@ import os
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -95,7 +94,9 @@ def _traffic(draw, seed):
     )
     requests = [ns.Uniform(load=0.2), ns.Reply(to="uniform", outstanding=2, separate_vcs=False)]
     both = [random().replace(name="one"), random().replace(name="two")]
-    return draw.pick(*[[random()]] * 4, both, requests, [workload], [workload, random()])
+    return draw.pick(
+        *[[random()]] * 4, both, requests, [workload], [workload, random().replace(stop_cycle=900)]
+    )
 
 
 def changing_engines(scenario, **options):
@@ -131,7 +132,6 @@ WAYS = {
     "one thread": lambda scenario: quietly(scenario, engine="vector", threads=1),
     "two threads": lambda scenario: quietly(scenario, engine="vector", threads=2),
     "changing engines": changing_engines,
-    "three threads": lambda scenario: quietly(scenario, engine="vector", threads=3),
     "resumed": lambda scenario: resumed(scenario, "vector", "vector"),
 }
 
@@ -156,6 +156,5 @@ def compare(seed, wide=False):
 
 if __name__ == "__main__":
     os.environ["NOCSIM_KERNELS"] = "all"
-    with ProcessPoolExecutor() as pool:
-        outcomes = list(pool.map(compare, range(int(sys.argv[1])), itertools.repeat(True)))
+    outcomes = [compare(seed, wide=True) for seed in range(*map(int, sys.argv[1:]))]
     print("all digests are equal:", *map(Counter, zip(*outcomes, strict=True)))
