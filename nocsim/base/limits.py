@@ -21,6 +21,11 @@ MAX_CLASSES = 4096
 MAX_MESSAGES = 2**29
 MAX_CYCLES = 2**40
 MAX_THREADS = 1024
+MAX_TEXT_BYTES = 2**26
+"""Of a file that is read whole. A trace is not."""
+MAX_NESTING = 64
+MAX_YAML_CHARACTERS = 2**18
+MAX_YAML_VALUES = 2**20
 
 
 def machine_bytes() -> int:

@@ -1,6 +1,5 @@
 """What every reader shares: a file's text, its name on each message, and numbers in it."""
 
-import json
 import math
 import os
 import re
@@ -10,7 +9,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import webencodings
+
 from nocsim.base.errors import InputError, warn
+from nocsim.base.limits import MAX_TEXT_BYTES
 from nocsim.files import note_input
 from nocsim.files.inputs import PathLike
 
@@ -83,10 +85,15 @@ def require_text(text: str) -> None:
 
 
 def _read_text(path: Path) -> str:
-    with plain_failures():
-        data = path.read_bytes()
+    with plain_failures(), path.open("rb") as file:
+        data = file.read(MAX_TEXT_BYTES + 1)
     note_input(path)
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    if len(data) > MAX_TEXT_BYTES:
+        limit = f"{MAX_TEXT_BYTES >> 20} MiB"
+        raise InputError(
+            f"it is larger than the limit of {limit}; check that it is the one you meant"
+        )
+    text, _ = webencodings.decode(data, "utf-8")  # or as its byte-order mark says
     require_text(text)
     return re.sub(r"\r\n?", "\n", text)
 

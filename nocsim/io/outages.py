@@ -1,11 +1,11 @@
 """A cluster's log of faults, in the JSON of InfiniteHBD's trace."""
 
-import json
 from collections import defaultdict
 from typing import Any, NamedTuple
 
 from nocsim.base.errors import InputError
 from nocsim.files import PathLike
+from nocsim.files.documents import parse_json
 from nocsim.files.text import as_number, clipped, located, opened
 
 KEYS = ("node_id", "event_time", "event_type")
@@ -49,15 +49,7 @@ def read_outages(path: PathLike) -> list[Outage]:
 
 
 def _events(text: str) -> list[Any]:
-    try:
-        events = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"line {error.lineno}, column {error.colno}: {error.msg}; "
-            "it should be JSON, with all the events in one list"
-        ) from None
-    except (ValueError, RecursionError):
-        raise InputError("its JSON is too deep, or has too long a number; check the file") from None
+    events = parse_json(text)
     if not (isinstance(events, list) and events):
         raise InputError(f"it should be a list of one or more events, with {', '.join(KEYS)}")
     return events

@@ -2,12 +2,12 @@
 
 import re
 import textwrap
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
+from nocsim.files.documents import parse_toml
 from nocsim.files.text import TextFile, clipped, located
 from nocsim.hooks.reference import functions_renamed
 from nocsim.io.flow_sizes import read_flow_sizes
@@ -29,7 +29,10 @@ def looks_like_toml(file: TextFile) -> bool:
 
 
 def read_toml(file: TextFile) -> Scenario:
-    fields = {key: _inlined(x, key, file.path.parent) for key, x in _parse(file.text).items()}
+    fields = parse_toml(file.text)
+    if "\ufffd" in file.text and "\ufffd" in repr(fields):
+        raise InputError("a key or value has letters in an unknown encoding; save it as UTF-8")
+    fields = {key: _inlined(x, key, file.path.parent) for key, x in fields.items()}
     folder = file.path.parent.resolve()
     with functions_renamed(lambda name: str(folder / name)):
         return Scenario.from_dict(fields)
@@ -49,29 +52,6 @@ def _on_few_lines(tall_list: re.Match[str]) -> str:
         return f"[{numbers.removesuffix(',')}]"
     lines = textwrap.fill(numbers, 100, initial_indent="    ", subsequent_indent="    ")
     return f"[\n{lines}\n]"
-
-
-def _parse(text: str) -> dict[str, Any]:
-    try:
-        fields = tomllib.loads(text)
-    except RecursionError:
-        raise InputError("its brackets nest too deeply; check that they close") from None
-    except ValueError as error:
-        raise InputError(_syntax_error(str(error), text)) from None
-    if "\ufffd" in repr(fields):
-        raise InputError("a key or value has letters in an unknown encoding; save it as UTF-8")
-    return fields
-
-
-def _syntax_error(message: str, text: str) -> str:
-    lines = text.rstrip().split("\n")
-    place = re.search(r"\(at line (\d+)", message)
-    number = min(int(place[1]), len(lines)) if place else len(lines)
-    reason = message.split(" (at ")[0]
-    return (
-        f"line {number}: '{clipped(lines[number - 1])}' is not valid TOML ({reason}); "
-        'write each key once, as key = value, with words in "quotes"'
-    )
 
 
 def _inlined(value: Any, key: str, folder: Path) -> Any:

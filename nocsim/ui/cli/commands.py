@@ -44,6 +44,7 @@ def nocsim_command(
 def run(
     name: options.ScenarioName,
     overrides: options.Overrides = None,
+    format: options.Format = None,
     output: options.Output = None,
     load: Annotated[float | None, typer.Option(help="Flits per node per cycle.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
@@ -72,7 +73,7 @@ def run(
     lengths = {"warmup_cycles": warmup, "measure_cycles": cycles, "precision": precision}
     changes = parse_settings(settings, seed=seed, drain=False if no_drain else None, **lengths)
     interval = CHECKPOINT_SECONDS if checkpoint_seconds is None else checkpoint_seconds
-    scenario = find_scenario(name, overrides)
+    scenario = find_scenario(name, overrides, format)
     with located(name):
         scenario = scenario.with_settings(changes)
         if load is not None:
@@ -104,11 +105,12 @@ def run(
 def check(
     name: options.ScenarioName,
     overrides: options.Overrides = None,
+    format: options.Format = None,
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
     """Find deadlocks, limits and shallow buffers without simulating."""
-    scenario = find_scenario(name, overrides)
+    scenario = find_scenario(name, overrides, format)
     with located(name):
         name_python_files([scenario := scenario.with_settings(parse_settings(settings))])
         found = api.check(scenario)
@@ -122,10 +124,13 @@ app.command()(plot)
 
 @app.command()
 def convert(
-    name: options.ScenarioName, overrides: options.Overrides = None, output: options.Output = None
+    name: options.ScenarioName,
+    overrides: options.Overrides = None,
+    format: options.Format = None,
+    output: options.Output = None,
 ) -> None:
-    """Write a BookSim config, or any other scenario, as TOML."""
-    text = api.to_toml(find_scenario(name, overrides))
+    """Write another tool's config, or any other scenario, as TOML."""
+    text = api.to_toml(find_scenario(name, overrides, format))
     if output:
         write_whole(output, text.encode())
     else:

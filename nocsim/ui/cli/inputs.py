@@ -23,8 +23,12 @@ from nocsim.results.hdf5_files import is_hdf5
 from nocsim.scenario import Scenario
 
 
-def find_scenario(name: str, overrides: Sequence[str] | None = None) -> Scenario:
-    """A TOML file, a BookSim config, a result file or the name of an example."""
+def find_scenario(
+    name: str, overrides: Sequence[str] | None = None, format: str | None = None
+) -> Scenario:
+    """A TOML file, another tool's config, a result file or the name of an example."""
+    if format:
+        return read_scenario(name, *overrides or (), format=format)
     is_example = name.isidentifier() and not Path(name).is_file()
     if is_example or is_hdf5(name):
         with located(name):

@@ -7,19 +7,25 @@ import typer
 
 from nocsim.engine.backends.engines import EngineName
 from nocsim.engine.control.dispatch import BackendName
+from nocsim.io.scenario_file import FORMATS
 
 ScenarioName = Annotated[
     str,
     typer.Argument(
         metavar="SCENARIO",
-        help="A TOML file, a BookSim config, a result file to run again, or an example's name.",
+        help="A TOML file, another tool's config, a result file to run again, or an example.",
     ),
 ]
 Overrides = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[KEY=VALUE]...", help="After a BookSim config: its own keys, as in k=4."
+        metavar="[FILE | KEY=VALUE]...",
+        help="After another tool's config: its further files, or its own keys, as in k=4.",
     ),
+]
+Format = Annotated[
+    str | None,
+    typer.Option("--format", metavar="|".join(FORMATS), help="Default: as the file says."),
 ]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]

@@ -21,6 +21,7 @@ _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
 def sweep(
     name: options.ScenarioName,
     overrides: options.Overrides = None,
+    format: options.Format = None,
     output: options.Output = None,
     loads: Annotated[
         list[str] | None,
@@ -51,7 +52,7 @@ def sweep(
         settings, seed=seed, warmup_cycles=warmup, measure_cycles=cycles, precision=precision
     )
     axes = _parse_axes(vary or [])
-    scenario = inputs.find_scenario(name, overrides)
+    scenario = inputs.find_scenario(name, overrides, format)
     with located(name):
         scenario = scenario.with_settings(changes)
         if both := [key for key in changes if any(undoes(scenario, x, key) for x in axes)]:

@@ -1,0 +1,41 @@
+"""Where a table's cells end. One rule holds for every file, so nothing is guessed from any.
+
+A comma, a semicolon, a tab and a bar all end a cell, and so does a space in a row that has none
+of those. Only a number that stands between the last three may hold a comma without quotes.
+"""
+
+import re
+
+from nocsim.base.errors import InputError
+
+_AS_COMMAS = str.maketrans(";|\t", ",,,")
+_PADDING = re.compile(r"\t(?<=[,;|]\t)\t*")
+_NUMBER = r"[-+]?\d[\d.]*,[\d,.]*(?:[eE][-+]?\d+)? ?%?"
+_DECIMAL_COMMA = re.compile(rf"(?m)(?<=[;|\t]) *{_NUMBER} *(?=[;|\t]|$)|^ *{_NUMBER} *(?=[;|\t])")
+_ROW_OF_WORDS = re.compile(r"\n[^,\n]+(?=\n)")
+_WORD = re.compile(r'"[^"]*"|\S+(?: +[(\[]\S*)?')  # a unit in brackets stays with its name
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+def with_commas(text: str) -> str:
+    """The same lines as plain CSV, for a library to read."""
+    text = _kept_together(text).translate(_AS_COMMAS)
+    return _ROW_OF_WORDS.sub(lambda x: "\n" + ",".join(_WORD.findall(x[0])), f"\n{text}\n")[1:-1]
+
+
+def require_one_separator(text: str, first_line: int = 1) -> None:
+    """Refuse a row with marks of two kinds, as one of them may belong to a cell."""
+    if sum(mark in text for mark in ",;|\t") > 1:
+        for number, line in enumerate(_kept_together(text).split("\n"), first_line):
+            bare = _QUOTED.sub("", line).strip()
+            if len(marks := [repr(mark) for mark in ",;|\t" if mark in bare]) > 1:
+                raise InputError(
+                    f"line {number}: it has both {marks[0]} and {marks[1]}, so its cells are not "
+                    'clear; part them with one, and put "quotes" round a cell that holds the other'
+                )
+
+
+def _kept_together(text: str) -> str:
+    text = _PADDING.sub("", text)
+    has_both = "," in text and any(mark in text for mark in ";|\t")
+    return _DECIMAL_COMMA.sub(lambda x: f'"{x[0].strip()}"', text) if has_both else text
