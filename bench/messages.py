@@ -1,5 +1,6 @@
 """Collectives, long traces, idle gaps and single steps: `python -m bench.messages`."""
 
+import gzip
 import math
 import statistics
 import tempfile
@@ -17,7 +18,8 @@ import numpy as np
 import nocsim as ns
 from bench.timers import peak_bytes
 
-LENGTHS = (1_000_000, 3_000_000, 10_000_000)
+TRACES = ((10**6, False), (10**7, False), (10**7, True), (10**8, False))
+"""The messages of each, and whether its ids are shuffled. The last needs 15 GB of disk."""
 ROWS_AT_ONCE = 100_000
 CALLS = 100_000
 RANKS = 64
@@ -32,7 +34,7 @@ def write_trace(path: Path, messages: int, shuffled: bool) -> None:
     """Two messages a cycle among 64 nodes. Every second one answers the one before."""
     random = np.random.default_rng(0)
     ids = random.permutation(messages) if shuffled else np.arange(messages)
-    with path.open("w") as file:
+    with gzip.open(path, "wt", compresslevel=1) as file:
         file.write("cycle,source,destination,flits,id,after\n")
         for first in range(0, messages, ROWS_AT_ONCE):
             ends = random.integers(64, size=(ROWS_AT_ONCE // 2, 2)).tolist()
@@ -107,8 +109,8 @@ def main() -> None:
     step, empty = step_nanoseconds()
     print(f"an idle step: {step:.0f} ns, {step / empty:.1f}× the {empty:.0f} ns of an empty call")
     with tempfile.TemporaryDirectory() as folder:
-        for messages, shuffled in (*((x, False) for x in LENGTHS), (LENGTHS[-1], True)):
-            write_trace(path := Path(folder, "trace.csv"), messages, shuffled)
+        for messages, shuffled in TRACES:
+            write_trace(path := Path(folder, "trace.csv.gz"), messages, shuffled)
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 seconds, peak = process.submit(replay, path).result()
             ids = " with shuffled ids" * shuffled

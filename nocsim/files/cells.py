@@ -17,18 +17,27 @@ _WORD = re.compile(r'"[^"]*"|\S+(?: +[(\[]\S*)?')  # a unit in brackets stays wi
 _QUOTED = re.compile(r'"[^"]*"')
 
 
-def with_commas(text: str) -> str:
-    """The same lines as plain CSV, for a library to read."""
-    text = _kept_together(text).translate(_AS_COMMAS)
-    return _ROW_OF_WORDS.sub(lambda x: "\n" + ",".join(_WORD.findall(x[0])), f"\n{text}\n")[1:-1]
+def with_commas(text: str, most_words: int | None = None) -> str:
+    """The same lines as plain CSV, for a library to read.
+
+    In a row of words, any beyond `most_words` stay in the last cell, as a list.
+    """
+
+    def parted(row: re.Match[str]) -> str:
+        words = _WORD.findall(row[0])
+        if most_words and len(words) > most_words:
+            words[most_words - 1 :] = [" ".join(words[most_words - 1 :])]
+        return "\n" + ",".join(words)
+
+    return _ROW_OF_WORDS.sub(parted, f"\n{_kept_together(text).translate(_AS_COMMAS)}\n")[1:-1]
 
 
 def require_one_separator(text: str, first_line: int = 1) -> None:
     """Refuse a row with marks of two kinds, as one of them may belong to a cell."""
     if sum(mark in text for mark in ",;|\t") > 1:
-        for number, line in enumerate(_kept_together(text).split("\n"), first_line):
-            bare = _QUOTED.sub("", line).strip()
-            if len(marks := [repr(mark) for mark in ",;|\t" if mark in bare]) > 1:
+        bare = _QUOTED.sub(lambda cell: "\n" * cell[0].count("\n"), _kept_together(text))
+        for number, line in enumerate(bare.split("\n"), first_line):
+            if len(marks := [repr(mark) for mark in ",;|\t" if mark in line.strip()]) > 1:
                 raise InputError(
                     f"line {number}: it has both {marks[0]} and {marks[1]}, so its cells are not "
                     'clear; part them with one, and put "quotes" round a cell that holds the other'

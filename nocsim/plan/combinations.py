@@ -122,9 +122,10 @@ def _multicast_beyond_buffers(plan: Plan) -> object:
     depths = (x.own_depth for x in plan.ports.wired if x.role != TO_NODE and not x.out.pfc)
     depth = min(depths, default=plan.longest_packet)
     for place, each in enumerate(plan.classes):
-        if each.placed and len(copies := np.flatnonzero(each.placed.graph.copy)):
-            own = each.placed.workload
-            flits = min(each.placed.flits(copies).max(), own.packet_flits) + own.header_flits
+        if (placed := each.placed) and placed.graph.copy.any():
+            copied = (placed.flits(x)[placed.graph.copy[x] > 0] for x in placed.pieces())
+            longest, own = max(x.max(initial=0) for x in copied), placed.workload
+            flits = min(longest, own.packet_flits) + own.header_flits
             if flits > depth:
                 return f"traffic[{place}]", flits, depth
     return None

@@ -12,6 +12,7 @@ from nocsim.plan.staged_trees import staged_forks
 from nocsim.plan.workloads import Placed
 from nocsim.topology.network import UNWIRED, Integers
 from nocsim.workload.graphs.graph import row_name
+from nocsim.workload.graphs.long_columns import joined
 from nocsim_kernels.routing.relations.dimension_order import dimension_order
 from nocsim_kernels.routing.relations.hierarchical import hierarchical
 from nocsim_kernels.routing.trees import HOP, take_hops
@@ -19,6 +20,9 @@ from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.runtime.view import View
 from nocsim_kernels.state.messages import BRANCH, FORK, FURTHER_COPY
 from nocsim_kernels.state.routing import FRESH, LONE_VC
+
+Groups = dict[tuple[int, bool, int, bytes], int]
+"""The number of each tree: by its source, what decides its routes, and its targets."""
 
 
 class Trees(NamedTuple):
@@ -30,11 +34,12 @@ class Trees(NamedTuple):
 
 def plan_trees(plan: Plan) -> Trees:
     """Build the multicast trees. Multicasts from one node to the same targets share a tree."""
-    groups: dict[tuple[int, bool, int, bytes], int] = {}
+    groups: Groups = {}
     roots = {}
     for place, each in enumerate(plan.classes):
         if each.placed and each.placed.graph.copy.any():
-            roots[place] = _roots(plan, place, each.placed, groups)
+            parts = (_roots(plan, place, each.placed, x, groups) for x in each.placed.pieces())
+            roots[place] = joined(parts, plan.rows_on_disk, np.int32)
     if not groups:
         return Trees(roots, np.zeros(0, FORK), np.zeros(0, BRANCH))
     targets = [np.frombuffer(nodes, np.int32) for *_, nodes in groups]
@@ -42,13 +47,12 @@ def plan_trees(plan: Plan) -> Trees:
     return Trees(roots, *_grow(plan, sources, targets, lone, classes))
 
 
-def _roots(
-    plan: Plan, place: int, placed: Placed, groups: dict[tuple[int, bool, int, bytes], int]
-) -> Integers:
-    bounds = np.append(np.flatnonzero(placed.graph.copy == 0), len(placed.graph))
+def _roots(plan: Plan, place: int, placed: Placed, rows: slice, groups: Groups) -> Integers:
+    copy = placed.graph.copy[rows]
+    bounds = rows.start + np.append(np.flatnonzero(copy == 0), len(copy))
     shared = np.diff(bounds) > 1
     firsts, stops = bounds[:-1][shared], bounds[1:][shared]
-    roots = np.where(placed.graph.copy, np.int32(FURTHER_COPY), np.int32(0))
+    roots = np.where(copy, np.int32(FURTHER_COPY), np.int32(0))
     lone, own = plan.is_lone(place), place if plan.routes.function else 0
     for source, first, stop in zip(placed.sources(firsts).tolist(), firsts, stops, strict=True):
         targets = placed.destinations(slice(first, stop))
@@ -57,7 +61,8 @@ def _roots(
                 f"traffic[{place}].placement puts two targets of {row_name(placed.graph, first)} "
                 "on one node; give each its own"
             )
-        roots[first] = ~groups.setdefault((source, lone, own, targets.tobytes()), len(groups))
+        group = groups.setdefault((source, lone, own, targets.tobytes()), len(groups))
+        roots[first - rows.start] = ~group
     return roots
 
 

@@ -33,6 +33,7 @@ from nocsim.topology.capacity import retry_limit
 from nocsim.topology.network import Integers, Network
 from nocsim.topology.ports import FROM_NODE, TO_NODE, TO_ROUTER, Ports, vc_bits
 from nocsim.workload import Feedback, RandomTraffic, Reply, Traffic
+from nocsim.workload.graphs.graph import graph_pieces, lies_on_disk
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +172,8 @@ class Plan:
     @cached_property
     def router_slots(self) -> Integers:
         """By router, the most packets that its egress queues can hold."""
-        firsts = (np.append(x.placed.graph.copy == 0, True) for x in self.classes if x.placed)
+        graphs = (x.placed.graph for x in self.classes if x.placed)
+        firsts = (np.append(x.copy[rows] == 0, True) for x in graphs for rows in graph_pieces(x))
         targets = (np.diff(np.flatnonzero(each)).max(initial=0) for each in firsts)
         most = (
             min(np.diff(self.network.first_port).max(), max(targets)) if self.has_multicast else 0
@@ -252,6 +254,11 @@ class Plan:
         requests = (len(self.classes[i].senders) * most for i, most in self.open_requests.items())
         rows = (len(each.placed.graph) if each.placed else 0 for each in self.classes)
         return list(accumulate(rows, initial=sum(requests)))
+
+    @cached_property
+    def rows_on_disk(self) -> bool:
+        """Whether what is kept for each message lies on disk, as a long trace does."""
+        return any(lies_on_disk(each.placed.graph) for each in self.classes if each.placed)
 
     def rows_of(self, place: int) -> slice:
         return slice(*self.first_rows[place : place + 2])

@@ -13,9 +13,9 @@ from nocsim.topology.network import Flags, Integers, Network
 from nocsim.workload.base import Pattern, require_node
 from nocsim.workload.collectives.grid import DEAD, MEMORY, Places
 from nocsim.workload.finite import Job, Payload, Workload
-from nocsim.workload.graphs.graph import DELAY, MessageGraph, row_name
+from nocsim.workload.graphs.graph import DELAY, MessageGraph, graph_pieces, row_name
 
-ROWS_AT_ONCE = 2**19
+SAMPLED_ROWS = 2**19
 MOST_MESSAGE_FLITS = 2**31 - 1
 
 
@@ -31,8 +31,7 @@ class Placed:
     payload: Payload | None
 
     def pieces(self) -> Iterator[slice]:
-        rows = len(self.graph)
-        return (slice(x, min(x + ROWS_AT_ONCE, rows)) for x in range(0, rows, ROWS_AT_ONCE))
+        return graph_pieces(self.graph)
 
     def sources(self, rows: slice | Integers) -> Integers:
         return self.nodes[self.graph.source[rows]]
@@ -62,13 +61,17 @@ class Placed:
 
     def pattern(self) -> Pattern:
         """For `check`: the flits between each pair of nodes, in a sample if there are many rows."""
-        rows = np.arange(0, len(self.graph), len(self.graph) // ROWS_AT_ONCE | 1)
-        rows = rows[self.graph.destination[rows] != DELAY]
-        if not len(rows):
+        step, samples = len(self.graph) // SAMPLED_ROWS | 1, [np.zeros((2, 0), np.int64)]
+        for piece in self.pieces():
+            rows = np.arange(piece.start + -piece.start % step, piece.stop, step)
+            rows = rows[self.graph.destination[rows] != DELAY]
+            ends = self.sources(rows).astype(np.int64) << 32 | self.destinations(rows)
+            samples.append(np.stack([ends, self.flits(rows)]))
+        keys, sizes = np.concatenate(samples, axis=1)
+        if not len(keys):
             return Pattern(self.nodes[:1], self.nodes[:1], paired=True)
-        keys = self.sources(rows).astype(np.int64) << 32 | self.destinations(rows)
         pairs, place = np.unique(keys, return_inverse=True)
-        flits = np.bincount(place, self.flits(rows))
+        flits = np.bincount(place, sizes)
         rates = flits / flits.sum() * len(np.unique(pairs >> 32))
         return Pattern(pairs >> 32, pairs & 2**32 - 1, paired=True, rates=rates)
 

@@ -19,7 +19,7 @@ from h5py import h5a, h5g, h5o
 
 from nocsim.base.errors import InputError
 from nocsim.files import PathLike, write_all
-from nocsim.files.spool import PIECE_BYTES
+from nocsim.files.spool import PIECE_BYTES, ROWS_AT_ONCE, pieces
 
 ATTRIBUTE = "checksums"
 SEAL_MARK, SEAL_BYTES = b"nocsim-crc32", 16
@@ -93,8 +93,8 @@ def checksum_of(stored: Any) -> int:
     checksum = zlib.crc32(f"{dtype.str}{shape}".encode())
     rows = shape[0] if shape else 1
     step = max(PIECE_BYTES * rows // max(stored.nbytes, 1), 1)
-    for first in range(0, rows, step):
-        piece = np.ascontiguousarray(stored[first : first + step] if step < rows else stored[()])
+    for some in pieces(rows, min(step, ROWS_AT_ONCE)):
+        piece = np.ascontiguousarray(stored[some] if shape else stored[()])
         content = b"\0".join(piece.flat) if dtype.hasobject else piece.tobytes()
         checksum = zlib.crc32(content, checksum)
     return checksum

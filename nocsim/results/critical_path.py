@@ -1,9 +1,13 @@
 """The chain of messages and delays that ended a finite run, as far as their times show it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from nocsim.results.tables import MessageTable
+from nocsim.files.spool import ROWS_AT_ONCE, give_back_pages, is_on_disk, pieces
+from nocsim.results.tables import Column, MessageTable
 from nocsim.workload.graphs.graph import DELAY
+from nocsim.workload.graphs.long_columns import in_order, joined
 from nocsim_kernels.state.messages import FAR_CYCLES
 
 LONGEST_WAIT = 4 * FAR_CYCLES
@@ -16,19 +20,35 @@ def computing_cycles(messages: MessageTable, nodes: int) -> int:
     A row is taken to have waited for one that ended at its node in the cycle in which it became
     ready, or else for the last that ended a far wait before.
     """
-    is_delay, ready, done = messages.destination == DELAY, messages.ready, messages.done
-    rows = np.flatnonzero(done > ready)
-    if not is_delay[rows].any():
+    source, destination, ready, done = (
+        messages.source,
+        messages.destination,
+        messages.ready,
+        messages.done,
+    )
+
+    def lasting() -> Iterator[Column]:
+        return (x.start + np.flatnonzero(done[x] > ready[x]) for x in pieces(len(done)))
+
+    def end_of(rows: Column) -> Column:
+        node = np.where(destination[rows] == DELAY, source[rows], destination[rows])
+        return np.asarray(done[rows] * nodes + node)
+
+    if not any((destination[rows] == DELAY).any() for rows in lasting()):
         return 0
-    ends = done[rows] * nodes + np.where(is_delay, messages.source, messages.destination)[rows]
-    order = ends.argsort(kind="stable")
-    rows, ends = rows[order], ends[order]
-    place, cycles = len(rows) - 1, 0
+    on_disk = is_on_disk(done)
+    ends, rows = in_order(
+        joined(map(end_of, lasting()), on_disk, np.int64), joined(lasting(), on_disk)
+    )
+    place, cycles, kept_from = len(rows) - 1, 0, len(rows)
     while True:
+        if place < kept_from - ROWS_AT_ONCE:
+            give_back_pages()
+            kept_from = place
         row = rows[place]
         began = int(ready[row])
-        cycles += (int(done[row]) - began) * bool(is_delay[row])
-        near = began * nodes + int(messages.source[row])
+        cycles += (int(done[row]) - began) * bool(destination[row] == DELAY)
+        near = began * nodes + int(source[row])
         if ends[place := int(ends.searchsorted(near))] != near:
             place = int(ends.searchsorted((began - FAR_CYCLES + 1) * nodes)) - 1
             if place < 0 or done[rows[place]] < began - LONGEST_WAIT:

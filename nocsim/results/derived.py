@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from nocsim.files.spool import in_pieces, is_on_disk, pieces
 from nocsim.results.figures import Completion, Congestion, Spread
 from nocsim.results.tables import Column, Tables
 from nocsim.scenario import Scenario
 from nocsim.workload import Feedback, Workload
+from nocsim.workload.graphs.long_columns import GrowingColumn, in_order
 
 
 def completion(scenario: Scenario, tables: Tables, index: int) -> Completion | None:
@@ -14,35 +16,44 @@ def completion(scenario: Scenario, tables: Tables, index: int) -> Completion | N
     if not isinstance(traffic, Workload):
         return None
     rows = slice(workloads.rows[:index].sum(), workloads.rows[: index + 1].sum())
-    done, is_message = table.done[rows], table.destination[rows] >= 0
-    arrived = is_message & (done >= 0)
+    messages, last, is_over = 0, traffic.start_cycle, True
+    times, slowdowns = GrowingColumn(is_on_disk(table.done)), list[Column]()
+    for piece in pieces(rows.stop - rows.start):
+        done, is_message = table.done[rows][piece], table.destination[rows][piece] >= 0
+        messages, last = messages + int(is_message.sum()), max(last, int(done.max()))
+        is_over &= bool(done.min() >= 0)
+        arrived = is_message & (done >= 0)
+        taken = (done - table.ready[rows][piece])[arrived]
+        times.extend(taken)
+        if traffic.has_slowdown:
+            slowdowns.append(taken / table.alone[rows][piece][arrived])
     cycles = nanoseconds = algorithm = None
-    if (done >= 0).all():
-        cycles = int(done.max(initial=traffic.start_cycle)) - traffic.start_cycle
+    if is_over:
+        cycles = last - traffic.start_cycle
         nanoseconds = cycles / scenario.clock_ghz
         if nanoseconds and workloads.payload_bytes[index]:
             algorithm = float(workloads.payload_bytes[index] / nanoseconds)
-    times = done - table.ready[rows]
-    times = times if arrived.all() else times[arrived]
-    alone = table.alone[rows][arrived] if traffic.has_slowdown else None
+    taken = times.values()
     return Completion(
-        messages=int(is_message.sum()),
-        arrived=len(times),
+        messages=messages,
+        arrived=len(taken),
         cycles=cycles,
         ns=nanoseconds,
         algorithm_gbytes_per_s=algorithm,
         bus_gbytes_per_s=algorithm and float(algorithm * workloads.bus_factor[index]),
-        slowdown=None if alone is None else _spread(times / alone),
-        message_cycles=_spread(times),
+        slowdown=_spread(np.concatenate(slowdowns)) if slowdowns else None,
+        message_cycles=_spread(taken),
     )
 
 
 def _spread(values: Column) -> Spread | None:
-    """The mean, percentiles and maximum of the values, which this reorders."""
-    if not len(values):
+    if not (count := len(values)):
         return None
-    p50, p99 = np.percentile(values, [50, 99], method="inverted_cdf", overwrite_input=True)
-    return Spread(float(values.mean()), float(p50), float(p99), float(values.max()))
+    (ordered,) = in_order(values)
+    p50, p99, most = (float(ordered[-(-count * share // 100) - 1]) for share in (50, 99, 100))
+    return Spread(
+        sum(float(x.sum(dtype=float)) for x in in_pieces(ordered)) / count, p50, p99, most
+    )
 
 
 def congestion(scenario: Scenario, tables: Tables, window_cycles: int) -> Congestion | None:

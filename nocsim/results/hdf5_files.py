@@ -15,7 +15,7 @@ from nocsim.base.errors import InputError, warn
 from nocsim.base.version import __version__
 from nocsim.files import PathLike, note_input, require_writable, whole_file, write_all
 from nocsim.files.hdf5 import reading
-from nocsim.files.spool import MAP_FROM_BYTES, in_pieces, mapped
+from nocsim.files.spool import MAP_FROM_BYTES, in_pieces, is_on_disk, mapped
 from nocsim.files.text import located, plain_failures
 from nocsim.results.checksums import (
     add_checksums,
@@ -120,7 +120,7 @@ class NewFile(h5py.File):  # type: ignore[misc]
 
 def _create(group: h5g.GroupID, name: str, values: Column) -> h5d.DatasetID:
     if values.size >= COMPRESS_FROM:
-        return write_column(h5py.Group(group), name, values).id
+        return write_column(h5py.Group(group), name, values, streamed=is_on_disk(values)).id
     kind, space = h5t.py_create(values.dtype, logical=True), h5s.create_simple(values.shape)
     dataset = h5d.create(group, name.encode(), kind, space, _UNDATED)
     dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values))

@@ -5,14 +5,18 @@ from functools import partial
 
 import numpy as np
 
+from nocsim.files.spool import in_pieces, is_on_disk, pieces
 from nocsim.plan.node_costs import node_costs
 from nocsim.plan.transport import paces_messages
 from nocsim.results.channels import FULL, WAITING, Channels
 from nocsim.results.critical_path import computing_cycles
 from nocsim.results.measurements import Measurements
 from nocsim.results.node_traffic import node_traffic
+from nocsim.results.tables import Column, MessageTable
 from nocsim.results.verdict import HELD_BACK, service_cycles
 from nocsim.workload import Feedback, Messages, RandomTraffic, Reply, Trace, Workload
+from nocsim.workload.graphs.columns import extent
+from nocsim.workload.graphs.long_columns import in_order, joined
 
 NEARLY_FULL = 0.7
 """In a saturated network, blocking keeps even the link that is to blame from filling."""
@@ -52,10 +56,11 @@ def describe_limit(result: Measurements, channels: Channels) -> str | None:
 def _communicating_share(result: Measurements, computing: int) -> float:
     """The share of the window spent communicating. Endless traffic does so all the time."""
     ready, traffic = result.messages.ready, result.scenario.traffic
-    if not (all(isinstance(x, Workload | Feedback) for x in traffic) and (ready >= 0).any()):
+    if not (all(isinstance(x, Workload | Feedback) for x in traffic) and len(ready)):
         return 1
     cycles = result.window[1] - result.window[0]
-    return max(cycles - computing - int(ready.min(where=ready >= 0, initial=cycles)), 1) / cycles
+    firsts = [int(x[x >= 0].min(initial=cycles)) for x in in_pieces(ready) if x.max() >= 0]
+    return max(cycles - computing - min(firsts), 1) / cycles if firsts else 1
 
 
 def _sets_its_own_pace(result: Measurements) -> bool:
@@ -69,7 +74,7 @@ def _sets_its_own_pace(result: Measurements) -> bool:
         for x in traffic
         if isinstance(x, Workload)
     )
-    last_offer = max([*stops, int(result.messages.ready.max(initial=0))])
+    last_offer = max([*stops, extent(result.messages.ready)[1], 0])
     return not is_timed or result.completion_cycles > OVERRUN * last_offer
 
 
@@ -134,18 +139,34 @@ def _scattered_errors(result: Measurements, channels: Channels) -> str | None:
 
 def _feedback_pacing(result: Measurements) -> str | None:
     """Blame pacing for a class that waits at its sources although the network has room."""
-    table, scenario = result.messages, result.scenario
+    scenario = result.scenario
     for place, traffic in enumerate(scenario.traffic):
         if traffic.pacing and paces_messages(traffic) and _sets_its_own_pace(result):
-            own = (table.traffic_class == place) & (table.sent >= 0)
-            starts, stops = np.sort(table.ready[own]), np.sort(table.sent[own])
-            waiting = (stops - np.maximum(starts, np.append(0, stops[:-1]))).sum()
-            if (share := waiting / (result.window[1] - result.window[0])) >= MOSTLY:
+            share = _waiting_cycles(result.messages, place) / (result.window[1] - result.window[0])
+            if share >= MOSTLY:
                 return (
                     f"pacing: {scenario.class_names[place]} waits at its sources {share:.0%} of "
                     f"the time, held by {traffic.pacing.kind!r}"
                 )
     return None
+
+
+def _waiting_cycles(table: MessageTable, place: int) -> int:
+    """The cycles in which some message of a class was ready, but not yet sent."""
+
+    def ordered(times: Column) -> Column:
+        own = (
+            times[x][(table.traffic_class[x] == place) & (table.sent[x] >= 0)]
+            for x in pieces(len(times))
+        )
+        return in_order(joined(own, is_on_disk(times), np.int64))[0]
+
+    starts, stops = ordered(table.ready), ordered(table.sent)
+    cycles = last = 0
+    for x in pieces(len(stops)):
+        cycles += int((stops[x] - np.maximum(starts[x], np.append(last, stops[x][:-1]))).sum())
+        last = stops[x][-1]
+    return cycles
 
 
 def _short_of_full(result: Measurements, channels: Channels, nodes: list[tuple[float, str]]) -> str:

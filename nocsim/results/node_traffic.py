@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nocsim.files.spool import pieces
 from nocsim.plan.node_costs import NodeTraffic, Tally
 from nocsim.results.measurements import Measurements
 from nocsim.results.tables import Column, between
@@ -24,14 +25,20 @@ def node_traffic(result: Measurements, place: int) -> NodeTraffic:
 
 def _of_workload(result: Measurements, place: int, traffic: Workload) -> NodeTraffic:
     table, nodes = result.messages, len(result.tables.nodes.router)
-    own = (table.traffic_class == place) & (table.destination != DELAY)
-    left, arrived = own & (table.sent >= 0), own & (table.done >= 0)
-    # The copies of a multicast follow each other, and leave together.
-    left[1:] &= ~own[:-1] | (np.diff(table.source) != 0) | (np.diff(table.sent) != 0)
-    return NodeTraffic(
-        Tally.of_messages(traffic, table.source[left], table.flits[left], nodes),
-        Tally.of_messages(traffic, table.destination[arrived], table.flits[arrived], nodes),
-    )
+    totals = np.zeros((len(NodeTraffic._fields), len(Tally._fields), nodes))
+    for rows in pieces(len(table.done)):
+        source, destination, flits, sent = (
+            x[rows] for x in (table.source, table.destination, table.flits, table.sent)
+        )
+        own = (table.traffic_class[rows] == place) & (destination != DELAY)
+        left, arrived = own & (sent >= 0), own & (table.done[rows] >= 0)
+        # The copies of a multicast follow each other, and leave together.
+        left[1:] &= ~own[:-1] | (np.diff(source) != 0) | (np.diff(sent) != 0)
+        totals += [
+            Tally.of_messages(traffic, source[left], flits[left], nodes),
+            Tally.of_messages(traffic, destination[arrived], flits[arrived], nodes),
+        ]
+    return NodeTraffic(*(Tally(*each) for each in totals))
 
 
 def _sent(result: Measurements, place: int) -> Column:

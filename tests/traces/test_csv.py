@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ import pytest
 from nocsim.base.errors import NocsimWarning
 from nocsim.workload.graphs import MessageGraph
 from nocsim.workload.traces import read_trace
-from nocsim.workload.traces.csv import reader
+from nocsim.workload.traces import stream
+from nocsim.workload.traces.csv import cells, values
 
 HEADER = "cycle,source,destination,flits,id,after\n"
 ROWS = "0,0,1,4,10,\n1000,1,2,8,11,10 12\n5,2,0,1,12,10\n"
@@ -21,7 +23,7 @@ GRAPH = MessageGraph(
     ids=[10, 11, 12],
 )
 QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
-FAST = {
+FORMS = {
     "clean": CLEAN,
     "bom, crlf and semicolons": "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
     "utf-16 and tabs": CLEAN.replace(",", "\t").encode("utf-16"),
@@ -38,10 +40,15 @@ FAST = {
     "reordered": "after,id,flits,dst,src,cycle\n,10,4,1,0,0\n10 12,11,8,2,1,1000\n10,12,1,0,2,5\n",
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
-}
-CAREFUL = {
+    "xz": lzma.compress(CLEAN.encode()),
+    "old newlines": CLEAN.replace("\n", "\r"),
+    "bars": CLEAN.replace(",", "|"),
+    "Excel's line for the separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "a title with numbers": "Run 3; 64 nodes, mesh\n" + CLEAN,
+    "a title in Latin-1": "Größe\n".encode("latin-1") + CLEAN.encode(),
+    "a comment with other marks": CLEAN + "# sent; not, as planned, resent\n",
     "exponent": CLEAN.replace("1000", "1E+03"),
-    "thousands": CLEAN.replace("1000", '"1,000"'),
+    "thousands": CLEAN.replace("1000", "1'000"),
     "decimal comma": CLEAN.replace(",", ";").replace(";4;", ";4,0;"),
     "comments": CLEAN + '# the "end\n',
     "remarks": HEADER.replace("\n", ",note\n") + ROWS.replace("\n", ',"a, b\nc"\n'),
@@ -49,21 +56,37 @@ CAREFUL = {
 }
 
 
-@pytest.mark.parametrize("form", FAST)
-def test_common_ways_to_save_it_agree_and_need_no_step_for_each_row(write, monkeypatch, form):
-    monkeypatch.delattr(reader, "split_words")
-    assert read_trace(write("t.csv", FAST[form])) == GRAPH
+@pytest.mark.parametrize("form", FORMS)
+def test_ways_to_save_it_agree(write, form):
+    assert read_trace(write("t.csv", FORMS[form])) == GRAPH
 
 
-@pytest.mark.parametrize("form", FAST | CAREFUL)
-def test_cell_by_cell_they_agree_too(write, monkeypatch, form):
-    monkeypatch.setattr(reader, "split_digits", lambda *_: None)
-    assert read_trace(write("t.csv", (FAST | CAREFUL)[form])) == GRAPH
+def test_cell_by_cell_it_reads_the_same(write, monkeypatch):
+    monkeypatch.setattr(values, "_digits", lambda _: None)
+    assert read_trace(write("t.csv", CLEAN)) == GRAPH
 
 
-@pytest.mark.parametrize("form", CAREFUL)
-def test_rarer_ways_to_save_it_agree(write, form):
-    assert read_trace(write("t.csv", CAREFUL[form])) == GRAPH
+def test_thousands_that_can_be_no_decimals_are_read(write):
+    graph = read_trace(write("t.csv", 'cycle,src,dst,bytes\n"1,500",0,1,"2,000,000"\n'))
+    assert (graph.cycle[0], graph.bytes[0]) == (1500, 2_000_000)
+
+
+def test_a_first_cell_with_a_hash_is_never_dropped_in_silence(write, refusal):
+    text = "id,cycle,src,dst,flits\nload,0,0,5,2\n# the reply\n#2,10,5,0,8\n"
+    assert refusal(read_trace, write("t.csv", text)).startswith(
+        "line 4: '#2,10,5,0,8' may be a row or a comment; put ' before"
+    )
+    assert read_trace(write("t.csv", text.replace("#2", "'#2"))).ids.tolist() == ["load", "#2"]
+    with pytest.warns(NocsimWarning, match="left out, as comments"):  # no cycle starts with #
+        assert read_trace(write("t.csv", CLEAN + "#7,0,1,4,13,\n")) == GRAPH
+
+
+@pytest.mark.parametrize("numbers", ["0,1,2,3", ",0,1,2,3", "0\t1\t2\t3\t4\t5"])
+def test_the_column_numbers_of_pandas_are_no_message(write, refusal, numbers):
+    complaint = refusal(read_trace, write("t.csv", f"{numbers}\n5,0,4,2\n"))
+    assert complaint.startswith("line 1:")
+    assert "pandas" in complaint
+    assert len(read_trace(write("t.csv", "cycle,src,dst,flits\n0,1,2,3\n5,0,4,2\n"))) == 2
 
 
 def test_text_ids_multicasts_and_delays(write):
@@ -91,7 +114,8 @@ def test_without_ids_rows_count_from_0(write):
 
 
 def test_lines_and_ids_carry_across_chunks(write, refusal, monkeypatch):
-    monkeypatch.setattr(reader, "CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(cells, "ROWS_IN_A_CHUNK", 7)
     rows = [
         f"{i},0,1,{'1e0' if i % 50 == 0 else 1},{i},{(i + 1) % 200 or ''}\n" for i in range(200)
     ]
@@ -138,7 +162,11 @@ def test_a_bad_row_is_refused_with_its_place(write, refusal, row, complaint):
         (CLEAN.replace("flits", "size"), "no column flits or bytes"),
         (CLEAN.replace("id", "src"), "both give source"),
         (CLEAN.replace(",", ";").replace("1000", "1.000"), "can be read in two ways"),
-        (FAST["gzip"][:-12], "cut short"),
+        (CLEAN.replace("1000", '"1,000"'), "can be read in two ways"),
+        ("note;src;dst;flits;after\nsee 1,2;0;1;4;\n", "line 2: it has both ',' and ';'"),
+        ("a,b,c,d\n0,0,1,4\n", "line 1: there is no column source"),
+        ("id,src,dst,flits\né,0,1,4\n".encode("latin-1"), "unknown encoding"),
+        (FORMS["gzip"][:-12], "cut short"),
     ],
 )
 def test_a_bad_file_is_refused(write, refusal, content, complaint):

@@ -26,7 +26,7 @@ def test_a_saved_trace_gives_the_result_of_a_clean_one(tmp_path):
 
 
 def test_a_result_opens_without_its_trace(tmp_path):
-    result = quietly(from_folder(tmp_path, "trace", "0,1,2,3\n"))
+    result = quietly(from_folder(tmp_path, "trace", "0,1,2,4\n"))
     result.save(tmp_path / "run.h5")
     (tmp_path / "data.csv").unlink()
     assert ns.load(tmp_path / "run.h5").digest == result.digest

@@ -14,6 +14,7 @@ from nocsim.engine.backends.cpu import Simulator
 from nocsim.engine.control.build import build
 from nocsim.engine.control.phases import Phases, Position
 from nocsim.files import PathLike, require_writable
+from nocsim.files.spool import pieces
 from nocsim.hooks.compiling import sites
 from nocsim.hooks.helpers import function_digest
 from nocsim.hooks.users_code import code_digest, users_code
@@ -94,7 +95,8 @@ class Checkpoint:
                     "a class, a function or the trace has changed since; name another file"
                 )
             for name, values in _group(file, "state").items():
-                arrays[name][...] = values
+                for rows in pieces(len(values)):
+                    arrays[name][rows] = values[rows]
             simulator.jump_to(int(file.attrs["cycle"]))
             phases.position = Position(**json.loads(file.attrs["position"]))
             phases.recorder.restore(_group(file, "recorder"))

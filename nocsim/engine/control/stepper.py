@@ -10,6 +10,7 @@ from numba.core import event
 
 from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.control.progress import Terminal
+from nocsim.files.spool import give_back_pages
 
 CHUNK_SECONDS = 0.3
 SILENT_SECONDS = 5
@@ -94,6 +95,7 @@ class Stepper:
         runs, began = self.backend.runs, time.perf_counter()
         self.backend.advance_each(stops, self._chunk)
         seconds = time.perf_counter() - began
+        give_back_pages()
         self.seconds += seconds
         # A network that is filling slows down, so a chunk grows by steps, and only once used up.
         used_up = any(run.now < stop for run, stop in zip(runs, stops, strict=True))

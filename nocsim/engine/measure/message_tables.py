@@ -6,8 +6,10 @@ from nocsim.analysis.alone import cycles_alone
 from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.measure.tallies import trimmed
 from nocsim.engine.state.graphs import first_copies
+from nocsim.files.spool import pieces
 from nocsim.plan import Plan
 from nocsim.results.tables import Column, MessageTable, RoundTripTable, WorkloadTable
+from nocsim.workload.graphs.long_columns import joined
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state.messages import DELAY, MESSAGE
 
@@ -18,13 +20,14 @@ def message_table(simulator: RunState) -> MessageTable:
     first, stop = plan.first_rows[0], plan.first_rows[-1]
     records = simulator.parts("messages.message")[0] if first < stop else np.zeros(stop, MESSAGE)
     for place, each in enumerate(plan.classes):
-        if each.placed:
-            own = records[plan.rows_of(place)]
-            own["ready"][own["awaited"] > 0] = -1
-            own["due"][(own["unsent"] > 0) | (own["destination"] == DELAY)] = -1
-            if each.placed.graph.copy.any():
-                leaders = first_copies(each.placed)
-                own["ready"], own["due"] = own["ready"][leaders], own["due"][leaders]
+        if placed := each.placed:
+            for piece in placed.pieces():
+                own = records[plan.rows_of(place)][piece]
+                own["ready"][own["awaited"] > 0] = -1
+                own["due"][(own["unsent"] > 0) | (own["destination"] == DELAY)] = -1
+                if placed.graph.copy[piece].any():
+                    leaders = first_copies(placed, piece) - piece.start
+                    own["ready"], own["due"] = own["ready"][leaders], own["due"][leaders]
     rows = records[first:stop]
     return MessageTable(
         **{key: rows[key] for key in ("traffic_class", "source", "destination", "flits", "ready")},
@@ -49,10 +52,16 @@ def _ids(plan: Plan) -> Column:
     graphs = [each.placed.graph for each in plan.classes if each.placed]
     if all(graph.ids is None for graph in graphs):
         return np.zeros(0, np.int64)
-    columns = [np.arange(len(x)) if x.ids is None else x.ids for x in graphs]
-    if all(each.dtype.kind != "U" for each in columns):
-        return columns[0] if len(columns) == 1 else np.concatenate(columns)
-    return np.concatenate([np.char.encode(each.astype(str)) for each in columns])
+    if len(graphs) == 1 and (ids := graphs[0].ids) is not None and ids.dtype.kind != "U":
+        return ids
+    labels = (
+        np.arange(rows.start, rows.stop) if x.ids is None else x.ids[rows]
+        for x in graphs
+        for rows in pieces(len(x))
+    )
+    if any(x.ids is not None and x.ids.dtype.kind == "U" for x in graphs):
+        labels = (np.char.encode(each.astype(str)) for each in labels)
+    return joined(labels, plan.rows_on_disk)
 
 
 def workload_table(plan: Plan) -> WorkloadTable:

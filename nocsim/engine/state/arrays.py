@@ -22,6 +22,7 @@ from nocsim.engine.state.scheduling import build_schedule
 from nocsim.engine.state.sources import source_state
 from nocsim.engine.state.tiles import cut, lay_tiles
 from nocsim.engine.state.transport import build_transport
+from nocsim.files.spool import pieces
 from nocsim.hooks.compiling import compile_hooks
 from nocsim.plan import Plan
 from nocsim.plan.changes import Layout
@@ -45,8 +46,9 @@ def build_states(plan: Plan, links: Links, tile_bounds: Integers, threads: int) 
     state = _build_state(plan, links, tile_bounds)
     require_room(plan, state, threads)
     states = [with_arrays(state, for_a_thread) for _ in range(threads)]
-    if plan.first_rows[0] < plan.first_rows[-1]:
-        begin_graphs(View(states[0]), plan.first_rows[0], plan.first_rows[-1])
+    first, stop = plan.first_rows[0], plan.first_rows[-1]
+    for rows in pieces(stop - first):  # from the end, which is quickest for the heaps
+        begin_graphs(View(states[0]), stop - rows.stop, stop - rows.start)
     return states
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_MESSAGES
 from nocsim.engine.state.graphs import Edges, fill_rows, link_rows
-from nocsim.engine.state.memory import allocate
+from nocsim.engine.state.memory import by_message
+from nocsim.files.spool import pieces
 from nocsim.plan import Plan
 from nocsim.plan.multicast import plan_trees
 from nocsim.topology.ports import vc_bits
@@ -32,7 +33,7 @@ def build_messages(plan: Plan, shares: Array, cursors: int, entries: int) -> Mes
         message=message,
         edge=edges.edge,
         asked=np.zeros(first_rows[0], np.int64),
-        outbox=np.zeros(edges.far_events, np.int32),
+        outbox=by_message(plan, edges.far_events, np.int32),
         arrived=np.zeros(0, np.int32),
         counter=np.zeros(3, np.int64),
         host=_hosts(plan),
@@ -87,7 +88,7 @@ def _classes(plan: Plan) -> Array:
 
 
 def _messages(plan: Plan) -> tuple[Array, Edges]:
-    message = allocate(plan.first_rows[-1] + 1, layout.MESSAGE)
+    message = by_message(plan, plan.first_rows[-1] + 1, layout.MESSAGE)
     edges = link_rows(plan, message)
     for place, each in enumerate(plan.classes):
         if each.placed:
@@ -126,9 +127,10 @@ def _send_queues(plan: Plan, classes: Array, message: Array) -> Array:
 
 def _multicast(plan: Plan, entries: int) -> dict[str, Any]:
     roots, fork, branch = plan_trees(plan)
-    root = np.zeros(plan.first_rows[-1] if roots else 0, np.int32)
+    root = by_message(plan, plan.first_rows[-1] if roots else 0, np.int32)
     for place, own in roots.items():
-        root[plan.rows_of(place)] = own
+        for rows in pieces(len(own)):
+            root[plan.rows_of(place)][rows] = own[rows]
     shape = plan.network.ports << vc_bits(plan.network.most_vcs), fork["branches"].max(initial=0)
     copy, copying = np.zeros(shape, layout.COPY), np.zeros(entries if roots else 0, np.int32)
     return {"root": root, "fork": fork, "branch": branch, "copy": copy, "copying": copying}

@@ -7,7 +7,8 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.config.pacing import Units
 from nocsim.config.recovery import GoBackN, Selective
-from nocsim.engine.state.memory import allocate
+from nocsim.engine.state.memory import by_message
+from nocsim.files.spool import in_pieces, pieces
 from nocsim.hooks.compiling import hooks_for
 from nocsim.plan import Plan
 from nocsim.plan.classes import flow_rows
@@ -116,16 +117,20 @@ def build_transport(plan: Plan, messages: Messages, sources: Array) -> layout.Tr
     classes["has_flows"] = plan.has_flows
     flows = rows * classes["has_flows"]
     classes["first_flow"] = flows.cumsum() - flows - plan.first_rows[:-1]
-    flow, packets = allocate(flows.sum(), layout.FLOW), 0
+    flow, packets = by_message(plan, flows.sum(), layout.FLOW), 0
     for place in np.flatnonzero(classes["recovery"] == layout.SELECTIVE).tolist():
-        counts = -(-messages.message["flits"][plan.rows_of(place)] // traffic[place].packet_flits)
-        own = flow[plan.first_rows[place] + classes["first_flow"][place] :][: len(counts)]
-        own["first_packet"] = packets + counts.cumsum() - counts
-        packets += int(counts.sum())
+        flits = messages.message["flits"][plan.rows_of(place)]
+        own = flow[plan.first_rows[place] + classes["first_flow"][place] :]
+        for piece in pieces(len(flits)):
+            counts = -(-flits[piece] // traffic[place].packet_flits)
+            own["first_packet"][piece] = packets + counts.cumsum() - counts
+            packets += int(counts.sum())
 
     throttled = len(sources) * bool(classes["throttles"].any())
-    pacer = np.zeros(throttled + len(flow), congestion.PACER)
-    pacer["window"], pacer["timer"][throttled:] = congestion.UNLIMITED, NEVER
+    pacer = by_message(plan, throttled + len(flow), congestion.PACER)
+    pacer["window"][:throttled] = congestion.UNLIMITED
+    for pacers in in_pieces(pacer[throttled:]):
+        pacers["window"], pacers["timer"] = congestion.UNLIMITED, NEVER
     feedback = [place for place, each in enumerate(traffic) if isinstance(each, Feedback)]
     lists = np.zeros(messages.send_queue.shape if feedback else (0, 0), layout.FLOW_LIST)
     lists["due"] = lists["timer"] = NEVER
@@ -143,8 +148,8 @@ def build_transport(plan: Plan, messages: Messages, sources: Array) -> layout.Tr
         reads_outputs=_reads_outputs(plan),
         last_vc=np.zeros(throttled, np.int32),
         flow=flow,
-        packet=np.zeros(packets, layout.PACKET),
-        receiver=np.zeros(flows.sum(), layout.RECEIVER),
+        packet=by_message(plan, packets, layout.PACKET),
+        receiver=by_message(plan, flows.sum(), layout.RECEIVER),
         flow_list=lists,
         line_rate=line_rates(plan),
         feedback_class=feedback[0] if feedback else NONE,
@@ -162,7 +167,7 @@ def _number_flows(plan: Plan, classes: Array) -> Array:
     classes["counts_order"] = counts & [not isinstance(each, Feedback) for each in traffic]
     places = (pairs + np.diff(plan.first_rows)) * classes["counts_order"]
     classes["first_order"] = places.cumsum() - places - is_graph * plan.first_rows[:-1]
-    return np.zeros(places.sum(), np.int64)
+    return by_message(plan, places.sum(), np.int64)
 
 
 def _reads_outputs(plan: Plan) -> Array:

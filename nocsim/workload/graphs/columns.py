@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_MESSAGES
+from nocsim.files.spool import is_on_disk, pieces
 
 Column = NDArray[Any]
 
@@ -37,11 +38,20 @@ def row_labels(ids: ArrayLike, rows: int) -> Column:
     labels = np.asarray(ids)
     if labels.shape != (rows,) or labels.dtype.kind not in "iuU":
         raise InputError(f"ids should be a whole number or a text for each of the {rows:,} rows")
-    return labels.copy() if labels.dtype.kind == "U" else narrow(labels, copy=True)
+    return labels if is_on_disk(labels) else narrow(labels, copy=True)
+
+
+def extent(column: Column) -> tuple[int, int]:
+    """The least and the most in a column, or zeros if it is empty."""
+    column = np.atleast_1d(column)
+    ends = [(int(column[x].min()), int(column[x].max())) for x in pieces(len(column))] or [(0, 0)]
+    return min(least for least, _ in ends), max(most for _, most in ends)
 
 
 def narrow(column: Column, copy: bool = False) -> Column:
-    """A column in the smallest signed type that holds it, as a graph may have millions of rows."""
+    """A column in the smallest type that holds it, as a graph may have millions of rows."""
+    if column.dtype.kind == "U":
+        return column.astype(f"U{np.strings.str_len(column).max(initial=1)}", copy=copy)
     reach = max(int(column.max(initial=0)), -int(column.min(initial=0)))
     return column.astype(
         np.min_scalar_type(-reach - 1) if reach < 2**63 else column.dtype, copy=copy
@@ -49,6 +59,7 @@ def narrow(column: Column, copy: bool = False) -> Column:
 
 
 def compact(column: Column) -> Column:
-    """A narrow copy, of just one number if all are alike."""
-    alike = column.size and column.min() == column.max()
-    return narrow(column.reshape(-1)[:1] if alike else column, copy=True)
+    """A narrow copy, of just one number if all are alike. A column on disk is narrow already."""
+    if column.size and len(set(extent(column))) == 1:
+        return narrow(np.array(column.reshape(-1)[:1]))
+    return column if is_on_disk(column) else narrow(column, copy=True)

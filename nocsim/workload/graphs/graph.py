@@ -1,7 +1,9 @@
 """A graph of messages, as arrays."""
 
 import hashlib
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +11,16 @@ from numpy.typing import ArrayLike
 from nocsim.base.errors import InputError
 from nocsim.base.graphs import components
 from nocsim.base.limits import MAX_CYCLES
-from nocsim.workload.graphs.columns import Column, common_length, compact, row_labels, whole_numbers
+from nocsim.files.spool import in_pieces, is_on_disk, pieces
+from nocsim.workload.graphs.columns import (
+    Column,
+    common_length,
+    compact,
+    extent,
+    row_labels,
+    whole_numbers,
+)
+from nocsim.workload.graphs.long_columns import in_order, joined, zeros
 
 DELAY = -1
 """The destination of a row that is a compute delay."""
@@ -72,14 +83,16 @@ class MessageGraph:
             key: whole_numbers(key, each) for key, each in zip(COLUMN_RANGES, values, strict=True)
         }
         self._rows = common_length(columns)
+        self._on_disk = any(map(is_on_disk, columns.values()))
         self.ids = None if ids is None else row_labels(ids, self._rows)
         for key, column in columns.items():
             self._require(key, column, *COLUMN_RANGES[key])
             setattr(self, key, np.broadcast_to(compact(column), self._rows))
         self.after = self._pairs("after", after)
         self.after_sent = self._pairs("after_sent", after_sent)
-        self._require_one_size_each()
-        self._require_copies_to_follow_messages()
+        for rows in graph_pieces(self):
+            self._require_one_size_each(rows)
+            self._require_copies_to_follow_messages(rows)
         self._require_no_cycle()
 
     def __len__(self) -> int:
@@ -88,7 +101,7 @@ class MessageGraph:
     @property
     def ranks(self) -> int:
         """The number of ranks: one more than the highest that a row names."""
-        return 1 + max(int(self.source.max(initial=0)), int(self.destination.max(initial=0)))
+        return 1 + max(extent(self.source)[1], extent(self.destination)[1])
 
     @cached_property
     def digest(self) -> str:
@@ -96,7 +109,8 @@ class MessageGraph:
         digest = hashlib.sha256()
         for key, column in graph_columns(self).items():
             digest.update(f"{key}{column.dtype}{len(column)}".encode())
-            digest.update(np.ascontiguousarray(column).data)
+            for piece in in_pieces(column):
+                digest.update(np.ascontiguousarray(piece).data)
         return digest.hexdigest()[:32]
 
     def __eq__(self, other: object) -> bool:
@@ -110,7 +124,7 @@ class MessageGraph:
         return f"<MessageGraph of {len(self):,} rows, {self.ranks:,} ranks and {waits:,} waits>"
 
     def _require(self, key: str, column: Column, least: int, most: int) -> None:
-        if column.size and not (least <= int(column.min()) and int(column.max()) <= most):
+        if not all(least <= end <= most for end in extent(column)):
             row = int(np.argmax((column < least) | (column > most)))
             raise InputError(
                 f"row {row if self.ids is None else self.ids[row]} has {key} = "
@@ -122,55 +136,76 @@ class MessageGraph:
         if pairs.size and pairs.shape[1:] != (2,):
             raise InputError(f"{key} should be pairs of rows: one that waits, and what for")
         pairs = pairs.reshape(-1, 2)
-        if pairs.size and not (pairs.min() >= 0 and pairs.max() < len(self)):
+        if pairs.size and not all(0 <= end < len(self) for end in extent(pairs)):
             pair = pairs[((pairs < 0) | (pairs >= len(self))).any(axis=1).argmax()]
             raise InputError(f"{key} has {pair.tolist()}, but the rows are 0 to {len(self) - 1}")
+        on_disk = self._on_disk or is_on_disk(pairs)
+        (keys,) = in_order(joined(map(self._sort_keys, in_pieces(pairs)), on_disk))
+        pairs = zeros(2 * len(keys), np.int32, is_on_disk(keys)).reshape(-1, 2)
+        for rows in pieces(len(keys)):
+            pairs[rows, 0], pairs[rows, 1] = keys[rows].astype(np.int64) >> 32, keys[rows]
+        pairs.flags.writeable = False
+        return pairs
+
+    def _sort_keys(self, pairs: Column) -> Column:
         if (copies := self.copy[pairs[:, 0]] > 0).any():
             raise InputError(
                 f"{row_name(self, pairs[copies.argmax(), 0])} is a copy, so it cannot wait by "
                 "itself; let the first row of its multicast wait"
             )
-        keys = pairs[:, 0].astype(np.int64) << 32
-        keys |= pairs[:, 1].astype(np.int32, copy=False)
-        keys.sort()
-        pairs = np.empty((len(keys), 2), np.int32)
-        pairs[:, 1] = keys
-        pairs[:, 0] = np.right_shift(keys, 32, out=keys)
-        pairs.flags.writeable = False
-        return pairs
+        return np.asarray(pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1].astype(np.int32))
 
-    def _refuse_any(self, wrong: Column, complaint: str) -> None:
+    def _refuse_any(self, rows: slice, wrong: Column, complaint: str) -> None:
         if wrong.any():
-            raise InputError(f"{row_name(self, int(wrong.argmax()))} {complaint}")
+            raise InputError(f"{row_name(self, rows.start + int(wrong.argmax()))} {complaint}")
 
-    def _require_one_size_each(self) -> None:
-        delay, in_flits, in_bytes = self.destination == DELAY, self.flits > 0, self.bytes > 0
-        self._refuse_any(in_flits & in_bytes, "has flits and bytes; give one of them")
-        self._refuse_any(~(delay | in_flits | in_bytes), "is empty; give it flits or bytes")
-        self._refuse_any(delay & (in_flits | in_bytes), "has a size; give it a destination")
-        self._refuse_any(~delay & (self.delay_cycles > 0), "has delay_cycles; give those a row")
+    def _require_one_size_each(self, rows: slice) -> None:
+        delay, refuse = self.destination[rows] == DELAY, partial(self._refuse_any, rows)
+        in_flits, in_bytes = self.flits[rows] > 0, self.bytes[rows] > 0
+        refuse(in_flits & in_bytes, "has flits and bytes; give one of them")
+        refuse(~(delay | in_flits | in_bytes), "is empty; give it flits or bytes")
+        refuse(delay & (in_flits | in_bytes), "has a size; give it a destination")
+        refuse(~delay & (self.delay_cycles[rows] > 0), "has delay_cycles; give those a row")
 
-    def _require_copies_to_follow_messages(self) -> None:
-        if not (copy := self.copy > 0).any():
+    def _require_copies_to_follow_messages(self, rows: slice) -> None:
+        if not (copy := self.copy[rows] > 0).any():
             return
-        delay = self.destination == DELAY
-        unlike = delay | np.roll(delay, 1) | (np.arange(len(self)) == 0)
+        delay = self.destination[rows] == DELAY
+        unlike = delay | np.roll(delay, 1) | (np.arange(len(copy)) == 0)
         for column in (self.source, self.flits, self.bytes, self.cycle):
-            unlike |= column != np.roll(column, 1)
-        self._refuse_any(copy & unlike, "is a copy, but not of the row before it")
-        targets = np.cumsum(~copy) << 31 | self.destination.clip(0).astype(np.int64)
-        repeated = np.ones(len(self), np.bool_)
+            unlike |= column[rows] != np.roll(column[rows], 1)
+        self._refuse_any(rows, copy & unlike, "is a copy, but not of the row before it")
+        targets = np.cumsum(~copy) << 31 | self.destination[rows].clip(0).astype(np.int64)
+        repeated = np.ones(len(copy), np.bool_)
         repeated[np.unique(targets, return_index=True)[1]] = False
-        self._refuse_any(repeated, "names a target of its multicast twice; remove one")
+        self._refuse_any(rows, repeated, "names a target of its multicast twice; remove one")
 
     def _require_no_cycle(self) -> None:
-        if all((pairs[:, 1] < pairs[:, 0]).all() for pairs in (self.after, self.after_sent)):
+        waits = chain(in_pieces(self.after), in_pieces(self.after_sent))
+        if all((pairs[:, 1] < pairs[:, 0]).all() for pairs in waits):
             return
         if loop := _find_cycle(all_waits(self), len(self)):
             names = [row_name(self, row) for row in loop[:MOST_NAMED]]
             names += [f"{len(loop) - MOST_NAMED:,} more in turn"] * (len(loop) > MOST_NAMED)
-            chain = ", which waits for ".join([*names[1:], names[0]])
-            raise InputError(f"the dependencies form a cycle: {names[0]} waits for {chain}")
+            others = ", which waits for ".join([*names[1:], names[0]])
+            raise InputError(f"the dependencies form a cycle: {names[0]} waits for {others}")
+
+
+def lies_on_disk(graph: MessageGraph) -> bool:
+    """Whether it is of a long trace. Whatever a run keeps for each of its rows goes there too."""
+    return graph._on_disk
+
+
+def graph_pieces(graph: MessageGraph) -> Iterator[slice]:
+    """Its rows in runs that part no multicast."""
+    first = 0
+    for rows in pieces(len(graph)):
+        stop = max(rows.stop, first)
+        while stop < len(graph) and graph.copy[stop]:
+            stop += 1
+        if first < stop:
+            yield slice(first, stop)
+        first = stop
 
 
 def row_name(graph: MessageGraph, row: int) -> str:
@@ -181,7 +216,7 @@ def row_name(graph: MessageGraph, row: int) -> str:
 def graph_columns(graph: MessageGraph) -> dict[str, Column]:
     """The arguments that make it again, but for those that say nothing."""
     ends = {"source": graph.source, "destination": graph.destination}
-    given = {key: getattr(graph, key) for key in COLUMN_RANGES if getattr(graph, key).any()}
+    given = {key: getattr(graph, key) for key in COLUMN_RANGES if any(extent(getattr(graph, key)))}
     pairs = {"after": graph.after, "after_sent": graph.after_sent, "ids": graph.ids}
     return ends | given | {key: x for key, x in pairs.items() if x is not None and len(x)}
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from nocsim.base.errors import InputError
 from nocsim.files.text import clipped
 from nocsim.files.text_table import REMARK, plain_name
-from nocsim.workload.graphs.columns import Column
+from nocsim.workload.graphs.columns import Column, extent
 from nocsim.workload.graphs.graph import COLUMN_RANGES
 
 WAITS = ("after", "after_sent")
@@ -69,9 +69,9 @@ def require_nodes(
     source: Column, destination: Column, nodes: int | None, name: Callable[[int], str]
 ) -> None:
     """Refuse a row that names a node beyond the network. `name` says where a row is."""
-    if nodes is None or not (beyond := (source >= nodes) | (destination >= nodes)).any():
+    if nodes is None or max(extent(source)[1], extent(destination)[1]) < nodes:
         return
-    row = int(beyond.argmax())
+    row = int(((source >= nodes) | (destination >= nodes)).argmax())
     key, node = ("source", source) if source[row] >= nodes else ("destination", destination)
     raise InputError(
         f"{name(row)}: {key} = {node[row]}, but the nodes are 0 to {nodes - 1}; "

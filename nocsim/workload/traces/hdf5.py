@@ -9,16 +9,21 @@ import h5py
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_MESSAGES, require_memory
+from nocsim.base.limits import MAX_MESSAGES
 from nocsim.files.hdf5 import reading
+from nocsim.files.spool import ROWS_AT_ONCE, pieces
 from nocsim.files.text import clipped
 from nocsim.workload.graphs.columns import Column, whole_numbers
 from nocsim.workload.graphs.graph import MessageGraph, graph_columns, row_name
+from nocsim.workload.graphs.long_columns import joined
 from nocsim.workload.traces.columns import RANGES, WAITS, column_key, find_columns, require_nodes
-from nocsim.workload.traces.ids import UNKNOWN, IdIndex, unless_row_numbers
+from nocsim.workload.traces.ids import IdIndex, as_pairs, unless_row_numbers
 
 LABEL = "label"
 """Like `id` it names the rows, but it leaves the pairs as row numbers."""
+MOST_PACKING = 2000
+"""The most by which a column may be compressed. Deflate reaches 1,032."""
+MOST_UNSTORED_BYTES = 2**24
 _PACKING = {"compression": 1, "shuffle": True}
 _UNITS = {"cycle": "cycles", "flits": "flits", "bytes": "bytes", "delay_cycles": "cycles"}
 
@@ -92,13 +97,26 @@ def _read_columns(table: dict[str, Source], notes: list[str]) -> dict[str, Colum
             raise InputError(f"{key} has the shape {shape}, but source has {rows}; make them equal")
         if key in WAITS and (shape is None or (all(shape) and shape[1:] != (2,))):
             raise InputError(f"{key} has the shape {shape}, but it should be pairs: [n, 2]")
-    require_memory(sum(dataset.nbytes for dataset in {d for d, _ in sources.values()}), "it")
+    datasets = {dataset for dataset, _ in sources.values()}
+    stored = sum(each.id.get_storage_size() for each in datasets)
+    if (declared := sum(x.nbytes for x in datasets)) > MOST_UNSTORED_BYTES + MOST_PACKING * stored:
+        raise InputError(
+            f"it declares {declared:,} bytes of rows, but stores {stored:,}; write it again"
+        )
     return {key: _read(key, *source) for key, source in sources.items()}
 
 
 def _read(key: str, dataset: Any, field: str | None) -> Column:
-    values = np.asarray(dataset[field or ()])
-    if values.shape != dataset.shape:
+    if not dataset.size:
+        return np.zeros((0, 2), np.int32)
+    runs = pieces(len(dataset), max(ROWS_AT_ONCE, (dataset.chunks or [0])[0]))
+    parts = (_piece(key, dataset, field, rows).ravel() for rows in runs)
+    return joined(parts).reshape(dataset.shape)
+
+
+def _piece(key: str, dataset: Any, field: str | None, rows: slice) -> Column:
+    values = np.asarray((dataset.fields(field) if field else dataset)[rows])
+    if values.ndim != dataset.ndim:
         raise InputError(f"{key} has a list in each row; give each row one value")
     if key in RANGES or not h5py.check_string_dtype(values.dtype):
         return whole_numbers(key, values)
@@ -114,11 +132,13 @@ def _by_row(waits: dict[str, Column], ids: Column, copy: Column | None) -> dict[
             "give each row its own"
         )
     for key, pairs in waits.items():
-        wanted = pairs.reshape(-1)
-        if wanted.size and (wanted.dtype.kind == "U") != (ids.dtype.kind == "U"):
+        if pairs.size and (pairs.dtype.kind == "U") != (ids.dtype.kind == "U"):
             raise InputError(f"only one of id and {key} is text; store both in the same way")
-        if (unknown := (rows := index.rows(wanted)) == UNKNOWN).any():
-            missing = clipped(str(wanted[unknown][0]))
-            raise InputError(f"{key} has {missing}, but no row has that id; correct it")
-        by_row[key] = index.pairs(key, rows[0::2], rows[1::2])
+        waiters = index.find(pairs[:, 0], pairs[:, 1])
+        awaited = index.find(waiters.beside, waiters.rows, every_copy=key == "after")
+        if missing := [*waiters.unknown[:1], *awaited.unknown[:1]]:
+            raise InputError(
+                f"{key} has {clipped(str(missing[0]))}, but no row has that id; correct it"
+            )
+        by_row[key] = as_pairs(awaited.beside, awaited.rows)
     return by_row

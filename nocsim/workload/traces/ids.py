@@ -1,48 +1,74 @@
-"""From the ids in a file to the rows of a graph."""
+"""From the ids in a file to the rows of a graph, by sorting both, so that any number fit."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nocsim.files.spool import in_pieces, is_on_disk, pieces
 from nocsim.workload.graphs.columns import Column
-
-UNKNOWN = -1
-_AT_ONCE = 2**21
+from nocsim.workload.graphs.long_columns import common_type, in_order, joined, joined_tables
 
 
 class IdIndex:
-    """The copies of a multicast may share an id, which then stands for all of them."""
+    """The copies of a multicast may share an id, which then stands for all of them.
+
+    An id that is a number is the same as the text of its digits.
+    """
 
     def __init__(self, ids: Column, copy: Column | None = None) -> None:
-        self._shared = np.zeros(len(ids), np.bool_)
-        if copy is not None:
-            self._shared[1:] = (copy[1:] > 0) & (ids[1:] == ids[:-1])
-        self._rows = np.argsort(ids, kind="stable").astype(np.int32)
-        self._sorted = ids[self._rows]
+        self._copy = np.broadcast_to(0, len(ids)) if copy is None else copy
+        places = joined((np.arange(x.start, x.stop) for x in pieces(len(ids))), is_on_disk(ids))
+        self._ids, self._rows = in_order(ids, places)
 
     def repeated(self) -> tuple[int, int] | None:
         """Two rows that have the same id but should not."""
-        again = (self._sorted[1:] == self._sorted[:-1]) & ~self._shared[self._rows[1:]]
-        if not again.any():
-            return None
-        place = int(again.argmax())
-        return int(self._rows[place]), int(self._rows[place + 1])
+        for piece in pieces(len(self._ids)):
+            ids, rows = (x[piece.start : piece.stop + 1] for x in (self._ids, self._rows))
+            earlier, later = (x[ids[1:] == ids[:-1]] for x in (rows[:-1], rows[1:]))
+            if (again := (later - 1 != earlier) | (self._copy[later] == 0)).any():
+                return int(earlier[again][0]), int(later[again][0])
+        return None
 
-    def rows(self, wanted: Column) -> Column:
-        """The first row of each id, or UNKNOWN."""
-        rows = np.full(len(wanted), UNKNOWN, np.int32)
-        for first in range(0, len(wanted) if len(self._rows) else 0, _AT_ONCE):
-            # A search in order stays in the cache.
-            order = first + np.argsort(wanted[first : first + _AT_ONCE])
-            places = np.searchsorted(self._sorted[:-1], some := wanted[order])
-            rows[order] = np.where(self._sorted[places] == some, self._rows[places], UNKNOWN)
-        return rows
+    def find(self, wanted: Column, beside: Column, every_copy: bool = False) -> "Found":
+        """The row of each id that is wanted, with what stands beside that id.
 
-    def pairs(self, key: str, waiters: Column, rows: Column) -> Column:
-        """A multicast leaves once, but has arrived only when all its copies have."""
-        if key == "after" and self._shared.any():
-            firsts = np.append(np.flatnonzero(~self._shared), len(self._shared))
-            copies = firsts[np.searchsorted(firsts, rows) + 1] - rows
-            waiters, rows = waiters.repeat(copies), rows.repeat(copies) + places_in_runs(copies)
-        return np.column_stack([waiters, rows])
+        A multicast leaves once, but has arrived only when `every_copy` has.
+        """
+        kind = common_type(self._ids.dtype, wanted.dtype)
+        ids, rows = in_order(_as(self._ids, kind), self._rows)
+        wanted, beside = in_order(_as(wanted, kind), beside)
+
+        def parts() -> Iterator[dict[str, Column]]:
+            for piece in chain([slice(0)], pieces(len(wanted))):
+                firsts, stops = (ids.searchsorted(wanted[piece], x) for x in ("left", "right"))
+                counts = stops - firsts if every_copy else (stops - firsts).clip(max=1)
+                yield {
+                    "rows": rows[firsts.repeat(counts) + places_in_runs(counts)],
+                    "beside": beside[piece].repeat(counts),
+                    "unknown": wanted[piece][counts == 0],
+                    "beside_unknown": beside[piece][counts == 0],
+                }
+
+        return Found(**joined_tables(parts()))
+
+
+class Found(NamedTuple):
+    rows: Column
+    beside: Column
+    unknown: Column
+    """The ids that no row has."""
+    beside_unknown: Column
+
+
+def _as(column: Column, kind: np.dtype[Any]) -> Column:
+    return column if column.dtype == kind else joined(in_pieces(column), dtype=kind)
+
+
+def as_pairs(waiters: Column, awaited: Column) -> Column:
+    parts = (np.column_stack([waiters[x], awaited[x]]).ravel() for x in pieces(len(waiters)))
+    return joined(parts).reshape(-1, 2)
 
 
 def places_in_runs(lengths: Column) -> Column:
@@ -53,5 +79,5 @@ def places_in_runs(lengths: Column) -> Column:
 
 
 def unless_row_numbers(ids: Column) -> Column | None:
-    counts_up = ids.dtype.kind in "iu" and np.array_equal(ids, np.arange(len(ids), dtype=np.int32))
-    return None if counts_up else ids
+    are_places = (np.array_equal(ids[x], np.arange(x.start, x.stop)) for x in pieces(len(ids)))
+    return None if ids.dtype.kind in "iu" and all(are_places) else ids

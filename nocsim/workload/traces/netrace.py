@@ -8,11 +8,13 @@ from typing import BinaryIO
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_CYCLES
-from nocsim.workload.graphs.columns import Column, narrow
+from nocsim.base.limits import MAX_CYCLES, MAX_MESSAGES
+from nocsim.files.spool import in_pieces
+from nocsim.workload.graphs.columns import Column, extent
 from nocsim.workload.graphs.graph import MessageGraph
+from nocsim.workload.graphs.long_columns import joined, joined_tables
 from nocsim.workload.traces.columns import require_nodes
-from nocsim.workload.traces.ids import UNKNOWN, IdIndex, places_in_runs, unless_row_numbers
+from nocsim.workload.traces.ids import IdIndex, as_pairs, places_in_runs, unless_row_numbers
 from nocsim.workload.traces.stream import unpacked
 
 NETRACE_SIGNATURE = b"UTJH"
@@ -35,13 +37,13 @@ def read_netrace(
 ) -> MessageGraph:
     with unpacked(path) as stream:
         packets, first_cycle = _read_header(stream, region)
-        pieces = list(_read_packets(stream, packets, to_the_end=region is None))
-    columns = {key: np.concatenate([each.pop(key) for each in pieces]) for key in list(pieces[0])}
-    ids, counts, waiters = (columns.pop(key) for key in ("id", "waiters", "waiter_ids"))
+        columns = joined_tables(_read_packets(stream, packets, to_the_end=region is None))
+    ids, waiters, awaited = (columns.pop(key) for key in ("id", "waiter ids", "awaited rows"))
     require_nodes(columns["source"], columns["destination"], nodes, lambda at: f"packet {ids[at]}")
-    columns["cycle"] -= min(first_cycle, int(columns["cycle"].min()))
+    if start := min(first_cycle, extent(columns["cycle"])[0]):
+        columns["cycle"] = joined(each - start for each in in_pieces(columns["cycle"]))
     if dependencies:
-        columns["after"] = _waits(ids, counts, waiters)
+        columns["after"] = _waits(ids, waiters, awaited)
     return MessageGraph(**columns, ids=unless_row_numbers(ids))
 
 
@@ -71,12 +73,14 @@ def _header_bytes(stream: BinaryIO, size: int) -> bytes:
 
 
 def _read_packets(stream: BinaryIO, promised: int, to_the_end: bool) -> Iterator[dict[str, Column]]:
+    if promised > MAX_MESSAGES:
+        raise InputError(f"it declares {promised:,} packets, but the limit is {MAX_MESSAGES:,}")
     rest, count = b"", 0
     while (to_the_end or count < promised) and (more := stream.read(CHUNK_BYTES)):
         data = rest + more
         bounds = _bounds(data)[: None if to_the_end else promised - count + 1]
+        yield _columns(data, np.array(bounds[:-1], np.int64), count)
         rest, count = data[bounds[-1] :], count + len(bounds) - 1
-        yield _columns(data, np.array(bounds[:-1], np.int64))
     if count < promised or (rest and to_the_end):
         raise InputError(
             f"it is cut short after {count:,} packets, where its header promises {promised:,}; "
@@ -94,7 +98,7 @@ def _bounds(data: bytes) -> list[int]:
     return bounds
 
 
-def _columns(data: bytes, starts: Column) -> dict[str, Column]:
+def _columns(data: bytes, starts: Column, first_row: int) -> dict[str, Column]:
     packets = _records_at(data, starts, _PACKET)
     counts, sizes = packets["waiters"].astype(np.int64), _BYTES_OF_TYPE[packets["type"]]
     for key, wrong in (("type", sizes == 0), ("cycle", packets["cycle"] > MAX_CYCLES)):
@@ -104,9 +108,11 @@ def _columns(data: bytes, starts: Column) -> dict[str, Column]:
                 f"packet {packet['id']}: {key} = {packet[key]} is not valid; copy the file again"
             )
     listed = (starts + _PACKET.itemsize).repeat(counts) + _ID.itemsize * places_in_runs(counts)
-    kept = ("cycle", "id", "source", "destination", "waiters")
-    columns = {key: narrow(packets[key]) for key in kept}
-    return columns | {"bytes": sizes, "waiter_ids": narrow(_records_at(data, listed, _ID))}
+    return {key: packets[key] for key in ("cycle", "id", "source", "destination")} | {
+        "bytes": sizes,
+        "waiter ids": _records_at(data, listed, _ID),
+        "awaited rows": first_row + np.arange(len(starts)).repeat(counts),
+    }
 
 
 def _records_at(data: bytes, starts: Column, record: np.dtype[np.generic]) -> Column:
@@ -115,11 +121,10 @@ def _records_at(data: bytes, starts: Column, record: np.dtype[np.generic]) -> Co
     return records
 
 
-def _waits(ids: Column, counts: Column, waiter_ids: Column) -> Column:
+def _waits(ids: Column, waiter_ids: Column, awaited: Column) -> Column:
     """A waiter may lie beyond the end of the file or the region."""
     index = IdIndex(ids)
     if both := index.repeated():
         raise InputError(f"two packets have the id {ids[both[0]]}; copy the file again")
-    waiters, rows = index.rows(waiter_ids), np.arange(len(ids), dtype=np.int32).repeat(counts)
-    pairs: Column = np.column_stack([waiters, rows])[waiters != UNKNOWN]
-    return pairs
+    waiters = index.find(waiter_ids, awaited)
+    return as_pairs(waiters.rows, waiters.beside)

@@ -1,106 +1,131 @@
 """A graph of messages from a CSV file."""
 
-import io
-import json
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_MESSAGES
-from nocsim.files.text import clipped, require_text
+from nocsim.files.spool import pieces
+from nocsim.files.text import clipped
 from nocsim.workload.graphs.columns import Column
-from nocsim.workload.graphs.graph import MessageGraph
-from nocsim.workload.traces.columns import RANGES, WAITS
-from nocsim.workload.traces.csv.digits import split_digits
-from nocsim.workload.traces.csv.layout import COMMENT, SPACES, Layout, find_layout
-from nocsim.workload.traces.csv.rows import Rows
-from nocsim.workload.traces.csv.words import split_words
-from nocsim.workload.traces.ids import UNKNOWN, IdIndex, unless_row_numbers
-from nocsim.workload.traces.stream import unpacked
+from nocsim.workload.graphs.graph import DELAY, MessageGraph
+from nocsim.workload.graphs.long_columns import joined_tables
+from nocsim.workload.traces.columns import RANGES, WAITS, require_nodes
+from nocsim.workload.traces.csv.cells import Chunk, read_chunks
+from nocsim.workload.traces.csv.values import Values, read_values
+from nocsim.workload.traces.ids import IdIndex, as_pairs, places_in_runs, unless_row_numbers
+from nocsim.workload.traces.stream import text_blocks
 
-CHUNK_CHARACTERS = 2**19
-LONGEST_LINE = 2**26
-_MOST_LINES_IN_A_CELL = 100
+_NOTHING = ("-", "-1", "na", "n/a", "nan", "none", "null")
+"""The words with which people say that a row waits for nothing."""
+_NO_VALUES = Values(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 def read_csv(path: Path, nodes: int | None, dependencies: bool, notes: list[str]) -> MessageGraph:
-    rows = Rows(nodes)
-    with unpacked(path) as stream:
-        encoding = json.detect_encoding(stream.read(4))
-        stream.seek(0)
-        with io.TextIOWrapper(stream, encoding, errors="replace") as file:
-            _read_rows(file, rows, notes)
-    if not rows.count:
+    table = joined_tables(_graph_rows(read_chunks(text_blocks(path), notes), nodes))
+    if not len(lines := table.get("line", ())):
         raise InputError("it has no rows below its header; add some")
-    columns, ids = {key: rows.take(key) for key in RANGES}, rows.take("id")
-    waits = _find_waits(rows, ids, columns["copy"], WAITS if dependencies else ())
-    return MessageGraph(**columns, **waits, ids=unless_row_numbers(rows.labels.spelt(ids)))
-
-
-def _read_rows(file: TextIO, rows: Rows, notes: list[str]) -> None:
-    chunks = _chunks(file)
-    require_text(top := next(chunks, ""))
-    layout = find_layout(top, notes)
-    line = layout.lines_above + 1
-    for text in chain(top.split("\n", layout.lines_above)[layout.lines_above :], chunks):
-        if not text.endswith("\n"):
-            _require_whole_last_row(text, line, layout)
-            text += "\n"
-        chunk = split_digits(text, line, layout) or split_words(text, line, layout, rows.labels)
-        rows.add(chunk)
-        line += text.count("\n")
-        if rows.count > MAX_MESSAGES:
-            raise InputError(f"it has over {MAX_MESSAGES:,} rows; split it")
-
-
-def _chunks(file: TextIO) -> Iterator[str]:
-    """Read the text in chunks that each end with a row, even where a quoted remark spans lines."""
-    while text := file.read(CHUNK_CHARACTERS):
-        for _ in range(_MOST_LINES_IN_A_CELL):
-            text += (rest := file.readline(LONGEST_LINE))
-            if len(rest) == LONGEST_LINE:
-                raise InputError("a line has no end; check that it is the file you meant")
-            if text.count('"') % 2 == 0:
-                break
-        yield text
-
-
-def _require_whole_last_row(text: str, first_line: int, layout: Layout) -> None:
-    """Refuse a last row that has no newline and alone lacks a column: it has been cut."""
-    *others, last = text.split("\n")
-    if layout.separator == SPACES or not last.strip() or COMMENT.match(last):
-        return
-    fewest = min((line.count(layout.separator) for line in others if line), default=0)
-    if last.count(layout.separator) < min(fewest, max(layout.places.values())):
-        raise InputError(
-            f"line {first_line + len(others)}: the file ends within the row '{clipped(last)}'; "
-            "copy it again, or finish the line"
-        )
-
-
-def _find_waits(rows: Rows, ids: Column, copy: Column, keys: tuple[str, ...]) -> dict[str, Column]:
-    index, lines, waits = IdIndex(ids, copy), rows.take("line"), {}
-
-    def spelt(code: Column) -> str:
-        return clipped(str(rows.labels.spelt(code[:1])[0]))
-
+    ids, index = table["id"], IdIndex(table["id"], table["copy"])
     if both := index.repeated():
         raise InputError(
-            f"line {lines[both[1]]}: id = {spelt(ids[both[1] :])}, but line {lines[both[0]]} "
+            f"line {lines[both[1]]}: id = {clipped(str(ids[both[1]]))}, but line {lines[both[0]]} "
             "has that id too; give each row its own"
         )
-    for key in keys:
-        waiters, wanted = rows.take(f"{key} rows"), rows.take(f"{key} ids")
-        known = (found := index.rows(wanted)) != UNKNOWN
-        if (unknown := ~known & ~np.isin(wanted, rows.labels.nothing())).any():
+    waits = {key: _waits(key, table, index) for key in WAITS if dependencies and key in table}
+    columns = {key: table[key] for key in RANGES if key in table}
+    return MessageGraph(**columns, **waits, ids=unless_row_numbers(ids))
+
+
+def _waits(key: str, table: dict[str, Column], index: IdIndex) -> Column:
+    found = index.find(table.pop(key), table.pop(f"{key} rows"), every_copy=key == "after")
+    for piece in pieces(len(found.unknown)):
+        ids, rows = found.unknown[piece].astype(str), found.beside_unknown[piece]
+        if len(wrong := np.flatnonzero(~np.isin(np.strings.lower(ids), _NOTHING))):
+            first = wrong[rows[wrong].argmin()]
             raise InputError(
-                f"line {lines[waiters[unknown][0]]}: {key} has {spelt(wanted[unknown])}, but no "
+                f"line {table['line'][rows[first]]}: {key} has {clipped(ids[first])}, but no "
                 "row has that id; list ids with spaces between them (with no id column, rows "
                 "count from 0)"
             )
-        waits[key] = index.pairs(key, waiters[known], found[known])
-    return waits
+    return as_pairs(found.beside, found.rows)
+
+
+def _graph_rows(chunks: Iterable[Chunk], nodes: int | None) -> Iterator[dict[str, Column]]:
+    in_file = in_graph = 0
+    for chunk in chunks:
+        rows = _rows_of(chunk, in_file, in_graph, nodes)
+        in_file, in_graph = in_file + len(chunk.lines), in_graph + len(rows["line"])
+        if in_graph > MAX_MESSAGES:
+            raise InputError(f"it has over {MAX_MESSAGES:,} rows; split it")
+        yield rows
+
+
+def _rows_of(chunk: Chunk, in_file: int, in_graph: int, nodes: int | None) -> dict[str, Column]:
+    """A row of the file with several destinations becomes a row of the graph for each."""
+    count = len(chunk.lines)
+    found = {key: read_values(key, cells, chunk.lines) for key, cells in chunk.cells.items()}
+    rows = {
+        key: _single(found.get(key, _NO_VALUES), count) for key in RANGES if key != "destination"
+    }
+    rows |= {
+        "id": _ids(found.get("id"), in_file + np.arange(count)),
+        "line": np.array(chunk.lines, np.int64),
+    }
+    targets = Values(*(each[found["destination"].values != DELAY] for each in found["destination"]))
+    counts = np.bincount(targets.rows, minlength=count)
+    _require_whole_rows(found, rows, counts > 0)
+    copies = counts.clip(min=1)
+    if count < copies.sum():
+        rows = {key: column.repeat(copies) for key, column in rows.items()}
+        rows["copy"] |= places_in_runs(copies) > 0
+    rows["destination"] = np.full(copies.sum(), DELAY)
+    rows["destination"][(counts > 0).repeat(copies)] = targets.values
+    require_nodes(rows["source"], rows["destination"], nodes, lambda at: f"line {rows['line'][at]}")
+    for key in found.keys() & WAITS:
+        waiters, rows[key] = found[key]
+        rows[f"{key} rows"] = (in_graph + copies.cumsum() - copies)[waiters]
+    return {
+        key: column
+        for key, column in rows.items()
+        if key in found or key not in RANGES or key == "copy"
+    }
+
+
+def _single(found: Values, count: int) -> Column:
+    """An empty cell is 0."""
+    column = np.zeros(count, np.int64)
+    column[found.rows] = found.values
+    return column
+
+
+def _ids(found: Values | None, numbers: Column) -> Column:
+    if found is None or len(found.rows) == len(numbers):
+        return numbers if found is None else found.values
+    ids = np.array([f"(row {number})" for number in numbers], object)
+    ids[found.rows] = found.values
+    return ids.astype(str)
+
+
+def _require_whole_rows(found: dict[str, Values], rows: dict[str, Column], sends: Column) -> None:
+    def given(*keys: str) -> Column:
+        filled = np.concatenate([found.get(key, _NO_VALUES).rows for key in keys])
+        return np.bincount(filled, minlength=len(sends)) > 0
+
+    in_flits, in_bytes = rows["flits"] > 0, rows["bytes"] > 0
+    delays = given("delay_cycles", "destination")
+    complaints = {
+        "source is missing; add it": ~given("source"),
+        "destination is missing; add it": ~sends & (in_flits | in_bytes | ~delays),
+        "its size is missing or 0; give it flits or bytes": sends & ~(in_flits | in_bytes),
+        "it has flits and bytes; give one of them": in_flits & in_bytes,
+        "it has a destination and delay_cycles; give the delay a row of its own": (
+            sends & (rows["delay_cycles"] > 0)
+        ),
+        "cycle is missing; write 0 for the start": ~given("cycle", *WAITS) & ("cycle" in found),
+    }
+    firsts = {complaint: wrong.argmax() for complaint, wrong in complaints.items() if wrong.any()}
+    if firsts:
+        complaint = min(firsts, key=firsts.__getitem__)
+        raise InputError(f"line {rows['line'][firsts[complaint]]}: {complaint}")

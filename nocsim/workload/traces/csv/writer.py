@@ -10,9 +10,8 @@ from nocsim.files import write_all
 from nocsim.workload.graphs.columns import Column
 from nocsim.workload.graphs.graph import DELAY, MessageGraph, graph_columns
 from nocsim.workload.traces.columns import RANGES, WAITS
-from nocsim.workload.traces.csv.labels import as_word
-from nocsim.workload.traces.csv.words import LONGEST_ID
-from nocsim.workload.traces.ids import IdIndex
+from nocsim.workload.traces.csv.values import LONGEST_ID, as_word
+from nocsim.workload.traces.ids import IdIndex, as_pairs
 
 _ROWS_AT_ONCE = 2**16
 
@@ -40,8 +39,10 @@ def _waits_by_id(graph: MessageGraph, ids: Column) -> dict[str, Column]:
         raise InputError(f"rows {both[0]} and {both[1]} have the same id; write it as .h5")
     for key in WAITS:
         if len(pairs := getattr(graph, key)):
-            firsts = pairs[index.rows(ids[pairs[:, 1]]) == pairs[:, 1]]
-            if not np.array_equal(_sorted(index.pairs(key, *firsts.T)), _sorted(pairs)):
+            awaited = pairs[:, 1]
+            firsts = pairs[(graph.copy[awaited] == 0) | (ids[awaited] != ids[awaited - 1])]
+            read = index.find(ids[firsts[:, 1]], firsts[:, 0], every_copy=key == "after")
+            if not np.array_equal(_sorted(as_pairs(read.beside, read.rows)), _sorted(pairs)):
                 raise InputError("a row waits for one of the copies of an id; write it as .h5")
             waits[key] = np.asfortranarray(firsts[np.argsort(firsts[:, 0], kind="stable")])
     return waits
