@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from nocsim.base.errors import InputError
 from nocsim.config.pacing import CreditGuided, Marked
 from nocsim.config.router import ALLOCATORS, ARBITERS, ARBITRATION, SPEEDUPS, Router

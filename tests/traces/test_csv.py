@@ -7,8 +7,7 @@ import pytest
 
 from nocsim.base.errors import NocsimWarning
 from nocsim.workload.graphs import MessageGraph
-from nocsim.workload.traces import read_trace
-from nocsim.workload.traces import stream
+from nocsim.workload.traces import read_trace, stream
 from nocsim.workload.traces.csv import cells, values
 
 HEADER = "cycle,source,destination,flits,id,after\n"

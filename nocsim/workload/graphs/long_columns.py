@@ -15,6 +15,7 @@ from nocsim.workload.graphs.columns import Column, narrow
 
 MOST_ROWS_IN_MEMORY = 2**21
 _MARKS_IN_A_RUN = 256
+_RUNS_AT_ONCE = 32
 
 
 class GrowingColumn:
@@ -101,17 +102,21 @@ def in_order(keys: Column, *others: Column) -> list[Column]:
     step = max(spool.ROWS_AT_ONCE // _MARKS_IN_A_RUN, 1)
     samples = np.concatenate([runs[0][rows][::step].copy() for rows in pieces(len(keys))])
     marks = np.sort(samples)[::_MARKS_IN_A_RUN]
-    cuts = [
-        x.start + np.append(runs[0][x].searchsorted(marks), len(runs[0][x]))
-        for x in pieces(len(keys))
-    ]
+    own = ((x.start, runs[0][x]) for x in pieces(len(keys)))
+    cuts = [first + np.append(run.searchsorted(marks), len(run)) for first, run in own]
 
     def merged(firsts: Column, stops: Column) -> list[Column]:
-        spool.give_back_pages()
         parts = [slice(*ends) for ends in zip(firsts, stops, strict=True)]
-        return _sorted([np.concatenate([column[x] for x in parts]) for column in runs])
+        return _sorted([_gathered(column, parts) for column in runs])
 
     return _stored(columns, (merged(*ends) for ends in pairwise(np.transpose(cuts))))
+
+
+def _gathered(column: Column, parts: list[slice]) -> Column:
+    """A few parts at a time, as the system may map megabytes around each."""
+    spool.give_back_pages()
+    few = ([column[x] for x in parts[some]] for some in pieces(len(parts), _RUNS_AT_ONCE))
+    return np.concatenate([np.concatenate(each) for each in few])
 
 
 def _sorted(columns: list[Column]) -> list[Column]:
