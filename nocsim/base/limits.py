@@ -23,6 +23,10 @@ MAX_CYCLES = 2**40
 MAX_THREADS = 1024
 MAX_TEXT_BYTES = 2**26
 """Of a file that is read whole. A trace is not."""
+MAX_SETTINGS_CHARACTERS = 2**20
+"""Of a BookSim config, or of a RapidChiplet design's own file."""
+MAX_GRAPHML_CHARACTERS = 2**25
+MAX_DOT_CHARACTERS = 2**19
 MAX_NESTING = 64
 MAX_YAML_CHARACTERS = 2**18
 MAX_YAML_VALUES = 2**20

@@ -84,6 +84,14 @@ def require_text(text: str) -> None:
         raise InputError("it is empty; check that it is the file you meant")
 
 
+def require_size(file: TextFile, most_characters: int, kind: str) -> None:
+    if len(file.text) > most_characters:
+        raise InputError(
+            f"it has over {most_characters:,} characters, the limit for {kind}; "
+            "check that it is the file you meant"
+        )
+
+
 def _read_text(path: Path) -> str:
     with plain_failures(), path.open("rb") as file:
         data = file.read(MAX_TEXT_BYTES + 1)

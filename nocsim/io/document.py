@@ -63,6 +63,11 @@ class Document:
     def refusal(self, key: str, complaint: str) -> InputError:
         return InputError(f"{key} = {clipped(self.text(key, '')) or 'nothing'}, but {complaint}")
 
+    @property
+    def unused(self) -> list[str]:
+        """The keys that no getter has asked for."""
+        return list(self._unused.values())
+
     def leftovers(self) -> list[str]:
         """A note that lists the keys that no getter asked for, if there are any."""
         keys = ", ".join(map(clipped, self._unused.values()))

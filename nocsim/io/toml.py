@@ -11,7 +11,7 @@ from nocsim.files.documents import parse_toml
 from nocsim.files.text import TextFile, clipped, located
 from nocsim.hooks.reference import functions_renamed
 from nocsim.io.flow_sizes import read_flow_sizes
-from nocsim.io.graph import read_wiring
+from nocsim.io.graph import read_graph_fields
 from nocsim.io.routing_table import read_rows
 from nocsim.io.traffic_matrix import read_pairs
 from nocsim.scenario import Scenario
@@ -78,8 +78,7 @@ def _inlined(value: Any, key: str, folder: Path) -> Any:
 
 
 def _graph(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
-    wiring = read_wiring(path, settings.get("one_way") is True)
-    return wiring.graph_fields(settings.get("link"), settings.get("node_link")) | {"kind": "graph"}
+    return read_graph_fields(path, settings) | {"kind": "graph"}
 
 
 _READERS: dict[tuple[str, str], Callable[[Path, dict[str, Any]], dict[str, Any]]] = {

@@ -11,6 +11,7 @@ from nocsim.base.model import Component, Real
 from nocsim.config.link import Link
 from nocsim.config.router import Router
 from nocsim.topology.blueprint import Blueprint
+from nocsim.topology.labelled_graph import is_networkx, networkx_fields
 from nocsim.topology.network import Flags, Integers, Network
 from nocsim.topology.wiring import wire_up
 
@@ -92,6 +93,11 @@ class Topology(Component):
 
     def link_name(self, source: int, destination: int) -> str:
         return f"{self.router_name(source)} -> {self.router_name(destination)}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _networkx_as_graph(cls, value: Any) -> Any:
+        return {"kind": "graph"} | networkx_fields(value) if is_networkx(value) else value
 
     @field_serializer("router")
     def _given_keys_only(self, router: Router | None) -> dict[str, Any] | None:

@@ -3,13 +3,16 @@
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, field_serializer, model_validator
 
-from nocsim.base.model import Index, mistake
+from nocsim.base.errors import InputError
+from nocsim.base.model import Index, Real, mistake
 from nocsim.config.link import Link
 from nocsim.topology.base import Flat, Size
 from nocsim.topology.blueprint import Blueprint, LinkSettings
 from nocsim.topology.edge import Edge, Edges, link_classes, written
+from nocsim.topology.labelled_graph import is_networkx, networkx_fields
 
 
 class Graph(Flat):
@@ -26,6 +29,17 @@ class Graph(Flat):
     """In a package, the routers that link to other dies. Default: all."""
     one_way: bool = False
     """Edges carry flits only from their first router to their second, unless they say otherwise."""
+    names: tuple[str, ...] | None = None
+    """What results and messages call each router. Default: its number."""
+    positions: tuple[tuple[Real, Real], ...] | None = None
+    """Where plots draw each router, as [x, y] in any unit. Default: on a circle."""
+
+    @classmethod
+    def from_networkx(cls, graph: Any, **settings: Any) -> Self:
+        """Build from any [networkx graph](formats.md#graphs). `settings` are other keys."""
+        if not is_networkx(graph):
+            raise InputError(f"a {type(graph).__name__} is not a networkx graph; give one")
+        return cls.from_dict(networkx_fields(graph, **settings) | settings)
 
     @field_serializer("edges")
     def _plain_edges_as_pairs(self, edges: tuple[Edge, ...]) -> list[Any]:
@@ -48,11 +62,17 @@ class Graph(Flat):
             raise ValueError(f"border names router {last}, but the routers are 0 to {routers - 1}")
         if (last := max(self.node_links, default=0)) >= nodes:
             raise ValueError(f"node_links names node {last}, but the nodes are 0 to {nodes - 1}")
+        for key, each in (("names", self.names), ("positions", self.positions)):
+            if each is not None and len(each) != routers:
+                raise mistake(key, f"has {len(each)} items for {routers} routers; give one each")
         return self
+
+    def router_name(self, router: int) -> str:
+        return self.names[router] if self.names else str(router)
 
     def size(self) -> Size:
         ends = (end for edge in self.edges for end in edge.routers if isinstance(end, int))
-        routers = 1 + max([*ends, *(self.nodes or [0])])
+        routers = 1 + max([*ends, *(self.nodes or [0]), len(self.names or ()) - 1])
         nodes = len(self.nodes) if self.nodes else routers
         return Size(routers, nodes + 2 * len(self.edges), nodes)
 
@@ -68,10 +88,9 @@ class Graph(Flat):
         for node, link in self.node_links.items():
             node_links[node] = index(link)
         routers = np.arange(size.routers)
-        angle, radius = 2 * np.pi * routers / size.routers, size.routers / (2 * np.pi)
         return Blueprint.of(
             np.array([edge.routers for edge in self.edges], np.int32).reshape(-1, 2),
-            np.column_stack([1 + np.cos(angle), 1 + np.sin(angle)]) * radius,
+            _to_scale(self.positions) if self.positions else _on_a_circle(size.routers),
             self.link,
             self.node_link,
             edge_links=edge_links,
@@ -80,3 +99,21 @@ class Graph(Flat):
             links=(*links, *map(LinkSettings, classes)),
             border=np.isin(routers, self.border or routers),
         )
+
+
+def _on_a_circle(routers: int) -> NDArray[np.float64]:
+    angle, radius = 2 * np.pi * np.arange(routers) / routers, routers / (2 * np.pi)
+    return np.column_stack([1 + np.cos(angle), 1 + np.sin(angle)]) * radius
+
+
+def _to_scale(positions: ArrayLike) -> NDArray[np.float64]:
+    """Plots count in pitches, so the routers get as much room as in a mesh of the same outline."""
+    points = np.asarray(positions, float) - np.min(positions, axis=0)
+    if not points.any():
+        return points
+    points /= points.max()
+    # The scale s at which (s + 1) * (s * short + 1) cells hold them all.
+    short, spare = points.max(axis=0).min(), len(points) - 1
+    return np.asarray(
+        points * 2 * spare / (1 + short + np.sqrt((1 + short) ** 2 + 4 * short * spare))
+    )

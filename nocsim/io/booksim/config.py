@@ -4,16 +4,50 @@ import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from difflib import get_close_matches
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_CLASSES
-from nocsim.files.text import TextFile, as_number, clipped, located, opened, whole_number
+from nocsim.base.limits import MAX_CLASSES, MAX_SETTINGS_CHARACTERS
+from nocsim.files.text import (
+    TextFile,
+    as_number,
+    clipped,
+    located,
+    opened,
+    require_size,
+    whole_number,
+)
+from nocsim.io.booksim.forks import require_known
 from nocsim.io.booksim.keys import BY_CLASS, KEYS, Unsupported
 from nocsim.io.booksim.syntax import is_list, items, statements
+from nocsim.io.dropping import note_dropped
 
 Choice = TypeVar("Choice")
+
+
+class Setting(NamedTuple):
+    place: str
+    """Where it is written, such as "line 3"."""
+    key: str
+    value: str
+
+
+def settings_in(file: TextFile) -> list[Setting]:
+    require_size(file, MAX_SETTINGS_CHARACTERS, "a BookSim config")
+    return [Setting(f"line {line}", key, value) for line, key, value in statements(file.text)]
+
+
+def overriding(overrides: Sequence[str]) -> list[Setting]:
+    """The settings of further arguments, each `key=value` or another config."""
+    found = []
+    for override in overrides:
+        if "=" in override:
+            with located("an argument"):
+                found += [Setting("an argument", *each[1:]) for each in statements(override)]
+        else:
+            with opened(override) as file:
+                found += [x._replace(place=f"{override}, {x.place}") for x in settings_in(file)]
+    return found
 
 
 class Config:
@@ -22,21 +56,20 @@ class Config:
     place: int | None = None
     """The class of traffic whose values it gives, where a key has one for each."""
 
-    def __init__(self, file: TextFile, overrides: Sequence[str] = ()) -> None:
-        """Each override is `key=value` or a further config, and they apply from left to right."""
+    def __init__(
+        self, file: TextFile, settings: Sequence[Setting], drop: Collection[str] = ()
+    ) -> None:
+        """Later settings beat earlier ones. The keys in `drop` count as not given."""
+        if not settings:
+            raise InputError("it has no settings; add some, such as topology = mesh;")
         self.file = file
         self._given: dict[str, str] = {}
         self._used: set[str] = set()
-        self._read(file.text)
-        for override in overrides:
-            if "=" in override:
-                with located("an argument"):
-                    self._read(override, numbered=False)
-            else:
-                with opened(override) as further:
-                    self._read(further.text)
-        if not self._given:
-            raise InputError("it has no settings; add some, such as topology = mesh;")
+        note_dropped(file, drop, {each.key for each in settings})
+        kept = [each for each in settings if each.key not in drop]
+        require_known({each.key: each.place for each in kept})
+        for each in kept:
+            self._assign(*each)
         self.classes = self.integer("classes", 1, MAX_CLASSES)
 
     def of_class(self, place: int) -> Self:
@@ -126,21 +159,10 @@ class Config:
             raise self.refusal(key, f"that is not supported; choose from {', '.join(names)}")
         return name.lower()
 
-    def _read(self, text: str, numbered: bool = True) -> None:
-        for line, key, value in statements(text):
-            self._assign(key, value, f"line {line}: " if numbered else "")
-
-    def _assign(self, key: str, value: str, place: str) -> None:
-        if key not in KEYS:
-            nearest = get_close_matches(key, KEYS, n=1)
-            cure = f"did you mean {nearest[0]}?" if nearest else "remove it if it has no effect"
-            raise InputError(
-                f"{place}{clipped(key)} = {clipped(value)}, "
-                f"but that is not a known BookSim key; {cure}"
-            )
+    def _assign(self, place: str, key: str, value: str) -> None:
         if is_list(self._given.get(key, "")) and as_number(value) is not None:
             self.note(
-                f"{place}{key} = {clipped(value)} is ignored, "
+                f"{place}: {key} = {clipped(value)} is ignored, "
                 "since an earlier list beats a later number, as in BookSim"
             )
         else:

@@ -1,10 +1,10 @@
 """A whole config as a scenario."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from nocsim.base.limits import MAX_CYCLES
 from nocsim.files.text import TextFile
-from nocsim.io.booksim.config import Config
+from nocsim.io.booksim.config import Config, overriding, settings_in
 from nocsim.io.booksim.network import read_topology
 from nocsim.io.booksim.requests import SIM_TYPES, is_batch, read_endpoint
 from nocsim.io.booksim.router import read_router
@@ -14,8 +14,10 @@ from nocsim.scenario import Run, Scenario
 from nocsim.topology import Planes
 
 
-def read_booksim(file: TextFile, overrides: Sequence[str] = ()) -> Scenario:
-    config = Config(file, overrides)
+def read_booksim(
+    file: TextFile, overrides: Sequence[str] = (), drop: Collection[str] = ()
+) -> Scenario:
+    config = Config(file, settings_in(file) + overriding(overrides), drop)
     topology, subnets = read_topology(config), config.subnets()
     config.refuse_unsupported()
     traffic = read_traffic(config, topology)
@@ -28,13 +30,13 @@ def read_booksim(file: TextFile, overrides: Sequence[str] = ()) -> Scenario:
         endpoint=read_endpoint(config),
         routing=read_routing(config, router.vcs, [each.name or "" for each in traffic]),
         traffic=traffic,
-        run=Run() if is_batch(config) else _read_run(config),
+        run=Run() if is_batch(config) else read_run(config),
     )
     config.note_leftovers()
     return scenario
 
 
-def _read_run(config: Config) -> Run:
+def read_run(config: Config) -> Run:
     period = config.integer("sample_period", 1, MAX_CYCLES)
     most_samples = config.integer("max_samples", 1, MAX_CYCLES)
     # At 0, BookSim warms up until its figures settle, for at most max_samples periods.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from nocsim.base.errors import InputError
 from nocsim.files.text import clipped
@@ -12,10 +13,10 @@ _BETWEEN_STATEMENTS = re.compile(
 )
 _STATEMENT = re.compile(
     r"""
-    (?P<key> \w+ ) \s* = \s*
+    (?P<key> \w++ ) \s*+ = (?: \s*+ | [ \t]*+ )
     (?P<value> "[^"\n]*" | '[^'\n]*'
              | [^\s;=\#]+ (?=;)     # in one word up to a semicolon, // is part of a path
-             | [^;=\#\n]*? )
+             | (?: [^;=\#\n/] | /(?![/*]) )*+ )
     [ \t]*+ (?= [;\#\n] | // | /\* | \Z )
     """,
     re.VERBOSE,
@@ -52,14 +53,13 @@ def items(value: str) -> list[str]:
     """The outermost items of a list. Any other value is a list of itself."""
     if not is_list(value):
         return [value]
-    found, depth = [""], 0
-    for character in value[1:-1]:
+    commas, depth = [0], 0
+    for place, character in enumerate(value[1:-1], 1):
         depth += (character in "{(") - (character in "})")
         if character == "," and not depth:
-            found.append("")
-        else:
-            found[-1] += character
-    return [item.strip() for item in found if item.strip()] or [""]
+            commas.append(place)
+    found = (value[start + 1 : stop].strip() for start, stop in pairwise([*commas, -1]))
+    return [item for item in found if item] or [""]
 
 
 def stretched(values: list[str], length: int) -> list[str]:

@@ -45,6 +45,7 @@ def run(
     name: options.ScenarioName,
     overrides: options.Overrides = None,
     format: options.Format = None,
+    drop: options.Drop = None,
     output: options.Output = None,
     load: Annotated[float | None, typer.Option(help="Flits per node per cycle.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides every random choice.")] = None,
@@ -73,7 +74,7 @@ def run(
     lengths = {"warmup_cycles": warmup, "measure_cycles": cycles, "precision": precision}
     changes = parse_settings(settings, seed=seed, drain=False if no_drain else None, **lengths)
     interval = CHECKPOINT_SECONDS if checkpoint_seconds is None else checkpoint_seconds
-    scenario = find_scenario(name, overrides, format)
+    scenario = find_scenario(name, overrides, format, drop)
     with located(name):
         scenario = scenario.with_settings(changes)
         if load is not None:
@@ -106,11 +107,12 @@ def check(
     name: options.ScenarioName,
     overrides: options.Overrides = None,
     format: options.Format = None,
+    drop: options.Drop = None,
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
     """Find deadlocks, limits and shallow buffers without simulating."""
-    scenario = find_scenario(name, overrides, format)
+    scenario = find_scenario(name, overrides, format, drop)
     with located(name):
         name_python_files([scenario := scenario.with_settings(parse_settings(settings))])
         found = api.check(scenario)
@@ -127,10 +129,11 @@ def convert(
     name: options.ScenarioName,
     overrides: options.Overrides = None,
     format: options.Format = None,
+    drop: options.Drop = None,
     output: options.Output = None,
 ) -> None:
     """Write another tool's config, or any other scenario, as TOML."""
-    text = api.to_toml(find_scenario(name, overrides, format))
+    text = api.to_toml(find_scenario(name, overrides, format, drop))
     if output:
         write_whole(output, text.encode())
     else:

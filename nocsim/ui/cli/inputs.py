@@ -16,6 +16,7 @@ from nocsim.files.text import located
 from nocsim.hooks.loading import python_files
 from nocsim.io import example, read_scenario
 from nocsim.io.booksim.keys import KEYS, Mapped
+from nocsim.io.dropping import require_no_drop
 from nocsim.io.examples import example_files
 from nocsim.io.scenario_file import require_no_overrides
 from nocsim.results import Result
@@ -24,15 +25,19 @@ from nocsim.scenario import Scenario
 
 
 def find_scenario(
-    name: str, overrides: Sequence[str] | None = None, format: str | None = None
+    name: str,
+    overrides: Sequence[str] | None = None,
+    format: str | None = None,
+    drop: Sequence[str] | None = None,
 ) -> Scenario:
     """A TOML file, another tool's config, a result file or the name of an example."""
     if format:
-        return read_scenario(name, *overrides or (), format=format)
+        return read_scenario(name, *overrides or (), format=format, drop=drop or ())
     is_example = name.isidentifier() and not Path(name).is_file()
     if is_example or is_hdf5(name):
         with located(name):
             require_no_overrides(overrides or ())
+            require_no_drop(drop or ())
     if is_hdf5(name):
         return load_result_or_sweep(name).scenario
     if is_example:
@@ -40,7 +45,7 @@ def find_scenario(
             hint = suggestion(name, example_files())
             raise InputError(f"{name} is neither a file nor an example; {hint}")
         return example(name)
-    return read_scenario(name, *overrides or ())
+    return read_scenario(name, *overrides or (), drop=drop or ())
 
 
 def parse_value(text: str) -> Any:

@@ -27,6 +27,10 @@ Format = Annotated[
     str | None,
     typer.Option("--format", metavar="|".join(FORMATS), help="Default: as the file says."),
 ]
+Drop = Annotated[
+    list[str] | None,
+    typer.Option("--drop", metavar="KEY,...", help="Leave these keys of a BookSim fork out."),
+]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Settings = Annotated[

@@ -22,6 +22,7 @@ def sweep(
     name: options.ScenarioName,
     overrides: options.Overrides = None,
     format: options.Format = None,
+    drop: options.Drop = None,
     output: options.Output = None,
     loads: Annotated[
         list[str] | None,
@@ -52,7 +53,7 @@ def sweep(
         settings, seed=seed, warmup_cycles=warmup, measure_cycles=cycles, precision=precision
     )
     axes = _parse_axes(vary or [])
-    scenario = inputs.find_scenario(name, overrides, format)
+    scenario = inputs.find_scenario(name, overrides, format, drop)
     with located(name):
         scenario = scenario.with_settings(changes)
         if both := [key for key in changes if any(undoes(scenario, x, key) for x in axes)]:

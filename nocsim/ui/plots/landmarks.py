@@ -79,7 +79,7 @@ def _routers(result: Result, axes: Axes) -> None:
     topology, position = result.scenario.topology, result.tables.routers.position
     if isinstance(topology, Graph | KHopRing) and len(position) > 1:
         outwards = position - position.mean(axis=0)
-        outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
+        outwards /= np.linalg.norm(outwards, axis=1, keepdims=True).clip(1e-9)
         for router in range(0, len(position), -(-len(position) // MOST_NAMES)):
             x, y = position[router] + 0.25 * outwards[router]
             _label(axes, topology.router_name(router), (x, y), tuple(outwards[router]))
