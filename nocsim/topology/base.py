@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, field_serializer, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, field_serializer, model_validator
 
 from nocsim.base.limits import MAX_PORTS, MAX_ROUTERS
 from nocsim.base.model import Component, Real
@@ -94,10 +94,10 @@ class Topology(Component):
     def link_name(self, source: int, destination: int) -> str:
         return f"{self.router_name(source)} -> {self.router_name(destination)}"
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _networkx_as_graph(cls, value: Any) -> Any:
-        return {"kind": "graph"} | networkx_fields(value) if is_networkx(value) else value
+    def _networkx_as_graph(cls, value: Any, build: ModelWrapValidatorHandler[Self]) -> Self:
+        return build({"kind": "graph"} | networkx_fields(value) if is_networkx(value) else value)
 
     @field_serializer("router")
     def _given_keys_only(self, router: Router | None) -> dict[str, Any] | None:

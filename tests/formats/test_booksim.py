@@ -205,7 +205,7 @@ def test_a_difference_or_a_trap_gets_one_warning(read, more, expected):
     [
         (
             "num_vc = 2;",
-            "line 5: num_vc = 2, but that is not a known BookSim key; did you mean num_",
+            "1 key is not BookSim's: num_vc (line 5; did you mean num_vcs?)",
         ),
         ("\nnum_vcs 2;", "line 6: 'num_vcs 2;' is not understood"),
         ("k = 2 n = 3", "line 5: 'k = 2 n = 3' is not understood"),

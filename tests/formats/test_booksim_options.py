@@ -118,7 +118,7 @@ def test_overrides_apply_from_left_to_right(read, write):
 @pytest.mark.parametrize(
     ("override", "expected"),
     [
-        ("num_vc=2", "an argument: num_vc = 2, but that is not a known BookSim key"),
+        ("num_vc=2", "1 key is not BookSim's: num_vc (an argument; did you mean num_vcs?)"),
         ("num_vcs=0", "num_vcs = 0, but it should be"),
         ("num_vcs", "num_vcs: there is no such file"),
     ],

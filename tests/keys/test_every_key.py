@@ -87,7 +87,13 @@ def telemetry(scenario):
     return {name: values.tolist() for name, values, _ in columns_of(run(scenario).telemetry)}
 
 
+def floor_plan(scenario):
+    places = scenario.topology.build().position.tolist()
+    return {scenario.topology.router_name(router): place for router, place in enumerate(places)}
+
+
 OUTCOMES = {"figures": figures, "telemetry": telemetry, "inventory": ns.inventory}
+OUTCOMES["floor_plan"] = floor_plan
 
 
 @pytest.fixture(scope="module")

@@ -338,6 +338,8 @@ WITNESSES = {
         "one_way": Given(True, {"routing.kind": "shortest_path"}),
         "nodes": [0, 2],
         "node_links": {0: SLOW},
+        "names": Given(list("abcd"), shows_in="floor_plan"),
+        "positions": Given([[0, 0], [1, 0], [2, 0], [3, 1]], shows_in="floor_plan"),
         "border": Given(
             [0], home=Home("topology.die", {"topology": {"kind": "package", "grid": [2]}})
         ),

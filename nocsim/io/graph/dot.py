@@ -16,7 +16,7 @@ from nocsim.files.text import TextFile, clipped, require_size
 from nocsim.topology.labelled_graph import LabelledEdge, LabelledGraph
 
 MOST_NESTED = 8
-MOST_VALUES = 2**20
+MOST_VALUES = 2**19
 """Vertices, edges and their attributes, as defaults and {a b} -- {c d} multiply them."""
 
 _COMMENT = r"(?://|\#)[^\n]*+ | /\*.*?(?:\*/|\Z)"
