@@ -12,6 +12,8 @@ from nocsim.topology.labelled_graph import LabelledEdge, LabelledGraph
 MOST_DEFAULTS = 2**22
 """The defaults of keys, each counted for every vertex or edge that takes it."""
 
+_PIECE = 2**20
+"""The parser reads all that it is fed, even after a refusal."""
 _START = re.compile(r"\s*(?=<).*?<(\w+:)?graphml\b", re.DOTALL)
 _DIRECTED = {"directed": True, "true": True, "1": True}
 _DIRECTED |= {"undirected": False, "false": False, "0": False}
@@ -55,7 +57,8 @@ def _parse(file: TextFile) -> Element:
         raise InputError(f"it has an {declaration[0]}>, which can expand without end; remove it")
     parser = XMLParser(target=_ShallowTree())
     try:
-        parser.feed(file.text)
+        for start in range(0, len(file.text), _PIECE):
+            parser.feed(file.text[start : start + _PIECE])
         root: Element = parser.close()
     except ParseError as error:
         line, reason = error.position[0], str(error).partition(":")[0]
