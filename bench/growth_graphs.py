@@ -71,7 +71,7 @@ def booksim(folder: Path, lines: int) -> Reading:
 
 
 READERS: dict[str, tuple[Callable[[Path, int], Reading], int]] = {
-    "networkx, edges": (from_python, 5000),
+    "networkx, edges": (from_python, 20_000),
     "GraphML, edges": (graphml, 5000),
     "DOT, edges": (dot, 300),
     "RapidChiplet, pairs of units": (design, 5000),

@@ -53,6 +53,11 @@ def test_routes_are_found_on_a_graph():
     assert routes.most_hops == 6
 
 
+def test_a_dot_file_is_read(tmp_path):
+    (path := tmp_path / "line.dot").write_text("graph { 0 -- {1 2} }")
+    assert ns.read_graph(path) == ns.Graph(edges=[(0, 1), (0, 2)])
+
+
 def test_every_dependency_has_a_lower_bound_and_those_with_private_parts_an_upper_one():
     allowed = defaultdict(SpecifierSet)
     for each in map(Requirement, lowest.requirements()):

@@ -34,7 +34,7 @@ def read_routing(design: Design, layout: Layout) -> Routing:
                         "nocsim's tables cannot say; for its own routing, add --drop routing_table"
                     )
                 rows += [(*ends, each) for each in following if ends[0] != ends[1]]
-    return Table(rows=tuple(rows))
+    return Table(rows=tuple(sorted(rows)))
 
 
 def _require_relays(layout: Layout) -> None:

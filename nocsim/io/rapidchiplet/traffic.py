@@ -8,7 +8,7 @@ from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES, MAX_FLITS
-from nocsim.files.text import clipped, whole_number
+from nocsim.files.text import as_number, clipped, whole_number
 from nocsim.io.rapidchiplet.design import Design, as_list, as_table
 from nocsim.io.rapidchiplet.network import Layout
 from nocsim.workload import Matrix, Messages
@@ -29,7 +29,7 @@ def read_matrix(design: Design, layout: Layout, fields: Mapping[str, Any]) -> Ma
     with design.part("traffic_by_unit" if by_unit else "traffic_by_chiplet") as content:
         rates = {key: _rate(key, value) for key, value in as_table(content).items()}
         pairs = (_by_unit if by_unit else _by_chiplet)(layout, rates)
-        if not (pairs := [pair for pair in pairs if pair[2]]):
+        if not (pairs := sorted(pair for pair in pairs if pair[2])):
             raise InputError("no pair has a rate above 0; give some one")
     sent = dict.fromkeys((source for source, _, _ in pairs), 0.0)
     for source, _, rate in pairs:
@@ -43,9 +43,9 @@ def read_matrix(design: Design, layout: Layout, fields: Mapping[str, Any]) -> Ma
 
 
 def _rate(key: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1e9:
+    if (rate := as_number(str(value))) is None or not 0 <= rate <= 1e9:
         raise InputError(f"{clipped(key)} = {clipped(str(value))}, but it should be from 0 to 1e9")
-    return value
+    return rate
 
 
 def _numbers(pattern: re.Pattern[str], key: str) -> list[int]:
