@@ -155,7 +155,8 @@ def test_a_default_in_dot_holds_for_later_vertices_only(write):
 def test_graphml_has_defaults_nested_graphs_and_mixed_directions(write, domain):
     body = (
         f'<edge source="a" target="b"/>{vertices("ab")}<node id="box">'
-        f'<graph edgedefault="directed">{vertices("cd")}<edge source="c" target="d"/></graph></node>'
+        f'<graph edgedefault="directed">{vertices("cd")}<edge source="c" target="d"/>'
+        "</graph></node>"
         '<edge id="e" source="b" target="c" directed="true"><data key="l"> 5 </data></edge>'
         '<edge id="e" source="b" target="c"/>'
     )
@@ -191,15 +192,21 @@ REFUSALS = [
     ("a.dot", "graph {" + "{" * 200 + "a" + "}" * 201, "it nests over 8 deep"),
     ("a.dot", "graph {" + " " * MAX_DOT_CHARACTERS + "}", "it has over 262,144 characters"),
     ("a.dot", "graph {{{{" + " " * (MAX_DOT_CHARACTERS // 8) + "}}}}", "it has over 262,144"),
-    ("a.dot", f"graph {{ {MANY} -- {MANY} [a,b,c,d,e,f,g,h,i,j,k,l] }}", "it makes over 524,288"),
+    ("a.dot", f"graph {{ {MANY} -- {MANY} [a=1,b=1,c=1,d=1,e=1] }}", "it makes over 524,288"),
     ("a.dot", "graph { a -- b }\nc -- d", "line 2: pydot cannot read the statement at 'c -- d'"),
     ("a.dot", "graph { a -- b\n c -- }", "line 2: pydot cannot read"),
     ("a.dot", "graph { a [name=b] }", "pydot cannot read an attribute"),
+    ("a.dot", "graph { a -- b\n b -> c }", "line 2: a graph cannot have ->"),
+    ("a.dot", "digraph { a -- b }", "line 1: a digraph cannot have --"),
+    ("a.dot", "graph { a -- b [latency_ns=1e3] }", "the attribute e3 has no value"),
+    ("a.dot", "graph { a, b -- c }", "line 1: pydot cannot read the statement at ', b"),
+    ("a.dot", "graph { 0 -- 2\n -1 -- 0 }", "line 2: pydot cannot read the statement at '-1"),
+    ("a.dot", "graph { a [x=1; y=2] }", "line 1: pydot cannot read the statement at '["),
     ("a.dot", "graph { a } graph { b }", "it has 2 graphs"),
     ("a.dot", b'graph { "\xe9" -- "\xe8" }', "a vertex has letters in an unknown encoding"),
     ("a.dot", "graph { a -- b [dir=up] }", "dir = up"),
     ("a.dot", 'graph { a -- b [latency_ns="3 ns"] }', "the edge from a to b: latency_ns = 3 ns,"),
-    ("a.dot", "graph { a -- b [latency_cycles=1.5] }", "the edge from a to b: latency_cycles = 1."),
+    ("a.dot", "graph { a -- b [latency_cycles=0] }", "the edge from a to b: latency_cycles = 0"),
     ("a.dot", "graph { a [nodes=-1] }", "the vertex a: nodes = -1, but"),
     ("a.dot", "graph { a [nodes=0] }", "its vertices have 0 nodes"),
 ]

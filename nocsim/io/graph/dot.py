@@ -25,7 +25,7 @@ _START = re.compile(
     rf"(?:\s|{_COMMENT})*+ (strict\s+)? (di)?graph\b \s*+ ({_STRING}|[\w.]*+) \s*+ \{{",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
-_TOKEN = re.compile(rf"{_COMMENT} | {_STRING} | -> | [<>{{}}]", re.VERBOSE | re.DOTALL)
+_TOKEN = re.compile(rf"{_COMMENT} | {_STRING} | -> | -- | [<>{{}}]", re.VERBOSE | re.DOTALL)
 _ANGLE = re.compile("[<>]")
 _NAME = re.compile(rf"{_STRING}|<.*>|[^:]*", re.DOTALL)
 
@@ -65,13 +65,17 @@ def _parse(file: TextFile) -> Table:
         raise InputError(f"pydot cannot read an attribute ({error}); rename it") from None
     if len(graphs) > 1:
         raise InputError(f"it has {len(graphs)} graphs; keep one to a file")
+    kind = graphs[0].get_type()
+    for place, sign in _marks(file.text, "--" if kind == "digraph" else "->"):
+        line = file.text.count("\n", 0, place) + 1
+        raise InputError(f"line {line}: a {kind} cannot have {sign}; for one edge, set its dir")
     return dict(graphs[0].obj_dict)
 
 
 def _require_little_nesting(text: str) -> None:
     """pydot parses a subgraph twice, so its time doubles with each level of them."""
     depth = work = last = 0
-    for place, brace in _braces(text):
+    for place, brace in _marks(text, "{", "}"):
         work += (place - last) << max(depth - 1, 0)
         depth, last = depth + (1 if brace == "{" else -1), place
         if depth > MOST_NESTED:
@@ -83,12 +87,12 @@ def _require_little_nesting(text: str) -> None:
         )
 
 
-def _braces(text: str) -> Iterator[tuple[int, str]]:
-    """Those outside comments, strings and <HTML>."""
+def _marks(text: str, *wanted: str) -> Iterator[tuple[int, str]]:
+    """Braces or edges' signs outside comments, strings and <HTML>, with where they end."""
     place = angles = 0
     while token := (_ANGLE if angles else _TOKEN).search(text, place):
         place, angles = token.end(), max(angles + (token[0] == "<") - (token[0] == ">"), 0)
-        if token[0] in ("{", "}"):
+        if token[0] in wanted:
             yield place, token[0]
 
 
@@ -121,7 +125,7 @@ class _Reader:
         kinds = ("nodes", "edges", "subgraphs")
         parts = [part for kind in kinds for alike in table[kind].values() for part in alike]
         for part in sorted(parts, key=lambda part: part["sequence"]):
-            attributes = {_text(key): _text(x or "true") for key, x in part["attributes"].items()}
+            attributes = _attributes(part)
             if part["type"] == "edge":
                 starts, ends = (self._end(each, scope) for each in part["points"])
                 self._add_edges(starts, ends, attributes, scope)
@@ -189,6 +193,16 @@ class _Reader:
                 )
             else:
                 self.edges[identity] = LabelledEdge(start, end, self.directed, with_defaults)
+
+
+def _attributes(table: Table) -> dict[str, str]:
+    """pydot reads x=1e3 as x=1, and an attribute e3 with no value."""
+    if bare := [key for key, value in table["attributes"].items() if value is None]:
+        raise InputError(
+            f"the attribute {clipped(bare[0])} has no value; "
+            "give it one, or if it ends a value, put that in quotes"
+        )
+    return {_text(key): _text(value) for key, value in table["attributes"].items()}
 
 
 def _text(written: str) -> str:
