@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
     BaseModel,
@@ -22,6 +22,9 @@ from pydantic import (
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_NESTING
+
+TOO_DEEP = f"its tables nest over {MAX_NESTING} deep, which is the limit"
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -62,6 +65,7 @@ def mistake(key: str, complaint: str) -> PydanticCustomError:
 def _one_line(error: ErrorDetails) -> str:
     path = [*error["loc"], *([error["ctx"]["key"]] if error["type"] == "key" else [])]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+    key = key if len(key) <= 120 else f"{key[:60]}...{key[-57:]}"
     if error["type"] == "key":
         return f"{key} {error['msg']}"
     if error["type"] == "missing":
@@ -96,10 +100,19 @@ else:
             cls._defined(by_statement="__qualname__" in namespace)
 
 
+class Origin(NamedTuple):
+    """The file that some of a model's keys were read from. It is no part of the model's value."""
+
+    settings: dict[str, Any]
+    """Its `file`, and any `format`."""
+    keys: tuple[str, ...]
+
+
 class Table(dict[str, Any]):
     """A model's settings as a dictionary that remembers the class, to build that class again."""
 
     model: type[Any] | None = None
+    origin: Origin | None = None
 
 
 class Model(BaseModel, metaclass=_PlainErrors):
@@ -114,6 +127,8 @@ class Model(BaseModel, metaclass=_PlainErrors):
             return cls.model_validate(fields)
         except ValidationError as errors:
             raise InputError(_one_line(errors.errors()[0])) from None
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
 
     def to_dict(self, defaults: bool = True) -> dict[str, Any]:
         """The settings in the form that `from_dict` takes: all, or only those that were given."""
@@ -151,11 +166,14 @@ class Model(BaseModel, metaclass=_PlainErrors):
         chosen: type[Self] = (isinstance(value, Table) and value.model) or cls._class_for(value)
         if chosen is not cls:
             return chosen.model_validate(value)
-        value = cls._expand(value)
+        origin, value = isinstance(value, Table) and value.origin, cls._expand(value)
         for key in value:
             if key not in cls.model_fields:
                 raise mistake(key, f"is not a known key; {suggestion(key, cls.model_fields)}")
-        return build(value)
+        model = build(value)
+        if origin:
+            vars(model)["_origin"] = origin
+        return model
 
 
 class Component(Model):

@@ -1,7 +1,8 @@
 """The views of results, sweeps, checks and scenarios: their text, HTML and plots.
 
 The classes only name a view. `nocsim.ui` says which function makes it, so that no class imports
-the code that shows it, and Matplotlib is loaded at the first plot.
+the code that shows it, and Matplotlib is loaded at the first plot. The readers of the files
+that a setting may name are attached in the same way.
 """
 
 VIEWS: dict[str, str] = {}

@@ -6,12 +6,18 @@ import tomllib
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_NESTING, MAX_YAML_CHARACTERS, MAX_YAML_VALUES
+from nocsim.base.limits import (
+    MAX_JSON_CHARACTERS,
+    MAX_NESTING,
+    MAX_YAML_CHARACTERS,
+    MAX_YAML_VALUES,
+)
 from nocsim.files.text import clipped
 
 _TOO_DEEP = f"it nests over {MAX_NESTING} deep, which is the limit; check that its brackets close"
 # Parsing a dotted key takes time that grows with the square of its parts.
-_LONG_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){{{MAX_NESTING}}}""")
+_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"{_PART}(?:{_PART}){{{MAX_NESTING - 1}}}")
 
 
 def parse_toml(text: str) -> dict[str, Any]:
@@ -40,6 +46,7 @@ def _toml_error(message: str, text: str) -> str:
 
 
 def parse_json(text: str) -> Any:
+    _require_size(text, MAX_JSON_CHARACTERS, "JSON")
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
@@ -57,11 +64,10 @@ def parse_yaml(text: str) -> Any:
     """Every scalar stays text, as it does in yaml-cpp until a program asks for a type."""
     import yaml
 
-    if len(text) > MAX_YAML_CHARACTERS:
-        raise InputError(f"it has over {MAX_YAML_CHARACTERS:,} characters, the limit for YAML")
+    _require_size(text, MAX_YAML_CHARACTERS, "YAML")
     try:
         value = yaml.load(text, yaml.BaseLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # those two from a bad escape
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         place = f"line {mark.line + 1}: " if mark else ""
         raise InputError(f"{place}it is not valid YAML ({problem}); mend it") from None
@@ -69,6 +75,14 @@ def parse_yaml(text: str) -> Any:
         raise InputError(_TOO_DEEP) from None
     _require_limits(value, MAX_YAML_VALUES)
     return value
+
+
+def _require_size(text: str, most: int, language: str) -> None:
+    if len(text) > most:
+        raise InputError(
+            f"it has over {most:,} characters, which is the limit for {language}; "
+            "check that it is the file you meant"
+        )
 
 
 def _require_limits(value: Any, most_values: int | None = None) -> None:

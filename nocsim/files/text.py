@@ -12,11 +12,12 @@ from pathlib import Path
 import webencodings
 
 from nocsim.base.errors import InputError, warn
-from nocsim.base.limits import MAX_TEXT_BYTES
+from nocsim.base.limits import MAX_LINE_CHARACTERS, MAX_LINES, MAX_TEXT_BYTES
 from nocsim.files import note_input
 from nocsim.files.inputs import PathLike
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_CONTROL_CHARACTERS = [chr(code) for code in (*range(9), *range(14, 32))]
+_BLOCK_CHARACTERS = 2**15
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,32 @@ class TextFile:
     notes: list[str] = field(default_factory=list)
     """Warnings, held back until the file is accepted so that a refusal stands alone."""
 
-    def lines(self, comment: str) -> list[tuple[int, str]]:
+    def blocks(self, start: int = 1) -> Iterator[tuple[int, str]]:
+        """The text from the line `start` on, in pieces of whole lines, with each one's first."""
+        text, at, number = self.text, 0, 1
+        if text.count("\n") > MAX_LINES:
+            raise _too_large(f"it has over {MAX_LINES:,} lines")
+        while at < len(text):
+            end = text.find("\n", at + (number >= start) * _BLOCK_CHARACTERS) + 1 or len(text)
+            block, at = text[at:end], end
+            if len(block) > MAX_LINE_CHARACTERS < max(map(len, block.split("\n"))):
+                line = number + block.count("\n", 0, -1)
+                raise _too_large(f"line {line} has over {MAX_LINE_CHARACTERS:,} characters")
+            if number >= start:
+                yield number, block
+            number += block.count("\n")
+
+    def lines(self, comment: str = "\n") -> Iterator[tuple[int, str]]:
         """The lines that say something, numbered, each cut at the pattern `comment`."""
-        lines = (re.split(comment, line, maxsplit=1)[0] for line in self.text.split("\n"))
-        return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+        cut = re.compile(comment).split
+        for first, block in self.blocks():
+            for number, line in enumerate(block.split("\n"), first):
+                if line and (line := cut(line, 1)[0]).strip():
+                    yield number, line
+
+
+def _too_large(cause: str) -> InputError:
+    return InputError(f"{cause}, which is the limit; check that it is the file you meant")
 
 
 _naming_file = ContextVar[TextFile | None]("naming_file", default=None)
@@ -78,9 +101,9 @@ def plain_failures() -> Iterator[None]:
 
 
 def require_text(text: str) -> None:
-    if _CONTROL_CHARACTER.search(text):
+    if any(character in text for character in _CONTROL_CHARACTERS):
         raise InputError("it is not a text file; name one that is, or save it as UTF-8")
-    if not text.strip():
+    if not text or text.isspace():
         raise InputError("it is empty; check that it is the file you meant")
 
 
@@ -103,7 +126,7 @@ def _read_text(path: Path) -> str:
         )
     text, _ = webencodings.decode(data, "utf-8")  # or as its byte-order mark says
     require_text(text)
-    return re.sub(r"\r\n?", "\n", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def clipped(text: str) -> str:

@@ -1,80 +1,251 @@
-"""Tables of numbers as people save them: any separator, a title, a header, empty rows."""
+"""Tables of numbers as people save them: any separator, a title, a header, empty rows.
+
+Rows are read as they are asked for, so a wrong file is refused after its first few.
+"""
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Mapping
-from itertools import zip_longest
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 from nocsim.base.errors import InputError
-from nocsim.files.text import TextFile, as_number, clipped, located
+from nocsim.base.limits import MAX_TITLE_CHARACTERS
+from nocsim.files.cells import require_one_separator, with_commas
+from nocsim.files.text import TextFile, as_number, clipped
 
-# A spreadsheet's #N/A or #REF! is a broken cell, and must not hide its row.
-_COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
+Value = TypeVar("Value")
+
 REMARK = re.compile(r"|id|index|name|label|(note|comment|remark|description)s?")
 """The plain names of columns that hold no data."""
+# No comment starts in quotes, at a spreadsheet's broken cell (#N/A, #REF!, ###), or at a cell #2.
+_UNCOMMENTED = re.compile(
+    r'(?:[^"#]++|"[^"]*+"|"|#(?=N/A|[A-Z/0]+[!?])|(?<=[,;|\t])#++(?![^\d,;|\t]))*+'
+)
+_DATUM = re.compile(r"[^\d\s]*+ ?\d[\d.,]*+(e[-+]?\d+)?%?", re.IGNORECASE)
 
 
-class Row(NamedTuple):
-    line: int
+class Line(NamedTuple):
+    """A line at the top of a file. The cells of a comment are those after its mark."""
+
+    number: int
     cells: list[str]
+    is_comment: bool
+    has_marks: bool
+    """Something other than spaces parts its cells."""
+
+    @property
+    def trimmed(self) -> list[str]:
+        return trimmed(self.cells)
+
+    @property
+    def numbers(self) -> list[bool]:
+        """Whether each cell that is not empty is a number."""
+        return [decimal(cell.removesuffix("%")) is not None for cell in self.cells if cell]
 
 
-def read_table(
-    file: TextFile, is_known: Callable[[str], object], wanted: str
-) -> tuple[Row | None, list[Row]]:
-    """The header, if there is one, and the rows below it. Any title above is left out.
+@dataclass(frozen=True)
+class Table:
+    file: TextFile
+    top: list[Line]
+    """The first lines of the file that are not empty."""
+    header: Line | None
+    start: int
+    """The number of the line at which the rows begin."""
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line and cells. A row of separators counts, and a blank line does not."""
+        title = (x for x in self.top if x.number < self.start and x is not self.header)
+        left_out = [line.number for line in title if _may_be_data(line.cells)]
+        for first, text in self.file.blocks(self.start):
+            if "#" in text:
+                lines = enumerate(text.split("\n"), first)
+                text = "\n".join(self._uncommented(*line, left_out) for line in lines)
+            require_one_separator(text, first)
+            yield from _split(text, first)
+        if left_out:
+            others = f" (and {len(left_out) - 1:,} more)" * (len(left_out) > 1)
+            self.file.notes.append(
+                f"line {left_out[0]}{others}: a title or comment looks like a row, and is left out"
+            )
+
+    def _uncommented(self, number: int, line: str, left_out: list[int]) -> str:
+        row, comment = _cut(line)
+        if comment and _may_be_data(_cells(comment, number)):
+            name = plain_name(self.header.cells[0]) if self.header else ""
+            if name and REMARK.fullmatch(name) and not row and not comment[0].isspace():
+                raise InputError(
+                    f"line {number}: '{clipped(line)}' may be a comment, or a row whose {name} "
+                    'starts with #; put a space after the #, or "quotes" round the cell'
+                )
+            left_out.append(number)
+        return row
+
+    def parsed(
+        self,
+        parse: Callable[..., Value],
+        keys: Sequence[str],
+        meanings: Sequence[str | None],
+        required: int,
+        repeats: bool = False,
+    ) -> Iterator[tuple[int, Value]]:
+        """Each row's line, and what `parse` makes of its cells for `keys`, which may be empty.
+
+        `meanings` has the key of each column, or None. The first keys are `required`. If the last
+        `repeats`, it has all of its columns, and those without a name.
+        """
+        if self.header:
+            self._check_header(self.header, keys, meanings, required, repeats)
+        names, width = self.header.cells if self.header else meanings, len(meanings)
+        # Under a header, columns without a name at the front number the rows.
+        first = next(at for at, name in enumerate(names) if name or not self.header)
+        others = [
+            at
+            for at in range(first, width)
+            if not names[at] or (repeats and meanings[at] == keys[-1])
+        ]
+        single = keys[: len(keys) - repeats]
+        pick = itemgetter(*(meanings.index(key) if key in meanings else -1 for key in single))
+        for line, cells in self.rows():
+            if not any(cells):
+                continue
+            rest = cells[width:]
+            cells += [""] * (width - len(cells)) + [""]
+            if others:
+                rest[:0] = [cells[at] for at in others]
+            try:
+                if not repeats and any(rest):
+                    raise InputError(
+                        f"'{clipped(next(filter(None, rest)))}' is in no known column; remove it, "
+                        f"or name all columns in a header, from {', '.join(keys)}"
+                    )
+                yield line, parse(*pick(cells), *rest) if repeats else parse(*pick(cells))
+            except InputError as error:
+                raise InputError(f"line {line}: {error}") from None
+
+    def meanings(self, patterns: Mapping[str, re.Pattern[str]], order: int) -> list[str | None]:
+        """The key of each column: by its name, or without a header the first `order` in turn."""
+        if self.header:
+            return [column_meaning(plain_name(name), patterns) for name in self.header.cells]
+        rows = [x.cells for x in self.top if x.number >= self.start and not x.is_comment]
+        margin = min(len(list(takewhile(lambda cell: not cell, cells))) for cells in rows)
+        return [*[None] * margin, *list(patterns)[:order]]
+
+    def _check_header(
+        self,
+        header: Line,
+        keys: Sequence[str],
+        meanings: Sequence[str | None],
+        required: int,
+        repeats: bool,
+    ) -> None:
+        unknown = [
+            f"'{clipped(name)}'"
+            for name, meaning in zip(header.cells, meanings, strict=True)
+            if not meaning and not REMARK.fullmatch(plain_name(name))
+        ]
+        place, known = f"line {header.number}", f"the columns are {', '.join(keys)}"
+        for at, key in enumerate(keys[: len(keys) - repeats]):
+            if meanings.count(key) > 1:
+                raise InputError(f"{place}: several columns are named as {key}; keep one")
+            if at < required and key not in meanings:
+                cause = f"the column {unknown[0]} is not understood, and " if unknown else ""
+                raise InputError(
+                    f"{place}: {cause}there is no column {key}; {known} (a title starts with #)"
+                )
+        if unknown:
+            listed = ", ".join(unknown[:20])
+            self.file.notes.append(f"{place}: left out, as it is not known: {listed}; {known}")
+
+
+def read_table(file: TextFile, is_known: Callable[[str], object], wanted: str) -> Table:
+    """Find the header, if there is one, and the first row.
 
     `is_known` tells the `plain_name` of a column, and `wanted` says what a row should be.
     """
-    rows = read_cells(file)
-    first = next((place for place, row in enumerate(rows) if _is_data(row.cells)), None)
-    if first is None:
-        raise InputError(f"it has no rows; write {wanted}")
-    if first and _is_header(rows[first - 1].cells, rows[first].cells, is_known):
-        header, *data = without_empty_columns(rows[first - 1 :])
-        return header, data
-    return None, without_empty_columns(rows[first:])
+    top = _top(file)
+    lines = [line for line in top if not line.is_comment]
+    above = list(takewhile(lambda x: x.is_comment or not _is_surely_data(x), top))
+    width = max((len(line.cells) for line in top[len(above) :] if not line.is_comment), default=0)
+    headers = [line for line in above if _names_columns(line, width, is_known)]
+    header = max(headers, key=lambda x: (not x.is_comment, x.number), default=None)
+    if header and not header.is_comment:
+        first = next((x for x in lines if x.number > header.number), None)
+    elif first := next(filter(_is_likely_data, lines), None):
+        for last in [x for x in lines if x.number < first.number][-1:]:
+            if not header and len(last.numbers) > 1 and len(last.trimmed) == len(first.trimmed):
+                header = last  # of unknown names, for the reader to judge
+    if not first:
+        where = " near its top" * (len(file.text) > MAX_TITLE_CHARACTERS)
+        raise InputError(f"it has no rows{where}; write {wanted}")
+    return Table(file, top, header, first.number)
 
 
-def read_cells(file: TextFile) -> list[Row]:
-    """Every row that is not empty or a comment."""
-    rows = [Row(number, _cells(line, number)) for number, line in file.lines(_COMMENT)]
-    return [row for row in rows if any(row.cells)]
+def _top(file: TextFile) -> list[Line]:
+    top, size = [], 0
+    for number, text in file.lines():
+        row, comment = _cut(text)
+        cells = _cells(row or re.sub(r"^[#\s]*+(\w+: )?", "", comment), number)
+        if any(cells):
+            top.append(Line(number, cells, not row, bool(re.search("[,;|\t]", row))))
+        if size > MAX_TITLE_CHARACTERS:
+            break
+        size += len(text) + 1
+    return top
 
 
-def _cells(line: str, number: int) -> list[str]:
-    line = line.replace("{}", "")  # NetworkX's way to say that an edge has no attributes
-    separator = next((mark for mark in ";,|\t" if mark in line), None)
-    if separator is None or (separator == "\t" and re.search(r"\d +\d", line)):
-        return [cell.strip('"') for cell in re.split(r"\s+(?![\s(\[])", line.strip())]
+def _cut(line: str) -> tuple[str, str]:
+    """A line's row, and what follows its comment mark."""
+    end = found.end() if (found := _UNCOMMENTED.match(line)) else 0
+    return (line[:end].rstrip(), line[end + 1 :]) if end < len(line) else (line, "")
+
+
+def _cells(text: str, number: int) -> list[str]:
+    text = re.sub(r" in (\w+)\b(?![^(\[]{0,20}[)\]])", r" (\1)", text)  # a unit stays with its name
+    return next((cells for _, cells in _split(text, number)), [])
+
+
+def _split(text: str, first: int) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(with_commas(text).split("\n"), skipinitialspace=True)
     try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        for count, cells in enumerate(reader):
+            if reader.line_num > count + 1:
+                raise InputError(f"line {first + count}: a quote is not closed on it; close it")
+            if cells:
+                yield first + count, list(map(str.strip, cells))
     except csv.Error as error:
-        raise InputError(f"line {number}: it is not a row of a table ({error}); mend it") from None
-    return [cell.strip() for cell in cells]
+        line = first + reader.line_num - 1
+        raise InputError(f"line {line}: it is not a row of a table ({error}); mend it") from None
 
 
-def _is_data(cells: list[str]) -> bool:
-    """Whether a row holds numbers. It is lenient, so that a faulty first row is no header."""
-    numbers = [as_number(cell) is not None for cell in cells if cell]
-    return sum(numbers) >= min(2, len(numbers) / 2) or numbers[0]
+def _is_surely_data(line: Line) -> bool:
+    numbers = line.numbers
+    return sum(numbers) >= 2 and 2 * sum(numbers) > len(numbers)
 
 
-def _is_header(cells: list[str], first_row: list[str], is_known: Callable[[str], object]) -> bool:
-    names = [plain_name(cell) for cell in cells if cell]
-    known = [name for name in names if is_known(name)]
-    return len(known) >= 2 or len(names) == sum(map(bool, first_row))
+def _is_likely_data(line: Line) -> bool:
+    """It is lenient, so that a faulty first row is refused, and not taken for a title."""
+    numbers = line.numbers
+    return sum(numbers) >= min(2, len(numbers) / 2) or numbers[0] or _may_be_data(line.cells)
+
+
+def _may_be_data(cells: list[str]) -> bool:
+    """Whether two cells side by side are numbers, or names with a number."""
+    return any(map(all, pairwise(_DATUM.fullmatch(cell) for cell in cells if cell)))
+
+
+def _names_columns(line: Line, width: int, is_known: Callable[[str], object]) -> bool:
+    """A sentence may have known words too, but it seldom starts with two, or fits the rows."""
+    known = [bool(is_known(plain_name(cell))) for cell in line.cells if cell]
+    fits = line.has_marks or all(known[:2]) or len(line.cells) == width
+    return sum(known) >= 2 and fits and not any(line.numbers)
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def without_empty_columns(rows: list[Row]) -> list[Row]:
-    columns = zip_longest(*(row.cells for row in rows), fillvalue="")
-    kept = zip(*filter(any, columns), strict=True)
-    return [Row(row.line, list(cells)) for row, cells in zip(rows, kept, strict=True)]
+    """A column's name in lower case, without punctuation or spaces."""
+    return re.sub(r"[\W_]", "", name.lower().replace("%", "percent"))
 
 
 def column_meaning(name: str, patterns: Mapping[str, re.Pattern[str]]) -> str | None:
@@ -82,17 +253,11 @@ def column_meaning(name: str, patterns: Mapping[str, re.Pattern[str]]) -> str | 
     return next((key for key, pattern in patterns.items() if pattern.fullmatch(name)), None)
 
 
-def checked_columns(
-    header: Row, meanings: list[str | None], required: Iterable[str], listed: str
-) -> list[str]:
-    """The columns' meanings, if all are known and each required one is there once."""
-    with located(f"line {header.line}"):
-        if None in meanings:
-            raise InputError(
-                f"the column '{clipped(header.cells[meanings.index(None)])}' is not understood; "
-                f"the columns are {listed}"
-            )
-        for meaning in required:
-            if meanings.count(meaning) != 1:
-                raise InputError(f"the header should have one column named {meaning}")
-    return list(filter(None, meanings))
+def trimmed(cells: list[str]) -> list[str]:
+    """The cells up to the last that is not empty."""
+    return cells[: next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)]
+
+
+def decimal(cell: str) -> float | None:
+    """A number with a decimal point or a decimal comma."""
+    return as_number(cell.replace(",", "."))

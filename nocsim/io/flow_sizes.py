@@ -1,25 +1,18 @@
 """Distributions of flow sizes: rows of bytes, and the share of flows that are no larger."""
 
 import re
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from nocsim.base.errors import InputError
 from nocsim.files.inputs import PathLike
-from nocsim.files.text import as_number, clipped, located, opened
-from nocsim.files.text_table import (
-    REMARK,
-    Row,
-    checked_columns,
-    column_meaning,
-    plain_name,
-    read_table,
-)
+from nocsim.files.text import as_number, clipped, opened
+from nocsim.files.text_table import column_meaning, read_table
 from nocsim.workload.graphs.graph import MOST_BYTES
 
 _NAMES = {
+    "bytes": re.compile(r"(?=.)(flow|message|msg)?(size|length)?s?(in)?(bytes?|b)?"),
     "percent": re.compile(r"\w*(percent|pct|cdf|cum|prob|fraction|share)\w*|p"),
-    "bytes": re.compile(r"(flow|message|msg)?(size|length)?s?(in)?(bytes?|b)?"),
 }
 _ROUNDING = 1e-9
 
@@ -38,32 +31,25 @@ def read_flow_sizes(path: PathLike) -> list[list[float]]:
     The file's cumulative shares may end at 100, or at 1.
     """
     with opened(path) as file:
-        header, rows = read_table(file, _meaning, "bytes,percent")
-        meanings = _meanings(header) if header else ["bytes", "percent"]
-        points = [_point(row, meanings) for row in rows]
-        _require_rising(points)
+        table = read_table(file, _is_known, "bytes,percent")
+        rows = table.parsed(_point, list(_NAMES), table.meanings(_NAMES, 2), required=2)
+        points = list(_rising(Point(line, *point) for line, point in rows))
         whole = _whole(points[-1])
         return [[point.bytes, round(100 * point.share / whole, 12)] for point in points]
 
 
-def _meaning(name: str) -> str | None:
-    return "remark" if REMARK.fullmatch(name) else column_meaning(name, _NAMES)
+def _is_known(name: str) -> bool:
+    """A size in another unit makes a header too, so that it is refused."""
+    return bool(column_meaning(name, _NAMES)) or "size" in name or name in ("kb", "mb", "packets")
 
 
-def _meanings(header: Row) -> list[str]:
-    names = [plain_name(cell.replace("%", "percent")) for cell in header.cells]
-    return checked_columns(header, list(map(_meaning, names)), _NAMES, "bytes and percent")
-
-
-def _point(row: Row, meanings: list[str]) -> Point:
-    cells = dict(zip(meanings, row.cells, strict=False))
-    with located(f"line {row.line}"):
-        if any(row.cells[len(meanings) :]):
-            raise InputError("it has too many columns; write bytes,percent, with no other commas")
-        size = _number("bytes", cells.get("bytes", ""), MOST_BYTES)
-        text = cells.get("percent", "").replace(",", ".")  # up to 100, a comma is a decimal one
-        share = _number("percent", text.removesuffix("%"), 100 * (1 + _ROUNDING))
-        return Point(row.line, size, share, in_percent=text.endswith("%"))
+def _point(size: str, percent: str) -> tuple[float, float, bool]:
+    text = percent.replace(",", ".")  # up to 100, a comma is a decimal one
+    return (
+        _number("bytes", size, MOST_BYTES),
+        _number("percent", text.removesuffix("%"), 100 * (1 + _ROUNDING)),
+        text.endswith("%"),
+    )
 
 
 def _number(subject: str, text: str, most: float) -> float:
@@ -75,13 +61,15 @@ def _number(subject: str, text: str, most: float) -> float:
     return number
 
 
-def _require_rising(points: list[Point]) -> None:
-    for before, point in pairwise(points):
+def _rising(points: Iterable[Point]) -> Iterator[Point]:
+    before = Point(0, 0, 0, False)
+    for point in points:
         if point.bytes < before.bytes or point.share < before.share:
             raise InputError(
                 f"line {point.line}: {point.bytes:g} bytes at {point.share:g} is below the row "
                 "before; the shares are cumulative, so both columns should rise"
             )
+        yield (before := point)
 
 
 def _whole(last: Point) -> float:

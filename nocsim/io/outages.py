@@ -62,6 +62,8 @@ def _checked(event: Any) -> tuple[float, bool, str]:
         if type(value) not in (str, int, float) or not str(value).strip():
             raise InputError(f"it has no number or text for {key}; give {', '.join(KEYS)}")
     name, time, kind = (str(event[key]).strip() for key in KEYS)
+    if "\ufffd" in name:
+        raise InputError("its node_id has letters in an unknown encoding; save the file as UTF-8")
     if (day := as_number(time)) is None or day < 0:
         raise InputError(f"event_time = {clipped(time)}, but it should be days, from 0 up")
     if kind.lower() not in (START, END):

@@ -5,12 +5,23 @@ from copy import copy
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.base.model import Component, Model, Table
+from nocsim.base.limits import MAX_NESTING
+from nocsim.base.model import Component, Model, Origin, Table
+
+LISTED_KEYS = {
+    "graph": ("edges", "nodes", "node_links"),
+    "table": ("rows",),
+    "matrix": ("pairs",),
+    "poisson_flows": ("sizes",),
+}
+"""By kind, the keys that a `file` may give."""
 
 
 def key_path(class_names: Sequence[str], key: str) -> list[str]:
     """The path through a scenario's tables that a dotted key names, however it is spelt."""
     path = key.replace("[", ".").replace("]", "").split(".")
+    if len(path) > MAX_NESTING:
+        raise InputError(f"the key {key[:40]}... has over {MAX_NESTING} parts, which is the limit")
     if path[0] == "traffic" and len(path) > 1:
         path[1:2] = _class_path(class_names, key, path[1])
     return path
@@ -31,7 +42,7 @@ def table_of(model: Model) -> Table:
     """A model's given settings as a file has them, except that the models among them stay whole."""
     written = model.model_dump(exclude_none=True, exclude_unset=True)
     table = Table({key: _with_models(getattr(model, key), each) for key, each in written.items()})
-    table.model = type(model)
+    table.model, table.origin = type(model), vars(model).get("_origin")
     return table
 
 
@@ -44,8 +55,9 @@ def _with_models(value: Any, written: Any) -> Any:
 
 
 def in_order(keys: Iterable[str]) -> list[str]:
-    """Sort keys so that setting a `kind` or `vcs` drops no key that is set with it."""
-    return sorted(keys, key=lambda key: key.endswith(".wide_link_vcs") - key.endswith(".kind"))
+    """Sort keys so that setting a `kind`, a `file` or `vcs` drops no key that is set with it."""
+    turn = {"kind": -2, "file": -1, "format": -1, "wide_link_vcs": 1}
+    return sorted(keys, key=lambda key: turn.get(key.rpartition(".")[2], 0))
 
 
 def assign(table: Any, path: list[str], value: Any, key: str) -> None:
@@ -60,19 +72,36 @@ def assign(table: Any, path: list[str], value: Any, key: str) -> None:
         table.setdefault(step, {})
     if len(path) > 1:
         inner = table_of(table[step]) if isinstance(table[step], Model) else table[step]
-        table[step] = list(inner) if isinstance(inner, tuple) else copy(inner)
+        is_list = isinstance(inner, Sequence) and not isinstance(inner, str)
+        table[step] = list(inner) if is_list else copy(inner)
         assign(table[step], path[1:], value, key)
     else:
         if step == "kind":
             _leave_old_kind(table, value)
+        if step in ("file", "format") and isinstance(table, Table) and "file" not in table:
+            _back_to_file(table)
         if step == "vcs":  # as where a router is first made
             table.pop("wide_link_vcs", None)
         table[step] = value
 
 
+def _back_to_file(table: Table) -> None:
+    """Name the file that was read in the place of what it gave, or else make room for one."""
+    origin = table.origin or Origin({}, LISTED_KEYS.get(plain_kind(table), ()))
+    for key in origin.keys:
+        table.pop(key, None)
+    table.update(origin.settings)
+    table.origin = None
+
+
+def plain_kind(table: dict[str, Any]) -> str:
+    """A table's kind, without the name of any subclass."""
+    return str(table.get("kind")).partition(":")[0]
+
+
 def _leave_old_kind(table: dict[str, Any], kind: Any) -> None:
     if isinstance(table, Table):
-        table.model = None
+        table.model, table.origin = None, table.origin if kind == table.get("kind") else None
     for family in Component.__subclasses__():
         if table.get("kind") in family.kinds and isinstance(kind, str) and kind in family.kinds:
             for key in table.keys() - family.kinds[kind].model_fields:

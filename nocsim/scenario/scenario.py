@@ -190,11 +190,12 @@ class Scenario(Model):
 
         A class of traffic goes by its name or its place, or by neither if it is the only one.
         A new `kind` drops the old one's keys that it does not have; other parts keep their classes.
+        A `file` is read as in TOML, with a path from the working folder.
         """
         fields = table_of(self)
         for key in in_order(settings):
             assign(fields, key_path(self.class_names, key), settings[key], key)
-        return self.from_dict(fields)
+        return self.from_dict(view("files_read", fields))
 
     def _repr_html_(self) -> str:
         return str(view("scenario_html", self))

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, field_serializer, model_validator
 
-from nocsim.base.limits import MAX_PORTS, MAX_ROUTERS
+from nocsim.base.limits import MAX_NESTED_TOPOLOGIES, MAX_PORTS, MAX_ROUTERS
 from nocsim.base.model import Component, Real
 from nocsim.config.link import Link
 from nocsim.config.router import Router
@@ -103,8 +104,19 @@ class Topology(Component):
     def _given_keys_only(self, router: Router | None) -> dict[str, Any] | None:
         return router.to_dict(defaults=False) if router else None
 
+    @cached_property
+    def _depth(self) -> int:
+        """How many topologies lie one within the other here, this one included."""
+        values = (getattr(self, key) for key in self.model_fields_set)
+        parts = (x for value in values for x in (value if isinstance(value, tuple) else [value]))
+        return 1 + max((part._depth for part in parts if Topology in type(part).__mro__), default=0)
+
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
+        if self._depth > MAX_NESTED_TOPOLOGIES:
+            raise ValueError(
+                f"topologies nest over {MAX_NESTED_TOPOLOGIES} deep, which is the limit"
+            )
         if (routers := self.size().routers) > MAX_ROUTERS:
             raise ValueError(f"it has {routers:,} routers, but the limit is {MAX_ROUTERS:,}")
         return self

@@ -11,5 +11,6 @@ VIEWS.update(
     sweep_text="nocsim.ui.display.sweep_text:as_text",
     sweep_html="nocsim.ui.display.sweep_text:sweep_html",
     sweep_plot="nocsim.ui.plots.figures:sweep_overview",
+    files_read="nocsim.io.file_keys:with_files_read",
     page="nocsim.ui.display.page:save_page",
 )

@@ -18,7 +18,6 @@ from nocsim.workload.host import Host as Host
 from nocsim.workload.hotspot import Hotspot as Hotspot
 from nocsim.workload.incast import Incast as Incast
 from nocsim.workload.matrix import Matrix as Matrix
-from nocsim.workload.matrix import Pair as Pair
 from nocsim.workload.messages import Messages as Messages
 from nocsim.workload.mixture_of_experts import MixtureOfExperts as MixtureOfExperts
 from nocsim.workload.mixtures import Asymmetric as Asymmetric
@@ -27,6 +26,7 @@ from nocsim.workload.mixtures import NextGroup as NextGroup
 from nocsim.workload.mixtures import RowToColumn as RowToColumn
 from nocsim.workload.mixtures import Taper as Taper
 from nocsim.workload.multicast import Multicast as Multicast
+from nocsim.workload.pairs import Pair as Pair
 from nocsim.workload.poisson_flows import PoissonFlows as PoissonFlows
 from nocsim.workload.random_permutation import RandomPermutation as RandomPermutation
 from nocsim.workload.reply import Reply as Reply

@@ -12,8 +12,6 @@ import pytest
 
 import nocsim as ns
 from nocsim.io.booksim.keys import KEYS, Mapped
-from nocsim.io.noxim import read_noxim
-from nocsim.io.traffic_matrix import read_traffic_matrix
 from nocsim.workload.traces import read_trace, write_trace
 from tests.traces.samples import chakra, netrace, node
 
@@ -100,11 +98,17 @@ READERS = {
     "compressed": (read_trace, [gzip.compress(CSV, mtime=0), bz2.compress(NETRACE)]),
     "netrace": (read_trace, [NETRACE]),
     "netrace region": (lambda path: read_trace(path, region=0), [NETRACE]),
-    "noxim": (read_noxim, [b"% table\n0 1\n1 2 0.1 0.2\n1 0 0.9 0.1 5 10 20\n"]),
+    "noxim": (ns.read_pairs, [b"% src dst pir\n0 1\n1 2 0.1 0.2\n1 0 0.9 0.1 5 10 20\n"]),
     "matrix": (
-        read_traffic_matrix,
-        [b"src,dst,load\n0,1,0.1\n1,0,0.2\n", b",0,1\n0,0,0.1\n1,0.2,0\n", b"0 .1\n.2 0\n"],
+        ns.read_pairs,
+        [b"src,dst,load\n0,1,0.1\n1,0,0.2\n", b",0,1\n0,0,0.1\n1,0.2,0\n"],
     ),
+    "square": (
+        lambda path: ns.read_pairs(path, "square"),
+        [b"0 .1\n.2 0\n", b"A\nn0,n1\n,.1\n,\n", b"n0,0,.1\nn1,.2,0\n", b"0 1\n0 0 1\n1 1 0\n"],
+    ),
+    "edges": (ns.read_graph, [b"# a b latency\n0 1 2\n1 2\n", b"id,u,v,latency_ns\nx,0,1,2\n"]),
+    "flow sizes": (ns.read_flow_sizes, [b"Sizes\nbytes;%\n0;0\n10;7,5\n20;100\n"]),
     "anynet": (ns.read_graph, [b"router 0 node 0 router 1 3\nrouter 1 node 1 node 2 router 0 3\n"]),
 }
 

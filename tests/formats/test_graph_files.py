@@ -26,13 +26,19 @@ ANYNET = "router 0 node 0 router 1 router 2\nrouter 1 node 1 router 2 4\nrouter 
         CSV.upper(),
         "Links of the 3 routers,,\n\n" + CSV,
         "# café\n".encode("cp1252") + CSV.encode(),
-        "0 1\n0   2 # short\n 1 2\t4\n",
+        "0 1\n0   2 # short\n 1\t2\t4\t# long, and slow\n",
         "Triangle\n0 1 {}\n0 2 {}\n1 2 4.0\n",
         "from to latency (cycles)\n0 1 1\n0 2 1\n1 2 4\n",
         "Router 1,Router 2,Delay\n0,1\n0,2\n1,2,4\n",
         '"latency","a","b","note"\n"1","0","1","x, y"\n1,0,2\n4,1,2\n',
         ",source,target,latency\n0,0,1,1\n1,0,2,1\n2,1,2,4\n",
         "latency,target,source\n1,1,0\n1,2,0\n4,2,1\n",
+        "# Columns: latency, to, from\n1,1,0\n1,2,0\n4,2,1\n",
+        "# torus topology\n# latency from to\n# made today\n1 0 1\n1 0 2\n4 1 2\n",
+        "# links from router to router\n0 1\n0 2\n1 2 4\n",
+        "from to latency in cycles\n0 1\n0 2\n1 2 4\n",
+        'Report 2024\nid,a,b,latency\n"#1",0,1\n"#2",0,2\n"#3",1,2,4\n',
+        ",0,1\n,0,2\n,1,2,4\n",
         ANYNET,
         ANYNET.upper().replace(" ", "\t").replace("\n", "\r\n\r\n").encode("utf-16"),
         "A triangle\n// slow on one side\n" + ANYNET,
@@ -68,6 +74,26 @@ def test_a_key_makes_every_row_one_way(write, refusal):
     assert "two-way" in refusal(lambda path: read_graph(path, one_way=True), write("net", ANYNET))
 
 
+@pytest.mark.parametrize(
+    "header",
+    ["# source destination bandwidth", "a b bandwidth", "# u v weight", "#x,y,latency (us)"],
+)
+def test_a_column_with_no_counterpart_is_reported_and_is_no_latency(write, header):
+    with pytest.warns(NocsimWarning, match="^links: line 1: left out, as it is not known: '[bwl]"):
+        assert read_graph(write("links", f"{header}\n0 1 64\n")) == Graph(edges=[(0, 1)])
+
+
+def test_a_column_with_a_unit_is_used(write):
+    graph = read_graph(write("links", "# a b latency in ns bandwidth (gbytes/s)\n0 1 2.5 64\n"))
+    assert graph.edges == (Edge(routers=(0, 1), link=Link(latency_ns=2.5, gbytes_per_s=64)),)
+
+
+@pytest.mark.parametrize("text", ["0,1\n#1,2\n", "a,b\n0,1 # 1 2\n", "A\nr1,r2\na,b\n0,1\n"])
+def test_a_title_or_comment_that_may_be_a_row_is_reported(write, text):
+    with pytest.warns(NocsimWarning, match="line 2: a title or comment looks like a row"):
+        assert read_graph(write("links", text)) == Graph(edges=[(0, 1)])
+
+
 def test_a_repeated_row_is_a_second_link(write):
     assert read_graph(write("links", "0,1\n0,1\n")) == Graph(edges=[(0, 1), (0, 1)])
 
@@ -86,14 +112,19 @@ def test_a_repeated_row_is_a_second_link(write):
         ("0,1,0\n", "line 1: latency = 0, but it should be a whole number from 1 to 100,000"),
         ("0,1,1,000\n", "line 1: '000' is in no known column"),
         ("source,target\n0,1,4\n", "line 2: '4' is in no known column"),
-        ("a,b,bandwidth\n0,1,4\n", "line 1: the column 'bandwidth' is not understood"),
-        ("a,b,latency_ns\n0,1,4\n", "line 1: the column 'latency_ns' is not understood"),
+        ("left,right,size\n0,1,4\n", "line 1: it is not clear which two columns"),
+        ("a,b,latency,delay\n0,1,4,5\n", "line 1: several columns are named as latency"),
+        ("a;b;latency_ns\n0;1;1,500\n", "line 2: latency_ns = 1,500 may or may not be"),
+        ("id,a,b\n1,0,1\n#2,1,2\n", "line 3: '#2,1,2' may be a comment, or a row whose id"),
+        ("a,b,latency\n0,1,####\n", "line 2: latency = ####"),
+        ('a,b,note\n0,1,"5 mm\n1,2,3 mm"\n', "line 2: a quote is not closed"),
+        ("0,1\n1,2;4;\n", "line 2: router = 1,2"),
+        ("0,1\n0,2000000000\n", "line 2: router = 2000000000, but"),
         ("0,1\n1,1\n", "line 2: it joins router 1 to itself"),
         ("0,1\n1,0\n", "line 2: 1 to 0 is the way back of line 1"),
         ("a,b,one_way\n0,1,no\n1,0,\n", "line 3: 1 to 0 is the way back of line 2"),
         ("a,b,one_way\n0,1,back\n", "line 2: one_way = back, but it should be yes or no"),
         ("a,b,one_way\n0,1,4\n", "line 2: one_way = 4, but it should be yes or no"),
-        ("a,b,two_way\n0,1,no\n", "line 1: the column 'two_way' is not understood"),
         ("0,1,1,yes\n", "line 1: 'yes' is in no known column"),
         ("1,2\n2,3\n", "router 0 has no link, but router 3 has; number the routers from 0"),
         ("source,target\n", "it has no rows"),

@@ -1,9 +1,10 @@
+from functools import partial
+
 import pytest
 
-from nocsim.base.errors import NocsimWarning
-from nocsim.files.text import TextFile
-from nocsim.io.noxim import looks_like_noxim, read_noxim
+from nocsim import NocsimWarning, read_pairs
 
+read_noxim = partial(read_pairs, format="noxim")
 FULL = {
     "source": 0,
     "destination": 5,
@@ -38,9 +39,10 @@ def test_rows_that_take_turns_do_not_add_up(write):
 @pytest.mark.parametrize(
     ("row", "complaint"),
     [
-        ("7", "'7' should be 2 to 7 numbers"),
+        ("7", "dst = nothing"),
+        ("0 1 0.1 0.1 0 9 10 4", "'4' is in no known column"),
         ("0 -1", "dst = -1"),
-        ("0 1 0,5", "pir = 0,5"),
+        ("0 1 half", "pir = half"),
         ("0 1 0.1 0.1 9 9", "t_off = 9"),
         ("0 1 0.1 0.1 0 9 9", "t_period = 9"),
     ],
@@ -50,15 +52,23 @@ def test_a_bad_row_is_refused_with_its_line(write, refusal, row, complaint):
 
 
 @pytest.mark.parametrize(
-    ("text", "is_noxim"),
+    "text",
     [
-        ("0 1 0.1\n", True),
-        ("% a table\n0 1\n1 0\n", True),
-        ("0 1 0.1\n1 2 0.1\n2 0 0.1\n", True),
-        ("0 0 0.1\n0.1 0 0\n0 0.1 0\n", False),
-        ("0,1,0.1\n", False),
-        ("source destination load\n0 1 0.1\n", False),
+        "% src dst pir\n0 1 0.1\n",
+        "% A table for Noxim\n% 0 2 0.5\n 0 \t1\t\t0.1\t\n",
+        "PIR;Dst;Src\n0,1;1;0\n",
+        "src\tdst\tpor\tpir\n0\t1\t\t0.1\n",
     ],
 )
-def test_it_is_told_from_a_matrix(tmp_path, text, is_noxim):
-    assert looks_like_noxim(TextFile(tmp_path, text)) == is_noxim
+@pytest.mark.filterwarnings("error")
+def test_a_header_may_say_that_it_is_noxims(write, text):
+    assert read_pairs(write("t", text)) == [
+        {"source": 0, "destination": 1, "packets_per_cycle": 0.1}
+    ]
+
+
+def test_two_rows_of_two_are_no_square(write):
+    assert read_noxim(write("t", "2 5\n4 1\n")) == [
+        {"source": 2, "destination": 5},
+        {"source": 4, "destination": 1},
+    ]

@@ -46,8 +46,8 @@ def test_numbers_may_be_quoted_and_words_in_capitals(tmp_path):
     ("content", "words"),
     [
         ("", "it is empty"),
-        ("node_id,event_time\na,1", "line 1, column 1: .* should be JSON"),
-        ("[" * 100_000, "too deep"),
+        ("node_id,event_time\na,1", "line 1, column 1: it is not valid JSON"),
+        ("[" * 100_000, "nests over 64 deep"),
         ([], "a list of one or more events"),
         (event(), "a list of one or more events"),
         ([event(), 3], "event 2: it has no number or text for node_id"),
@@ -62,3 +62,9 @@ def test_numbers_may_be_quoted_and_words_in_capitals(tmp_path):
 def test_a_bad_log_is_refused_by_name(tmp_path, content, words):
     with pytest.raises(ns.InputError, match=f"faults.json: .*{words}"):
         read(tmp_path, content)
+
+
+def test_names_in_an_unknown_encoding_are_not_merged(write, refusal):
+    events = [{"node_id": name, "event_time": 1, "event_type": "fault_start"} for name in "äö"]
+    path = write("faults.json", json.dumps(events, ensure_ascii=False).encode("cp1252"))
+    assert refusal(ns.read_outages, path).startswith("event 1: its node_id has letters in an")

@@ -27,7 +27,7 @@ def test_a_scenario_is_known_by_suffix_or_content(write, name, encoding):
         (b"\x89HDF\r\n\x1a\n\0\0\0", "it is not a text file"),
         (MESH.replace('"mesh"', "mesh"), "line 2: 'kind = mesh' is not valid TOML"),
         (MESH + "name = [", "line 7: 'name = [' is not valid TOML"),
-        ("a = " + "[" * 5000, "its brackets nest too deeply"),
+        ("a = " + "[" * 5000, "it nests over 64 deep"),
         (MESH + "[router]\nvcs = 0", "router.vcs = 0, but"),
         (MESH + "[router]\nvc = 2", "router.vc is not a known key; did you mean vcs?"),
         ((MESH + 'name = "vidéo"').encode("cp1252"), "a key or value has letters in an unknown"),

@@ -36,7 +36,7 @@ def test_a_result_opens_without_its_trace(tmp_path):
 
 def test_a_noxim_table_that_asks_for_too_much_loads_with_a_warning(tmp_path):
     with pytest.warns(ns.NocsimWarning, match="packet"):
-        scenario = from_folder(tmp_path, "matrix", "% table\n0 1 0.7\n0 2 0.6 0.6 0 50 100\n3 4\n")
+        scenario = from_folder(tmp_path, "matrix", "% Noxim\n0 1 0.7\n0 2 0.6 0.6 0 50 100\n3 4\n")
     assert quietly(scenario).flits.delivered > 0
 
 

@@ -33,8 +33,9 @@ def test_every_spelling_gives_the_same_rows(tmp_path, text):
         ("0 0\n10 60\n20 40\n30 100\n", "line 3: .* cumulative"),
         ("0 0\nten 50\n20 100\n", "line 2: bytes = ten"),
         ("0 0\n10\n20 100\n", "line 2: percent = nothing"),
-        ("0,0\n1,000,100\n", "line 2: it has too many columns"),
+        ("0,0\n1,000,100\n", "line 2: '100' is in no known column"),
         ("size (KB),percent\n0,0\n10,100\n", r"line 1: the column 'size \(KB\)'"),
+        ("# size(KB) cdf\n0 0\n10 1\n", r"line 1: the column 'size\(KB\)'"),
         ("0,0%\n10,1%\n", "line 2: the last share is 1"),
     ],
 )

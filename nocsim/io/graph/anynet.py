@@ -7,6 +7,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_TITLE_CHARACTERS
 from nocsim.files.text import TextFile, clipped, located
 from nocsim.io.graph.wiring import (
     Wire,
@@ -19,7 +20,7 @@ from nocsim.io.graph.wiring import (
 
 _COMMENT = "#|//"
 _MENTION = re.compile(r"\b(router|node)\s+\d", re.IGNORECASE)
-_ROW_OF_NUMBERS = re.compile(r"[\s\"]*\d+[\s\",;|]+\d[\d\s\",;|.]*")
+_ROW_OF_NUMBERS = re.compile(r'[\s"]*+\d++[\s",;|]++\d')
 
 
 class _Item(NamedTuple):
@@ -30,10 +31,8 @@ class _Item(NamedTuple):
 
 def looks_like_anynet(file: TextFile) -> bool:
     """An edge list can have the header `router 1, router 2`, but numbers alone follow it."""
-    lines = [line for _, line in file.lines(_COMMENT)]
-    if not any(_MENTION.match(line.lstrip()) for line in lines):
-        return False
-    return not _ROW_OF_NUMBERS.fullmatch(lines[-1])
+    top = [x for _, x in TextFile(file.path, file.text[:MAX_TITLE_CHARACTERS]).lines(_COMMENT)]
+    return any(_MENTION.match(x.lstrip()) for x in top) and not any(map(_ROW_OF_NUMBERS.match, top))
 
 
 def read_anynet(file: TextFile) -> Wiring:

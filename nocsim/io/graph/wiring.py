@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_LATENCY_CYCLES, MAX_ROUTERS
+from nocsim.config.link import PHYSICAL_TWIN
 from nocsim.files.text import whole_number
+
+_TWIN = PHYSICAL_TWIN | {twin: key for key, twin in PHYSICAL_TWIN.items()}
 
 
 class Wire(NamedTuple):
@@ -17,6 +20,8 @@ class Wire(NamedTuple):
     there_cycles: int | None
     back_cycles: int | None
     one_way: bool | None = None
+    settings: dict[str, float] | None = None
+    """Other keys of its `Link`, the same each way."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Wiring:
     node_cycles: dict[int, int] = field(default_factory=dict)
 
     def graph_fields(self, link: object = None, node_link: object = None) -> dict[str, Any]:
-        """The fields of a `Graph`. The file changes only the latency of `link` and `node_link`."""
+        """The fields of a `Graph`. What the file says of a link goes over `link` or `node_link`."""
         fields: dict[str, Any] = {"edges": [_edge(wire, link) for wire in self.wires]}
         if self.nodes:
             fields["nodes"] = self.nodes
@@ -38,13 +43,19 @@ class Wiring:
         return fields
 
 
-def _link(table: object, cycles: int | None) -> dict[str, Any]:
-    link = {"latency_cycles": 1} | (table if isinstance(table, dict) else {})
-    return link | {"latency_cycles": cycles} if cycles else link
+def _link(
+    table: object, cycles: int | None, more: dict[str, float] | None = None
+) -> dict[str, Any]:
+    """Each of these settings takes the place of the same in another unit."""
+    link: dict[str, Any] = {"latency_cycles": 1}
+    own = (more or {}) | ({"latency_cycles": cycles} if cycles else {})
+    for given in (table if isinstance(table, dict) else {}, own):
+        link = {key: value for key, value in link.items() if _TWIN.get(key) not in given} | given
+    return link
 
 
 def _edge(wire: Wire, table: object) -> dict[str, Any]:
-    there, back = _link(table, wire.there_cycles), _link(table, wire.back_cycles)
+    there, back = (_link(table, x, wire.settings) for x in (wire.there_cycles, wire.back_cycles))
     return {
         "routers": wire.routers,
         "link": there if there != _link(table, None) else None,

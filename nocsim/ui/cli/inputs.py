@@ -1,7 +1,6 @@
 """From the command line's words to a scenario."""
 
 import sys
-import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from nocsim.experiments.stored import load
 from nocsim.experiments.study import Study
 from nocsim.experiments.sweeps import Sweep
 from nocsim.files import PathLike, note_input
+from nocsim.files.documents import parse_toml
 from nocsim.files.text import located
 from nocsim.hooks.loading import python_files
 from nocsim.io import example, read_scenario
@@ -51,8 +51,8 @@ def find_scenario(
 def parse_value(text: str) -> Any:
     """Read a value as TOML would, except that a word needs no quotes."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
+        return parse_toml(f"value = {text}")["value"]
+    except InputError:
         return text.strip()
 
 

@@ -1,67 +1,53 @@
-"""Noxim's traffic tables: `src dst [pir [por [t_on [t_off [period]]]]]` on each line."""
+"""Noxim's traffic tables: `src dst [pir [por [t_on [t_off [t_period]]]]]` on each line."""
 
 import re
 from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_CYCLES
-from nocsim.files import PathLike
-from nocsim.files.text import TextFile, as_number, clipped, located, opened, whole_number
+from nocsim.files.text import TextFile, clipped, whole_number
+from nocsim.files.text_table import column_meaning, decimal, read_table
+from nocsim.io.traffic_matrix.cells import NAMES
 
-_COMMENT = "[%#]"
-_COLUMNS = {
-    "source": "src",
-    "destination": "dst",
-    "packets_per_cycle": "pir",
-    "after_send_packets_per_cycle": "por",
-    "on_cycle": "t_on",
-    "off_cycle": "t_off",
-    "period_cycles": "t_period",
+NOXIM_NAMES = {
+    "src": NAMES["source"],
+    "dst": NAMES["destination"],
+    **{x: re.compile(x.replace("_", "")) for x in ("pir", "por", "t_on", "t_off", "t_period")},
 }
-_ROW = re.compile(r"\s*\d+\s+\d+(\s+[-+.\deE]+){0,5}\s*")
+_KEYS = (
+    *("source", "destination", "packets_per_cycle", "after_send_packets_per_cycle"),
+    *("on_cycle", "off_cycle", "period_cycles"),
+)
+_WANTED = "src dst pir on each line, as in 0 5 0.01"
 
 
-def looks_like_noxim(file: TextFile) -> bool:
-    """Numbers between spaces, with no header. A square of them with no % is a matrix."""
-    lines = [line for _, line in file.lines(_COMMENT)]
-    if not lines or not _ROW.fullmatch(lines[0]):
-        return False
-    if re.search(r"^\s*%", file.text, re.MULTILINE):
-        return True
-    square = all(len(line.split()) == len(lines) for line in lines)
-    return not square or (len(lines) > 2 and all(map(_ROW.fullmatch, lines)) and _has_rates(lines))
-
-
-def _has_rates(lines: list[str]) -> bool:
-    """Whether the third column has a fraction in every row."""
-    return all("." in line.split()[2] for line in lines)
-
-
-def read_noxim(path: PathLike) -> list[dict[str, Any]]:
+def read_noxim(file: TextFile) -> list[dict[str, Any]]:
     """A row has a key only for the columns that Noxim would take from it."""
-    with opened(path) as file:
-        rows = []
-        for number, line in file.lines(_COMMENT):
-            notes: list[str] = []
-            with located(f"line {number}"):
-                rows.append(_row(line.split(), notes))
-            file.notes.extend(f"line {number}: {note}" for note in notes)
-        if not rows:
-            raise InputError("it has no rows; write src dst pir on each line, as in 0 5 0.01")
-        _note_overloaded_sources(rows, file.notes)
-        return rows
+    file = replace(file, text=re.sub("%.*", "", file.text))
+    is_known = partial(column_meaning, patterns=NOXIM_NAMES)
+    table = read_table(file, is_known, _WANTED)
+    if not table.header and "," not in file.text:  # to Noxim, any blank space is one separator
+        table = read_table(replace(file, text=file.text.replace("\t", " ")), is_known, _WANTED)
+    rows, notes = [], list[str]()
+    columns = table.meanings(NOXIM_NAMES, len(NOXIM_NAMES))
+    for line, row in table.parsed(partial(_row, notes), list(NOXIM_NAMES), columns, required=2):
+        rows.append(row)
+        file.notes.extend(f"line {line}: {note}" for note in notes)
+        notes.clear()
+    _note_overloaded_sources(rows, file.notes)
+    return rows
 
 
-def _row(words: list[str], notes: list[str]) -> dict[str, Any]:
-    if not 2 <= len(words) <= len(_COLUMNS):
-        raise InputError(
-            f"'{clipped(' '.join(words))}' should be 2 to 7 numbers between spaces: "
-            f"{' '.join(_COLUMNS.values())} (a comment starts with %)"
-        )
-    values = {key: _value(key, word, notes) for key, word in zip(_COLUMNS, words, strict=False)}
-    row = {key: value for key, value in values.items() if value is not None}
+def _row(notes: list[str], *cells: str) -> dict[str, Any]:
+    row = {
+        key: value
+        for key, name, cell in zip(_KEYS, NOXIM_NAMES, cells, strict=True)
+        if (cell or name in ("src", "dst")) and (value := _value(name, cell, notes)) is not None
+    }
     on, off, period = row.get("on_cycle", 0), row.get("off_cycle"), row.get("period_cycles")
     if off is not None and off <= on:
         raise InputError(f"t_off = {off}, but it should be above t_on = {on}")
@@ -70,15 +56,14 @@ def _row(words: list[str], notes: list[str]) -> dict[str, Any]:
     return row
 
 
-def _value(key: str, word: str, notes: list[str]) -> float | None:
+def _value(name: str, word: str, notes: list[str]) -> float | None:
     """Parse a column's value. None where Noxim uses its default instead."""
-    name = _COLUMNS[key]
     if name in ("src", "dst"):
         return whole_number(name, word, 0, 2**31 - 1)
     if name.startswith("t_"):
         cycle = whole_number(name, word, -MAX_CYCLES, MAX_CYCLES)
         return cycle if cycle >= (name == "t_period") else None
-    if (chance := as_number(word)) is None:
+    if (chance := decimal(word)) is None:
         raise InputError(f"{name} = {clipped(word)}, but it should be a number from 0 to 1")
     if chance > 1:
         notes.append(f"{name} = {clipped(word)} is above 1, so as in Noxim it counts as not given")
