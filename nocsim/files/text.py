@@ -1,5 +1,6 @@
 """What every reader shares: a file's text, its name on each message, and numbers in it."""
 
+import gc
 import math
 import os
 import re
@@ -66,7 +67,7 @@ def opened(path: PathLike) -> Iterator[TextFile]:
     A file that is opened within the block passes its warnings to this one.
     """
     outer = _naming_file.get()
-    with located(os.fspath(path)):
+    with located(os.fspath(path)), _without_collection():
         _naming_file.set(file := TextFile(Path(path), _read_text(Path(path))))
         try:
             yield file
@@ -75,6 +76,18 @@ def opened(path: PathLike) -> Iterator[TextFile]:
     report = outer.notes.append if outer else warn
     for note in dict.fromkeys(file.notes):
         report(f"{os.fspath(path)}: {note}")
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A reader makes many objects and no cycles, and the collector would visit them many times."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @contextmanager

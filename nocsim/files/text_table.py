@@ -4,11 +4,11 @@ Rows are read as they are asked for, so a wrong file is refused after its first 
 """
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
-from operator import itemgetter
+from itertools import compress, count, pairwise, takewhile, zip_longest
 from typing import NamedTuple, TypeVar
 
 from nocsim.base.errors import InputError
@@ -17,6 +17,7 @@ from nocsim.files.cells import require_one_separator, with_commas
 from nocsim.files.text import TextFile, as_number, clipped
 
 Value = TypeVar("Value")
+Meanings = Sequence[str | None]
 
 REMARK = re.compile(r"|id|index|name|label|(note|comment|remark|description)s?")
 """The plain names of columns that hold no data."""
@@ -46,6 +47,22 @@ class Line(NamedTuple):
         return [decimal(cell.removesuffix("%")) is not None for cell in self.cells if cell]
 
 
+class Batch(NamedTuple):
+    """Some of a table's rows."""
+
+    lines: list[int]
+    columns: dict[str, list[str]]
+
+    def parsed(self, parse: Callable[..., Value], *keys: str) -> list[Value]:
+        """What `parse` makes of each row's cells in these columns. An error gets its line."""
+        values: list[Value] = []
+        try:
+            values.extend(map(parse, *(self.columns[key] for key in keys)))
+        except InputError as error:
+            raise InputError(f"line {self.lines[len(values)]}: {error}") from None
+        return values
+
+
 @dataclass(frozen=True)
 class Table:
     file: TextFile
@@ -57,6 +74,10 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line and cells. A row of separators counts, and a blank line does not."""
+        for first, rows in self._blocks():
+            yield from ((at, [*map(str.strip, x)]) for at, x in enumerate(rows, first) if x)
+
+    def _blocks(self) -> Iterator[tuple[int, list[list[str]]]]:
         title = (x for x in self.top if x.number < self.start and x is not self.header)
         left_out = [line.number for line in title if _may_be_data(line.cells)]
         for first, text in self.file.blocks(self.start):
@@ -64,7 +85,7 @@ class Table:
                 lines = enumerate(text.split("\n"), first)
                 text = "\n".join(self._uncommented(*line, left_out) for line in lines)
             require_one_separator(text, first)
-            yield from _split(text, first)
+            yield first, _split(text, first)
         if left_out:
             others = f" (and {len(left_out) - 1:,} more)" * (len(left_out) > 1)
             self.file.notes.append(
@@ -83,47 +104,57 @@ class Table:
             left_out.append(number)
         return row
 
+    def batches(
+        self, keys: Sequence[str], meanings: Meanings, required: int, repeats: bool = False
+    ) -> Iterator[Batch]:
+        """The rows that are not empty, with a column for each of `keys`.
+
+        `meanings` has the key of each column, or None. The first keys are `required`. If the last
+        `repeats`, it has all of its columns and those without a name, with spaces between.
+        """
+        single, width = keys[: len(keys) - repeats], len(meanings)
+        if self.header:
+            self._check_header(self.header, single, meanings, required)
+        names = self.header.cells if self.header else meanings
+        # Under a header, columns without a name at the front number the rows.
+        front = next(at for at, name in enumerate(names) if name or not self.header)
+        others = [
+            at
+            for at in range(front, width + 1)
+            if at == width or not names[at] or (repeats and meanings[at] == keys[-1])
+        ]
+        for first, rows in self._blocks():
+            lines = list(compress(count(first), map(any, rows)))
+            rows = list(filter(any, rows))
+            if max(map(len, rows), default=0) > width:
+                rows = [[*row[:width], " ".join(row[width:])] for row in rows]
+            columns = [[*map(str.strip, x)] for x in zip_longest(*rows, fillvalue="")]
+            columns += [[""] * len(rows)] * (width + 1 - len(columns))
+            cells = {
+                x: columns[meanings.index(x)] if x in meanings else [""] * len(rows) for x in single
+            }
+            rest = [*map(" ".join, zip(*(columns[at] for at in others), strict=True))]
+            if repeats:
+                cells[keys[-1]] = rest
+            elif "".join(rest).strip():
+                line, stray = next(x for x in zip(lines, rest, strict=True) if x[1].strip())
+                raise InputError(
+                    f"line {line}: '{clipped(stray)}' is in no known column; remove it, or name "
+                    f"all columns in a header, from {', '.join(keys)}"
+                )
+            yield Batch(lines, cells)
+
     def parsed(
         self,
         parse: Callable[..., Value],
         keys: Sequence[str],
-        meanings: Sequence[str | None],
+        meanings: Meanings,
         required: int,
         repeats: bool = False,
     ) -> Iterator[tuple[int, Value]]:
-        """Each row's line, and what `parse` makes of its cells for `keys`, which may be empty.
-
-        `meanings` has the key of each column, or None. The first keys are `required`. If the last
-        `repeats`, it has all of its columns, and those without a name.
-        """
-        if self.header:
-            self._check_header(self.header, keys, meanings, required, repeats)
-        names, width = self.header.cells if self.header else meanings, len(meanings)
-        # Under a header, columns without a name at the front number the rows.
-        first = next(at for at, name in enumerate(names) if name or not self.header)
-        others = [
-            at
-            for at in range(first, width)
-            if not names[at] or (repeats and meanings[at] == keys[-1])
-        ]
-        single = keys[: len(keys) - repeats]
-        pick = itemgetter(*(meanings.index(key) if key in meanings else -1 for key in single))
-        for line, cells in self.rows():
-            if not any(cells):
-                continue
-            rest = cells[width:]
-            cells += [""] * (width - len(cells)) + [""]
-            if others:
-                rest[:0] = [cells[at] for at in others]
-            try:
-                if not repeats and any(rest):
-                    raise InputError(
-                        f"'{clipped(next(filter(None, rest)))}' is in no known column; remove it, "
-                        f"or name all columns in a header, from {', '.join(keys)}"
-                    )
-                yield line, parse(*pick(cells), *rest) if repeats else parse(*pick(cells))
-            except InputError as error:
-                raise InputError(f"line {line}: {error}") from None
+        """Each row's line, and what `parse` makes of its cells in `batches`."""
+        for batch in self.batches(keys, meanings, required, repeats):
+            yield from zip(batch.lines, batch.parsed(parse, *keys), strict=True)
 
     def meanings(self, patterns: Mapping[str, re.Pattern[str]], order: int) -> list[str | None]:
         """The key of each column: by its name, or without a header the first `order` in turn."""
@@ -134,12 +165,7 @@ class Table:
         return [*[None] * margin, *list(patterns)[:order]]
 
     def _check_header(
-        self,
-        header: Line,
-        keys: Sequence[str],
-        meanings: Sequence[str | None],
-        required: int,
-        repeats: bool,
+        self, header: Line, keys: Sequence[str], meanings: Meanings, required: int
     ) -> None:
         unknown = [
             f"'{clipped(name)}'"
@@ -147,7 +173,7 @@ class Table:
             if not meaning and not REMARK.fullmatch(plain_name(name))
         ]
         place, known = f"line {header.number}", f"the columns are {', '.join(keys)}"
-        for at, key in enumerate(keys[: len(keys) - repeats]):
+        for at, key in enumerate(keys):
             if meanings.count(key) > 1:
                 raise InputError(f"{place}: several columns are named as {key}; keep one")
             if at < required and key not in meanings:
@@ -203,21 +229,23 @@ def _cut(line: str) -> tuple[str, str]:
 
 
 def _cells(text: str, number: int) -> list[str]:
+    """The cells of a line that may be a header, or any text."""
     text = re.sub(r" in (\w+)\b(?![^(\[]{0,20}[)\]])", r" (\1)", text)  # a unit stays with its name
-    return next((cells for _, cells in _split(text, number)), [])
+    return [cell.strip() for cell in _split(text + '"' * (text.count('"') % 2), number)[0]]
 
 
-def _split(text: str, first: int) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(with_commas(text).split("\n"), skipinitialspace=True)
+def _split(text: str, first: int) -> list[list[str]]:
+    """The cells of each line."""
+    reader = csv.reader(io.StringIO(with_commas(text + "\n")), skipinitialspace=True)
     try:
-        for count, cells in enumerate(reader):
-            if reader.line_num > count + 1:
-                raise InputError(f"line {first + count}: a quote is not closed on it; close it")
-            if cells:
-                yield first + count, list(map(str.strip, cells))
+        rows = list(reader)
     except csv.Error as error:
         line = first + reader.line_num - 1
         raise InputError(f"line {line}: it is not a row of a table ({error}); mend it") from None
+    if len(rows) < reader.line_num:
+        line = next(at for at, row in enumerate(rows, first) if "\n" in "".join(row))
+        raise InputError(f"line {line}: a quote is not closed on it; close it")
+    return rows
 
 
 def _is_surely_data(line: Line) -> bool:

@@ -25,10 +25,10 @@ def read_rows(path: Path) -> list[list[int]]:
         return [row for _, row in table.parsed(_row, list(_NAMES), columns, 3, repeats=True)]
 
 
-def _row(router: str, destination: str, following: str, *vcs: str) -> list[int]:
+def _row(router: str, destination: str, following: str, vcs: str) -> list[int]:
     return [
         whole_number("router", router, 0, MAX_ROUTERS - 1),
         whole_number("destination", destination, 0, MAX_ROUTERS - 1),
         whole_number("next", following, 0, MAX_ROUTERS - 1),
-        *(whole_number("a VC", vc, 0, MAX_VCS - 1) for vc in " ".join(vcs).split()),
+        *(whole_number("a VC", vc, 0, MAX_VCS - 1) for vc in vcs.split()),
     ]

@@ -3,7 +3,7 @@
 import re
 from array import array
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -75,21 +75,15 @@ def _declared_format(table: Table, percent_comments: list[str]) -> Format:
 
 def _listed(table: Table) -> Array:
     nodes = Nodes()
-
-    def row(source: str, destination: str, load: str) -> tuple[int, int, float]:
-        if not load:
-            raise InputError("load is missing; add it")
-        return (
-            nodes[source] if source in nodes else nodes.node("source", source),
-            nodes[destination] if destination in nodes else nodes.node("destination", destination),
-            read_load(load),
-        )
-
-    values, lines = array("d"), array("q")
-    for line, cells in table.parsed(row, list(NAMES), table.meanings(NAMES, 3), required=3):
-        values.extend(cells)
-        lines.append(line)
-    rows = np.frombuffer(values).reshape(-1, 3)
+    ends = {key: cache(partial(nodes.node, key)) for key in ("source", "destination")}
+    parts, lines = [], array("q")
+    for batch in table.batches(list(NAMES), table.meanings(NAMES, 3), required=3):
+        if "" in (loads := batch.columns["load"]):
+            raise InputError(f"line {batch.lines[loads.index('')]}: load is missing; add it")
+        columns = [batch.parsed(read, key) for key, read in (ends | {"load": read_load}).items()]
+        parts.append(np.array(columns, float).T)
+        lines.extend(batch.lines)
+    rows = np.concatenate(parts)
     pairs = rows[:, :2].astype(np.int64) @ [2**31, 1]
     order = np.argsort(pairs, kind="stable")
     for at in np.flatnonzero(np.diff(pairs[order]) == 0)[:1]:

@@ -17,7 +17,7 @@ LABEL = re.compile(r"([^\d.,+-]*+)([0-9]{1,10})(\.0+)?")
 NO_LOAD = ("", "-")
 
 
-class Nodes(dict[str, int]):
+class Nodes:
     """The node of each label, such as 3 or "tile 3". All of a file's labels have the same word."""
 
     def __init__(self) -> None:
@@ -29,14 +29,13 @@ class Nodes(dict[str, int]):
         label = LABEL.fullmatch(cell)
         node = whole_number(key, label[2] if label else cell, 0, 2**31 - 1)
         word = label[1].strip().lower() if label else ""
-        if not self:
+        if not self.example:
             self.example, self.word = cell, word
         if word != self.word:
             raise InputError(
                 f"nothing says which nodes '{clipped(self.example)}' and '{clipped(cell)}' are; "
                 "write each node's number instead"
             )
-        self[cell] = node
         return node
 
 

@@ -32,17 +32,16 @@ def read_noxim(file: TextFile) -> list[dict[str, Any]]:
     table = read_table(file, is_known, _WANTED)
     if not table.header and "," not in file.text:  # to Noxim, any blank space is one separator
         table = read_table(replace(file, text=file.text.replace("\t", " ")), is_known, _WANTED)
-    rows, notes = [], list[str]()
-    columns = table.meanings(NOXIM_NAMES, len(NOXIM_NAMES))
-    for line, row in table.parsed(partial(_row, notes), list(NOXIM_NAMES), columns, required=2):
+    rows, columns = [], table.meanings(NOXIM_NAMES, len(NOXIM_NAMES))
+    for line, (row, notes) in table.parsed(_row, list(NOXIM_NAMES), columns, required=2):
         rows.append(row)
         file.notes.extend(f"line {line}: {note}" for note in notes)
-        notes.clear()
     _note_overloaded_sources(rows, file.notes)
     return rows
 
 
-def _row(notes: list[str], *cells: str) -> dict[str, Any]:
+def _row(*cells: str) -> tuple[dict[str, Any], list[str]]:
+    notes: list[str] = []
     row = {
         key: value
         for key, name, cell in zip(_KEYS, NOXIM_NAMES, cells, strict=True)
@@ -53,7 +52,7 @@ def _row(notes: list[str], *cells: str) -> dict[str, Any]:
         raise InputError(f"t_off = {off}, but it should be above t_on = {on}")
     if period is not None and period <= (off or 0):
         raise InputError(f"t_period = {period}, but it should be above t_off = {off}")
-    return row
+    return row, notes
 
 
 def _value(name: str, word: str, notes: list[str]) -> float | None:
