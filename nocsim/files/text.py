@@ -19,6 +19,7 @@ from nocsim.files.inputs import PathLike
 
 _CONTROL_CHARACTERS = [chr(code) for code in (*range(9), *range(14, 32))]
 _BLOCK_CHARACTERS = 2**15
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -156,8 +157,17 @@ def as_number(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def require_no_thousands(subject: str, text: str) -> None:
+    """Refuse a number such as 1.500, which is a thousand times more in some countries."""
+    if _THOUSANDS.fullmatch(text):
+        raise InputError(
+            f"{subject} = {text} may or may not be thousands; write it in digits alone"
+        )
+
+
 def whole_number(subject: str, text: str, least: int, most: int) -> int:
     """Read a number in a range, or refuse it by the name `subject`."""
+    require_no_thousands(subject, text)
     number = as_number(text)
     if number is None or not number.is_integer() or not least <= number <= most:
         raise InputError(

@@ -12,7 +12,7 @@ from itertools import compress, count, pairwise, takewhile, zip_longest
 from typing import NamedTuple, TypeVar
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_TITLE_CHARACTERS
+from nocsim.base.limits import MAX_TITLE_CHARACTERS, require_memory
 from nocsim.files.cells import require_one_separator, with_commas
 from nocsim.files.text import TextFile, as_number, clipped
 
@@ -71,6 +71,10 @@ class Table:
     header: Line | None
     start: int
     """The number of the line at which the rows begin."""
+
+    def require_room(self, bytes_per_row: int) -> None:
+        lines = self.file.text.count("\n")
+        require_memory(lines * bytes_per_row, f"a table of {lines:,} rows")
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line and cells. A row of separators counts, and a blank line does not."""

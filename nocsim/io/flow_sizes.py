@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nocsim.base.errors import InputError
 from nocsim.files.inputs import PathLike
-from nocsim.files.text import as_number, clipped, opened
+from nocsim.files.text import as_number, clipped, opened, require_no_thousands
 from nocsim.files.text_table import column_meaning, read_table
 from nocsim.workload.graphs.graph import MOST_BYTES
 
@@ -44,6 +44,7 @@ def _is_known(name: str) -> bool:
 
 
 def _point(size: str, percent: str) -> tuple[float, float, bool]:
+    require_no_thousands("bytes", size)
     text = percent.replace(",", ".")  # up to 100, a comma is a decimal one
     return (
         _number("bytes", size, MOST_BYTES),

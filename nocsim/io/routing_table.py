@@ -21,6 +21,7 @@ def read_rows(path: Path) -> list[list[int]]:
         table = read_table(
             file, partial(column_meaning, patterns=_NAMES), "router,destination,next"
         )
+        table.require_room(bytes_per_row=500)
         columns = table.meanings(_NAMES, 3)
         return [row for _, row in table.parsed(_row, list(_NAMES), columns, 3, repeats=True)]
 

@@ -129,6 +129,7 @@ def test_a_repeated_row_is_a_second_link(write):
         ("1,2\n2,3\n", "router 0 has no link, but router 3 has; number the routers from 0"),
         ("source,target\n", "it has no rows"),
         ("router 0 node 0\nrouter 1 nod 1", "line 2: 'router 1 nod 1' is not understood"),
+        ("router0 router1\nrouter 0 node 0", "line 1: 'router0 router1' is not understood"),
         ("router 0 node 0 router", "line 1: 'router' is not understood"),
         ("router 0 4 node 0", "line 1: a latency follows router 0"),
         ("router 0 node 0\nrouter 1 node 0", "line 2: node 0 is on routers 0 and 1"),

@@ -73,6 +73,7 @@ def test_a_square_keeps_its_nodes_numbers(write, text, pairs):
         (None, "src,dst,load\n0,1,0.1\n1,0\n", "line 3: load is missing"),
         (None, "src,dst,load\n0,1,0.1\n0,1,0.2\n", "line 3: 0 to 1 is also on line 2"),
         (None, "src,dst,load\n0,1,0,1\n", "line 2: '1' is in no known column"),
+        (None, "src;dst;load\n1.000;0;0,1\n", "line 2: source = 1.000 may or may not be"),
         (None, "src,dst,GB/s\n0,1,5\n", "line 1: the column 'GB/s' is not understood"),
         (None, "src,dst,load\ncpu0,mem0,1\n", "line 2: nothing says which nodes 'cpu0' and"),
         (None, ",mem0,mem1\ncpu0,1,2\ncpu1,3,4\n", "line 2: nothing says which nodes 'mem0' and"),

@@ -36,6 +36,7 @@ def test_every_spelling_gives_the_same_rows(tmp_path, text):
         ("0,0\n1,000,100\n", "line 2: '100' is in no known column"),
         ("size (KB),percent\n0,0\n10,100\n", r"line 1: the column 'size \(KB\)'"),
         ("# size(KB) cdf\n0 0\n10 1\n", r"line 1: the column 'size\(KB\)'"),
+        ("0;0\n1.000;7,5\n30.000;100\n", "line 2: bytes = 1.000 may or may not be thousands"),
         ("0,0%\n10,1%\n", "line 2: the last share is 1"),
     ],
 )

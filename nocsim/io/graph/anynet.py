@@ -20,6 +20,7 @@ from nocsim.io.graph.wiring import (
 
 _COMMENT = "#|//"
 _MENTION = re.compile(r"\b(router|node)\s+\d", re.IGNORECASE)
+_NO_TITLE = re.compile(rf"{_MENTION.pattern}|^\W*+(rout|nod)[a-z]*+\W*+\d", re.IGNORECASE)
 _ROW_OF_NUMBERS = re.compile(r'[\s"]*+\d++[\s",;|]++\d')
 
 
@@ -31,13 +32,14 @@ class _Item(NamedTuple):
 
 def looks_like_anynet(file: TextFile) -> bool:
     """An edge list can have the header `router 1, router 2`, but numbers alone follow it."""
-    top = [x for _, x in TextFile(file.path, file.text[:MAX_TITLE_CHARACTERS]).lines(_COMMENT)]
-    return any(_MENTION.match(x.lstrip()) for x in top) and not any(map(_ROW_OF_NUMBERS.match, top))
+    top = TextFile(file.path, file.text[:MAX_TITLE_CHARACTERS]).lines(_COMMENT)
+    lines = list(dropwhile(lambda x: not _MENTION.match(x), (line.lstrip() for _, line in top)))
+    return bool(lines) and not any(map(_ROW_OF_NUMBERS.match, lines))
 
 
 def read_anynet(file: TextFile) -> Wiring:
     listing = _Listing(file.notes)
-    below_title = dropwhile(lambda line: not _MENTION.search(line[1]), file.lines(_COMMENT))
+    below_title = dropwhile(lambda line: not _NO_TITLE.search(line[1]), file.lines(_COMMENT))
     for number, line in below_title:
         with located(f"line {number}"):
             head, *others = _items(line)

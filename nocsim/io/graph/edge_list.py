@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import require_memory
 from nocsim.files.text import TextFile, as_number, clipped
 from nocsim.files.text_table import REMARK, Line, column_meaning, plain_name, read_table
 from nocsim.io.graph.wiring import (
@@ -31,15 +30,13 @@ _NAMES = {
 _PHYSICAL = list(_NAMES)[4:]
 _WITHOUT_UNIT = re.compile(r"(bandwidth|bw|weight|cost|capacity|length|distance|latency|delay)\w*")
 _ANSWERS = {"yes": True, "true": True, 1: True, "no": False, "false": False, 0: False, "": None}
-_BYTES_PER_LINK = 1500
 
 
 def read_edge_list(file: TextFile, one_way: bool = False) -> Wiring:
     """Read the links. `one_way` holds for the rows that do not say."""
     file = replace(file, text=file.text.replace(" {}", ""))  # NetworkX's edge without attributes
     table = read_table(file, _is_known, "a row of two router numbers for each link, as in 0,1")
-    lines = file.text.count("\n")
-    require_memory(lines * _BYTES_PER_LINK, f"a graph of {lines:,} rows")
+    table.require_room(bytes_per_row=1500)
     columns = _meanings(table.header) if table.header else table.meanings(_NAMES, 3)
     wires, line_of = [], dict[tuple[int, int], int]()
     for line, wire in table.parsed(_wire, list(_NAMES), columns, required=2):

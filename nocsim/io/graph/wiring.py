@@ -1,6 +1,5 @@
 """What a graph file can say, and how that becomes the fields of a `Graph`."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -70,8 +69,6 @@ def number_of(kind: str, text: str) -> int:
 
 
 def latency_cycles(text: str) -> int:
-    if re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
-        raise InputError(f"latency = {text} may or may not be thousands; write it in digits alone")
     return whole_number("latency", text, 1, MAX_LATENCY_CYCLES)
 
 

@@ -27,7 +27,7 @@ class Nodes:
         if "\ufffd" in cell:
             raise InputError(f"{key} has letters in an unknown encoding; save the file as UTF-8")
         label = LABEL.fullmatch(cell)
-        node = whole_number(key, label[2] if label else cell, 0, 2**31 - 1)
+        node = whole_number(key, cell[len(label[1]) :] if label else cell, 0, 2**31 - 1)
         word = label[1].strip().lower() if label else ""
         if not self.example:
             self.example, self.word = cell, word

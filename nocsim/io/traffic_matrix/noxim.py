@@ -32,6 +32,7 @@ def read_noxim(file: TextFile) -> list[dict[str, Any]]:
     table = read_table(file, is_known, _WANTED)
     if not table.header and "," not in file.text:  # to Noxim, any blank space is one separator
         table = read_table(replace(file, text=file.text.replace("\t", " ")), is_known, _WANTED)
+    table.require_room(bytes_per_row=700)
     rows, columns = [], table.meanings(NOXIM_NAMES, len(NOXIM_NAMES))
     for line, (row, notes) in table.parsed(_row, list(NOXIM_NAMES), columns, required=2):
         rows.append(row)
