@@ -37,7 +37,8 @@ Files have shorthands: a link's [`preset`](presets.md), and the `file` of a
 a [routing table](routing.md#your-own-routing), a
 [traffic matrix](workloads.md#traffic-matrices)
 or the sizes of [flows](collectives.md#poisson-flows).
-Paths are relative to the scenario file, or [as settings](formats.md#naming-a-file) to the working folder."""
+Paths are relative to the scenario file, or
+[as settings](formats.md#naming-a-file) to the working folder."""
 SCALARS = {
     int: "integer",
     float: "number",

@@ -140,7 +140,7 @@ def _read_text(path: Path) -> str:
         )
     text, _ = webencodings.decode(data, "utf-8")  # or as its byte-order mark says
     require_text(text)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def clipped(text: str) -> str:

@@ -51,8 +51,9 @@ def with_files_read(value: Any, folder: Path = Path(), key: str = "", depth: int
 
 
 def _takes_no_file(part: str, kind: str) -> bool:
-    family = {"topology": Topology, "routing": Routing, "traffic": Traffic}.get(part)
-    return bool(family and kind in family.kinds and "file" not in family.kinds[kind].model_fields)
+    families = {"topology": Topology.kinds, "routing": Routing.kinds, "traffic": Traffic.kinds}
+    model = families.get(part, {}).get(kind)
+    return model is not None and "file" not in model.model_fields
 
 
 def _read(table: Table, key: str, folder: Path, reader: Callable[[Path, Fields], Fields]) -> None:
