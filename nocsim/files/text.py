@@ -81,7 +81,7 @@ def opened(path: PathLike) -> Iterator[TextFile]:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """A reader makes many objects and no cycles, and the collector would visit them many times."""
+    """A reader makes many objects and few cycles, and the collector would visit them many times."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -9,7 +9,7 @@ from nocsim.base.limits import MAX_NESTING
 from nocsim.base.model import Component, Model, Origin, Table
 
 LISTED_KEYS = {
-    "graph": ("edges", "nodes", "node_links"),
+    "graph": ("edges", "nodes", "node_links", "names", "positions"),
     "table": ("rows",),
     "matrix": ("pairs",),
     "poisson_flows": ("sizes",),
