@@ -72,16 +72,16 @@ def reader_growth(name: str, folder: Path, rows: int = ROWS) -> None:
     """The least CPU seconds to read so many rows or cells, and ten times as many."""
     read, lines = READERS[name]
 
-    def seconds(size: int) -> float:
+    def seconds(size: int, calls: int) -> float:
         (path := folder / "table").write_text("\n".join(lines(size)))
-        times = []
-        for _ in range(REPEATS):
-            start = time.process_time()
+        start = time.process_time()
+        for _ in range(calls):
             read(path)
-            times.append(time.process_time() - start)
-        return min(times)
+        return (time.process_time() - start) / calls
 
-    print_row(name, rows, seconds(rows), seconds(10 * rows))
+    # In turns of equal length, so that other work on the machine slows both sizes alike.
+    turns = [(seconds(rows, 10), seconds(10 * rows, 1)) for _ in range(REPEATS)]
+    print_row(name, rows, *map(min, zip(*turns, strict=True)))
 
 
 def matrix_growth(name: str, folder: Path) -> None:
