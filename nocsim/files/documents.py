@@ -6,12 +6,7 @@ import tomllib
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import (
-    MAX_JSON_CHARACTERS,
-    MAX_NESTING,
-    MAX_YAML_CHARACTERS,
-    MAX_YAML_VALUES,
-)
+from nocsim.base.limits import MAX_NESTING, MAX_YAML_CHARACTERS, MAX_YAML_VALUES
 from nocsim.files.text import clipped
 
 _TOO_DEEP = f"it nests over {MAX_NESTING} deep, which is the limit; check that its brackets close"
@@ -46,7 +41,6 @@ def _toml_error(message: str, text: str) -> str:
 
 
 def parse_json(text: str) -> Any:
-    _require_size(text, MAX_JSON_CHARACTERS, "JSON")
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
@@ -64,7 +58,8 @@ def parse_yaml(text: str) -> Any:
     """Every scalar stays text, as it does in yaml-cpp until a program asks for a type."""
     import yaml
 
-    _require_size(text, MAX_YAML_CHARACTERS, "YAML")
+    if len(text) > MAX_YAML_CHARACTERS:
+        raise InputError(f"it has over {MAX_YAML_CHARACTERS:,} characters, the limit for YAML")
     try:
         value = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # those two from a bad escape
@@ -75,14 +70,6 @@ def parse_yaml(text: str) -> Any:
         raise InputError(_TOO_DEEP) from None
     _require_limits(value, MAX_YAML_VALUES)
     return value
-
-
-def _require_size(text: str, most: int, language: str) -> None:
-    if len(text) > most:
-        raise InputError(
-            f"it has over {most:,} characters, which is the limit for {language}; "
-            "check that it is the file you meant"
-        )
 
 
 def _require_limits(value: Any, most_values: int | None = None) -> None:

@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from nocsim.base.errors import InputError
+from nocsim.base.limits import MAX_FAULT_LOG_CHARACTERS
 from nocsim.files import PathLike
 from nocsim.files.documents import parse_json
-from nocsim.files.text import as_number, clipped, located, opened
+from nocsim.files.text import as_number, clipped, located, opened, require_size
 
 KEYS = ("node_id", "event_time", "event_type")
 START, END = "fault_start", "fault_end"
@@ -25,6 +26,7 @@ def read_outages(path: PathLike) -> list[Outage]:
     A fault that never ends lasts until the last event.
     """
     with opened(path) as file:
+        require_size(file, MAX_FAULT_LOG_CHARACTERS, "a log of faults")
         events = []
         for number, event in enumerate(_events(file.text), 1):
             with located(f"event {number}"):
