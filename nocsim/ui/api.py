@@ -7,6 +7,8 @@ from nocsim.analysis.islands import islands as islands
 from nocsim.base.errors import InputError as InputError
 from nocsim.base.errors import NocsimWarning as NocsimWarning
 from nocsim.base.version import __version__ as __version__
+from nocsim.config.accelerator import Accelerator as Accelerator
+from nocsim.config.accelerator import RemoteMemory as RemoteMemory
 from nocsim.config.changes import Change as Change
 from nocsim.config.changes import Failure as Failure
 from nocsim.config.changes import Reconfiguration as Reconfiguration
@@ -48,6 +50,7 @@ from nocsim.topology import *  # noqa: F403
 from nocsim.ui.study_script import run_study as run_study
 from nocsim.workload import *  # noqa: F403
 from nocsim.workload.collectives import collective as collective
+from nocsim.workload.collectives.phases import Phases as Phases
 from nocsim.workload.graphs import MessageBuilder as MessageBuilder
 from nocsim.workload.graphs import MessageGraph as MessageGraph
 from nocsim.workload.traces import read_trace as read_trace

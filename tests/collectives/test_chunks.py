@@ -20,6 +20,7 @@ from tests.collectives.interpreters import place_of, random_order, waits_of
 
 RANKS = [1, 2, 3, 4, 5, 6, 7, 8, 12, 16]
 EVERY = [(operation, name) for operation, names in ALGORITHMS.items() for name in names]
+LOCKSTEP = [("all_to_all", "pairwise"), ("all_to_all", "ring")]
 
 
 class Label(NamedTuple):
@@ -137,15 +138,17 @@ def test_each_rank_ends_with_what_the_operation_promises(operation, name, labels
 
 @pytest.mark.parametrize(
     ("operation", "name"),
-    [x for x in EVERY if x[0] != "barrier" and x[1] not in ("pairwise", "two_way_ring")],
+    [x for x in EVERY if x[0] != "barrier" and x[1] != "two_way_ring" and x not in LOCKSTEP],
 )
 def test_a_message_waits_only_for_data_that_it_carries(operation, name, labels):
     for ranks in RANKS:
         labels.clear()
         options = {"group_ranks": min(ranks, 3)} if name == "hierarchical" else {}
         graph = collective(operation, ranks, 4 * ranks, name, **options)
-        for row, other in graph.after.tolist():
-            assert set(labels[row].places) & set(labels[other].places)
+        pairs = graph.after.tolist()
+        for row, other in (pair for pair in pairs if pair[0] in labels):
+            for each in [other] if other in labels else [b for a, b in pairs if a == other]:
+                assert set(labels[row].places) & set(labels[each].places)
 
 
 @pytest.mark.parametrize("name", ALGORITHMS["barrier"])

@@ -18,6 +18,16 @@ def pairwise(schedule: Schedule, call: Call) -> None:
     schedule.wait(rows[1:], np.take_along_axis(rows, senders, axis=1)[:-1])
 
 
+def ring(schedule: Schedule, call: Call) -> None:
+    """Blocks go from neighbour to neighbour, one at a time, the nearest rank's first."""
+    ranks = np.arange(call.ranks)
+    slots = np.repeat(ranks, ranks)[:, None, None]
+    rows = schedule.copy(
+        np.tile(ranks, (len(slots), 1)), (ranks + 1) % call.ranks, _blocks(slots, call)
+    )
+    schedule.wait(rows[1:], np.roll(rows, 1, axis=1)[:-1])
+
+
 def bruck(schedule: Schedule, call: Call) -> None:
     """Bruck's algorithm: in step k, the blocks whose slots have bit k set move on by 2**k ranks."""
     ranks = slots = np.arange(call.ranks)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.workload.collectives import all_to_all, barrier, halving, rooted
+from nocsim.workload.collectives import all_to_all, barrier, direct, halving, rooted
 from nocsim.workload.collectives.rings import Rings, all_reduce_2d
 from nocsim.workload.collectives.schedule import Call, Ready, Schedule
 from nocsim.workload.collectives.trees import Tree, binomial, chain, comb, star
@@ -73,14 +73,17 @@ ALGORITHMS: dict[str, dict[str, Algorithm]] = {
         "tree": Algorithm(rooted.all_reduce_in_groups, _in_groups, ("chunk_bytes",)),
         "2d": Algorithm(all_reduce_2d, _along_both_axes, ("shape",)),
         "hierarchical": Algorithm(rooted.all_reduce_in_groups, _in_groups, ("group_ranks",)),
+        "direct": Algorithm(direct.all_reduce, lambda call: 2 * _pairs(call)),
     },
     "reduce_scatter": {
         **_rings(Rings.reduce_scatter, rounds=1),
         "halving": _logarithmic(halving.reduce_scatter),
+        "direct": Algorithm(direct.reduce_scatter, _pairs),
     },
     "all_gather": {
         **_rings(Rings.all_gather, rounds=1),
         "doubling": _logarithmic(halving.all_gather),
+        "direct": Algorithm(direct.all_gather, _pairs),
     },
     "broadcast": {
         **_trees(rooted.broadcast),
@@ -91,6 +94,7 @@ ALGORITHMS: dict[str, dict[str, Algorithm]] = {
         "pairwise": Algorithm(all_to_all.pairwise, _pairs),
         "direct": Algorithm(all_to_all.direct, _pairs),
         "bruck": _logarithmic(all_to_all.bruck),
+        "ring": Algorithm(all_to_all.ring, lambda call: call.ranks * _pairs(call) // 2),
     },
     "barrier": {
         "dissemination": Algorithm(barrier.dissemination, _doublings),

@@ -88,9 +88,11 @@ class Call:
 class Schedule:
     """Sizes each message by its data. One with none is left out, and its row is NOTHING."""
 
-    def __init__(self, reduce_bytes_per_cycle: float | None = None) -> None:
+    def __init__(
+        self, reduce_bytes_per_cycle: float | None = None, sums_overlap: bool = False
+    ) -> None:
         self.builder = MessageBuilder()
-        self._reduce_bytes_per_cycle = reduce_bytes_per_cycle
+        self._reduce_bytes_per_cycle, self._sums_overlap = reduce_bytes_per_cycle, sums_overlap
         self._last_sum: dict[int, int] = {}
 
     def send(
@@ -116,7 +118,8 @@ class Schedule:
             return rows, rows
         sums, cycles = rows.copy(), _reduction_cycles(size[full], self._reduce_bytes_per_cycle)
         sums[full] = self.builder.compute(destination[full], cycles, after=rows[full])
-        self._take_turns(destination[full], sums[full])
+        if not self._sums_overlap:
+            self._take_turns(destination[full], sums[full])
         return rows, sums
 
     def _take_turns(self, ranks: Column, sums: Column) -> None:

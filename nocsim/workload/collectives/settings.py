@@ -72,10 +72,10 @@ class CollectiveSettings(Model):
             chunk_bytes=self.chunk_bytes,
         )
 
-    def graph(self, call: Call) -> MessageGraph:
+    def graph(self, call: Call, sums_overlap: bool = False) -> MessageGraph:
         """The call's messages. Where there is nothing to send, each rank has an empty delay."""
         self.require_memory(call)
-        schedule = Schedule(self.reduce_bytes_per_cycle)
+        schedule = Schedule(self.reduce_bytes_per_cycle, sums_overlap)
         if call.ranks > 1 and call.bytes:
             self._chosen.write(schedule, call)
         else:
