@@ -6,6 +6,7 @@ from typing import Literal
 
 from nocsim.routing.balanced import Balanced, TooLarge
 from nocsim.routing.base import Routes, Routing, is_whole, whole_grid
+from nocsim.routing.by_dimension import MOST_ROUTERS
 from nocsim.routing.destination_tag import DestinationTag
 from nocsim.routing.dimension_order import DimensionOrder
 from nocsim.routing.escape import MOST_FOR_DISTANCES, adaptive_in_tiers, tiered_escape
@@ -14,7 +15,7 @@ from nocsim.routing.minimal_adaptive import MinimalAdaptive
 from nocsim.routing.nearest_common_ancestor import NearestCommonAncestor
 from nocsim.routing.tiers import clos_routes
 from nocsim.routing.up_down import UpDown
-from nocsim.topology import Butterfly, Dragonfly, FatTree, Topology, TwoTiers
+from nocsim.topology import Butterfly, Dragonfly, FatTree, MultiDimensional, Topology, TwoTiers
 from nocsim.topology.base import Tiers
 from nocsim.topology.network import Network
 
@@ -79,6 +80,8 @@ def own_routing(topology: Topology, network: Network, vcs: int) -> Routing | Non
     """The routing that is made for this topology, if nothing is missing and the VCs are enough."""
     if grid := whole_grid(topology, network):
         return DimensionOrder() if vcs > 1 or not grid.wraps or grid.one_way else None
+    if isinstance(topology, MultiDimensional) and is_whole(topology, network):
+        return DimensionOrder() if vcs > 1 and network.routers <= MOST_ROUTERS else None
     if isinstance(topology, Butterfly):
         return DestinationTag()
     if isinstance(topology, FatTree) and is_whole(topology, network):

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from nocsim.routing.base import Routes, Routing, grid_diameter, require_vcs, vc_range
-from nocsim.topology import Topology
+from nocsim.routing.base import Routes, Routing, grid_diameter, is_whole, require_vcs, vc_range
+from nocsim.routing.by_dimension import by_dimension
+from nocsim.topology import MultiDimensional, Topology
 from nocsim.topology.network import Network
 from nocsim_kernels.routing.relations.dimension_order import dimension_order
 from nocsim_kernels.routing.relations.strides import strides
@@ -20,6 +21,12 @@ class DimensionOrder(Routing):
     """Take the last dimension first: YX rather than XY."""
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        if (
+            isinstance(topology, MultiDimensional)
+            and not network.grid
+            and is_whole(topology, network)
+        ):
+            return by_dimension(topology, network, vcs, self.backwards)
         grid = self.require_any_grid(topology, network)
         if grid.wraps:
             require_vcs(vcs, 2, "dimension-order routing on a torus")

@@ -17,6 +17,8 @@ from nocsim.topology.k_hop_ring import KHopRing as KHopRing
 from nocsim.topology.leaf_spine import LeafSpine as LeafSpine
 from nocsim.topology.mesh import Mesh as Mesh
 from nocsim.topology.mesh import Torus as Torus
+from nocsim.topology.multi_dimensional import Dimension as Dimension
+from nocsim.topology.multi_dimensional import MultiDimensional as MultiDimensional
 from nocsim.topology.package import Package as Package
 from nocsim.topology.planes import Planes as Planes
 from nocsim.topology.sparse_tree import BalancedSparseTree as BalancedSparseTree
