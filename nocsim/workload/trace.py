@@ -10,10 +10,11 @@ from nocsim.base.model import Index
 from nocsim.files.text import located
 from nocsim.workload.finite import Job, Workload
 from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.traces.chakra import ChakraSettings
 from nocsim.workload.traces.formats import Format, note_trace, read_trace, require_options_to_apply
 
 
-class Trace(Workload):
+class Trace(ChakraSettings, Workload):
     """Replays a [trace](traces.md): CSV, HDF5, netrace or Chakra."""
 
     names_nodes: ClassVar[bool] = True
@@ -27,9 +28,6 @@ class Trace(Workload):
     """If false, every row starts at its cycle, whatever it waits for. Not for Chakra."""
     region: Index | None = None
     """The one region of a netrace file to replay, from 0. Default: the whole file."""
-    algorithms: dict[str, str] | None = None
-    """For Chakra's collectives, by operation, as in `{all_reduce = "ring"}`. Default: each
-    operation's own."""
 
     def messages(self, job: Job) -> MessageGraph:
         with located("file"):
@@ -39,9 +37,9 @@ class Trace(Workload):
                 nodes=job.ranks,
                 dependencies=self.dependencies,
                 region=self.region,
-                algorithms=self.algorithms,
                 clock_ghz=job.clock_ghz,
                 flit_bytes=job.flit_bytes,
+                **self.for_chakra,
             )
 
     @field_validator("file", mode="before")
@@ -55,5 +53,5 @@ class Trace(Workload):
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
         if self.format:
-            require_options_to_apply(self.format, self.dependencies, self.region, self.algorithms)
+            require_options_to_apply(self.format, self.dependencies, self.region, self.for_chakra)
         return self

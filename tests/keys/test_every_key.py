@@ -105,6 +105,10 @@ def traces(tmp_path_factory):
     for rank in range(4):
         all_reduce = node(1, "collective", comm_type=0, comm_size=1024)
         (folder / f"a.{rank}.et").write_bytes(chakra([all_reduce]))
+        calls = [node(id, "collective", comm_type=0, comm_size=1024, pg_name=b"1") for id in (1, 2)]
+        work = node(3, "compute", [1, 2], microseconds=1, num_ops=200_000, tensor_size=2000)
+        load = node(4, "load", [3], microseconds=1, tensor_size=2000)
+        (folder / f"b.{rank}.et").write_bytes(chakra([*calls, work, load]))
     return folder
 
 

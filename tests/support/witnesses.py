@@ -85,8 +85,17 @@ GRAPH = {"source": [0, 1, 2], "destination": [5, 6, 7], "flits": [40, 40, 40]}
 FAILURE = {"kind": "failure", "start_cycle": 40, "links": [[0, 1]]}
 TENANTS = pifo("fifo", tenants=[{"name": "a"}, {"name": "b"}]) | {"traffic.1.tenant": "b"}
 RANDOM_FAULTS = {"defects_per_cm2": 10, "router_mm2": 2}
+STEP = {"traffic": [{"kind": "trace", "file": "b.0.et"}]}
+ROOFLINE = {"tflops": 1, "memory_gbytes_per_s": 100}
+RING_OF_4 = {"wiring": "ring", "length": 4}
 
 HOMES = {
+    ns.Accelerator: Home("traffic.0.accelerator", STEP),
+    ns.RemoteMemory: Home("traffic.0.remote_memory", STEP),
+    ns.Phases: Home("traffic.0.phases", STEP),
+    ns.Dimension: Home(
+        "topology.dimensions.0", {"topology": {"kind": "multi_dimensional", "dimensions": [{}]}}
+    ),
     ns.Scenario: Home(""),
     ns.Run: Home("run"),
     ns.Router: Home("router"),
@@ -170,6 +179,8 @@ SAMPLES = {
     ns.FatTree: {"arity": 2, "levels": 2},
     ns.Graph: {"edges": RING},
     ns.KHopRing: {"routers": 7},
+    ns.MultiDimensional: {"dimensions": [RING_OF_4]},
+    ns.Dimension: RING_OF_4,
     ns.Wafer: {"reticle": [2, 2], "grid": [2, 1]},
     ns.Clos: {"pods": 2, "leaves_per_pod": 2, "nodes_per_leaf": 2},
     ns.LeafSpine: LEAF_SPINE,
@@ -197,6 +208,9 @@ SAMPLES = {
     ns.Multicast: {"source": 0, "destinations": [5, 10], "rounds": 8, "packet_flits": 3},
     ns.PoissonFlows: {"load": 0.3, "sizes": [[512, 100]], "flows": 20},
     ns.Trace: {"file": "a.csv"},
+    ns.Accelerator: ROOFLINE,
+    ns.RemoteMemory: {"gbytes_per_s": 10},
+    ns.Phases: {"shape": [2, 2]},
     ns.Reply: {"to": "other"},
     ns.Bursts: {"on_cycles": 10, "off_cycles": 10},
     ns.Shaper: {"flits_per_cycle": 0.3},
@@ -345,6 +359,8 @@ WITNESSES = {
         ),
     },
     ns.KHopRing: {"routers": 8, "reach": 1},
+    ns.MultiDimensional: {"dimensions": [RING_OF_4, {"wiring": "switch", "length": 2}]},
+    ns.Dimension: {"wiring": "fully_connected", "length": 5, "link": SLOW},
     ns.Wafer: {
         "reticle": [2, 3],
         "stitch_link": SLOW,
@@ -545,6 +561,21 @@ WITNESSES = {
         "dependencies": False,
         "region": Given(1, {".file": "a.tra"}),
         "algorithms": Given({"all_reduce": "tree"}, {".file": "a.0.et"}),
+        "phases": Given({"shape": [2, 2]}, {".file": "b.0.et"}),
+        "comm_groups": Given({"1": [0, 2, 1, 3]}, {".file": "b.0.et"}),
+        "accelerator": Given(ROOFLINE, {".file": "b.0.et"}),
+        "remote_memory": Given({"gbytes_per_s": 10}, {".file": "b.0.et"}),
+        "blocking": Given(True, {".file": "b.0.et"}),
+    },
+    ns.Accelerator: {"tflops": 2, "memory_gbytes_per_s": 5},
+    ns.RemoteMemory: {"gbytes_per_s": 20, "latency_ns": 50, "shared_by": 2},
+    ns.Phases: {
+        "shape": [4],
+        "algorithms": {"all_reduce": ["direct"]},
+        "scatter_first": True,
+        "chunks": 2,
+        "active_chunks": Given(2, {".chunks": 2}),
+        "reduce_gbytes_per_s": 4,
     },
     ns.Feedback: {"tenant": Given("b", TENANTS | {".tenant": "a", "traffic.2.tenant": "a"})},
     ns.Host: {"queue_messages": 1},

@@ -32,13 +32,23 @@ def _field(number, value):
     return _varint(number << 3) + _varint(int(value))
 
 
-def node(id, kind, after=(), microseconds=0, control=(), **attributes):
-    kinds = {"compute": 4, "send": 5, "receive": 6, "collective": 7}
-    data = _field(1, id) + _field(3, kinds[kind]) + _field(7, microseconds)
+def node(id, kind, after=(), microseconds=0, control=(), name=b"", inputs=b"", **attributes):
+    kinds = {
+        "metadata": 1,
+        "load": 2,
+        "store": 3,
+        "compute": 4,
+        "send": 5,
+        "receive": 6,
+        "collective": 7,
+    }
+    data = _field(1, id) + _field(3, kinds.get(kind, kind)) + _field(7, microseconds)
+    data += _field(2, name) + _field(8, _field(1, inputs))
     data += _field(4, b"".join(map(_varint, control))) + _field(5, b"".join(map(_varint, after)))
-    for name, value in attributes.items():
-        number = {int: 9, bool: 27, bytes: 29}[type(value)]
-        data += _field(10, _field(1, name.encode()) + _field(number, value))
+    for key, value in attributes.items():
+        number = {int: 9, bool: 27, list: 28, bytes: 29}[type(value)]
+        value = _field(1, bytes(value)) if isinstance(value, list) else value
+        data += _field(10, _field(1, key.encode()) + _field(number, value))
     return _sized(data)
 
 

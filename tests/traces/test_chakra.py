@@ -1,10 +1,14 @@
 import gzip
+import json
+import random
 import sys
 from graphlib import TopologicalSorter
 
 import pytest
 
+from nocsim import NocsimWarning
 from nocsim.workload.traces import read_trace
+from nocsim.workload.traces.chakra import records
 from nocsim.workload.traces.chakra.schema import message_classes
 from tests.traces.samples import chakra, node
 
@@ -104,6 +108,12 @@ def test_the_algorithm_can_be_chosen(trace, refusal):
         ([[node(1, "compute", [5])]], "step.0.et: rank 0 node 1 waits for node 5"),
         ([[node(1, "compute", [2]), node(2, "compute", [1])]], "form a cycle: node"),
         ([[SEND[:-3]]], "step.0.et: the record at byte 8 is cut short"),
+        ([[SEND, SEND]], "two nodes have the id 1"),
+        ([[b"\x80\x80\x80\x80\x20"]], "at byte 8 declares 8,589,934,592 bytes, but the limit is"),
+        ([[b"\x80"]], "the record at byte 8 is cut short"),
+        ([[node(1, "compute", num_ops=8, tensor_size=8)]], "give the trace accelerator = { tflops"),
+        ([[node(1, "metadata", inputs=b"['[{\"pg_name\": 1}]']")]], "a list of ranks"),
+        ([[node(1, "collective", involved_dim=[False])]], "give the dimensions in phases.shape"),
         ([[], [], []], "step.2.et is rank 2, but the nodes are 0 to 1"),
         (
             [
@@ -133,3 +143,166 @@ def test_without_protobuf_it_says_what_to_install(trace, refusal, monkeypatch):
 )
 def test_the_samples_of_astra_sim_load(shared, name, mebibytes):
     assert read_trace(shared / "data/chakra" / name).bytes.sum() == mebibytes * 2**20
+
+
+H100 = {"tflops": 1000, "memory_gbytes_per_s": 2000}
+
+
+def test_a_roofline_takes_the_longer_of_arithmetic_and_memory(trace):
+    nodes = [
+        node(1, "compute", num_ops=3 * 10**9, tensor_size=2000),
+        node(2, "compute", [1], microseconds=50, num_ops=10, tensor_size=10**6),
+        node(3, "compute", [2], microseconds=1, num_ops=10**12, is_cpu_op=True),
+    ]
+    done = ends(read_trace(trace(nodes), accelerator=H100, clock_ghz=2))
+    assert list(done.values()) == [6000, 7000, 9000]
+
+
+def test_a_free_processor_takes_the_lowest_id_that_is_ready(trace):
+    nodes = [node(1, "compute", microseconds=1), node(2, "compute", [1], microseconds=2)]
+    done = ends(read_trace(trace([*nodes, node(3, "compute", microseconds=4)])))
+    assert list(done.values()) == [1000, 3000, 7000]
+
+
+@pytest.mark.parametrize(("shared_by", "last"), [(None, 150), (2, 300), (4, 600)])
+def test_ranks_take_turns_at_a_shared_memory(trace, shared_by, last):
+    memory = {"gbytes_per_s": 10, "latency_ns": 50, "shared_by": shared_by}
+    path = trace(*[[node(1, kind, tensor_size=1000)] for kind in ("load", "store") * 2])
+    assert max(ends(read_trace(path, remote_memory=memory)).values()) == last
+
+
+@pytest.mark.parametrize(("blocking", "last"), [(False, 1000), (True, 1000 + 64 + 200)])
+def test_a_blocking_rank_transfers_one_thing_at_a_time(trace, blocking, last):
+    calls = [node(id, "collective", comm_type=0, comm_size=n) for id, n in ((2, 1000), (3, 200))]
+    graph = read_trace(trace([SEND, *calls], [RECEIVE, *calls]), blocking=blocking)
+    assert ends(graph)["rank0/node1"] == 64
+    assert max(ends(graph).values()) == last
+
+
+def test_collectives_in_conflicting_orders_are_refused(trace, refusal):
+    def rank(*groups):
+        call = {"comm_type": 0, "comm_size": 8}
+        return [node(n, "collective", [0] * n, pg_name=x, **call) for n, x in enumerate(groups)]
+
+    path = trace(rank(b"1", b"2"), rank(b"2", b"1"))
+    assert "wait for each other" in refusal(lambda x: read_trace(x, blocking=True), path)
+
+
+def pairs(graph):
+    sent = graph.bytes > 0
+    return set(zip(graph.source[sent].tolist(), graph.destination[sent].tolist(), strict=True))
+
+
+@pytest.mark.parametrize("naming", [{"pg_name": b"7"}, {"comm_group": 7}])
+def test_a_group_file_gives_the_ranks_and_their_ring(trace, write, refusal, naming):
+    call = [node(1, "collective", comm_type=0, comm_size=64, **naming)]
+    path = trace(call, call, [], call)
+    write("job/step.json", json.dumps({"7": [3, 1, 0]}))
+    assert pairs(read_trace(path, comm_groups="step.json")) == {(3, 1), (1, 0), (0, 3)}
+    with pytest.warns(NocsimWarning, match='give comm_groups = "step.json"'):
+        assert pairs(read_trace(path)) == {(0, 1), (1, 3), (3, 0)}
+    for groups, complaint in [
+        ({"7": [0, 1, 2, 3]}, "rank 2 does not join"),
+        ({"7": [0, 1]}, "rank 3 node 1 is in group 7; add its rank"),
+        ({"7": [0, 1, 3, 4]}, "ranks from 0 to 3"),
+        ({"8": [0]}, "add it to comm_groups"),
+    ]:
+        assert complaint in refusal(lambda x, g=groups: read_trace(x, comm_groups=g), path)
+
+
+@pytest.mark.parametrize(("involved", "apart"), [([True, False], {1, 2}), ([False, True], {3})])
+def test_involved_dim_keeps_a_collective_to_rows(trace, involved, apart):
+    call = [node(1, "collective", comm_type=0, comm_size=60, involved_dim=involved)]
+    found = pairs(read_trace(trace(*[call] * 6), phases={"shape": [3, 2]}))
+    assert len(found) == 6
+    assert {abs(a - b) for a, b in found} == apart
+
+
+def test_a_host_call_is_cpu_time_and_a_call_stack_gives_way(trace):
+    nodes = [
+        node(1, "collective", control=[2], microseconds=2, is_cpu_op=True),
+        node(2, "collective", [1], microseconds=99, comm_type=0, comm_size=100),
+    ]
+    with pytest.warns(NocsimWarning, match="only data ones hold"):
+        assert max(ends(read_trace(trace(nodes, nodes))).values()) == 2100
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        (
+            "record_param_comms",
+            "[[[4, 5, 0, 8, 4, 'cuda:0']], 7, ['5', 'x'], {peer}, '{call}', []]",
+        ),
+        ("nccl:{call} 0{arrow}{peer}", "[]"),
+        ("c10d::{call}{mark}", "[[[4, 5, 0, 8, 4, 'cuda:0']], '<Object>', {peer}, 0]"),
+    ],
+)
+def test_a_converted_send_finds_its_peer_in_the_declared_group(trace, name, inputs):
+    def rank(kind, **words):
+        groups = json.dumps([{"pg_name": "5", "ranks": [1, 2, 3], "group_size": 3}])
+        said = {"name": name.format(**words).encode(), "inputs": inputs.format(**words).encode()}
+        return [
+            node(1, "metadata", inputs=str([groups]).encode()),
+            node(2, "compute", [1], is_cpu_op=True, **said),
+            node(3, kind, [2], control=[2], comm_size=32, pg_name=b"5"),
+        ]
+
+    sender = rank("send", call="send", arrow="->", mark="", peer=2)
+    receiver = rank("receive", call="recv", arrow="<-", mark="_", peer=0)
+    assert pairs(read_trace(trace([], sender, [], receiver))) == {(1, 3)}
+
+
+def test_a_send_without_a_peer_needs_a_group_of_two(trace, refusal):
+    ranks = [[node(1, kind, comm_size=8)] for kind in ("receive", "send")]
+    assert pairs(read_trace(trace(*ranks))) == {(1, 0)}
+    assert "inputs do not name the other rank" in refusal(read_trace, trace(*ranks, []))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "options", "warning"),
+    [
+        ([node(1, "compute", tid=1, comm_priority=2)], {}, "here: comm_priority, tid$"),
+        ([node(1, 12)], {}, r"node types \[12\]"),
+        ([node(1, "load", tensor_size=8)], {}, "give remote_memory"),
+        ([node(1, "compute", microseconds=1)], {"accelerator": H100}, "recorded durations"),
+        (
+            [node(1, "compute", microseconds=1, num_ops=1), node(2, "compute", num_ops=1)],
+            {},
+            "1 no",
+        ),
+        ([ALL_REDUCE], {}, "send nothing"),
+    ],
+)
+def test_what_is_left_out_is_said(trace, nodes, options, warning):
+    with pytest.warns(NocsimWarning, match=warning):
+        read_trace(trace(nodes), **options)
+
+
+def test_a_file_that_unpacks_to_too_much_is_refused(write, refusal, monkeypatch):
+    monkeypatch.setattr(records, "MOST_UNPACKED_BYTES", 2**14)
+    padded = (node(id, "compute", name=bytes(2**10)) for id in range(20))
+    path = write("bomb.0.et.gz", gzip.compress(chakra(padded), 6))
+    assert "it unpacks to over 16,384 bytes" in refusal(read_trace, path)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_random_trace_reads_back_as_it_was_written(trace, seed):
+    """Each rank is one chain, so when a node ends follows from those before it."""
+    chance, ranks, clock, expected = random.Random(seed), [[] for _ in range(3)], [0] * 3, {}
+
+    def add(rank, kind, end, **keys):
+        id = len(ranks[rank])
+        waits = {chance.choice(["after", "control"]): [id - 1] * (id > 0)}
+        ranks[rank].append(node(id, kind, **waits, **keys))
+        clock[rank] = expected[f"rank{rank}/node{id}"] = end
+
+    for tag in range(30):
+        (a, b), size = chance.sample(range(3), 2), chance.randrange(1, 5000)
+        if chance.random() < 0.5:
+            add(a, "compute", clock[a] + size, num_ops=size * 10**6, tensor_size=size)
+        else:
+            add(a, "send", clock[a] + size, comm_dst=b, comm_size=size, comm_tag=tag % 2)
+            add(b, "receive", max(clock[a], clock[b]), comm_src=a, comm_tag=tag % 2)
+    path = trace(*(chance.sample(nodes, len(nodes)) for nodes in ranks))
+    assert ends(read_trace(path, accelerator=H100, blocking=True)) == expected

@@ -4,14 +4,14 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from nocsim.base.errors import InputError, warn
 from nocsim.base.model import suggestion
 from nocsim.files import PathLike, note_input, whole_file, write_all
 from nocsim.files.text import located
 from nocsim.workload.graphs import MessageGraph
-from nocsim.workload.traces.chakra import looks_like_chakra, read_chakra
+from nocsim.workload.traces.chakra import ChakraSettings, looks_like_chakra, read_chakra
 from nocsim.workload.traces.chakra.files import rank_files
 from nocsim.workload.traces.csv import read_csv, write_csv
 from nocsim.workload.traces.hdf5 import as_hdf5, read_hdf5
@@ -32,6 +32,7 @@ def read_trace(
     algorithms: Mapping[str, str] | None = None,
     clock_ghz: float = 1.0,
     flit_bytes: int = 32,
+    **for_chakra: Any,
 ) -> MessageGraph:
     """Read a CSV, HDF5, netrace or Chakra trace as a graph of messages.
 
@@ -40,12 +41,13 @@ def read_trace(
     The other options are those of `Trace`.
     """
     file, notes = Path(path), list[str]()
+    settings = ChakraSettings.from_dict({"algorithms": algorithms, **for_chakra})
     note_trace(file)
     with located(os.fspath(path)):
         format = format or _detect(file)
-        require_options_to_apply(format, dependencies, region, algorithms)
+        require_options_to_apply(format, dependencies, region, settings.for_chakra)
         if format == "chakra":
-            graph = read_chakra(file, nodes, algorithms or {}, clock_ghz, flit_bytes, notes)
+            graph = read_chakra(file, nodes, settings, clock_ghz, flit_bytes, notes)
         elif format == "netrace":
             graph = read_netrace(file, nodes, dependencies, region)
         elif format == "csv":
@@ -67,7 +69,7 @@ def note_trace(path: Path) -> None:
 
 
 def require_options_to_apply(
-    format: str, dependencies: bool, region: int | None, algorithms: Mapping[str, str] | None
+    format: str, dependencies: bool, region: int | None, for_chakra: Mapping[str, Any]
 ) -> None:
     if format not in get_args(Format):
         raise InputError(
@@ -75,8 +77,8 @@ def require_options_to_apply(
         )
     if region is not None and format != "netrace":
         raise InputError(f"region = {region} is for netrace, but this is {format}; remove it")
-    if algorithms and format != "chakra":
-        raise InputError(f"algorithms is for chakra, but this is {format}; remove it")
+    if for_chakra and format != "chakra":
+        raise InputError(f"{min(for_chakra)} is for chakra, but this is {format}; remove it")
     if not dependencies and format == "chakra":
         raise InputError("dependencies = false, but chakra has no cycles to go by; remove it")
 

@@ -2,5 +2,6 @@
 
 from nocsim.workload.traces.chakra.files import looks_like_chakra
 from nocsim.workload.traces.chakra.reader import read_chakra
+from nocsim.workload.traces.chakra.settings import ChakraSettings
 
-__all__ = ["looks_like_chakra", "read_chakra"]
+__all__ = ["ChakraSettings", "looks_like_chakra", "read_chakra"]

@@ -1,12 +1,15 @@
 """Chakra's collectives as graphs of messages."""
 
-from collections.abc import Mapping
+from typing import Any, NamedTuple, get_args
 
 from nocsim.base.errors import InputError
 from nocsim.files.text import clipped, located
 from nocsim.workload.collectives import collective
+from nocsim.workload.collectives.phases import Operation
 from nocsim.workload.graphs import MessageGraph
+from nocsim.workload.traces.chakra.groups import Group
 from nocsim.workload.traces.chakra.nodes import Node
+from nocsim.workload.traces.chakra.settings import ChakraSettings
 
 _OPERATIONS = {
     0: "all_reduce",
@@ -21,22 +24,35 @@ _OPERATIONS = {
 _ROOTS = {"broadcast": "comm_src", "reduce": "comm_dst"}
 
 
+class Call(NamedTuple):
+    parts: list[Node]
+    graph: MessageGraph
+    """Its rank i is that of `parts[i]`."""
+
+
 class Collectives:
     """A trace repeats a few collectives many times, so each is made once."""
 
-    def __init__(self, algorithms: Mapping[str, str], notes: list[str]) -> None:
-        self._algorithms, self._notes = algorithms, notes
-        self._graphs: dict[tuple[str, int, int, int], MessageGraph] = {}
+    def __init__(self, settings: ChakraSettings, clock_ghz: float, notes: list[str]) -> None:
+        self._algorithms, self._phases = settings.algorithms or {}, settings.phases
+        self._clock_ghz, self._notes = clock_ghz, notes
+        self._graphs: dict[tuple[Any, ...], MessageGraph] = {}
 
-    def graph(self, parts: list[Node]) -> MessageGraph:
-        """The messages of one collective, whose rank i is that of `parts[i]`."""
+    def call(self, group: Group, parts: list[Node]) -> Call:
         operation = _operation(parts)
         size, root = self._bytes(operation, parts), _root(operation, parts)
-        if (key := (operation, len(parts), size, root)) not in self._graphs:
-            algorithm, options = self._algorithms.get(operation), {"root": root} if root else {}
+        if (key := (operation, len(parts), size, root, group.axes)) not in self._graphs:
             with located(str(parts[0])):
-                self._graphs[key] = collective(operation, len(parts), size, algorithm, **options)
-        return self._graphs[key]
+                self._graphs[key] = self._graph(*key)
+        return Call(parts, self._graphs[key])
+
+    def _graph(
+        self, operation: Any, ranks: int, size: int, root: int, axes: tuple[int, ...] | None
+    ) -> MessageGraph:
+        algorithm = self._algorithms.get(operation)
+        if self._phases and not algorithm and operation in get_args(Operation):
+            return self._phases.graph(operation, ranks, size, axes, self._clock_ghz)
+        return collective(operation, ranks, size, algorithm, **{"root": root} if root else {})
 
     def require_algorithms_used(self) -> None:
         used = {operation for operation, *_ in self._graphs}

@@ -20,9 +20,9 @@ def looks_like_chakra(path: Path) -> bool:
 def rank_files(path: Path) -> list[Path]:
     """The file of each rank, from a prefix, any one of the files, or a folder with one trace."""
     with plain_failures():
-        traces, prefix = _traces_in(path.parent), path.name
+        folder, traces, prefix = path.parent, _traces_in(path.parent), path.name
         if path.is_dir() and prefix not in traces:
-            traces = _traces_in(path)
+            folder, traces = path, _traces_in(path)
             prefix = min(traces, default="PREFIX")
         elif match := _NAME.fullmatch(path.name):
             path.stat()
@@ -39,13 +39,14 @@ def rank_files(path: Path) -> list[Path]:
     files = traces[prefix]
     if absent := set(range(len(files))) - files.keys():
         raise InputError(f"{prefix}.{min(absent)}.et is missing; give each rank from 0 a file")
-    return [files[rank] for rank in range(len(files))]
+    return [folder / files[rank] for rank in range(len(files))]
 
 
-def _traces_in(folder: Path) -> dict[str, dict[int, Path]]:
-    """A plain file is taken before its gzipped twin."""
-    traces: dict[str, dict[int, Path]] = {}
-    for file in sorted(folder.iterdir()):
+def _traces_in(folder: Path) -> dict[str, dict[int, str]]:
+    """The name of each rank's file, by prefix. A plain file is taken before its gzipped twin."""
+    traces: dict[str, dict[int, str]] = {}
+    for file in folder.iterdir():
         if match := _NAME.fullmatch(file.name):
-            traces.setdefault(match["prefix"], {}).setdefault(int(match["rank"]), file)
+            names, rank = traces.setdefault(match["prefix"], {}), int(match["rank"])
+            names[rank] = min(file.name, names.get(rank, file.name))
     return traces

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from nocsim.base.errors import InputError
+from nocsim.workload.traces.chakra.groups import Group, Groups
 from nocsim.workload.traces.chakra.nodes import COLLECTIVE, RECEIVE, SEND, Node
 
 
-def match_sends(nodes: list[Node], ranks: int) -> Iterator[tuple[Node, Node]]:
-    """Each send with its receive: those of one source, destination and tag pair up in order."""
-    channels: dict[tuple[int, int, int], dict[int, list[Node]]] = {}
+def match_sends(nodes: list[Node], groups: Groups) -> Iterator[tuple[Node, Node]]:
+    """Each send with its receive: those of one source, destination, tag and group, in order."""
+    channels: dict[tuple[int, int, int, str], dict[int, list[Node]]] = {}
     for node in nodes:
         if node.type in (SEND, RECEIVE):
-            channel = channels.setdefault(_channel(node, ranks), {SEND: [], RECEIVE: []})
+            channel = channels.setdefault(_channel(node, groups), {SEND: [], RECEIVE: []})
             channel[node.type].append(node)
-    for (source, destination, tag), ends in channels.items():
+    for (source, destination, tag, _), ends in channels.items():
         for send, receive in zip_longest(ends[SEND], ends[RECEIVE]):
             if send is None:
                 what = f"{receive} receives from rank {source} with tag {tag}"
@@ -26,37 +27,46 @@ def match_sends(nodes: list[Node], ranks: int) -> Iterator[tuple[Node, Node]]:
             yield send, receive
 
 
-def _channel(node: Node, ranks: int) -> tuple[int, int, int]:
+def _channel(node: Node, groups: Groups) -> tuple[int, int, int, str]:
     own, other = ("comm_src", "comm_dst") if node.type == SEND else ("comm_dst", "comm_src")
     if (named := node.number(own, node.rank)) != node.rank:
         raise InputError(f"{node} has {own} = {named}, but it should be its own rank")
-    peer, tag = node.number(other, most=ranks - 1), node.number("comm_tag", 0)
-    return (node.rank, peer, tag) if node.type == SEND else (peer, node.rank, tag)
+    if other in node.attributes:
+        peer, group = node.number(other, most=groups.ranks - 1), ""
+    else:
+        peer, group = _peer_in(groups.of(node), node, other), node.group
+    ends = (node.rank, peer) if node.type == SEND else (peer, node.rank)
+    return *ends, node.number("comm_tag", 0), group
 
 
-def match_collectives(nodes: list[Node], ranks: int) -> Iterator[list[Node]]:
-    """The node of each member. A process group is the ranks that name it, and the default all."""
-    groups: dict[str, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
+def _peer_in(group: Group, node: Node, key: str) -> int:
+    """Chakra's converter gives PyTorch's sends and receives no attribute for the other end."""
+    if len(group.ranks) == 2:
+        return sum(group.ranks) - node.rank
+    if node.peer is None:
+        raise InputError(f"{node} has no {key}, and its inputs do not name the other rank; add it")
+    if node.peer >= len(group.ranks):
+        raise InputError(
+            f"{node} is with member {node.peer} of a group that has {len(group.ranks)} here; "
+            "give every rank's file, and list the group in comm_groups"
+        )
+    return group.ranks[node.peer]
+
+
+def match_collectives(nodes: list[Node], groups: Groups) -> Iterator[tuple[Group, list[Node]]]:
+    """Each collective's group, and the node of each member."""
+    calls: dict[str, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
+    named = {}
     for node in nodes:
         if node.type == COLLECTIVE:
-            groups[_group(node)][node.rank].append(node)
-    for name, calls in groups.items():
-        members = sorted(calls) if name else range(ranks)
-        for parts in zip_longest(*(calls[rank] for rank in members)):
+            group = groups.of(node)
+            named[group.name] = group
+            calls[group.name][node.rank].append(node)
+    for name, group in named.items():
+        for parts in zip_longest(*(calls[name][rank] for rank in group.ranks)):
             if None in parts:
                 raise InputError(
                     f"{next(filter(None, parts))} is a collective that rank "
-                    f"{members[parts.index(None)]} does not join; add it there, or set pg_name"
+                    f"{group.ranks[parts.index(None)]} does not join; add it there, or set pg_name"
                 )
-            yield list(parts)
-
-
-def _group(node: Node) -> str:
-    if (name := node.attributes.get("pg_name", b"")) != b"":
-        return str(name)
-    if not all(getattr(node.attributes.get("involved_dim"), "values", ())):
-        raise InputError(
-            f"{node} leaves out a dimension in involved_dim, but ranks have no dimensions here; "
-            "name its group in pg_name"
-        )
-    return ""
+            yield group, list(parts)

@@ -1,21 +1,31 @@
 """The nodes in one rank's file."""
 
-import io
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
+from nocsim.base.limits import require_memory
 from nocsim.files.text import clipped
 from nocsim.workload.graphs.graph import MOST_BYTES, MOST_NAMED
-from nocsim.workload.traces.chakra.schema import message_classes
-from nocsim.workload.traces.stream import unpacked
+from nocsim.workload.traces.chakra.records import node_records
 
-INVALID, METADATA, COMPUTE, SEND, RECEIVE, COLLECTIVE = 0, 1, 4, 5, 6, 7
-_WANTED = (b"comm_", b"pg_name", b"is_cpu_op", b"involved_dim")
+INVALID, METADATA, LOAD, STORE, COMPUTE, SEND, RECEIVE, COLLECTIVE = range(8)
+COMMUNICATION = (SEND, RECEIVE, COLLECTIVE)
+_OF_COMMUNICATION = ("comm_type", "comm_size", "comm_src", "comm_dst", "comm_tag", "comm_group")
+_OTHERS = ("pg_name", "involved_dim", "is_cpu_op", "num_ops", "tensor_size")
+_WANTED = {name.encode(): name for name in _OF_COMMUNICATION + _OTHERS}
+_BYTES_A_NODE = 1500
+_PYTORCH_CALLS = (b"record_param_comms", b"c10d::send", b"c10d::recv", b"nccl:send", b"nccl:recv")
+# Where PyTorch records the other end of a send or a receive, in a call's name and inputs.
+_PYTORCH_PEER = re.compile(
+    rb"^nccl:\w+ \d+(?:->|<-)(\d{1,9})"
+    rb"|, (\d{1,9}), '(?:send|recv)'"
+    rb"|^c10d::(?:send|recv_) .*, (\d{1,9}), \d+\]$"
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -26,10 +36,23 @@ class Node:
     microseconds: int
     after: list[int]
     """Ids on the same rank."""
+    control: list[int]
     attributes: dict[str, Any]
+    peer: int | None = None
+    """The other end that PyTorch recorded for it or for its callers: a place in its group."""
 
     def __str__(self) -> str:
         return f"rank {self.rank} node {self.id}"
+
+    @property
+    def on_cpu(self) -> bool:
+        return bool(self.attributes.get("is_cpu_op"))
+
+    @property
+    def group(self) -> str:
+        """The name of its process group, or none. Older traces have a number in comm_group."""
+        name = self.attributes.get("pg_name", self.attributes.get("comm_group", ""))
+        return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
 
     def number(self, key: str, default: int | None = None, most: int = MOST_BYTES) -> int:
         if (value := self.attributes.get(key, default)) is None:
@@ -42,55 +65,83 @@ class Node:
         return int(value)
 
 
-def read_nodes(path: Path, rank: int) -> list[Node]:
-    """A rank's nodes, each after those it waits for, and otherwise the lowest id first."""
-    nodes, controls = dict[int, Node](), dict[int, list[int]]()
-    for record in _records(path):
-        if record.id in nodes:
-            raise InputError(f"two nodes have the id {record.id}; give each its own")
-        timed = (rank, record.id, record.type, record.duration_micros)
-        nodes[record.id] = Node(*timed, list(record.data_deps), _attributes(record))
-        controls[record.id] = list(record.ctrl_deps)
-    for node in nodes.values():
-        if absent := [id for id in node.after if id not in nodes]:
-            raise InputError(f"{node} waits for node {absent[0]}, which is not there; add it")
-        # A trace from PyTorch names callers here that were not recorded.
-        callers = [id for id in controls[node.id] if id in nodes and id != node.id]
-        node.after = list(dict.fromkeys(node.after + callers))
-    return list(_in_order(nodes))
+@dataclass
+class Nodes:
+    """The nodes of all ranks, and what else their files say."""
+
+    notes: list[str]
+    listed: list[Node] = field(default_factory=list)
+    """Rank by rank: each after those it waits for, and otherwise the lowest id first."""
+    declarations: dict[bytes, Node] = field(default_factory=dict)
+    """The inputs of the nodes with which PyTorch declares its process groups."""
+    unused_attributes: set[bytes] = field(default_factory=set)
+
+    def read(self, path: Path, rank: int) -> None:
+        nodes = dict[int, Node]()
+        for record in node_records(path):
+            if record.id in nodes:
+                raise InputError(f"two nodes have the id {record.id}; give each its own")
+            nodes[record.id] = self._node(record, rank)
+            if not (count := len(self.listed) + len(nodes)) % 2**14:
+                require_memory(count * _BYTES_A_NODE, "the trace", at_least=True)
+        for node in nodes.values():
+            if absent := [id for id in node.after if id not in nodes]:
+                raise InputError(f"{node} waits for node {absent[0]}, which is not there; add it")
+            # A trace from PyTorch names callers here that were not recorded.
+            node.control = [id for id in node.control if id in nodes and id != node.id]
+        for node in nodes.values():
+            if node.type in (SEND, RECEIVE):
+                node.peer = _recorded_peer(node, nodes)
+        self.listed += self._in_order(nodes)
+
+    def _node(self, record: Any, rank: int) -> Node:
+        attributes = {}
+        for each in record.attr:
+            if (name := _WANTED.get(each.name)) is None:
+                self.unused_attributes.add(each.name)
+            elif len(fields := each.ListFields()) > 1:
+                attributes[name] = fields[-1][1]
+        waits = list(dict.fromkeys(record.data_deps)), list(dict.fromkeys(record.ctrl_deps))
+        node = Node(rank, record.id, record.type, record.duration_micros, *waits, attributes)
+        if (
+            node.type in COMMUNICATION
+            and node.on_cpu
+            and attributes.keys().isdisjoint(_OF_COMMUNICATION)
+        ):
+            node.type = COMPUTE  # the host's call; the GPU's kernel is a node of its own
+        if node.type == METADATA and b'"pg_name"' in record.inputs.values:
+            self.declarations.setdefault(record.inputs.values, node)
+        if node.type in (SEND, RECEIVE) or record.name.startswith(_PYTORCH_CALLS):
+            found = _PYTORCH_PEER.search(record.name + b" " + record.inputs.values)
+            node.peer = found and int(found[found.lastindex or 0])
+        return node
+
+    def _in_order(self, nodes: dict[int, Node]) -> list[Node]:
+        """PyTorch's control dependencies are its call stack, which its data ones may contradict."""
+        waits = {id: list(dict.fromkeys(x.after + x.control)) for id, x in nodes.items()}
+        try:
+            order = _sorted(waits)
+        except InputError:
+            order = _sorted(waits := {id: node.after for id, node in nodes.items()})
+            self.notes.append("its control dependencies close a cycle, so only data ones hold")
+        for id, node in nodes.items():
+            node.after = waits[id]
+        return [nodes[id] for id in order]
 
 
-def _records(path: Path) -> Iterator[Any]:
-    classes = message_classes()
-    from google.protobuf.message import DecodeError
-    from google.protobuf.proto import parse_length_prefixed
-
-    with unpacked(path) as stream:
-        data = io.BytesIO(stream.read())
-    start = 0
-    try:
-        if parse_length_prefixed(classes["Metadata"], data) is None:
-            raise EOFError
-        start = data.tell()
-        while (record := parse_length_prefixed(classes["Node"], data)) is not None:
-            yield record
-            start = data.tell()
-    except (DecodeError, ValueError, OverflowError, EOFError):
-        raise InputError(
-            f"the record at byte {start:,} is cut short or is not Chakra's; copy the file again"
-        ) from None
+def _recorded_peer(node: Node, nodes: dict[int, Node]) -> int | None:
+    """A kernel has a copy of its caller's inputs, and that caller is within `c10d::send`."""
+    caller = node
+    for _ in range(2):
+        if caller.peer is not None or not caller.control:
+            break
+        if (caller := nodes[caller.control[0]]).type != COMPUTE:
+            return None
+    return caller.peer
 
 
-def _attributes(record: Any) -> dict[str, Any]:
-    return {
-        each.name.decode(errors="replace"): each.ListFields()[-1][1]
-        for each in record.attr
-        if each.name.startswith(_WANTED) and len(each.ListFields()) > 1
-    }
-
-
-def _in_order(nodes: dict[int, Node]) -> Iterator[Node]:
-    sorter, ready = TopologicalSorter({id: node.after for id, node in nodes.items()}), list[int]()
+def _sorted(waits: dict[int, list[int]]) -> list[int]:
+    sorter, ready, order = TopologicalSorter(waits), list[int](), []
     try:
         sorter.prepare()
     except CycleError as error:
@@ -101,5 +152,6 @@ def _in_order(nodes: dict[int, Node]) -> Iterator[Node]:
     while sorter.is_active():
         for id in sorter.get_ready():
             heappush(ready, id)
-        yield nodes[id := heappop(ready)]
-        sorter.done(id)
+        order.append(heappop(ready))
+        sorter.done(order[-1])
+    return order

@@ -14,12 +14,15 @@ _MESSAGES = {
     "Flags": {"values": (1, "bool*")},
     "Attribute": {"name": (1, "bytes"), **_VALUES},
     "Metadata": {"version": (1, "bytes")},
+    "Inputs": {"values": (1, "bytes")},
     "Node": {
         "id": (1, "uint64"),
+        "name": (2, "bytes"),
         "type": (3, "int32"),
         "ctrl_deps": (4, "uint64*"),
         "data_deps": (5, "uint64*"),
         "duration_micros": (7, "uint64"),
+        "inputs": (8, "Inputs"),
         "attr": (10, "Attribute*"),
     },
 }

@@ -1,43 +1,64 @@
-"""Making the delays that share a processor take turns."""
+"""Making the jobs that share a resource take turns."""
 
-from collections.abc import Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from heapq import heappop, heappush
 
-import numpy as np
 
-from nocsim.workload.graphs.columns import Column
-from nocsim.workload.graphs.graph import MessageGraph, all_waits
+@dataclass(eq=False, slots=True)
+class Job:
+    priority: int
+    """Of the jobs that are ready for a resource, the lowest goes first."""
+    cycles: float
+    resources: Sequence[Hashable]
+    """It needs them all at once."""
+    waiters: list[int] = field(default_factory=list)
+    unmet: int = 0
+    started: bool = False
 
 
-def take_turns(graph: MessageGraph, processors: Mapping[int, Hashable], flit_bytes: int) -> Column:
-    """Pairs that make each row in `processors` wait for the one before it on its processor.
+def take_turns(jobs: list[Job]) -> dict[Hashable, list[int]]:
+    """Run the jobs in thought, and give those of each resource in the order of their starts.
 
-    A graph is fixed before it runs, so the order is that in which rows would be ready if each
-    message took a cycle a flit. It agrees with every other wait, and so closes no cycle.
+    A graph is fixed before it runs, so its turns come from this estimate. They agree with every
+    other wait, and so close no cycle. Jobs that are already in one are not `started`.
     """
-    waiters, firsts, unmet = _waiters(graph)
-    cycles = (graph.delay_cycles + graph.bytes.astype(np.float64) / flit_bytes).tolist()
-    ready, heap = [0.0] * len(graph), [(0.0, row) for row, n in enumerate(unmet) if not n]
-    latest, pairs = dict[Hashable, tuple[int, float]](), []
-    while heap:
-        start, row = heappop(heap)
-        if row in processors:
-            if before := latest.get(processors[row]):
-                pairs.append((row, before[0]))
-                start = max(start, before[1])
-            latest[processors[row]] = (row, start + cycles[row])
-        for waiter in waiters[firsts[row] : firsts[row + 1]]:
-            ready[waiter] = max(ready[waiter], start + cycles[row])
-            unmet[waiter] -= 1
-            if not unmet[waiter]:
-                heappush(heap, (ready[waiter], waiter))
-    return np.array(pairs, np.int64).reshape(-1, 2)
+    turns = defaultdict[Hashable, list[int]](list)
+    queues = defaultdict[Hashable, list[tuple[int, int]]](list)
+    running, busy, stirred = list[tuple[float, int]](), set[Hashable](), dict[Hashable, None]()
 
+    def start(number: int, now: float) -> None:
+        jobs[number].started = True
+        heappush(running, (now + jobs[number].cycles, number))
+        for resource in jobs[number].resources:
+            busy.add(resource)
+            turns[resource].append(number)
 
-def _waiters(graph: MessageGraph) -> tuple[list[int], list[int], list[int]]:
-    """The waiters of all rows in turn, where each row's start, and how many each waits for."""
-    pairs = all_waits(graph)
-    pairs = pairs[np.argsort(pairs[:, 1], kind="stable")]
-    firsts = np.searchsorted(pairs[:, 1], np.arange(len(graph) + 1))
-    unmet = np.bincount(pairs[:, 0], minlength=len(graph))
-    return pairs[:, 0].tolist(), firsts.tolist(), unmet.tolist()
+    def release(number: int, now: float) -> None:
+        if not jobs[number].resources:
+            start(number, now)
+        for resource in jobs[number].resources:
+            heappush(queues[resource], (jobs[number].priority, number))
+            stirred[resource] = None
+
+    now = 0.0
+    for number in [number for number, job in enumerate(jobs) if not job.unmet]:
+        release(number, now)
+    while running or stirred:
+        if stirred and not (running and running[0][0] == now):
+            for queue in (queues[resource] for resource in stirred):
+                while queue and jobs[queue[0][1]].started:
+                    heappop(queue)
+                if queue and busy.isdisjoint(jobs[queue[0][1]].resources):
+                    start(heappop(queue)[1], now)
+            stirred.clear()
+            continue
+        now, number = heappop(running)
+        busy.difference_update(jobs[number].resources)
+        stirred.update(dict.fromkeys(jobs[number].resources))
+        for waiter in jobs[number].waiters:
+            jobs[waiter].unmet -= 1
+            if not jobs[waiter].unmet:
+                release(waiter, now)
+    return turns
