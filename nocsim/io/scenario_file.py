@@ -1,5 +1,6 @@
 """A scenario from a file of any format."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from nocsim.base.limits import MAX_SETTINGS_CHARACTERS
 from nocsim.base.model import suggestion
 from nocsim.files.inputs import PathLike
 from nocsim.files.text import TextFile, opened, require_size
+from nocsim.io.astra_sim import is_workload, looks_like_astra_sim, read_astra_sim
 from nocsim.io.booksim import read_booksim
 from nocsim.io.dropping import keys_to_drop, require_no_drop
 from nocsim.io.graph.anynet import looks_like_anynet
@@ -57,6 +59,7 @@ FORMATS = {
     "graphml": Format(looks_like_graphml, _graph(read_graphml)),
     "dot": Format(looks_like_dot, _graph(read_dot)),
     "rapidchiplet": Format(looks_like_design, read_design, read_design),
+    "astra-sim": Format(looks_like_astra_sim, read_astra_sim),
     "booksim": Format(lambda _: True, _booksim, _booksim),
 }
 """By name, in the order in which they are asked. BookSim's configs have no mark of their own."""
@@ -73,6 +76,8 @@ def read_scenario(
     """
     if format is not None and format not in FORMATS:
         raise InputError(f"format = {format!r} is not known; {suggestion(format, FORMATS)}")
+    if overrides and is_workload(path):  # which is no text, and may come first
+        path, overrides = overrides[0], (os.fspath(path), *overrides[1:])
     with opened(path) as file:
         format = format or next(name for name, each in FORMATS.items() if each.declared(file))
         if (keys := keys_to_drop(drop)) and (read := FORMATS[format].read_without):

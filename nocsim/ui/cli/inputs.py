@@ -15,6 +15,7 @@ from nocsim.files import PathLike, note_input
 from nocsim.files.text import located
 from nocsim.hooks.loading import python_files
 from nocsim.io import example, read_scenario
+from nocsim.io.astra_sim import is_workload
 from nocsim.io.booksim.keys import KEYS, Mapped
 from nocsim.io.dropping import require_no_drop
 from nocsim.io.examples import example_files
@@ -31,7 +32,7 @@ def find_scenario(
     drop: Sequence[str] | None = None,
 ) -> Scenario:
     """A TOML file, another tool's config, a result file or the name of an example."""
-    if format:
+    if format or (overrides and is_workload(name)):
         return read_scenario(name, *overrides or (), format=format, drop=drop or ())
     is_example = name.isidentifier() and not Path(name).is_file()
     if is_example or is_hdf5(name):
