@@ -16,6 +16,7 @@ from nocsim.io.graph.anynet import looks_like_anynet
 from nocsim.io.graph.dot import looks_like_dot, read_dot
 from nocsim.io.graph.graphml import looks_like_graphml, read_graphml
 from nocsim.io.graph.scenario import graph_scenario
+from nocsim.io.noxim_config import looks_like_noxim_config, read_noxim_config
 from nocsim.io.rapidchiplet import looks_like_design, read_design
 from nocsim.io.toml import looks_like_toml, read_toml
 from nocsim.scenario import Scenario
@@ -60,6 +61,7 @@ FORMATS = {
     "dot": Format(looks_like_dot, _graph(read_dot)),
     "rapidchiplet": Format(looks_like_design, read_design, read_design),
     "astra-sim": Format(looks_like_astra_sim, read_astra_sim),
+    "noxim": Format(looks_like_noxim_config, read_noxim_config),
     "booksim": Format(lambda _: True, _booksim, _booksim),
 }
 """By name, in the order in which they are asked. BookSim's configs have no mark of their own."""

@@ -23,6 +23,7 @@ from nocsim.workload.mixture_of_experts import MixtureOfExperts as MixtureOfExpe
 from nocsim.workload.mixtures import Asymmetric as Asymmetric
 from nocsim.workload.mixtures import Diagonal as Diagonal
 from nocsim.workload.mixtures import NextGroup as NextGroup
+from nocsim.workload.mixtures import OtherNodes as OtherNodes
 from nocsim.workload.mixtures import RowToColumn as RowToColumn
 from nocsim.workload.mixtures import Taper as Taper
 from nocsim.workload.multicast import Multicast as Multicast

@@ -42,6 +42,18 @@ class Mixture(RandomTraffic):
         return Pattern(sources, destinations, paired=True, rates=rates)
 
 
+class OtherNodes(Mixture):
+    """Every packet goes to a node drawn at random, but never to its own source."""
+
+    kind: Literal["other_nodes"] = "other_nodes"
+
+    def odds(self, network: Network) -> Sequence[float]:
+        return (1,) * (network.nodes - 1)
+
+    def choices(self, nodes: Integers, network: Network) -> Integers:
+        return np.asarray((nodes + np.arange(1, network.nodes)) % network.nodes)
+
+
 class Diagonal(Mixture):
     """A third of node i's packets go to node i + 1, and the rest to itself."""
 
