@@ -65,6 +65,7 @@ class Wire:
     pfc: Pfc | None = None
     response_cycles: int = 0
     loss_rate: float = 0.0
+    framing_overhead: float = 0.0
 
     @property
     def retries(self) -> bool:
@@ -149,6 +150,7 @@ class Link(Model):
             scheduler=self.scheduler,
             pfc=self.pfc,
             loss_rate=self.loss_rate,
+            framing_overhead=self.framing_overhead,
             response_cycles=math.ceil(round(self.pfc.response_ns * clock_ghz, 6))
             if self.pfc
             else 0,

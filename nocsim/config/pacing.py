@@ -1,11 +1,14 @@
 """Congestion control, as pacing at the source."""
 
+import math
+from itertools import combinations
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from nocsim.base.limits import MAX_LATENCY_CYCLES
-from nocsim.base.model import Component, Integer, Real
+from nocsim.base.model import Component, Integer, Model, Real
+from nocsim.config.link import Wire
 from nocsim.hooks.reference import Hook, OrFunction
 from nocsim_kernels.state.congestion import LEAST_RATE
 from nocsim_kernels.state.fabric import ONE
@@ -36,6 +39,10 @@ class Units(NamedTuple):
 
     def flits(self, size_bytes: float) -> int:
         return min(round(size_bytes / self.flit_bytes), 2**30)
+
+    def gbytes_per_s(self, wire: Wire) -> float:
+        """A wire's bandwidth before framing."""
+        return wire.flits_per_cycle * self.flit_bytes * self.clock_ghz / (1 - wire.framing_overhead)
 
     def rate(self, gbytes_per_s: float) -> int:
         rate = round(gbytes_per_s / self.flit_bytes / self.clock_ghz * ONE)
@@ -140,8 +147,8 @@ class Grants(Pacing):
         return {"window_flits": self.window_flits or 0, "overcommit": self.overcommit}
 
 
-class Marked(Pacing):
-    """Pacing for which switches can mark packets by their queue (ECN)."""
+class Thresholds(Model):
+    """The queues at which a switch marks packets (ECN)."""
 
     mark_from_bytes: Size | None = None
     """Kmin: the queue at which marking starts. Default: 400 kB for each 100 Gb/s of the port."""
@@ -157,15 +164,41 @@ class Marked(Pacing):
             raise ValueError("mark_all_from_bytes needs a mark_from_bytes that is no larger")
         return self
 
-    def constants(self, units: Units) -> dict[str, int]:
+    def marking(self, units: Units, wire: Wire) -> tuple[int, int, int]:
+        """Kmin and Kmax in flits, and Pmax, for the port that sends on this wire."""
         first, last = self.mark_from_bytes, self.mark_all_from_bytes
-        start = units.cycles(MARKING_NS) if first is None else units.flits(first)
-        return {
-            "mark_from": start,
-            "mark_all_from": 4 * start if last is None else units.flits(last),
-            "marks_by_time": first is None,
-            "mark_chance": round(self.mark_chance * ONE),
-        }
+        by_default = round(units.cycles(MARKING_NS) * wire.flits_per_cycle)
+        start = by_default if first is None else units.flits(first)
+        stop = 4 * start if last is None else units.flits(last)
+        return start, stop, round(self.mark_chance * ONE)
+
+
+class SpeedMarking(Thresholds):
+    """The thresholds of the ports of one speed."""
+
+    gbytes_per_s: Rate
+    """The bandwidth of their links, before framing, to within a thousandth."""
+
+    def suits(self, gbytes_per_s: float) -> bool:
+        return math.isclose(self.gbytes_per_s, gbytes_per_s, rel_tol=1e-3)
+
+
+class Marked(Thresholds, Pacing):
+    """Pacing for which switches can mark packets by their queue (ECN)."""
+
+    mark_by_speed: tuple[SpeedMarking, ...] = Field(default=(), max_length=256)
+    """Thresholds for ports of given speeds. The keys beside this one then serve all other ports."""
+
+    @model_validator(mode="after")
+    def _one_row_for_a_speed(self) -> Self:
+        for one, other in combinations(self.mark_by_speed, 2):
+            if one.suits(other.gbytes_per_s):
+                raise ValueError(f"mark_by_speed has {one.gbytes_per_s:g} GB/s twice; keep one")
+        return self
+
+    def marking(self, units: Units, wire: Wire) -> tuple[int, int, int]:
+        own = (x for x in self.mark_by_speed if x.suits(units.gbytes_per_s(wire)))
+        return next(own, super()).marking(units, wire)
 
 
 class Dcqcn(Marked):
@@ -193,7 +226,7 @@ class Dcqcn(Marked):
     """The least rate that a cut can leave."""
 
     def constants(self, units: Units) -> dict[str, int]:
-        return super().constants(units) | {
+        return {
             "notify_cycles": units.cycles(self.notify_ns),
             "gain": round(self.gain * ONE),
             "alpha_cycles": units.cycles(self.decay_ns),
@@ -203,6 +236,63 @@ class Dcqcn(Marked):
             "increase": units.rate(self.increase_gbytes_per_s),
             "hyper_increase": units.rate(self.hyper_increase_gbytes_per_s),
             "least_rate": units.rate(self.least_gbytes_per_s),
+        }
+
+    def longest_stride(self, units: Units) -> float:
+        return ONE / units.rate(self.least_gbytes_per_s)
+
+
+class MellanoxDcqcn(Marked):
+    """DCQCN as the ns-3 simulators of HPCC and SimAI have it, after Mellanox's NICs.
+
+    Every packet is acknowledged, with its mark, and only timers change the rate.
+    """
+
+    scheme, reads = "mellanox_dcqcn", ("marked",)
+    kind: Literal["mellanox_dcqcn"] = "mellanox_dcqcn"
+    gain: Share = 1 / 256
+    """g: the weight of the latest period in the estimate of congestion."""
+    estimate_ns: Time = 1000
+    """The period in which the estimate rises if a mark has come, and otherwise decays."""
+    cut_ns: Time = 4000
+    """The period in which the rate is cut if a mark has come."""
+    clamps_target: bool = False
+    """Whether every cut sets the target to the rate before it, or only the first after a rise."""
+    increase_ns: Time = 300_000
+    """The time without a cut after which the rate rises halfway to the target."""
+    recovery_stages: Integer = Field(default=1, ge=0, le=1000)
+    """F: the rises after a cut that leave the target as it is."""
+    increase_gbytes_per_s: Rate = 0.0025
+    """Rai: the target's step in the next rise."""
+    hyper_increase_gbytes_per_s: Rate = 0.025
+    """Rhai: its step in every later one."""
+    least_gbytes_per_s: Rate = 0.0125
+    """The least rate that a cut can leave."""
+    window_ns: Time | None = None
+    """A message may have unacknowledged what it sends in this time. Default: no window."""
+    window_follows_rate: bool = True
+    """Whether that window goes by the message's present rate, or by its node's."""
+
+    @model_validator(mode="after")
+    def _has_a_window_to_fix(self) -> Self:
+        if not (self.window_ns or self.window_follows_rate):
+            raise ValueError("window_follows_rate = false needs a window; give window_ns")
+        return self
+
+    def constants(self, units: Units) -> dict[str, int]:
+        return {
+            "acknowledges": True,
+            "gain": round(self.gain * ONE),
+            "alpha_cycles": units.cycles(self.estimate_ns),
+            "cut_cycles": units.cycles(self.cut_ns),
+            "increase_cycles": units.cycles(self.increase_ns),
+            "stages": self.recovery_stages,
+            "increase": units.rate(self.increase_gbytes_per_s),
+            "hyper_increase": units.rate(self.hyper_increase_gbytes_per_s),
+            "least_rate": units.rate(self.least_gbytes_per_s),
+            "clamps_target": self.clamps_target,
+            "window_cycles": min(units.cycles(self.window_ns), 2**24) if self.window_ns else 0,
+            "window_follows_rate": self.window_follows_rate,
         }
 
     def longest_stride(self, units: Units) -> float:
@@ -256,7 +346,7 @@ class PacingFunction(Hook, Marked):
         return self.per == "message" if self.per else of_workload
 
     def constants(self, units: Units) -> dict[str, int]:
-        return super().constants(units) | {"acknowledges": self.per != "source"}
+        return {"acknowledges": self.per != "source"}
 
     def longest_stride(self, units: Units) -> float:
         return 1 / LEAST_RATE

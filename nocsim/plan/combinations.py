@@ -506,7 +506,7 @@ REFUSALS = (
         _pacing(
             lambda plan, x: (
                 isinstance(x.pacing, Marked)
-                and x.pacing.changed(("mark_from_bytes", "mark_chance"))
+                and x.pacing.changed(("mark_from_bytes", "mark_chance", "mark_by_speed"))
                 and not plan.pacing_reads(x, "marked")
             )
         ),

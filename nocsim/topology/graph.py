@@ -9,7 +9,7 @@ from pydantic import Field, field_serializer, model_validator
 from nocsim.base.errors import InputError
 from nocsim.base.model import Index, Real, mistake
 from nocsim.config.link import Link
-from nocsim.topology.base import Flat, Size
+from nocsim.topology.base import Flat, Size, Tiers
 from nocsim.topology.blueprint import Blueprint, LinkSettings
 from nocsim.topology.edge import Edge, Edges, link_classes, written
 from nocsim.topology.labelled_graph import is_networkx, networkx_fields
@@ -29,6 +29,8 @@ class Graph(Flat):
     """In a package, the routers that link to other dies. Default: all."""
     one_way: bool = False
     """Edges carry flits only from their first router to their second, unless they say otherwise."""
+    router_tiers: tuple[Index, ...] | None = None
+    """The tier of each router, from 0 at the leaves. Routes then climb the tiers and descend."""
     names: tuple[str, ...] | None = None
     """What results and messages call each router. Default: its number."""
     positions: tuple[tuple[Real, Real], ...] | None = None
@@ -62,13 +64,17 @@ class Graph(Flat):
             raise ValueError(f"border names router {last}, but the routers are 0 to {routers - 1}")
         if (last := max(self.node_links, default=0)) >= nodes:
             raise ValueError(f"node_links names node {last}, but the nodes are 0 to {nodes - 1}")
-        for key, each in (("names", self.names), ("positions", self.positions)):
-            if each is not None and len(each) != routers:
+        for key in ("router_tiers", "names", "positions"):
+            if (each := getattr(self, key)) is not None and len(each) != routers:
                 raise mistake(key, f"has {len(each)} items for {routers} routers; give one each")
         return self
 
     def router_name(self, router: int) -> str:
         return self.names[router] if self.names else str(router)
+
+    def tiers(self) -> Tiers | None:
+        tier = np.array(self.router_tiers or (), np.int64)
+        return Tiers(tier, np.zeros_like(tier)) if len(tier) else None
 
     def size(self) -> Size:
         ends = (end for edge in self.edges for end in edge.routers if isinstance(end, int))

@@ -20,8 +20,10 @@ from nocsim.config.pacing import CreditGuided as CreditGuided
 from nocsim.config.pacing import Dcqcn as Dcqcn
 from nocsim.config.pacing import Grants as Grants
 from nocsim.config.pacing import Hpcc as Hpcc
+from nocsim.config.pacing import MellanoxDcqcn as MellanoxDcqcn
 from nocsim.config.pacing import Pacing as Pacing
 from nocsim.config.pacing import PacingFunction as PacingFunction
+from nocsim.config.pacing import SpeedMarking as SpeedMarking
 from nocsim.config.pacing import Stride as Stride
 from nocsim.config.pacing import Window as Window
 from nocsim.config.prices import Prices as Prices

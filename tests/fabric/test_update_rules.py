@@ -10,13 +10,14 @@ import pytest
 import nocsim as ns
 from nocsim.config.pacing import Units
 from nocsim_kernels.core.clock import CYCLE
-from nocsim_kernels.nic.congestion import credit_guided, dcqcn, hpcc
+from nocsim_kernels.nic.congestion import credit_guided, dcqcn, hpcc, mellanox_dcqcn
 from nocsim_kernels.state import transport as layout
 from nocsim_kernels.state.congestion import EVENT
 from nocsim_kernels.state.fabric import ONE
 
 LINE_RATE = 12.5
 """In GB/s. A cycle is a nanosecond, and a node sends a flit in eight."""
+UNITS = Units(clock_ghz=1, flit_bytes=100, fastest_rate=ONE // 8, round_trip_cycles=20)
 marking_chance = numba.njit(dcqcn.marking_chance)
 
 
@@ -28,8 +29,12 @@ def one(kind, **fields):
 
 
 def settings(pacing, kind=layout.TRANSPORT_CLASS):
-    units = Units(clock_ghz=1, flit_bytes=100, fastest_rate=ONE // 8, round_trip_cycles=20)
-    return one(kind, **pacing.constants(units))
+    return one(kind, **pacing.constants(UNITS))
+
+
+def chance_of_a_mark(pacing, kbytes, **link):
+    marking = pacing.marking(UNITS, ns.Link(**link).wire(None, 1, 100))
+    return marking_chance(np.array([marking], layout.MARKING)[0], kbytes * 10) / ONE
 
 
 def new_flow(scheme, pacing, **first):
@@ -53,10 +58,42 @@ def gbytes_per_s(rate):
 )
 def test_marking_rises_in_a_line_and_then_jumps(kbytes, chance):
     """By default the thresholds go with the port's own speed, and otherwise they are as given."""
-    default, given = settings(ns.Dcqcn()), settings(ns.Dcqcn(mark_from_bytes=400_000))
-    for own, flit_cycles, flits in ((default, 8, 10), (default, 40, 2), (given, 40, 10)):
-        found = marking_chance(own, flit_cycles * CYCLE, kbytes * flits)
-        assert found / ONE == pytest.approx(chance, abs=1e-6)
+    given = ns.Dcqcn(mark_from_bytes=400_000)
+    for pacing, speed, scale in ((ns.Dcqcn(), 12.5, 1), (ns.Dcqcn(), 25, 2), (given, 2.5, 1)):
+        found = chance_of_a_mark(pacing, kbytes * scale, gbytes_per_s=speed)
+        assert found == pytest.approx(chance, abs=1e-6)
+
+
+def test_a_port_marks_by_the_row_of_its_speed_before_framing():
+    row = ns.SpeedMarking(gbytes_per_s=25, mark_from_bytes=300_000, mark_chance=0.8)
+    pacing = ns.Dcqcn(mark_from_bytes=500_000, mark_by_speed=[row])
+    listed = chance_of_a_mark(pacing, 750, gbytes_per_s=25, framing_overhead=0.5)
+    assert listed == pytest.approx(0.8 * 450 / 900, abs=1e-6)
+    other = chance_of_a_mark(pacing, 750, gbytes_per_s=12.5)
+    assert other == pytest.approx(0.2 * 250 / 1500, abs=1e-6)
+    with pytest.raises(ns.InputError, match="25 GB/s twice"):
+        ns.Dcqcn(mark_by_speed=[row, row])
+
+
+@pytest.mark.parametrize("clamps", [False, True])
+def test_mellanox_s_dcqcn_follows_a_model_that_steps_by_the_microsecond(clamps):
+    pacing = ns.MellanoxDcqcn(gain=1 / 16, increase_ns=10_000, clamps_target=clamps, window_ns=8000)
+    flow, report = new_flow(mellanox_dcqcn, pacing)
+    marks = {0, *np.flatnonzero(np.random.default_rng(1).random(600) < 0.03).tolist(), 1, 2, 5}
+    rate, target, alpha, stage, rise_at = LINE_RATE, LINE_RATE, 1, 0, None
+    for us in range(700):
+        if us:
+            alpha += ((us > 1 and us - 1 in marks) - alpha) / 16
+        if us == rise_at:
+            target = min(target + (0, 0.0025, 0.025)[min(stage, 2)], LINE_RATE)
+            rate, stage, rise_at = (rate + target) / 2, stage + 1, us + 10
+        if us % 4 == 0 and marks & set(range(us - 4, us)):
+            target = rate if clamps or stage else target
+            rate, stage, rise_at = max(rate * (1 - alpha / 2), 0.0125), 0, us + 10
+        if us in marks or us % 7 == 0:
+            report(now=1000 * us, marked=us in marks)
+            assert gbytes_per_s(flow["rate"]) == pytest.approx(rate, rel=2e-3)
+            assert flow["window"] == pytest.approx(rate * 80, rel=2e-3, abs=1)
 
 
 def test_a_mark_that_comes_too_soon_is_noticed_later():

@@ -8,7 +8,7 @@ a dot is a key of the model itself.
 from typing import Any, NamedTuple
 
 import nocsim as ns
-from nocsim.config.pacing import Marked
+from nocsim.config.pacing import Marked, Thresholds
 from nocsim.config.scheduling.approximations import Approximation
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.workload.base import MessageTraffic
@@ -134,6 +134,10 @@ HOMES = {
     ns.Shaper: Home("traffic.0.shaper", pifo("token_bucket")),
     ns.Pair: Home("traffic.0.pairs.0", {"traffic": [{"kind": "matrix", "pairs": [{}]}]}),
     ns.Pacing: Home("traffic.0.pacing", SWITCH),
+    ns.SpeedMarking: Home(
+        "traffic.0.pacing.mark_by_speed.0",
+        SWITCH | {"traffic.0.pacing": {"kind": "dcqcn", "notify_ns": 40, "mark_by_speed": [{}]}},
+    ),
     ns.CreditGuided: Home(
         "traffic.0.pacing",
         {"traffic.0.bursts": {"on_cycles": 20, "off_cycles": 20}, "run.measure_cycles": 600},
@@ -219,6 +223,15 @@ SAMPLES = {
     ns.CreditGuided: {"phase_gap_cycles": 4, "sample_cycles": 2, "most_delay_cycles": 1},
     ns.Window: {"flits": 4},
     ns.PacingFunction: {"function": by_marks, "mark_from_bytes": 64},
+    ns.SpeedMarking: {"gbytes_per_s": 32, "mark_from_bytes": 64},
+    ns.MellanoxDcqcn: {
+        "mark_from_bytes": 64,
+        "estimate_ns": 10,
+        "cut_ns": 20,
+        "increase_ns": 50,
+        "increase_gbytes_per_s": 0.1,
+        "hyper_increase_gbytes_per_s": 0.1,
+    },
     ns.Dcqcn: {
         "mark_from_bytes": 64,
         "notify_ns": 40,
@@ -350,6 +363,7 @@ WITNESSES = {
     ns.Graph: {
         "edges": RING[:3],
         "one_way": Given(True, {"routing.kind": "shortest_path"}),
+        "router_tiers": [0, 1, 2, 3],
         "nodes": [0, 2],
         "node_links": {0: SLOW},
         "names": Given(list("abcd"), shows_in="floor_plan"),
@@ -611,7 +625,22 @@ WITNESSES = {
     },
     ns.Window: {"flits": 8},
     ns.Grants: {"window_flits": 4, "overcommit": 2},
-    Marked: {"mark_from_bytes": 640, "mark_all_from_bytes": 6400, "mark_chance": 1},
+    Thresholds: {"mark_from_bytes": 640, "mark_all_from_bytes": 6400, "mark_chance": 1},
+    Marked: {"mark_by_speed": [{"gbytes_per_s": 32, "mark_from_bytes": 640}]},
+    ns.SpeedMarking: {"gbytes_per_s": 16},
+    ns.MellanoxDcqcn: {
+        "gain": 0.5,
+        "estimate_ns": Given(50, {".gain": 0.5}),
+        "cut_ns": 10,
+        "clamps_target": True,
+        "increase_ns": 200,
+        "recovery_stages": 5,
+        "increase_gbytes_per_s": 4,
+        "hyper_increase_gbytes_per_s": 4,
+        "least_gbytes_per_s": 16,
+        "window_ns": 10,
+        "window_follows_rate": Given(False, {".window_ns": 20}),
+    },
     ns.PacingFunction: {
         "function": heedless,
         "parameters": {"slow": 0.5},

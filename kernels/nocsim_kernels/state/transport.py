@@ -61,14 +61,14 @@ TRANSPORT_CLASS = record(
     acknowledges="?",  # every packet
     stamps="?",
     marks="?",
-    mark_from="i8",
-    mark_all_from="i8",
-    marks_by_time="?",  # those two are cycles of the marking port's sending, and not flits
-    mark_chance="i8",
     notify_cycles="i8",
     overcommit="i8",  # flows that a destination grants to at once; 0 without grants
     window_flits="i8",  # of a grant; or 0, for what passes in a round trip
 )
+
+
+MARKING = record(mark_from="i8", mark_all_from="i8", mark_chance="i8")
+"""ECN's two thresholds, in flits, and the chance of a mark at the second."""
 
 
 FLOW = record(
@@ -129,6 +129,7 @@ FLOW_LIST = record(
 
 class Transport(NamedTuple):
     traffic_class: Array
+    marking: Array  # [class, kind of port], if any class is marked
     latest: Changing  # by flow: 1 + the last cycle of injection among its packets that have arrived
     constants: Array  # by class: those of its scheme
     pacer: Changing  # by source, if any class throttles; and then by flow

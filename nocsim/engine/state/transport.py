@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.config.pacing import Units
+from nocsim.config.pacing import Marked, Units
 from nocsim.config.recovery import GoBackN, Selective
 from nocsim.engine.state.memory import by_message
 from nocsim.files.spool import in_pieces, pieces
@@ -83,6 +83,16 @@ def _pacing(plan: Plan, traffic: Traffic, units: Units, words: Array) -> dict[st
     }
 
 
+def _marking(plan: Plan) -> Array:
+    """[class, kind of port]: the thresholds of ECN. Empty unless some class can be marked."""
+    pacings, units = [each.pacing for each in plan.scenario.traffic], units_of(plan)
+    marked = {place: each for place, each in enumerate(pacings) if isinstance(each, Marked)}
+    marking = np.zeros((len(pacings) * bool(marked), len(plan.ports.classes)), layout.MARKING)
+    for place, pacing in marked.items():
+        marking[place] = [pacing.marking(units, port.out) for port in plan.ports.classes]
+    return marking
+
+
 def _recovery(planned: PlannedRecovery, round_trip_cycles: int, ack_flits: int) -> dict[str, int]:
     scheme = planned.scheme
     if not isinstance(scheme, Selective | GoBackN):
@@ -138,6 +148,7 @@ def build_transport(plan: Plan, messages: Messages, sources: Array) -> layout.Tr
     return layout.Transport(
         latest=_number_flows(plan, classes),
         traffic_class=classes,
+        marking=_marking(plan),
         constants=constants,
         pacer=pacer,
         first_flow_pacer=throttled,

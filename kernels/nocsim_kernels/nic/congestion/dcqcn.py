@@ -9,7 +9,7 @@ from nocsim_kernels.runtime.arrays import Record, record
 from nocsim_kernels.runtime.jit import kernel, signed
 from nocsim_kernels.state.congestion import pacer
 from nocsim_kernels.state.fabric import FRACTION_BITS, ONE
-from nocsim_kernels.state.network import NEVER, TIME_BITS
+from nocsim_kernels.state.network import NEVER
 from nocsim_kernels.state.routing import Routing
 from nocsim_kernels.state.transport import CONGESTED
 
@@ -35,12 +35,11 @@ FLOW = pacer(
 
 
 @kernel
-def marking_chance(own: Record, flit_time: int, queue_flits: int) -> int:
-    """The chance of an ECN mark at this queue length, where a flit takes `flit_time`."""
-    queue = queue_flits * flit_time >> TIME_BITS if own.marks_by_time else queue_flits
-    if queue > own.mark_all_from:
+def marking_chance(own: Record, queue_flits: int) -> int:
+    """The chance of an ECN mark at this queue length."""
+    if queue_flits > own.mark_all_from:
         return ONE
-    over = max(queue - own.mark_from, 0)
+    over = max(queue_flits - own.mark_from, 0)
     return signed(own.mark_chance * over // max(own.mark_all_from - own.mark_from, 1))
 
 

@@ -6,11 +6,19 @@ from typing import Any
 
 from numba.extending import intrinsic
 
-from nocsim_kernels.nic.congestion import credit_guided, dcqcn, grants, hpcc, stride, window
+from nocsim_kernels.nic.congestion import (
+    credit_guided,
+    dcqcn,
+    grants,
+    hpcc,
+    mellanox_dcqcn,
+    stride,
+    window,
+)
 from nocsim_kernels.runtime.arrays import Functions, Record
 from nocsim_kernels.runtime.jit import kernel
 
-SCHEMES = (stride, credit_guided, window, grants, dcqcn, hpcc)
+SCHEMES = (stride, credit_guided, window, grants, dcqcn, hpcc, mellanox_dcqcn)
 """The built-in schemes. A class names its scheme by the index in this list."""
 
 

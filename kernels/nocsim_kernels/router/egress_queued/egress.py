@@ -27,8 +27,8 @@ def signal_congestion(s: State, slot: Record, now: int) -> None:
     own = s.transport.traffic_class[at(header.traffic_class)]
     if own.marks:
         behind = signed(s.egress.class_flits[at(class_vc(s, slot))] - slot.flits_left)
-        chance = marking_chance(own, kind_of(s, s.port[at(port)]).output_time, behind)
-        mark(s.routing, header, port, chance, now)
+        marking = s.transport.marking[at(header.traffic_class), at(s.port[at(port)].kind)]
+        mark(s.routing, header, port, marking_chance(marking, behind), now)
     if own.stamps:
         behind = signed(s.egress.queue[at(port)].flits - slot.flits_left)
         stamp(header, port, s.port[at(port)], behind, now)
