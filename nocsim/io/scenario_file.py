@@ -17,6 +17,7 @@ from nocsim.io.graph.dot import looks_like_dot, read_dot
 from nocsim.io.graph.graphml import looks_like_graphml, read_graphml
 from nocsim.io.graph.scenario import graph_scenario
 from nocsim.io.noxim_config import looks_like_noxim_config, read_noxim_config
+from nocsim.io.ns3 import looks_like_ns3, read_ns3
 from nocsim.io.rapidchiplet import looks_like_design, read_design
 from nocsim.io.toml import looks_like_toml, read_toml
 from nocsim.scenario import Scenario
@@ -62,6 +63,7 @@ FORMATS = {
     "rapidchiplet": Format(looks_like_design, read_design, read_design),
     "astra-sim": Format(looks_like_astra_sim, read_astra_sim),
     "noxim": Format(looks_like_noxim_config, read_noxim_config),
+    "ns3": Format(looks_like_ns3, read_ns3),
     "booksim": Format(lambda _: True, _booksim, _booksim),
 }
 """By name, in the order in which they are asked. BookSim's configs have no mark of their own."""

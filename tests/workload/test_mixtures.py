@@ -18,6 +18,7 @@ def shares(traffic, source, topology=MESH, **more):
     ("pattern", "topology", "source", "expected"),
     [
         (ns.Diagonal, MESH, 15, {15: 2 / 3, 0: 1 / 3}),
+        (ns.OtherNodes, MESH, 3, {i: 1 / 15 for i in range(16) if i != 3}),
         (ns.Asymmetric, MESH, 11, {3: 0.5, 11: 0.5}),
         (ns.RowToColumn, MESH, 6, dict.fromkeys([1, 5, 9, 13], 0.25)),
         (ns.NextGroup, DRAGONFLY, 5, {0: 0.5, 1: 0.5}),
