@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_CYCLES, MAX_FLITS, MAX_VCS
+from nocsim.base.limits import MAX_CYCLES, MAX_FLITS, MAX_VCS, MAX_YAML_CHARACTERS
 from nocsim.config.router import Router
 from nocsim.files.documents import parse_yaml
 from nocsim.files.text import TextFile, clipped
@@ -24,7 +24,7 @@ _FLAGS |= dict.fromkeys(("false", "no", "off", "n"), False)
 
 
 def looks_like_noxim_config(file: TextFile) -> bool:
-    return bool(_OWN_KEY.search(file.text))
+    return bool(_OWN_KEY.search(file.text, 0, MAX_YAML_CHARACTERS))
 
 
 def read_noxim_config(file: TextFile, overrides: Sequence[str] = ()) -> Scenario:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.limits import MAX_CLASSES, MAX_CYCLES
+from nocsim.base.limits import MAX_CLASSES, MAX_CYCLES, MAX_SETTINGS_CHARACTERS
 from nocsim.config.changes import Failure
 from nocsim.config.endpoint import Endpoint
 from nocsim.config.recovery import GoBackN
@@ -27,7 +27,6 @@ from nocsim.scenario import Scenario
 from nocsim.workload import Feedback, Messages
 from nocsim.workload.graphs import MessageGraph
 
-MOST_CONFIG_CHARACTERS = 2**20
 LINK_DOWN_FROM_S = 2
 _FILE_KEYS = ("TOPOLOGY_FILE", "FLOW_FILE")
 _OWN_KEY = re.compile(r'(?im)^[ \t"]*(CC_MODE|TOPOLOGY_FILE|FLOW_FILE|KMAX_MAP)"?[ \t,;|]+[^=\s]')
@@ -35,7 +34,7 @@ _KEY = re.compile(r"[A-Z][A-Z\d]*(_[A-Z\d]+)+")
 
 
 def looks_like_ns3(file: TextFile) -> bool:
-    return bool(_OWN_KEY.search(file.text, 0, MOST_CONFIG_CHARACTERS))
+    return bool(_OWN_KEY.search(file.text, 0, MAX_SETTINGS_CHARACTERS))
 
 
 def read_ns3(file: TextFile, further: Sequence[str] = ()) -> Scenario:
@@ -74,8 +73,8 @@ def read_ns3(file: TextFile, further: Sequence[str] = ()) -> Scenario:
 
 def _read_config(file: TextFile) -> Document:
     """A key and its value on each line. The documented example has remarks in braces."""
-    if len(file.text) > MOST_CONFIG_CHARACTERS:
-        raise InputError(f"it has over {MOST_CONFIG_CHARACTERS:,} characters, which is the limit")
+    if len(file.text) > MAX_SETTINGS_CHARACTERS:
+        raise InputError(f"it has over {MAX_SETTINGS_CHARACTERS:,} characters, which is the limit")
     config = Document({})
     for number, line in file.lines("[#{]"):
         key, *values = cells_of(with_commas(line.strip()).strip(","))
