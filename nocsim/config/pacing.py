@@ -197,8 +197,10 @@ class Marked(Thresholds, Pacing):
         return self
 
     def marking(self, units: Units, wire: Wire) -> tuple[int, int, int]:
-        own = (x for x in self.mark_by_speed if x.suits(units.gbytes_per_s(wire)))
-        return next(own, super()).marking(units, wire)
+        for row in self.mark_by_speed:
+            if row.suits(units.gbytes_per_s(wire)):
+                return row.marking(units, wire)
+        return super().marking(units, wire)
 
 
 class Dcqcn(Marked):

@@ -41,7 +41,7 @@ def read_pacing(
     if mode == NO_CONTROL or (mode == DCQCN and not flag(config, "ENABLE_QCN", True)):
         return lambda ns: Window(flits=max(round(ns * flits_per_ns), 1)) if has_window else None
     _require(config, {"RATE_BOUND": True})
-    keys = {"least_gbytes_per_s": _rate(config, "MIN_RATE", "100Mb/s")}
+    least = _rate(config, "MIN_RATE", "100Mb/s")
     if mode == HPCC:
         needed = {"HAS_WIN": True, "VAR_WIN": True, "FAST_REACT": True}
         _require(config, needed | {"MULTI_RATE": False, "SAMPLE_FEEDBACK": False})
@@ -49,7 +49,7 @@ def read_pacing(
             target_utilization=config.real("U_TARGET", 0.01, 1, 0.95),
             additive_stages=config.integer("MI_THRESH", 0, 1000, 5),
             increase_gbytes_per_s=_rate(config, "RATE_AI") if "RATE_AI" in config else None,
-            **keys,
+            least_gbytes_per_s=least,
         )
         return lambda ns: hpcc.replace(round_trip_ns=max(ns, 1))
     dcqcn = MellanoxDcqcn(
@@ -62,7 +62,7 @@ def read_pacing(
         increase_gbytes_per_s=_rate(config, "RATE_AI", "50Mb/s"),
         hyper_increase_gbytes_per_s=_rate(config, "RATE_HAI", "100Mb/s"),
         mark_by_speed=_marking(config, topology, notes),
-        **keys,
+        least_gbytes_per_s=least,
     )
     if not has_window:
         return lambda _: dcqcn

@@ -53,7 +53,7 @@ def read_flows(file: TextFile, topology: TopologyFile) -> Flows:
             )
     source, destination, group, _, size = table[:, :5].T.astype(np.int64)
     flows = Flows(lines, source, destination, group, size, table[:, 5])
-    at_switch = np.isin([source, destination], list(topology.switches)).any(axis=0)
+    at_switch = np.isin(source, [*topology.switches]) | np.isin(destination, [*topology.switches])
     flows.refuse_any(at_switch, "but one of those is a switch; name hosts")
     flows.refuse_any(source == destination, "which is the same host; remove it")
     return flows
