@@ -124,6 +124,12 @@ def test_what_is_left_out_is_listed(files):
         ({"topology": TWO_LEAVES.replace("0.5us", "0.5km")}, "line 5: the delay = 0.5km"),
         ({"topology": TWO_LEAVES.replace("0 1 200", "2 1 200").replace("2 0", "2 3")}, "hosts"),
         ({"flows": "1000000000\n2 4 3 100 9 2"}, "from 1 to 8,388,608"),
+        ({"flows": "words\n" * 20_000 + ONE_FLOW}, "no line near its top"),
+        ({"flows": "\n" + "1 " * 2**20}, "line 2: it has over 1,048,576"),
+        (
+            {"flows": "1\n" + "\n" * 2**20 + "2 2 3 100 9 2"},
+            "line 1048578: a flow goes from 2 to 2",
+        ),
         ({"flows": "2\n2 4 3 100 9 2"}, "counts 2 flows, but only 1"),
         ({"flows": "2\n2 4 3 100 9 2\n2 4 3 9 2"}, "line 3: '2,4,3,9,2' should be 6"),
         ({"flows": "1\n2;4;3;100;9;2,5"}, "with a point for a fraction"),

@@ -10,27 +10,32 @@ from nocsim.base.errors import InputError
 from nocsim.files.cells import with_commas
 from nocsim.files.text import TextFile, as_number, clipped
 
+MOST_TITLE_CHARACTERS, MOST_LINE_CHARACTERS = 2**16, 2**20
 Row = tuple[int, str]
 """A line's number, and its cells between commas."""
 
 _RATE_UNIT = re.compile(r"(?i)(|[kmg]i?)(b)(?:ps|/s)")
 _PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _NS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1, "ps": 1e-3, "fs": 1e-6}
-_BLOCK_LINES = 2**16
+_HEADER = re.compile(r'(?m)^[ \t",;|]*\d')
 
 
 def rows_of(file: TextFile) -> Iterator[Row]:
     """The lines that say something, below any title: from the first that starts with a digit."""
-    lines = enumerate(file.text.split("\n"), 1)
-    has_begun = False
-    while block := list(islice(lines, _BLOCK_LINES)):  # so that a bad header is refused at once
-        bare = "\n".join(line.partition("#")[0].strip(" ,;|\t") for _, line in block)
-        cells = with_commas(bare.replace('"', "")).split("\n")
-        for (number, _), line in zip(block, cells, strict=True):
-            if row := line.strip(", "):
-                has_begun = has_begun or row[0].isdigit()
-                if has_begun:
-                    yield number, row
+    text = file.text
+    if not (header := _HEADER.search(text, 0, MOST_TITLE_CHARACTERS)):
+        raise InputError(
+            "no line near its top starts with a number; check that it is the file you meant"
+        )
+    start, first = header.start(), text.count("\n", 0, header.start()) + 1
+    while start < len(text):  # block by block, so that a bad header is refused at once
+        reach = start + MOST_LINE_CHARACTERS
+        if (stop := text.rfind("\n", start, reach) if reach < len(text) else len(text)) < 0:
+            raise InputError(f"line {first}: it has over {MOST_LINE_CHARACTERS:,} characters")
+        lines = text[start:stop].replace('"', "").split("\n")
+        bare = "\n".join(line.partition("#")[0].strip(" ,;|\t") for line in lines)
+        yield from (row for row in enumerate(with_commas(bare).split("\n"), first) if row[1])
+        start, first = stop + 1, first + len(lines)
 
 
 def cells_of(row: str) -> list[str]:
@@ -61,7 +66,7 @@ def counted(rows: Iterator[Row], count: int, what: str, notes: list[str]) -> lis
 
 
 def _is_data(row: Row) -> bool:
-    return row[1][0] in '0123456789-+"'
+    return row[1][0] in "0123456789-+"
 
 
 def _split(text: str) -> tuple[float, str]:
