@@ -125,7 +125,7 @@ class Fabric:
             node_link=links[of_nodes],
             node_links={n: links[x.cable] for n, x in enumerate(self.nics) if x.cable != of_nodes},
             router_tiers=tuple(tiers.tolist()),
-            **{"link": links[of_trunks]} if edges or joins else {},
+            link=links[of_trunks] if edges or joins else Link(),
         )
 
     def _joined(self) -> tuple[list[tuple[int, int]], Integers]:
