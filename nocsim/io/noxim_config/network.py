@@ -79,7 +79,7 @@ def _delta_network(tiles: int, wiring: Wiring) -> Graph:
 def read_routing(config: Document, topology: Mesh | Graph) -> Routing:
     if isinstance(topology, Graph):
         return config.choice("routing_algorithm", {"DELTA": ShortestPath()})
-    routings = {
+    routings: dict[str, Callable[[], Routing]] = {
         "XY": DimensionOrder,
         "WEST_FIRST": WestFirst,
         "ODD_EVEN": OddEven,

@@ -10,7 +10,7 @@ from nocsim.base.limits import MAX_CYCLES, MAX_FLITS
 from nocsim.files.text import TextFile, clipped, located, opened, whole_number
 from nocsim.io.document import Document
 from nocsim.io.named_file import named_file
-from nocsim.io.noxim import read_noxim
+from nocsim.io.traffic_matrix import read_pairs
 from nocsim.topology import Graph, Mesh
 from nocsim.topology.network import Integers
 from nocsim.workload import (
@@ -136,7 +136,7 @@ def _butterfly(width: int, height: int, keys: dict[str, Any]) -> RandomTraffic:
 
 def _table(config: Document, lengths: range, file: TextFile) -> Matrix:
     """A table's times include Noxim's reset, so one that has any starts after that."""
-    rows = read_noxim(named_file(config, "traffic_table_filename", file))
+    rows = read_pairs(named_file(config, "traffic_table_filename", file), format="noxim")
     usual = {"packets_per_cycle": config.real("packet_injection_rate", 0, 1)}
     is_timed = any(row.keys() & {"on_cycle", "off_cycle"} for row in rows)
     start = config.integer("reset_time", 0, MAX_CYCLES) if is_timed else 0

@@ -119,13 +119,14 @@ class Fabric:
             for ends, cable in self.trunks.items()
         ]
         joins, tiers = self._joined()
+        edges += joins
         return Graph(
-            edges=(*edges, *joins),
+            edges=tuple(edges),
             nodes=tuple(nic.router for nic in self.nics),
             node_link=links[of_nodes],
             node_links={n: links[x.cable] for n, x in enumerate(self.nics) if x.cable != of_nodes},
             router_tiers=tuple(tiers.tolist()),
-            link=links[of_trunks] if edges or joins else Link(),
+            link=links[of_trunks] if edges else Link(),
         )
 
     def _joined(self) -> tuple[list[tuple[int, int]], Integers]:
