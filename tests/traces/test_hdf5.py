@@ -54,3 +54,11 @@ def test_a_truncated_file_is_refused(store, refusal):
     path = store(COLUMNS)
     path.write_bytes(path.read_bytes()[:-9])
     assert "not whole HDF5" in refusal(read_trace, path)
+
+
+@pytest.mark.parametrize("is_soft", [False, True])
+def test_a_column_may_be_a_link(tmp_path, is_soft):
+    with h5py.File(path := tmp_path / "t.h5", "w") as file:
+        file.update({"source": [0, 1], "destination": [1, 0], "flits": [4, 4], "a/raw": [7, 8]})
+        file["cycle"] = h5py.SoftLink("/a/raw") if is_soft else file["a/raw"]
+    assert read_trace(path).cycle.tolist() == [7, 8]

@@ -67,12 +67,15 @@ def as_hdf5(graph: MessageGraph) -> memoryview:
 def _find_table(file: Any) -> dict[str, Source]:
     groups: dict[str, dict[str, Source]] = {}
 
-    def gather(path: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset):
-            group, _, name = str(path).rpartition("/")
-            fields = {field: (item, field) for field in item.dtype.names or ()}
-            groups.setdefault(group, {}).update(fields or {name: (item, None)})
+    def gather(path: str, group: Any) -> None:
+        """By the names in each group, as a column may be a link to a dataset elsewhere."""
+        for name in group if isinstance(group, h5py.Group) else ():
+            item = group[name] if column_key(str(name)) else group.get(name)
+            if isinstance(item, h5py.Dataset):
+                fields = {field: (item, field) for field in item.dtype.names or ()}
+                groups.setdefault(path, {}).update(fields or {str(name): (item, None)})
 
+    gather("", file)
     file.visititems(gather)
     tables = [name for name, group in groups.items() if "source" in map(column_key, group)]
     if not tables:
