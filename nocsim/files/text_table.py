@@ -6,14 +6,14 @@ Rows are read as they are asked for, so a wrong file is refused after its first 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, count, pairwise, takewhile, zip_longest
 from typing import NamedTuple, TypeVar
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_TITLE_CHARACTERS, require_memory
-from nocsim.files.cells import require_one_separator, with_commas
+from nocsim.files.cells import loose_cells, require_one_separator, with_commas
 from nocsim.files.text import TextFile, as_number, clipped
 
 Value = TypeVar("Value")
@@ -21,11 +21,15 @@ Meanings = Sequence[str | None]
 
 REMARK = re.compile(r"|id|index|name|label|(note|comment|remark|description)s?")
 """The plain names of columns that hold no data."""
+_COMMENT_LINE = re.compile(r'\s*+(?:%|//|"#(?= ))')
+_COMMENT_AFTER_TEXT = re.compile(r'(?<=\s)#\s[^,;|\t"#]*+$|$')
+_DIGIT = re.compile(r"\d")
+_MARK = re.compile("[,;|\t]")
 # No comment starts in quotes, at a spreadsheet's broken cell (#N/A, #REF!, ###), or at a cell #2.
 _UNCOMMENTED = re.compile(
     r'(?:[^"#]++|"[^"]*+"|"|#(?=N/A|[A-Z/0]+[!?])|(?<=[,;|\t])#++(?![^\d,;|\t]))*+'
 )
-_DATUM = re.compile(r"[^\d\s]*+ ?\d[\d.,]*+(e[-+]?\d+)?%?", re.IGNORECASE)
+_DATUM = re.compile(r"[^\d\s]*+ ?\d[\d., ]*+(e[-+]?\d+)?%?", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -82,28 +86,47 @@ class Table:
             yield from ((at, [*map(str.strip, x)]) for at, x in enumerate(rows, first) if x)
 
     def _blocks(self) -> Iterator[tuple[int, list[list[str]]]]:
+        names = self.header.cells if self.header else []
+        has_text = any(REMARK.fullmatch(plain_name(name)) for name in names if name)
+        for first, text in self.without_comments(self.file.blocks(self.start), has_text):
+            yield first, _split(text, first)
+
+    def without_comments(
+        self, blocks: Iterable[tuple[int, str]], has_text: bool
+    ) -> Iterator[tuple[int, str]]:
+        """Blocks of rows, each with its first line. If a column `has_text`, that may hold a #."""
         title = (x for x in self.top if x.number < self.start and x is not self.header)
         left_out = [line.number for line in title if _may_be_data(line.cells)]
-        for first, text in self.file.blocks(self.start):
-            if "#" in text:
+        for first, text in blocks:
+            if any(mark in text for mark in ("#", "%", "//")):
                 lines = enumerate(text.split("\n"), first)
-                text = "\n".join(self._uncommented(*line, left_out) for line in lines)
+                text = "\n".join(self._uncommented(*line, has_text, left_out) for line in lines)
             require_one_separator(text, first)
-            yield first, _split(text, first)
+            yield first, text
         if left_out:
             others = f" (and {len(left_out) - 1:,} more)" * (len(left_out) > 1)
             self.file.notes.append(
                 f"line {left_out[0]}{others}: a title or comment looks like a row, and is left out"
             )
 
-    def _uncommented(self, number: int, line: str, left_out: list[int]) -> str:
-        row, comment = _cut(line)
-        if comment and _may_be_data(_cells(comment, number)):
+    def require_no_column_numbers(self, columns: str) -> None:
+        """Refuse a first row 0,1,2, where that is likelier to be a header than data."""
+        first = next(line for line in self.top if line.number >= self.start)
+        cells = list(filter(None, first.cells))
+        if not self.header and cells == list(map(str, range(len(cells)))):
+            raise InputError(
+                f"line {first.number}: '{clipped(','.join(cells))}' may be a row, or the column "
+                f"numbers that pandas writes; put the header {columns} above it, or in its place"
+            )
+
+    def _uncommented(self, number: int, line: str, has_text: bool, left_out: list[int]) -> str:
+        row, comment = _cut(line, has_text)
+        if _DIGIT.search(comment) and _may_be_data(loose_cells(comment)):
             name = plain_name(self.header.cells[0]) if self.header else ""
             if name and REMARK.fullmatch(name) and not row and not comment[0].isspace():
                 raise InputError(
                     f"line {number}: '{clipped(line)}' may be a comment, or a row whose {name} "
-                    'starts with #; put a space after the #, or "quotes" round the cell'
+                    'starts so; put a space after the mark, or "quotes" round the cell'
                 )
             left_out.append(number)
         return row
@@ -205,37 +228,44 @@ def read_table(file: TextFile, is_known: Callable[[str], object], wanted: str) -
         first = next((x for x in lines if x.number > header.number), None)
     elif first := next(filter(_is_likely_data, lines), None):
         for last in [x for x in lines if x.number < first.number][-1:]:
-            if not header and len(last.numbers) > 1 and len(last.trimmed) == len(first.trimmed):
-                header = last  # of unknown names, for the reader to judge
+            fits = len(last.numbers) > 1 and len(last.trimmed) == len(first.trimmed)
+            if not header and (fits or _has_three_names(last, is_known)):
+                header = last  # perhaps of unknown names, for the reader to judge
     if not first:
         where = " near its top" * (len(file.text) > MAX_TITLE_CHARACTERS)
         raise InputError(f"it has no rows{where}; write {wanted}")
+    for line in [] if header else [x for x in above if x.number < first.number]:
+        if _has_three_names(line, is_known):
+            file.notes.append(
+                f"line {line.number}: it is taken for a title, and the columns to be in their "
+                "usual order; if it names them, leave only the names on it"
+            )
     return Table(file, top, header, first.number)
 
 
 def _top(file: TextFile) -> list[Line]:
     top, size = [], 0
     for number, text in file.lines():
-        row, comment = _cut(text)
-        cells = _cells(row or re.sub(r"^[#\s]*+(\w+: )?", "", comment), number)
+        row, comment = _cut(text, has_text=not _DIGIT.search(text.partition("#")[0]))
+        cells = loose_cells(row or re.sub(r"^[#%/\s]*+(\w+ ?[:=] )?", "", comment))
         if any(cells):
-            top.append(Line(number, cells, not row, bool(re.search("[,;|\t]", row))))
+            top.append(Line(number, cells, not row, bool(_MARK.search(row))))
         if size > MAX_TITLE_CHARACTERS:
             break
         size += len(text) + 1
     return top
 
 
-def _cut(line: str) -> tuple[str, str]:
+def _cut(line: str, has_text: bool) -> tuple[str, str]:
     """A line's row, and what follows its comment mark."""
+    if mark := _COMMENT_LINE.match(line):
+        return "", line[mark.end() :]
+    if "#" not in line:
+        return line, ""
     end = found.end() if (found := _UNCOMMENTED.match(line)) else 0
+    if has_text and (row := line[:end].strip()) and (_MARK.search(row) or len(row.split()) < 3):
+        end = next(_COMMENT_AFTER_TEXT.finditer(line)).start()
     return (line[:end].rstrip(), line[end + 1 :]) if end < len(line) else (line, "")
-
-
-def _cells(text: str, number: int) -> list[str]:
-    """The cells of a line that may be a header, or any text."""
-    text = re.sub(r" in (\w+)\b(?![^(\[]{0,20}[)\]])", r" (\1)", text)  # a unit stays with its name
-    return [cell.strip() for cell in _split(text + '"' * (text.count('"') % 2), number)[0]]
 
 
 def _split(text: str, first: int) -> list[list[str]]:
@@ -273,6 +303,12 @@ def _names_columns(line: Line, width: int, is_known: Callable[[str], object]) ->
     known = [bool(is_known(plain_name(cell))) for cell in line.cells if cell]
     fits = line.has_marks or all(known[:2]) or len(line.cells) == width
     return sum(known) >= 2 and fits and not any(line.numbers)
+
+
+def _has_three_names(line: Line, is_known: Callable[[str], object]) -> bool:
+    """Whether they stand side by side, other than as in "from source to destination"."""
+    known = [x not in ("from", "to") and is_known(x) for x in map(plain_name, line.cells)]
+    return any(all(known[at : at + 3]) for at in range(len(known) - 2))
 
 
 def plain_name(name: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 from nocsim.base.errors import NocsimWarning
 from nocsim.workload.graphs import MessageGraph
-from nocsim.workload.traces import read_trace, stream
+from nocsim.workload.traces import read_trace, stream, write_trace
 from nocsim.workload.traces.csv import cells, values
 
 HEADER = "cycle,source,destination,flits,id,after\n"
@@ -52,6 +52,22 @@ FORMS = {
     "comments": CLEAN + '# the "end\n',
     "remarks": HEADER.replace("\n", ",note\n") + ROWS.replace("\n", ',"a, b\nc"\n'),
     "a word for nothing": CLEAN.replace("10,\n", "10,-1\n"),
+    "comments after rows of words": ROWS.replace(",", " ").replace("\n", "\t# 11, or 12\n"),
+    "comments after rows with commas": CLEAN.replace("\n", " # 12\n"),
+    "a hash in a remark": "note,"
+    + HEADER
+    + "".join(f"see #{x}\n" for x in ROWS.split("\n")[:3]).replace("#", "#7,"),
+    "a hash in the header": CLEAN.replace(",id,", ",id #,"),
+    "a quoted comment": CLEAN + '"# so, at last",,\n',
+    "indented by tabs": "".join(f"\t{x}\t\n" for x in CLEAN.replace(",", " ").splitlines()),
+    "a list with semicolons": CLEAN.replace("10 12", '"10;12"'),
+    "lists in brackets": CLEAN.replace("10 12", "[10 12]").replace(",", " "),
+    "a sentence for a comment": "# packets from node 0 to all\n" + ROWS,
+    "a label before the header": "# columns: " + CLEAN.replace(",", " "),
+    "a header wider than its rows": (
+        "index cycle src dst flits id after after_sent\n"
+        '0 0 0 1 4 10\n1 1000 1 2 8 11 "10 12"\n2 5 2 0 1 12 10\n'
+    ),
 }
 
 
@@ -66,17 +82,18 @@ def test_cell_by_cell_it_reads_the_same(write, monkeypatch):
 
 
 def test_thousands_that_can_be_no_decimals_are_read(write):
-    graph = read_trace(write("t.csv", 'cycle,src,dst,bytes\n"1,500",0,1,"2,000,000"\n'))
+    graph = read_trace(write("t.csv", 'cycle,src,dst,bytes\n1500,0,1,"2,000,000"\n'))
     assert (graph.cycle[0], graph.bytes[0]) == (1500, 2_000_000)
 
 
 def test_a_first_cell_with_a_hash_is_never_dropped_in_silence(write, refusal):
     text = "id,cycle,src,dst,flits\nload,0,0,5,2\n# the reply\n#2,10,5,0,8\n"
     assert refusal(read_trace, write("t.csv", text)).startswith(
-        "line 4: '#2,10,5,0,8' may be a row or a comment; put ' before"
+        "line 4: '#2,10,5,0,8' may be a comment, or a row whose id"
     )
-    assert read_trace(write("t.csv", text.replace("#2", "'#2"))).ids.tolist() == ["load", "#2"]
-    with pytest.warns(NocsimWarning, match="left out, as comments"):  # no cycle starts with #
+    for cell in ("'#2", '"#2"'):
+        assert read_trace(write("t.csv", text.replace("#2", cell))).ids.tolist() == ["load", "#2"]
+    with pytest.warns(NocsimWarning, match="line 5: .* is left out"):  # no cycle starts with #
         assert read_trace(write("t.csv", CLEAN + "#7,0,1,4,13,\n")) == GRAPH
 
 
@@ -104,6 +121,18 @@ def test_text_ids_multicasts_and_delays(write):
         after_sent=[(3, 0)],
         ids=["ask", "ask", "think", "more"],
     )
+
+
+def test_an_id_keeps_its_marks(write):
+    text = 'src,dst,flits,id,after\n0,1,4,"a|b",\n0,1,4,#c,\n0,1,4,d#1,#c\n'
+    graph = read_trace(write("t.csv", text))
+    assert (graph.ids.tolist(), graph.after.tolist()) == (["a|b", "#c", "d#1"], [[2, 1]])
+
+
+def test_a_row_may_wait_for_very_many(tmp_path):
+    barrier = MessageGraph([0] * 30_001, 1, flits=1, after=[(30_000, x) for x in range(30_000)])
+    write_trace(barrier, tmp_path / "t.csv")
+    assert read_trace(tmp_path / "t.csv") == barrier
 
 
 def test_without_ids_rows_count_from_0(write):
@@ -160,8 +189,15 @@ def test_a_bad_row_is_refused_with_its_place(write, refusal, row, complaint):
         (CLEAN.replace("cycle", "time_ns"), "name it cycle"),
         (CLEAN.replace("flits", "size"), "no column flits or bytes"),
         (CLEAN.replace("id", "src"), "both give source"),
-        (CLEAN.replace(",", ";").replace("1000", "1.000"), "can be read in two ways"),
-        (CLEAN.replace("1000", '"1,000"'), "can be read in two ways"),
+        (CLEAN.replace(",", ";").replace("1000", "1.000"), "may not be thousands"),
+        (CLEAN.replace("1000", '"1,000"'), "may not be thousands"),
+        (CLEAN.replace(",", ";").replace("1000", "1,500"), "may not be thousands"),
+        ('src,dst,flits\n0,"1,0",4\n', "line 2: destination = 1,0"),
+        ('src,dst,flits,id,after\n0,1,4,1200,\n0,1,4,7,"1,200"\n', "line 3: after has 1,200"),
+        (CLEAN.replace("10 12", "10;12"), "line 3: it has both"),
+        ("t,a,b,nbytes\n\n1,2,3,4\n", "line 1: there is no column source"),
+        ("cycle,src,dst,flits,\n1,2,3,4,7\n", "line 2: '7' is beyond the last column"),
+        pytest.param(CLEAN + "\n" * 1_100_000, "lines without a row follow", id="blank"),
         ("note;src;dst;flits;after\nsee 1,2;0;1;4;\n", "line 2: it has both ',' and ';'"),
         ("a,b,c,d\n0,0,1,4\n", "line 1: there is no column source"),
         ("id,src,dst,flits\né,0,1,4\n".encode("latin-1"), "unknown encoding"),

@@ -2,7 +2,6 @@
 
 import re
 from array import array
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal, get_args
 
@@ -45,8 +44,7 @@ def read_matrix(path: PathLike, format: object = None) -> Array | list[dict[str,
         if format == "noxim":
             return read_noxim(file)
         comments = _PERCENT_COMMENT.findall(file.text, 0, MAX_TITLE_CHARACTERS)
-        plain = replace(file, text=_PERCENT_COMMENT.sub(r"#\1", file.text)) if comments else file
-        table = read_table(plain, _meaning, _WANTED)
+        table = read_table(file, _meaning, _WANTED)
         format = format or _declared_format(table, comments)
         if format == "noxim":
             return read_noxim(file)
@@ -74,6 +72,7 @@ def _declared_format(table: Table, percent_comments: list[str]) -> Format:
 
 
 def _listed(table: Table) -> Array:
+    table.require_no_column_numbers("source,destination,load")
     nodes = Nodes()
     ends = {key: cache(partial(nodes.node, key)) for key in ("source", "destination")}
     parts, lines = [], array("q")

@@ -8,8 +8,8 @@ from nocsim.files.text import clipped, whole_number
 from nocsim.workload.pairs import MOST_LOAD
 
 NAMES = {
-    "source": re.compile(r"(source|src|from|sender)(node)?(id)?"),
-    "destination": re.compile(r"(destination|dest|dst|to|target|receiver)(node)?(id)?"),
+    "source": re.compile(r"(source|src|from|sender|tx)(node)?(id)?"),
+    "destination": re.compile(r"(destination|dest|dst|to|target|receiver|rx)(node)?(id)?"),
     "load": re.compile(r"(load|rate)(in)?(flits(per)?cycle)?|flits(per)?cycle"),
 }
 LABEL = re.compile(r"([^\d.,+-]*+)([0-9]{1,10})(\.0+)?")

@@ -16,7 +16,6 @@ from nocsim.workload.traces.columns import RANGES, WAITS, require_nodes
 from nocsim.workload.traces.csv.cells import Chunk, read_chunks
 from nocsim.workload.traces.csv.values import Values, read_values
 from nocsim.workload.traces.ids import IdIndex, as_pairs, places_in_runs, unless_row_numbers
-from nocsim.workload.traces.stream import text_blocks
 
 _NOTHING = ("-", "-1", "na", "n/a", "nan", "none", "null")
 """The words with which people say that a row waits for nothing."""
@@ -24,7 +23,7 @@ _NO_VALUES = Values(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 def read_csv(path: Path, nodes: int | None, dependencies: bool, notes: list[str]) -> MessageGraph:
-    table = joined_tables(_graph_rows(read_chunks(text_blocks(path), notes), nodes))
+    table = joined_tables(_graph_rows(read_chunks(path, notes), nodes))
     if not len(lines := table.get("line", ())):
         raise InputError("it has no rows below its header; add some")
     ids, index = table["id"], IdIndex(table["id"], table["copy"])

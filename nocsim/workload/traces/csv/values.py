@@ -8,14 +8,14 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.files.text import clipped
+from nocsim.files.text import clipped, require_no_thousands
 from nocsim.workload.graphs.columns import Column
 from nocsim.workload.traces.columns import LISTS, RANGES
 
 LONGEST_ID = 200
 TEXT_MARK = "'"
-_BETWEEN_WORDS = re.compile(r"[\s\[\]]+|,\s")
-_NUMBER = re.compile(r"[-+]?\d{1,30}([.,]\d{0,30})?([eE][-+]?\d{1,2})?", re.ASCII)
+_BETWEEN_WORDS = re.compile(r"[\s;|\[\]]+|,\s")
+_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2})?", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s])\d{3}(\1\d{3})*")
 _FLAGS = {"true": 1, "false": 0}
 _PLAIN = re.compile(r"[A-Za-z_][\w.:/-]*", re.ASCII)
@@ -66,7 +66,13 @@ def _words(key: str, cells: list[str], lines: list[int]) -> Values:
 
 
 def _quantity(key: str, word: str) -> int:
-    number = _whole(key, word)
+    require_no_thousands(key, word)
+    if key in LISTS:  # a comma may part two nodes
+        number = _whole(word)
+    elif grouped := _GROUPED.fullmatch(word):
+        number = _whole(word.replace(grouped[1], ""))
+    else:
+        number = _whole(word.replace(",", "."))
     if number is None and key == "copy":
         number = _FLAGS.get(word.lower())
     if number is None:
@@ -86,23 +92,18 @@ def _id(key: str, word: str) -> int | str:
         raise InputError(f"{key} has letters in an unknown encoding; save the file as UTF-8")
     if word.startswith(TEXT_MARK):
         return unquote(word[1:])
-    number = None if word[0].isalpha() else _whole(key, word)
+    if word.endswith("000"):  # any other, such as 1.500, is text
+        require_no_thousands(key, word)
+    number = None if word[0].isalpha() else _whole(word)
     return word if number is None else number
 
 
-def _whole(key: str, word: str) -> int | None:
-    """A whole number, as a spreadsheet in any language may write it."""
+def _whole(word: str) -> int | None:
     if len(word) < 19 and word.isascii() and word.isdigit():
         return int(word)
-    if grouped := _GROUPED.fullmatch(word):
-        mark, once = grouped[1], not grouped[2]
-        if once and mark in ".," and word.endswith("000"):
-            raise InputError(f"{key} = {word} can be read in two ways; write only its digits")
-        if not (once and mark == "."):
-            word = word.replace(mark, "")
     if not _NUMBER.fullmatch(word):
         return None
-    number = Decimal(word.replace(",", "."))
+    number = Decimal(word)
     return int(number) if abs(number) < 2**63 and number == int(number) else None
 
 
