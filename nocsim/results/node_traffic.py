@@ -26,7 +26,8 @@ def node_traffic(result: Measurements, place: int) -> NodeTraffic:
 def _of_workload(result: Measurements, place: int, traffic: Workload) -> NodeTraffic:
     table, nodes = result.messages, len(result.tables.nodes.router)
     totals = np.zeros((len(NodeTraffic._fields), len(Tally._fields), nodes))
-    for rows in pieces(len(table.done)):
+    for piece in pieces(len(table.done)):
+        rows = slice(max(piece.start - 1, 0), piece.stop)  # a multicast may begin before it
         source, destination, flits, sent = (
             x[rows] for x in (table.source, table.destination, table.flits, table.sent)
         )
@@ -34,6 +35,7 @@ def _of_workload(result: Measurements, place: int, traffic: Workload) -> NodeTra
         left, arrived = own & (sent >= 0), own & (table.done[rows] >= 0)
         # The copies of a multicast follow each other, and leave together.
         left[1:] &= ~own[:-1] | (np.diff(source) != 0) | (np.diff(sent) != 0)
+        left[: piece.start - rows.start] = arrived[: piece.start - rows.start] = False
         totals += [
             Tally.of_messages(traffic, source[left], flits[left], nodes),
             Tally.of_messages(traffic, destination[arrived], flits[arrived], nodes),

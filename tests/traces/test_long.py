@@ -8,6 +8,7 @@ import pytest
 import nocsim as ns
 from nocsim.engine.control import stepper
 from nocsim.files import spool
+from nocsim.results.node_traffic import node_traffic
 from nocsim.workload.graphs import long_columns
 from nocsim.workload.graphs.graph import graph_columns, lies_on_disk
 from nocsim.workload.traces import hdf5, netrace, stream
@@ -86,10 +87,12 @@ def test_a_run_on_disk_gives_the_result_of_one_in_memory(tmp_path, monkeypatch, 
         topology=MESH, traffic=[beside, ns.Trace(file=tmp_path / "t.csv", **own)]
     )
     expected = figures(short := quietly(scenario))
+    by_node = node_traffic(short, 1)
     make_short_traces_long(monkeypatch)
     result = quietly(scenario, threads=1 + seed % 2)
     assert spool.is_on_disk(result.messages.done)
     assert figures(result) == expected
+    assert np.array_equal(node_traffic(result, 1), by_node)
     assert np.array_equal(result.messages.id, short.messages.id)
     result.save(tmp_path / "run.h5")
     assert figures(ns.load(tmp_path / "run.h5")) == expected
