@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from nocsim.base.errors import InputError
@@ -31,7 +32,8 @@ def read_flow_sizes(path: PathLike) -> list[list[float]]:
     The file's cumulative shares may end at 100, or at 1.
     """
     with opened(path) as file:
-        table = read_table(file, _is_known, "bytes,percent")
+        named = re.sub(r"(?m)^ *+%", "percent", file.text)  # here it is a column, not a comment
+        table = read_table(replace(file, text=named), _is_known, "bytes,percent")
         rows = table.parsed(_point, list(_NAMES), table.meanings(_NAMES, 2), required=2)
         points = list(_rising(Point(line, *point) for line, point in rows))
         whole = _whole(points[-1])
