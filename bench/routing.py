@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from scipy.sparse.csgraph import dijkstra
 
 import nocsim as ns
-from bench.routing_cases import SWITCH, cases, scenario
+from bench.routing_cases import RUN, SWITCH, cases, scenario
 from nocsim.analysis.zero_load import lone_walk
 from nocsim.plan import Plan, plan
 from nocsim.plan.routing_function import headers_to_follow, routing_to_follow
@@ -22,6 +22,8 @@ from nocsim_kernels.runtime.view import View
 OTHERS = ns.MinimalAdaptive(), ns.Hierarchical(), ns.UpDown(), ns.ShortestPath()
 PATTERNS = ns.Transpose(load=0.1), ns.BitComplement(load=0.1), ns.RandomPermutation(load=0.1)
 HALVINGS = 7
+WINDOW_FLITS = 2000
+"""What each node would send in a window, at least, if the network carried its bound."""
 MOST_FLOWS = 16_000
 """The most variables of a linear program."""
 
@@ -41,17 +43,28 @@ class Row(NamedTuple):
     least_share: float
 
 
+def with_long_window(case: ns.Scenario) -> ns.Scenario:
+    """The less a network carries, the longer its buffers hide a load that is a little too high."""
+    cycles = max(RUN.measure_cycles, round(WINDOW_FLITS / ns.check(case).throughput_bound))
+    return case.replace(run=RUN.replace(measure_cycles=cycles))
+
+
+def try_load(case: ns.Scenario, load: float) -> tuple[bool, float]:
+    """Whether 98% of a load is accepted, and how much is."""
+    result = ns.run(case.with_load(load), progress=False, threads=1)
+    return result.accepted_load >= 0.98 * result.offered_load, result.accepted_load
+
+
 def saturation(
     case: ns.Scenario, bound: float, low: float = 0, halvings: int = HALVINGS
 ) -> Saturation:
-    """The highest load of which 98% is accepted, by bisection."""
+    """The highest load that is carried, by bisection."""
     high, peak = min(bound, 1), 0.0
     for _ in range(halvings):
         load = (low + high) / 2
-        result = ns.run(case.with_load(load), progress=False, threads=1)
-        accepted = result.accepted_load >= 0.98 * result.offered_load
-        low, high = (load, high) if accepted else (low, load)
-        peak = max(peak, result.accepted_load)
+        is_carried, accepted = try_load(case, load)
+        low, high = (load, high) if is_carried else (low, load)
+        peak = max(peak, accepted)
     return Saturation(low, peak)
 
 
@@ -123,12 +136,14 @@ def best_other(case: ns.Scenario, used: str, ceiling: float) -> tuple[float, str
             found = ns.check(other := case.replace(routing=routing))
         except ns.InputError:
             continue
-        if found.deadlock_free and found.routing != used and found.throughput_bound > best[0]:
+        may_win = found.deadlock_free and found.routing != used and found.throughput_bound > best[0]
+        if may_win and (not best[0] or try_load(other, best[0])[0]):
             best = max(best, (saturation(other, ceiling).load, found.routing))
     return best
 
 
 def measure(name: str, case: ns.Scenario) -> Row:
+    case = with_long_window(case)
     found, planned = ns.check(case), plan(case)
     assert found.deadlock_free
     ceiling = 1.5 * found.throughput_bound  # one for all, so that all are tried at the same loads
@@ -170,11 +185,12 @@ def yardsticks() -> None:
     tree = scenario(ns.FatTree(arity=4, levels=3), router=SWITCH)
     print(f"built-in fat tree: {saturation(tree, 1).load:.3f}")
     for name, pattern in itertools.product(("4x4 dies, 2 links", "4x4 dies, 1 dead"), PATTERNS):
-        case = cases()[name].replace(traffic=pattern)
+        case = with_long_window(cases()[name].replace(traffic=pattern))
         own, other = (saturation(case.replace(routing=x), 1).load for x in (ns.Auto(), OTHERS[0]))
         print(f"{name}, {pattern.kind}: {own:.3f}, and {other:.3f} under {OTHERS[0].kind}")
     for side in (8, 16):
-        found = saturation(mesh := scenario(ns.Mesh(shape=(side, side))), 4 / side)
+        mesh = with_long_window(scenario(ns.Mesh(shape=(side, side))))
+        found = saturation(mesh, 4 / side)
         kept, least = overload(mesh, found)
         print(
             f"whole {side}x{side} mesh: {found.load:.3f}, {found.load * side / 4:.2f} of its "
