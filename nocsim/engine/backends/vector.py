@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nocsim.engine.state.in_flight import put_in_rings, put_signals, take_from_rings, take_signals
+from nocsim.engine.state.numbering import across, first_turns
 from nocsim.engine.state.plane_bits import PlaneBits
 from nocsim.engine.state.planes import build_planes
 from nocsim.plan import Plan
@@ -166,7 +167,7 @@ class Vector:
             slow = (kinds["output_time"] > 1 << TIME_BITS)[kind]
             write(row["slow"], slow)
             write(row["busy"], slow & (state.gate["output_opens"] >> TIME_BITS > now))
-        for name, first in self._first_turns().items():
+        for name, first in first_turns(self.plan.network, state.vc_bits).items():
             turn = self._turns[name] - first
             write(row[name], np.uint16(0xFFFF) << np.pad(turn, (0, len(kind) - len(turn))))
         for v in range(self._vcs):
@@ -179,7 +180,7 @@ class Vector:
 
     def _unload_ports(self) -> None:
         state, row, read = self._state, self._row, self._bits.read_ports
-        for name, first in self._first_turns().items():
+        for name, first in first_turns(self.plan.network, state.vc_bits).items():
             self._turns[name] = first + np.log2(read(~row[name])[: len(first)] + 1).astype(int)
         for v in range(self._vcs):
             state.vc["credits"][v :: self._vcs] = read(row["credits"][..., v])
@@ -230,7 +231,7 @@ class Vector:
         held, (output, w) = busy[stage >= GRANTED], np.divmod(target[stage >= GRANTED], self._vcs)
         write("toward", held, 1 << (self._bits.place[output] >> LANE_BITS) % self.planes.rows)
         write("onto", held, 1 << w)
-        cells["target"][busy] = np.where(stage >= GRANTED, self._across(target), target)
+        cells["target"][busy] = np.where(stage >= GRANTED, across(self._state, target), target)
         cells["permitted"][busy] = np.maximum(vc["permitted"][busy], 1) * (stage != SENDING)
         self._move_front(self.planes.ring, busy[stage == SENDING], 1)
         if self.planes.streams:
@@ -263,16 +264,14 @@ class Vector:
 
     def _targets(self, vcs: Integers) -> Integers:
         target = self._cells["target"][vcs].astype(int)
-        return np.where(self._bits.read("onto", vcs), self._across(target), target)
-
-    def _across(self, vcs: Integers) -> Integers:
-        return np.asarray(self.plan.ports.peer[vcs // self._vcs] * self._vcs + vcs % self._vcs)
+        return np.where(self._bits.read("onto", vcs), across(self._state, target), target)
 
     def _links(self) -> tuple[Integers, Integers, Integers]:
         """The VCs of all wired ports, those across from them, and their routers' first ones."""
         vcs = np.flatnonzero((self.plan.ports.peer != UNWIRED).repeat(self._vcs))
-        first = self._first_turns()["in_turn"].take(vcs // self._vcs, mode="clip") * self._vcs
-        return vcs, self._across(vcs), first
+        first_port = first_turns(self.plan.network, self._state.vc_bits)["in_turn"]
+        first = first_port.take(vcs // self._vcs, mode="clip") * self._vcs
+        return vcs, across(self._state, vcs), first
 
     def _header_slots(self) -> Iterator[tuple[Integers, Integers]]:
         """For each place in the rings, its slots in the scalar engine and its cells in this one."""
@@ -290,13 +289,6 @@ class Vector:
         if not len(self._state.releasing):
             return 0
         return self._bits.read_ports(self._row["releasing"] & self._row["wait_for_tail_credit"])
-
-    def _first_turns(self) -> dict[str, Array]:
-        """By turn and router's port, the first number that its arbiter can see."""
-        network = self.plan.network
-        first_port = network.first_port.astype(np.uint16)[network.router_of]
-        first_vc = (np.arange(len(first_port), dtype=np.uint32) * self._vcs).astype(np.uint16)
-        return {"in_turn": first_port, "out_turn": first_port, "vc_turn": first_vc}
 
     def _source_vcs(self) -> Integers:
         """By source, the VC that it has last begun a packet on."""

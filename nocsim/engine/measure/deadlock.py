@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.engine.state.numbering import across
 from nocsim.plan import Plan
 from nocsim.topology.network import Flags, Integers
 from nocsim_kernels.runtime.arrays import Array
@@ -37,7 +38,7 @@ def find_deadlock(state: State, plan: Plan, frozen: bool = False) -> tuple[str, 
     """
     parts = [*_in_input_vcs(state), *_in_slots(state), *(_of_copies(state) if frozen else ())]
     waits = Waits(*map(np.concatenate, zip(*parts, strict=True)))
-    awaited, stuck = _across(state, waits.output), np.ones(len(waits.packet), np.bool_)
+    awaited, stuck = across(state, waits.output), np.ones(len(waits.packet), np.bool_)
     while True:
         if frozen:
             still = stuck & np.isin(awaited, waits.ingress[stuck])
@@ -65,17 +66,11 @@ def credit_starved_ports(state: State) -> Integers:
         slots = slots[(slots["flits"] > 0) & (slots["vc"] >= 0)]
         held = np.append(held, slots["vc"][state.egress.queue["places"][slots["port"]] > 0])
     ports = held >> state.vc_bits
-    backed_up = 2 * state.vc["flits"][_across(state, held)].astype(int) > _depth(state, held)
+    backed_up = 2 * state.vc["flits"][across(state, held)].astype(int) > _depth(state, held)
     starved = np.zeros(len(state.port), bool)
     starved[ports] = True
     starved[ports[(state.vc["credits"][held] > 0) | backed_up]] = False
     return np.flatnonzero(starved)
-
-
-def _across(state: State, vcs: Integers) -> Integers:
-    """The VCs at the other ends of these VCs' links."""
-    ports, within = np.divmod(vcs, 1 << state.vc_bits)
-    return np.asarray(state.port["peer"][ports] << state.vc_bits | within)
 
 
 def _depth(state: State, outputs: Integers) -> Integers:
@@ -222,7 +217,7 @@ def _is_shut(state: State, waits: Waits, stuck: Flags) -> Flags:
     held = np.bincount(
         waits.ingress[stuck][once], waits.flits[stuck][once], len(state.port) << state.vc_bits
     )
-    held, awaited = held.astype(np.int64), _across(state, waits.output)
+    held, awaited = held.astype(np.int64), across(state, waits.output)
     lacks_credits = _depth(state, waits.output) - held[awaited] < waits.credits
     if not (state.fabric and state.fabric.kind["pause_flits"].any()):
         return np.asarray(lacks_credits)

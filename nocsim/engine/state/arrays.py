@@ -16,6 +16,7 @@ from nocsim.engine.state.links import Links, link_state, plan_links
 from nocsim.engine.state.memory import require_room, run_bytes
 from nocsim.engine.state.messages import build_messages
 from nocsim.engine.state.monitor import build_monitor
+from nocsim.engine.state.numbering import first_turns
 from nocsim.engine.state.options import build_options
 from nocsim.engine.state.routing import run_routing
 from nocsim.engine.state.scheduling import build_schedule
@@ -141,14 +142,11 @@ def _buffer_state(plan: Plan, links: Links, vcs: int) -> dict[str, Any]:
     port["free_vcs"] = kinds["peer_vcs"][ports.kind]
     port["router"][: network.ports] = network.router_of
     port["first_header"][1:] = np.cumsum(ports.header_slots[:-1], dtype=np.uint32)
-
-    # Every arbiter's turn starts at the first port or VC that it can see.
-    first_port = network.first_port.astype(np.uint16)[port["router"]]
-    port["in_turn"] = port["out_turn"] = first_port
-    port["vc_turn"] = np.arange(len(port), dtype=np.uint32) << bits
+    for name, first in first_turns(network, bits).items():
+        port[name][: network.ports] = first
     port["router"] %= plan.one_plane.network.routers
     vc = aligned_zeros((len(port), 1 << bits), layout.VC)
-    vc["in_turn"] = vc["out_turn"] = first_port[:, None] << bits
+    vc["in_turn"] = vc["out_turn"] = port["in_turn"][:, None] << bits
     vc["credits"][:, :vcs] = kinds["peer_depth"][ports.kind, None]
     return {
         "vc": vc.ravel(),
