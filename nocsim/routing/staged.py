@@ -13,8 +13,10 @@ from nocsim.routing.base import Routes
 from nocsim.routing.layers import layered_routes, share_out
 from nocsim.routing.link_ratings import Links, Reals
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.routing.balancing import ARC, LINK, SUMS, WAY, Balancing, reroute
+from nocsim_kernels.routing.balancing import ARC, FLOW, LINK, SUMS, WAY, Balancing, reroute
 from nocsim_kernels.routing.relations.staged import NO_PORT
+from nocsim_kernels.runtime.arrays import aligned_zeros
+from nocsim_kernels.runtime.lanes import LANES
 from nocsim_kernels.runtime.view import View
 
 MOST_ENTRIES = 2**28
@@ -30,6 +32,8 @@ RARE_SHARE, RARE_COST = 0.02, 8
 OUTLIERS_ONE_IN = 50
 """A link counts as full if only this share are busier, so that a few do not hide all the rest."""
 FEWEST_PASSES, MOST_PASSES, STEPS_TO_SPEND = 4, 12, 2**28
+FEWEST_BATCHES = 200
+"""In a pass with tolls. The routes of one batch see none of each other's load."""
 SAMPLED_NODES = 128
 
 
@@ -77,13 +81,15 @@ class Balancer:
             toll=0.0,
             port=np.full(shape, NO_PORT, np.uint8),
             sums=np.zeros(network.nodes, SUMS),
-            way=np.zeros(network.routers, WAY),
-            flow=np.zeros(network.routers),
+            way=aligned_zeros(network.routers, WAY),
+            flow=aligned_zeros(network.routers, FLOW),
+            lane=np.arange(LANES) + 1.0,
+            home=np.zeros(LANES),
         )
         self._random = np.random.default_rng(0)
         self._sample = self._random.permutation(network.live_nodes)[:SAMPLED_NODES]
         self._quickest = self._quickest_cycles()
-        reroute(View(self._state), self._sample)
+        reroute(View(self._state), self._sample, LANES)
 
     @property
     def connects(self) -> bool:
@@ -104,7 +110,9 @@ class Balancer:
 
     def route_all(self) -> bool:
         """Choose the routes to every node anew, and return whether they connect the network."""
-        reroute(View(self._state), self._random.permutation(self._network.live_nodes))
+        nodes = self._random.permutation(self._network.live_nodes)
+        lanes = min(max(len(nodes) // FEWEST_BATCHES, 1), LANES) if self._state.toll else LANES
+        reroute(View(self._state), nodes, lanes)
         return self.connects
 
     def balanced(self) -> Balance:

@@ -8,7 +8,7 @@ from nocsim.base.graphs import components
 from nocsim.routing.base import Routes
 from nocsim.routing.escape import with_escape
 from nocsim.routing.link_ratings import rate_links
-from nocsim.routing.paths import UNREACHABLE, hops_from, longest
+from nocsim.routing.paths import UNREACHABLE, hops_from_all, longest
 from nocsim.topology.mesh import neighbours
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.relations.detours import by_detours
@@ -45,9 +45,9 @@ def _distances(network: Network, most_hops: int) -> Integers:
     """[goal, router]: the time by the quickest route, in about the hops of the quickest link."""
     cycles = rate_links(network).cycles
     hops = np.round(cycles / cycles.min(initial=np.inf)).clip(
-        max=(UNREACHABLE - 1) // max(most_hops, 1)
+        max=(UNREACHABLE - 1) // (most_hops + 1)
     )
-    return hops_from(network.matrix(hops).T, np.arange(network.routers))
+    return hops_from_all(network.matrix(hops).T)
 
 
 def _hops_to_dies(network: Network) -> Integers:

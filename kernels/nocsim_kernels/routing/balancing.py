@@ -1,8 +1,8 @@
 """Filling the table of a staged routing, so that uniform traffic loads the links evenly.
 
 An arc is a link in one stage. The arcs are listed in an order that every route follows, so one pass
-backwards finds the cheapest routes to a node, and one pass forwards finds their loads. These
-kernels run on the CPU only.
+backwards finds the cheapest routes to a node, and one pass forwards finds their loads. A pass
+serves a batch of nodes, each in a lane of a vector. These kernels run on the CPU only.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from nocsim_kernels.routing.relations.staged import NO_PORT
 from nocsim_kernels.runtime.arrays import Array, Record, record
 from nocsim_kernels.runtime.jit import at, entry_point, kernel
+from nocsim_kernels.runtime.lanes import REALS, read, total, where, write
 
 ARC = record(
     start="i4",
@@ -22,7 +23,8 @@ ARC = record(
     weight="f8",  # the inverse of the load at which its VCs count as full
 )
 LINK = record(load="f8", weight="f8")
-WAY = record(cost="f8", cycles="f8", hops="i8")
+WAY = record(cost=REALS, cycles=REALS, hops=REALS, port=REALS)
+FLOW = record(senders=REALS, port=REALS)
 SUMS = record(cycles="f8", lost="i8", most_hops="i8")
 """Of the routes to one node from its part. `lost` counts the nodes that have none."""
 NO_WAY = 1e18
@@ -42,6 +44,8 @@ class Balancing(NamedTuple):
     sums: Array  # by node
     way: Array  # by router: the best so far
     flow: Array  # by router
+    lane: Array  # the lanes' numbers, from 1
+    home: Array  # by lane: the die on which time counts before cost
 
 
 @kernel
@@ -54,58 +58,77 @@ def crowding(channel: Record) -> float:
 
 
 @kernel
-def choose_ports(b: Balancing, node: int) -> None:
-    goal, stages = b.node_router[at(node)], len(b.first_arc) - 1
-    for router, way in enumerate(b.way):
-        way.cost = way.cycles = 0 if router == goal else NO_WAY
-        way.hops, b.port[at(node), at(stages - 1), at(router)] = 0, NO_PORT
-    home = b.die[at(goal)] if b.hurries_on_die else -1
-    for stage in range(stages - 1, -1, -1):
-        port = b.port[at(node), at(stage)]
-        if stage + 1 < stages:
-            for router in range(len(port)):
-                port[at(router)] = b.port[at(node), at(stage + 1), at(router)]
-        for index in range(b.first_arc[at(stage + 1)] - 1, b.first_arc[at(stage)] - 1, -1):
-            arc = b.arc[at(index)]
-            own, onward = b.way[at(arc.start)], b.way[at(arc.end)]
-            cycles, cost = onward.cycles + arc.cycles, onward.cost + arc.cost
-            hurries = b.die[at(arc.start)] == home and abs(cycles - own.cycles) > 1e-6
-            if cycles < own.cycles if hurries else cost < own.cost:
-                cost += b.toll * (crowding(b.link[at(arc.link)]) + crowding(arc))
-                if hurries or cost < own.cost:
-                    own.cost, own.cycles, own.hops = cost, cycles, onward.hops + 1
-                    port[at(arc.start)] = arc.port
+def try_arc(b: Balancing, arc: Record) -> None:
+    """Have the routes from an arc's start take it, in the lanes where that is better."""
+    own, onward = b.way[at(arc.start)], b.way[at(arc.end)]
+    toll = b.toll * (crowding(b.link[at(arc.link)]) + crowding(arc))
+    cost, cycles = read(onward.cost) + arc.cost + toll, read(onward.cycles) + arc.cycles
+    sooner = where(read(b.home) == b.die[at(arc.start)], read(own.cycles) - cycles, 0)
+    wins = where(sooner * sooner > 1e-12, sooner, read(own.cost) - cost) > 0
+    write(own.cost, where(wins, cost, read(own.cost)))
+    write(own.cycles, where(wins, cycles, read(own.cycles)))
+    write(own.hops, where(wins, read(onward.hops) + 1, read(own.hops)))
+    write(own.port, where(wins, arc.port, read(own.port)))
 
 
 @kernel
-def add_load(b: Balancing, node: int, sign: int) -> None:
-    """Add or remove the load of the routes to a node. Those that cannot reach it have none."""
-    for router in range(len(b.flow)):
-        b.flow[at(router)] = sign * b.nodes[at(router)]
+def choose_ports(b: Balancing, batch: Array) -> None:
+    for way in b.way:
+        write(way.cost, NO_WAY)
+        write(way.cycles, NO_WAY)
+        write(way.hops, 0)
+        write(way.port, NO_PORT)
+    for lane, node in enumerate(batch):
+        goal = b.node_router[at(node)]
+        b.way[at(goal)].cost[at(lane)] = b.way[at(goal)].cycles[at(lane)] = 0
+        b.home[at(lane)] = b.die[at(goal)] if b.hurries_on_die else -1
+    for stage in range(len(b.first_arc) - 2, -1, -1):
+        for index in range(b.first_arc[at(stage + 1)] - 1, b.first_arc[at(stage)] - 1, -1):
+            try_arc(b, b.arc[at(index)])
+        for router, way in enumerate(b.way):
+            for lane, node in enumerate(batch):
+                b.port[at(node), at(stage), at(router)] = way.port[at(lane)]
+
+
+@kernel
+def add_load(b: Balancing, batch: Array, sign: int) -> None:
+    """Add or remove the load of the routes to some nodes. Those that cannot reach one have none."""
+    for router, flow in enumerate(b.flow):
+        write(flow.senders, where(read(b.lane) > len(batch), 0, sign * b.nodes[at(router)]))
     for stage in range(len(b.first_arc) - 1):
-        port = b.port[at(node), at(stage)]
+        for router, flow in enumerate(b.flow):
+            for lane, node in enumerate(batch):
+                flow.port[at(lane)] = b.port[at(node), at(stage), at(router)]
         for index in range(b.first_arc[at(stage)], b.first_arc[at(stage + 1)]):
             arc = b.arc[at(index)]
-            if port[at(arc.start)] == arc.port:
-                flow, b.flow[at(arc.start)] = b.flow[at(arc.start)], 0
-                b.flow[at(arc.end)] += flow
-                arc.load += flow
-                b.link[at(arc.link)].load += flow
+            own, onward = b.flow[at(arc.start)], b.flow[at(arc.end)]
+            senders = where(read(own.port) == arc.port, read(own.senders), 0)
+            write(own.senders, read(own.senders) - senders)
+            write(onward.senders, read(onward.senders) + senders)
+            arc.load += total(senders)
+            b.link[at(arc.link)].load += total(senders)
+
+
+@kernel
+def sum_up(b: Balancing, node: int, lane: int) -> None:
+    sums, part = b.sums[at(node)], b.part[at(b.node_router[at(node)])]
+    sums.cycles = sums.lost = sums.most_hops = 0
+    for router, way in enumerate(b.way):
+        senders = b.nodes[at(router)] * (b.part[at(router)] == part)
+        if way.cost[at(lane)] >= NO_WAY:
+            sums.lost += senders
+        elif senders:
+            sums.cycles += senders * way.cycles[at(lane)]
+            sums.most_hops = max(sums.most_hops, int(way.hops[at(lane)]))
 
 
 @entry_point
-def reroute(b: Balancing, nodes: Array) -> None:
-    """Choose the routes to each of these nodes anew, in turn."""
-    for node in nodes:
-        add_load(b, node, -1)
-        choose_ports(b, node)
-        add_load(b, node, 1)
-        sums, part = b.sums[at(node)], b.part[at(b.node_router[at(node)])]
-        sums.cycles = sums.lost = sums.most_hops = 0
-        for router, way in enumerate(b.way):
-            senders = b.nodes[at(router)] * (b.part[at(router)] == part)
-            if way.cost >= NO_WAY:
-                sums.lost += senders
-            elif senders:
-                sums.cycles += senders * way.cycles
-                sums.most_hops = max(sums.most_hops, way.hops)
+def reroute(b: Balancing, nodes: Array, lanes: int) -> None:
+    """Choose the routes to these nodes anew, so many at a time."""
+    for first in range(0, len(nodes), lanes):
+        batch = nodes[first : first + lanes]
+        add_load(b, batch, -1)
+        choose_ports(b, batch)
+        add_load(b, batch, 1)
+        for lane, node in enumerate(batch):
+            sum_up(b, node, lane)
