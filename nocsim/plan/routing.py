@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,10 +17,12 @@ from nocsim.plan.vc_groups import VcGroups
 from nocsim.plan.vc_shortage import cure, quote_share
 from nocsim.routing import Auto, UpDown
 from nocsim.routing.auto import ONE_VC, UP_DOWN_AS, own_routing
-from nocsim.routing.base import Relation, Routes, TooFewVcs, vc_range
+from nocsim.routing.base import Relation, Routes, Routing, TooFewVcs, vc_range
 from nocsim.routing.function import RoutingFunction
+from nocsim.routing.layers import spread_out
 from nocsim.scenario import Scenario
 from nocsim.topology.network import UNWIRED, Integers, Network
+from nocsim.workload import Traffic
 from nocsim_kernels.routing.catalogue import ADAPTIVE_CHOICES, FIRST_CHOICES, RELATIONS, USUAL
 from nocsim_kernels.routing.relations.destination_tag import destination_tag
 from nocsim_kernels.routing.relations.dimension_order import dimension_order
@@ -57,13 +59,15 @@ def plan_routes(
     def route(vcs: int) -> Routes:
         if whole and (own := own_routing(topology, whole, vcs)):
             return replace(own.named_routes(topology, whole, vcs), whole=whole)
-        routes = scenario.routing.named_routes(topology, network, vcs)
-        if routes.relation is not staged:
-            return routes
+        return scenario.routing.named_routes(topology, network, vcs, partial(in_stages, vcs))
+
+    def in_stages(vcs: int, routing: Routing) -> Routes:
         most = max(vcs_of.values())
         if vcs == 1 < most and (routes_apart or route(most).relation is not staged):
             return replace(UpDown().named_routes(topology, network, 1), warnings=(ONE_VC,))
-        routes = scenario.routing.named_routes(topology, network, share)
+        routes = routing.named_routes(topology, network, share)
+        if routes.name == "balanced" and not groups.reserved and _may_spread(scenario, network):
+            routes = replace(routes, stages=spread_out(routes.stages, share), spreads=True)
         return _with_vc_rules(routes, scenario, network)
 
     try:
@@ -101,9 +105,24 @@ def _staged_share(scenario: Scenario, network: Network, masks: Collection[int]) 
         return vcs if apart else 1, apart
     if len(masks) > 1 or not network.has_shared_buffers:
         return vcs, False
+    return max(vcs // len(lane_priorities(_busy(scenario), 0)), 1 if two_way else 2), False
+
+
+def _busy(scenario: Scenario) -> list[Traffic]:
     classes = zip(scenario.traffic, scenario.idle_classes, strict=True)
-    lanes = len(lane_priorities([each for each, idle in classes if not idle], 0))
-    return max(vcs // lanes, 1 if two_way else 2), False
+    return [each for each, idle in classes if not idle]
+
+
+def _may_spread(scenario: Scenario, network: Network) -> bool:
+    """Whether all routers are switches, and nothing counts on a priority's having one queue."""
+    busy = _busy(scenario)
+    return (
+        all(each.settings.queueing == "shared" for each in network.router_classes)
+        and len(lane_priorities(busy, 0)) == 1
+        and not any(each.pacing for each in busy)
+        and not any(each.pfc for each in network.links)
+        and not _has_scheduler(scenario, network)
+    )
 
 
 def _with_vc_rules(routes: Routes, scenario: Scenario, network: Network) -> Routes:
@@ -119,9 +138,13 @@ def _with_vc_rules(routes: Routes, scenario: Scenario, network: Network) -> Rout
 def _takes_turns(scenario: Scenario, network: Network) -> bool:
     """Whether heads get their VCs by round robin alone, so that yielding upsets no priority."""
     routers = [each.settings for each in network.router_classes]
+    is_plain = all(each.queueing == "input" and not each.changed(ARBITERS) for each in routers)
+    return is_plain and not _has_scheduler(scenario, network)
+
+
+def _has_scheduler(scenario: Scenario, network: Network) -> bool:
     schedulers = scenario.scheduler, *(each.scheduler for each in network.links)
-    ranks = not all(isinstance(each, RoundRobin | None) for each in schedulers)
-    return not (ranks or any(x.queueing != "input" or x.changed(ARBITERS) for x in routers))
+    return not all(isinstance(each, RoundRobin | None) for each in schedulers)
 
 
 def _warnings(
@@ -217,6 +240,7 @@ def kernel_routing(
         **routes.stages._asdict(),
         by_age=routes.by_age,
         borrows=routes.borrows,
+        spreads=routes.spreads,
         second_look=routes.second_look,
         bias_flits=routes.bias_flits,
         adaptation=RELATIONS.index(routes.adaptation or routes.relation),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from nocsim.routing.balanced import Balanced, TooLarge
-from nocsim.routing.base import Routes, Routing, is_whole, whole_grid
+from nocsim.routing.base import IfStaged, Routes, Routing, is_whole, whole_grid
 from nocsim.routing.by_dimension import MOST_ROUTERS
 from nocsim.routing.destination_tag import DestinationTag
 from nocsim.routing.dimension_order import DimensionOrder
@@ -38,8 +38,13 @@ class Auto(Routing):
     kind: Literal["auto"] = "auto"
 
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+        return self.named_routes(topology, network, vcs)
+
+    def named_routes(
+        self, topology: Topology, network: Network, vcs: int, if_staged: IfStaged = None
+    ) -> Routes:
         def by(routing: Routing) -> Routes:
-            return routing.named_routes(topology, network, vcs)
+            return routing.named_routes(topology, network, vcs, if_staged)
 
         if own := own_routing(topology, network, vcs):
             return by(own)

@@ -35,9 +35,12 @@ class Balanced(Routing):
 
     kind: Literal["balanced"] = "balanced"
 
+    def is_staged(self, topology: Topology, network: Network) -> bool:
+        return len(network.channels()[0]) > 0
+
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         self.require_choice_of_routes(topology, network)
-        if not len(network.channels()[0]):
+        if not self.is_staged(topology, network):
             return UpDown().routes(topology, network, vcs)
         if not fits(network, 2 * min(vcs, 2)):
             raise too_large(self.kind, network)

@@ -54,6 +54,9 @@ class FunctionRoutes(NamedTuple):
     """The mask of the VCs that each class may use."""
 
 
+IfStaged = Callable[["Routing"], "Routes"] | None
+
+
 class StagedTable(NamedTuple):
     """The arrays of a staged routing; `layout.Routing` explains them."""
 
@@ -97,6 +100,7 @@ class Routes:
     yields: bool = False
     by_age: bool = False
     borrows: bool = False
+    spreads: bool = False
     second_look: int = ONE_LOOK
     bias_flits: int = 0
     adaptation: Relation | None = None
@@ -164,7 +168,16 @@ class Routing(OrFunction, Component):
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         """Work out the kernels' parameters, or raise an InputError."""
 
-    def named_routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
+    def is_staged(self, topology: Topology, network: Network) -> bool:
+        """Whether its routes on this network come from a search for a table of stages."""
+        return False
+
+    def named_routes(
+        self, topology: Topology, network: Network, vcs: int, if_staged: IfStaged = None
+    ) -> Routes:
+        """`if_staged` stands in for a staged routing, so that the caller decides on its search."""
+        if if_staged and self.is_staged(topology, network):
+            return if_staged(self)
         routes = self.routes(topology, network, vcs)
         return replace(routes, name=routes.name or self.kind)
 

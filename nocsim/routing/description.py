@@ -6,6 +6,7 @@ DEFLECTION = "deflection"
 """The name of the routing of bufferless routers."""
 ANY = "any VC on any hop"
 YIELDING = "new packets yield to those in transit"
+SPREADING = "a packet's VC goes by its destination, and the VC with the oldest packet goes first"
 
 
 def describe_vcs(routes: Routes, vcs: int) -> str:
@@ -21,6 +22,9 @@ def describe_vcs(routes: Routes, vcs: int) -> str:
 
     if routes.function:
         return "as the function offers them"
+    if routes.spreads:
+        shared = f"up to {routes.layers} layers share each link's VCs by their load; "
+        return shared * (routes.layers > 1) + SPREADING
     if routes.layers:
         layers = f"up to {routes.layers} layers share each link's VCs by their load"
         layers += ", later ones borrow from earlier" * routes.borrows

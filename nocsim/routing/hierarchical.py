@@ -28,9 +28,12 @@ class Hierarchical(Routing):
     vcs: Integer | None = Field(default=None, ge=2, le=MAX_VCS)
     """How many VCs it uses between the routers of a dragonfly. Default: all."""
 
+    def is_staged(self, topology: Topology, network: Network) -> bool:
+        return isinstance(topology, Package | Wafer) and bool(network.die.any())
+
     def routes(self, topology: Topology, network: Network, vcs: int) -> Routes:
         require_vcs(vcs, used := self.vcs or vcs, f"routing.vcs = {self.vcs}")
-        if isinstance(topology, Package | Wafer) and network.die.any():
+        if self.is_staged(topology, network):
             if self.vcs:
                 raise InputError(
                     f"routing.vcs is for a dragonfly, not a {topology.kind}; remove it"

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from nocsim.routing.base import Routes, StagedTable, vc_range
+from nocsim.routing.base import Routes, StagedTable, vc_list, vc_range
 from nocsim.routing.link_ratings import Reals
 from nocsim.topology.network import Integers, Network
 from nocsim_kernels.routing.relations.staged import staged
+
+DESTINATION_GROUPS = 8
+"""A power of two."""
 
 
 def share_out(loads: Reals, vcs: int, least_for_first: int = 1) -> Integers:
@@ -46,6 +49,19 @@ def layered_routes(
         layers=int(np.count_nonzero(loads, axis=1).max(initial=1)),
         yields=True,
     )
+
+
+def spread_out(table: StagedTable, vcs: int) -> StagedTable:
+    """Give each packet one of its layer's VCs, so that fewer wait behind one that is blocked.
+
+    The first is for last hops, which wait for no further link. The destinations share the others.
+    """
+    masks, kind = np.unique(table.stage_vcs[..., 0], return_inverse=True)
+    lanes = np.zeros((len(masks), DESTINATION_GROUPS, 2), np.uint32)
+    for mask, row in zip(masks.tolist(), lanes, strict=True):
+        if own := [1 << vc for vc in vc_list(mask & vc_range(0, vcs))]:
+            row[:, 0], row[:, 1] = np.resize(own[1:] or own, len(row)), own[0]
+    return table._replace(stage_vcs=lanes.reshape(len(masks), -1)[kind])
 
 
 def _vcs_of_stages(network: Network, shares: Integers) -> tuple[Integers, Integers]:

@@ -4,12 +4,14 @@ import random
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 import nocsim as ns
 from bench.routing import flow_bound, latencies
 from bench.routing_cases import SWITCH, bcube, cases, dies
 from nocsim.plan import plan
-from nocsim.routing import staged
+from nocsim.routing import balanced, memo, paths, staged
 from tests.routing.test_auto import assert_proved_safe_and_drains
 from tests.support.message_runs import quietly
 from tests.support.sampling import sampled
@@ -245,5 +247,31 @@ def test_switches_get_no_table_that_was_made_for_other_routers():
     link = ns.Link(flits_per_cycle=0.25, buffer_flits=16)
     ring = ns.Graph(edges=[(x, (x + 1) % 8) for x in range(8)], link=link)
     plan(scenario(ring))
-    masks = plan(scenario(ring, router=ns.Router(queueing="shared"))).routes.stages.stage_vcs
+    switched = scenario(ring, router=ns.Router(queueing="shared"), scheduler=ns.Pifo(rank="fifo"))
+    masks = plan(switched).routes.stages.stage_vcs
     assert (masks[..., 0] == masks[..., 1]).all()
+
+
+def test_two_priorities_on_switches_take_one_search(monkeypatch):
+    searched, search = [], balanced._anywhere
+    monkeypatch.setattr(balanced, "_anywhere", lambda *x: searched.append(x[-1]) or search(*x))
+    plan(scenario(bcube(3), [ns.Uniform(load=0.1, priority=x) for x in (0, 1)], router=SWITCH))
+    assert searched == [2]
+
+
+def test_routes_that_are_chosen_in_batches_balance_as_well(monkeypatch):
+    case = scenario(ns.Mesh(shape=(25, 25)), faults=ns.Faults(router_fraction=0.01))
+    in_threes = ns.check(case).throughput_bound
+    monkeypatch.setattr(staged, "FEWEST_BATCHES", 625)
+    monkeypatch.setattr(memo, "_kept", {})
+    assert in_threes >= 0.97 * ns.check(case).throughput_bound
+
+
+@pytest.mark.parametrize("sweeps", [1, 100])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_distances_between_all_routers_are_dijkstras(seed, sweeps, monkeypatch):
+    rng, count = np.random.default_rng(seed), 60
+    lengths = rng.integers(1, 1 + 4**seed % 1000, (count, count))
+    matrix = csr_array(lengths * (rng.random((count, count)) < 0.01 * seed))
+    monkeypatch.setattr(paths, "MOST_SWEEPS", sweeps)
+    assert (paths.hops_from_all(matrix) == dijkstra(matrix).clip(max=paths.UNREACHABLE)).all()

@@ -2,12 +2,14 @@
 
 import random
 
+import numpy as np
 import pytest
 
 import nocsim as ns
 from bench.routing import head_cycles
-from bench.routing_cases import cases, dies
-from nocsim.plan import plan
+from bench.routing_cases import SWITCH, cases, dies, switches
+from nocsim.plan import Plan, plan
+from nocsim.routing import layers, memo
 from tests.routing.test_auto import assert_proved_safe_and_drains
 from tests.routing.test_balanced import one_way_graph
 from tests.support.sampling import sampled
@@ -127,3 +129,58 @@ def test_bypass_shortens_balanced_routes_as_check_says():
 def test_where_packets_do_not_borrow(settings, by_age):
     routes = plan(scenario(PACKAGE, **settings)).routes
     assert (routes.by_age, routes.borrows) == (by_age, False)
+
+
+def test_a_vc_too_full_to_borrow_is_no_way_out_of_a_deadlock(monkeypatch):
+    """The table is spoilt: all stages own VC 1 and borrow VC 0, where a packet leaves 2 credits."""
+
+    def all_on_vc_1(network, shares):
+        stage_vcs = np.full((network.ports, shares.shape[1], 2), 0b10, np.uint32)
+        return np.zeros((network.ports, 2), np.uint8), stage_vcs
+
+    monkeypatch.setattr(layers, "_vcs_of_stages", all_on_vc_1)
+    monkeypatch.setattr(memo, "_kept", {})
+    monkeypatch.setattr(Plan, "is_safe", False)
+    edges, nodes = [(x, (x + 1) % 6) for x in range(6)], [*range(6), 0, 0]
+    ring = ns.Graph(edges=edges, nodes=nodes, one_way=True)
+    flows = [ns.Flow(source=x, destination=(x + 5) % 6, load=1) for x in range(6)]
+    keeps_moving = ns.Flow(source=6, destination=7, load=0.5)
+    case = scenario(ring, [*flows, keeps_moving], router=ns.Router(vcs=2, buffer_flits=6))
+    undrained = ns.Run(warmup_cycles=0, measure_cycles=3000, drain=False)
+    assert len(ns.run(case.replace(run=undrained), progress=False).deadlock) == 6
+
+
+@pytest.mark.parametrize("seed", [0, 100, 103, 104])
+def test_switches_stand_an_overload(seed):
+    """With a VC for each layer, these keep from 54% to 88%."""
+    case = switches(random.Random(seed)).replace(router=SWITCH)
+    bound = ns.check(case).throughput_bound
+    loads = (min(x * bound, 1) for x in (0.8, 0.9, 1.8))
+    *near, far = (ns.run(case.with_load(x), progress=False) for x in loads)
+    assert far.accepted_load >= 0.9 * max(each.accepted_load for each in near)
+    sent = far.tables.nodes.window_sent
+    assert sent.min() >= 0.2 * sent.mean()
+
+
+def test_flows_in_different_vcs_of_one_priority_share_a_link_evenly():
+    """The first is on its last hop, and the second is not."""
+    ring = ns.Graph(edges=[(x, (x + 1) % 7) for x in range(7)], nodes=[0, *range(7)])
+    flows = [ns.Flow(source=x, destination=x + 2, load=1) for x in (0, 1)]
+    result = run(ring, flows, router=SWITCH)
+    assert "goes by its destination" in result.routing_vcs
+    loads = [each.accepted_flits_per_cycle for each in result.classes.values()]
+    assert loads == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"traffic": (ns.Uniform(load=0.1), ns.Uniform(load=0.1, priority=1))},
+        {"scheduler": ns.Pifo(rank="oldest_first")},
+        {"topology": CASES["BCube"].topology.replace(link=ns.Link(pfc=ns.Pfc()))},
+    ],
+    ids=["priorities", "scheduler", "PFC"],
+)
+def test_where_a_priority_keeps_to_one_vc_of_a_layer(settings):
+    assert plan(CASES["BCube"]).routes.spreads
+    assert not plan(CASES["BCube"].replace(**settings)).routes.spreads

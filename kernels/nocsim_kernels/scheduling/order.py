@@ -1,5 +1,7 @@
 """The order in which the packets of an egress queue leave: its scheduler's, or else by VC."""
 
+from nocsim_kernels.core.clock import age
+from nocsim_kernels.core.eras import as_injected
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, scheduled_only, signed
 from nocsim_kernels.scheduling.approximations import choose_bank
@@ -42,6 +44,11 @@ def bank_for(s: State, slot: Record) -> int:
 
 @kernel
 def by_vc(s: State, slot: Record, other: Record) -> bool:
+    """The lowest VC is the highest priority. VCs that one priority is spread over go by age."""
+    if slot.permitted != other.permitted and as_injected(s, slot.header).routing.spreads:
+        lead = age(signed(slot.header.injected), signed(other.header.injected))
+        if lead:
+            return lead < 1 << 31
     return bool(signed(slot.permitted) < signed(other.permitted) + (slot.arrival < other.arrival))
 
 

@@ -110,11 +110,13 @@ class Routing(NamedTuple):
     staged_port: Array  # [destination node, stage, router]
     stage_of_vc: Array  # [input port, VC]
     # [output port, stage, 2]: the VCs of its link's first stage from that one on; and those for a
-    # packet's last hop, after which it waits for no link and so may be in any later stage
+    # packet's last hop, after which it waits for no link and so may be in any later stage. With
+    # `spreads` there are several such pairs, which the destinations' routers take in turn.
     stage_vcs: Array
     parallel: Array  # by port: how many like links to one router begin with this one
     by_age: bool  # with `yields`: a VC goes to the oldest packet
     borrows: bool  # with `yields`: a packet may take the VCs of earlier layers
+    spreads: bool  # through switches, one priority has all the VCs, and they are served by age
 
     # Adaptive routing
     second_look: int

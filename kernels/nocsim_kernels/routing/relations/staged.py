@@ -21,6 +21,7 @@ def staged(packet: Packet, router: Router, offer: Offer, r: Routing) -> None:
     port = signed(r.staged_port[at(packet.destination), at(stage), at(router.id)])
     if port != NO_PORT:
         is_last = router.neighbour(port) == packet.destination_router
-        vcs = r.stage_vcs[at(first + port), at(stage), at(is_last)]
+        kind = (2 * packet.destination_router + is_last) & r.stage_vcs.shape[2] - 1
+        vcs = r.stage_vcs[at(first + port), at(stage), at(kind)]
         for beside in range(r.parallel[at(first + port)]):
             offer.port(port + beside, vcs)
