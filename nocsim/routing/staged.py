@@ -13,10 +13,8 @@ from nocsim.routing.base import Routes
 from nocsim.routing.layers import layered_routes, share_out
 from nocsim.routing.link_ratings import Links, Reals
 from nocsim.topology.network import Integers, Network
-from nocsim_kernels.routing.balancing import ARC, FLOW, LINK, SUMS, WAY, Balancing, reroute
+from nocsim_kernels.routing.balancing import ARC, LINK, SUMS, Balancing, reroute, scratch
 from nocsim_kernels.routing.relations.staged import NO_PORT
-from nocsim_kernels.runtime.arrays import aligned_zeros
-from nocsim_kernels.runtime.lanes import LANES
 from nocsim_kernels.runtime.view import View
 
 MOST_ENTRIES = 2**28
@@ -32,8 +30,8 @@ RARE_SHARE, RARE_COST = 0.02, 8
 OUTLIERS_ONE_IN = 50
 """A link counts as full if only this share are busier, so that a few do not hide all the rest."""
 FEWEST_PASSES, MOST_PASSES, STEPS_TO_SPEND = 4, 12, 2**28
-FEWEST_BATCHES = 200
-"""In a pass with tolls. The routes of one batch see none of each other's load."""
+LANES, FEWEST_BATCHES = 8, 200
+"""The most nodes in a batch, and the fewest batches in a pass."""
 SAMPLED_NODES = 128
 
 
@@ -49,6 +47,13 @@ def fits(network: Network, stages: int) -> bool:
     return bool(entries <= MOST_ENTRIES and np.diff(network.first_port).max() <= NO_PORT)
 
 
+def _batch_size(network: Network) -> int:
+    """On grids and dies it is one, as a batch would crowd the same detours and gateways."""
+    if network.box or network.die.any():
+        return 1
+    return min(max(len(network.live_nodes) // FEWEST_BATCHES, 1), LANES)
+
+
 class Balancer:
     """The search for routes through a list of stages, each of which is a set of links.
 
@@ -60,6 +65,7 @@ class Balancer:
         shape = network.nodes, len(stages), network.routers
         require_memory(3 * int(np.prod(shape)), "the search for balanced routes", at_least=True)
         self._network, self._links, self._vcs = network, links, vcs
+        self._batch = _batch_size(network)
         stages = [each[links.first[each] == each] for each in stages]
         sizes, self._link = [len(each) for each in stages], np.concatenate(stages)
         self._stage, self._stages = np.arange(len(stages)).repeat(sizes), len(stages)
@@ -81,15 +87,12 @@ class Balancer:
             toll=0.0,
             port=np.full(shape, NO_PORT, np.uint8),
             sums=np.zeros(network.nodes, SUMS),
-            way=aligned_zeros(network.routers, WAY),
-            flow=aligned_zeros(network.routers, FLOW),
-            lane=np.arange(LANES) + 1.0,
-            home=np.zeros(LANES),
+            **scratch(network.routers, LANES if self._batch > 1 else 1),
         )
         self._random = np.random.default_rng(0)
         self._sample = self._random.permutation(network.live_nodes)[:SAMPLED_NODES]
         self._quickest = self._quickest_cycles()
-        reroute(View(self._state), self._sample, LANES)
+        reroute(View(self._state), self._sample, self._batch)
 
     @property
     def connects(self) -> bool:
@@ -111,8 +114,7 @@ class Balancer:
     def route_all(self) -> bool:
         """Choose the routes to every node anew, and return whether they connect the network."""
         nodes = self._random.permutation(self._network.live_nodes)
-        lanes = min(max(len(nodes) // FEWEST_BATCHES, 1), LANES) if self._state.toll else LANES
-        reroute(View(self._state), nodes, lanes)
+        reroute(View(self._state), nodes, self._batch)
         return self.connects
 
     def balanced(self) -> Balance:

@@ -260,9 +260,10 @@ def test_two_priorities_on_switches_take_one_search(monkeypatch):
 
 
 def test_routes_that_are_chosen_in_batches_balance_as_well(monkeypatch):
-    case = scenario(ns.Mesh(shape=(25, 25)), faults=ns.Faults(router_fraction=0.01))
+    chords = np.random.default_rng(0).permutation(620).reshape(-1, 2).tolist()
+    case = scenario(ns.Graph(edges=[*((x, (x + 1) % 620) for x in range(620)), *chords]))
     in_threes = ns.check(case).throughput_bound
-    monkeypatch.setattr(staged, "FEWEST_BATCHES", 625)
+    monkeypatch.setattr(staged, "FEWEST_BATCHES", 620)
     monkeypatch.setattr(memo, "_kept", {})
     assert in_threes >= 0.97 * ns.check(case).throughput_bound
 

@@ -8,9 +8,9 @@ serves a batch of nodes, each in a lane of a vector. These kernels run on the CP
 from typing import NamedTuple
 
 from nocsim_kernels.routing.relations.staged import NO_PORT
-from nocsim_kernels.runtime.arrays import Array, Record, record
+from nocsim_kernels.runtime.arrays import Array, Record, aligned_zeros, record
 from nocsim_kernels.runtime.jit import at, entry_point, kernel
-from nocsim_kernels.runtime.lanes import REALS, read, total, where, write
+from nocsim_kernels.runtime.lanes import read, total, where, write
 
 ARC = record(
     start="i4",
@@ -23,8 +23,6 @@ ARC = record(
     weight="f8",  # the inverse of the load at which its VCs count as full
 )
 LINK = record(load="f8", weight="f8")
-WAY = record(cost=REALS, cycles=REALS, hops=REALS, port=REALS)
-FLOW = record(senders=REALS, port=REALS)
 SUMS = record(cycles="f8", lost="i8", most_hops="i8")
 """Of the routes to one node from its part. `lost` counts the nodes that have none."""
 NO_WAY = 1e18
@@ -44,8 +42,19 @@ class Balancing(NamedTuple):
     sums: Array  # by node
     way: Array  # by router: the best so far
     flow: Array  # by router
-    lane: Array  # the lanes' numbers, from 1
-    home: Array  # by lane: the die on which time counts before cost
+    goal: Array  # one record: each lane's number, from 1, and the die on which time counts first
+
+
+def scratch(routers: int, lanes: int) -> dict[str, Array]:
+    """The fields of `Balancing` that have a lane for each node of a batch."""
+    reals = "f8", (lanes,)
+    goal = aligned_zeros(1, record(number=reals, home=reals))
+    goal["number"] = range(1, lanes + 1)
+    return {
+        "way": aligned_zeros(routers, record(cost=reals, cycles=reals, hops=reals, port=reals)),
+        "flow": aligned_zeros(routers, record(senders=reals, port=reals)),
+        "goal": goal,
+    }
 
 
 @kernel
@@ -63,7 +72,7 @@ def try_arc(b: Balancing, arc: Record) -> None:
     own, onward = b.way[at(arc.start)], b.way[at(arc.end)]
     toll = b.toll * (crowding(b.link[at(arc.link)]) + crowding(arc))
     cost, cycles = read(onward.cost) + arc.cost + toll, read(onward.cycles) + arc.cycles
-    sooner = where(read(b.home) == b.die[at(arc.start)], read(own.cycles) - cycles, 0)
+    sooner = where(read(b.goal[0].home) == b.die[at(arc.start)], read(own.cycles) - cycles, 0)
     wins = where(sooner * sooner > 1e-12, sooner, read(own.cost) - cost) > 0
     write(own.cost, where(wins, cost, read(own.cost)))
     write(own.cycles, where(wins, cycles, read(own.cycles)))
@@ -81,7 +90,7 @@ def choose_ports(b: Balancing, batch: Array) -> None:
     for lane, node in enumerate(batch):
         goal = b.node_router[at(node)]
         b.way[at(goal)].cost[at(lane)] = b.way[at(goal)].cycles[at(lane)] = 0
-        b.home[at(lane)] = b.die[at(goal)] if b.hurries_on_die else -1
+        b.goal[0].home[at(lane)] = b.die[at(goal)] if b.hurries_on_die else -1
     for stage in range(len(b.first_arc) - 2, -1, -1):
         for index in range(b.first_arc[at(stage + 1)] - 1, b.first_arc[at(stage)] - 1, -1):
             try_arc(b, b.arc[at(index)])
@@ -93,8 +102,9 @@ def choose_ports(b: Balancing, batch: Array) -> None:
 @kernel
 def add_load(b: Balancing, batch: Array, sign: int) -> None:
     """Add or remove the load of the routes to some nodes. Those that cannot reach one have none."""
+    is_idle = read(b.goal[0].number) > len(batch)
     for router, flow in enumerate(b.flow):
-        write(flow.senders, where(read(b.lane) > len(batch), 0, sign * b.nodes[at(router)]))
+        write(flow.senders, where(is_idle, 0, sign * b.nodes[at(router)]))
     for stage in range(len(b.first_arc) - 1):
         for router, flow in enumerate(b.flow):
             for lane, node in enumerate(batch):
