@@ -47,13 +47,6 @@ def fits(network: Network, stages: int) -> bool:
     return bool(entries <= MOST_ENTRIES and np.diff(network.first_port).max() <= NO_PORT)
 
 
-def _batch_size(network: Network) -> int:
-    """On grids and dies it is one, as a batch would crowd the same detours and gateways."""
-    if network.box or network.die.any():
-        return 1
-    return min(max(len(network.live_nodes) // FEWEST_BATCHES, 1), LANES)
-
-
 class Balancer:
     """The search for routes through a list of stages, each of which is a set of links.
 
@@ -65,7 +58,6 @@ class Balancer:
         shape = network.nodes, len(stages), network.routers
         require_memory(3 * int(np.prod(shape)), "the search for balanced routes", at_least=True)
         self._network, self._links, self._vcs = network, links, vcs
-        self._batch = _batch_size(network)
         stages = [each[links.first[each] == each] for each in stages]
         sizes, self._link = [len(each) for each in stages], np.concatenate(stages)
         self._stage, self._stages = np.arange(len(stages)).repeat(sizes), len(stages)
@@ -87,12 +79,12 @@ class Balancer:
             toll=0.0,
             port=np.full(shape, NO_PORT, np.uint8),
             sums=np.zeros(network.nodes, SUMS),
-            **scratch(network.routers, LANES if self._batch > 1 else 1),
+            **scratch(network.routers, 1),
         )
         self._random = np.random.default_rng(0)
         self._sample = self._random.permutation(network.live_nodes)[:SAMPLED_NODES]
         self._quickest = self._quickest_cycles()
-        reroute(View(self._state), self._sample, self._batch)
+        self._route(self._sample)
 
     @property
     def connects(self) -> bool:
@@ -113,8 +105,7 @@ class Balancer:
 
     def route_all(self) -> bool:
         """Choose the routes to every node anew, and return whether they connect the network."""
-        nodes = self._random.permutation(self._network.live_nodes)
-        reroute(View(self._state), nodes, self._batch)
+        self._route(self._random.permutation(self._network.live_nodes))
         return self.connects
 
     def balanced(self) -> Balance:
@@ -132,6 +123,15 @@ class Balancer:
             if is_quick and self.layers <= self._vcs and peak <= 1.01 * best.peak:
                 best = self._balance(min(peak, best.peak))
         return best
+
+    def _route(self, nodes: Integers) -> None:
+        """Under tolls, a batch would crowd the same detours of a grid or gateways of a die."""
+        network, state = self._network, self._state
+        batch = min(len(network.live_nodes) // FEWEST_BATCHES, LANES)
+        if batch < 2 or (state.toll and (network.box or network.die.any())):
+            reroute(View(state), nodes, 1)
+        else:
+            reroute(View(state._replace(**scratch(network.routers, LANES))), nodes, batch)
 
     def _quickest_cycles(self) -> float:
         from scipy.sparse.csgraph import dijkstra

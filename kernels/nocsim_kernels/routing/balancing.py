@@ -70,10 +70,13 @@ def crowding(channel: Record) -> float:
 def try_arc(b: Balancing, arc: Record) -> None:
     """Have the routes from an arc's start take it, in the lanes where that is better."""
     own, onward = b.way[at(arc.start)], b.way[at(arc.end)]
-    toll = b.toll * (crowding(b.link[at(arc.link)]) + crowding(arc))
-    cost, cycles = read(onward.cost) + arc.cost + toll, read(onward.cycles) + arc.cycles
+    cost, cycles = read(onward.cost) + arc.cost, read(onward.cycles) + arc.cycles
     sooner = where(read(b.goal[0].home) == b.die[at(arc.start)], read(own.cycles) - cycles, 0)
-    wins = where(sooner * sooner > 1e-12, sooner, read(own.cost) - cost) > 0
+    hurries = sooner * sooner > 1e-12
+    if not total(where(where(hurries, sooner, read(own.cost) - cost) > 0, 1, 0)):
+        return  # most arcs lose even without their toll
+    cost = cost + b.toll * (crowding(b.link[at(arc.link)]) + crowding(arc))
+    wins = where(hurries, sooner, read(own.cost) - cost) > 0
     write(own.cost, where(wins, cost, read(own.cost)))
     write(own.cycles, where(wins, cycles, read(own.cycles)))
     write(own.hops, where(wins, read(onward.hops) + 1, read(own.hops)))
@@ -113,10 +116,12 @@ def add_load(b: Balancing, batch: Array, sign: int) -> None:
             arc = b.arc[at(index)]
             own, onward = b.flow[at(arc.start)], b.flow[at(arc.end)]
             senders = where(read(own.port) == arc.port, read(own.senders), 0)
-            write(own.senders, read(own.senders) - senders)
-            write(onward.senders, read(onward.senders) + senders)
-            arc.load += total(senders)
-            b.link[at(arc.link)].load += total(senders)
+            load = total(senders)
+            if load != 0:
+                write(own.senders, read(own.senders) - senders)
+                write(onward.senders, read(onward.senders) + senders)
+                arc.load += load
+                b.link[at(arc.link)].load += load
 
 
 @kernel
