@@ -21,7 +21,7 @@ def irregular_graph(routers: int, seed: int = 0) -> tuple[float, str]:
     graph = ns.Graph(edges=tuple(ns.Edge(routers=each) for each in edges))
     scenario = ns.Scenario(topology=graph, traffic=(ns.Uniform(load=0.01),), run=RUN)
     result = ns.run(scenario, progress=False, threads=1)
-    return time.process_time() - began, result.routing
+    return time.process_time() - began, str(result.routing)
 
 
 def main() -> None:

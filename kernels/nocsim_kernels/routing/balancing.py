@@ -5,7 +5,7 @@ backwards finds the cheapest routes to a node, and one pass forwards finds their
 serves a batch of nodes, each in a lane of a vector. These kernels run on the CPU only.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nocsim_kernels.routing.relations.staged import NO_PORT
 from nocsim_kernels.runtime.arrays import Array, Record, aligned_zeros, record
@@ -45,7 +45,7 @@ class Balancing(NamedTuple):
     goal: Array  # one record: each lane's number, from 1, and the die on which time counts first
 
 
-def scratch(routers: int, lanes: int) -> dict[str, Array]:
+def scratch(routers: int, lanes: int) -> dict[str, Any]:
     """The fields of `Balancing` that have a lane for each node of a batch."""
     reals = "f8", (lanes,)
     goal = aligned_zeros(1, record(number=reals, home=reals))
