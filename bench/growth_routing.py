@@ -26,7 +26,7 @@ def irregular_graph(routers: int, seed: int = 0) -> tuple[float, str]:
 
 def main() -> None:
     warnings.simplefilter("ignore", ns.NocsimWarning)
-    for routers in (400, 10 * max(SIZES)):  # these load the kernels of both routings
+    for routers in (100, 400, 10_000):  # these load all the kernels
         irregular_graph(routers, seed=1)
     print("| Routers | Set-up | At ten times as many | Ratio |\n" + "|---" * 4 + "|")
     for routers in SIZES:

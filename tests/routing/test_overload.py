@@ -184,3 +184,12 @@ def test_flows_in_different_vcs_of_one_priority_share_a_link_evenly():
 def test_where_a_priority_keeps_to_one_vc_of_a_layer(settings):
     assert plan(CASES["BCube"]).routes.spreads
     assert not plan(CASES["BCube"].replace(**settings)).routes.spreads
+
+
+def test_spread_traffic_is_routed_round_a_link_that_fails():
+    case = scenario(CASES["BCube"].topology, ns.Uniform(load=0.3), router=SWITCH)
+    failing = case.replace(changes=ns.Failure(start_cycle=1000, links=((0, 16),)))
+    assert plan(failing).routes.spreads
+    result = ns.run(failing, progress=False)
+    assert not result.deadlock
+    assert result.accepted_load == pytest.approx(0.3, rel=0.05)
