@@ -8,6 +8,15 @@ from nocsim_kernels.state.congestion import MOST_STAMPS
 from nocsim_kernels.state.messages import LONG_HEADER
 
 NO_RECOVERY, GO_BACK_N, SELECTIVE = range(3)
+MOST_DOUBLINGS = 6
+"""The most times that a timeout doubles while it keeps expiring."""
+
+SENDING, TIMER, INCOMING, TIMEOUT = range(4)
+"""A flow's entries, and a node's heaps of them. They are keyed by when its next packet may begin,
+by its scheme's timer, by the flits to come at its destination, and by when its timeout began."""
+ENTRY_BITS = 2
+HEAPS = TIMEOUT + MOST_DOUBLINGS + 1
+"""Timeouts have a heap for each number of doublings."""
 
 
 ACKNOWLEDGES, CONGESTED, GO_BACK = 1, 2, 4
@@ -77,7 +86,6 @@ FLOW = record(
     reported_at="i8",  # when the latest acknowledgement was made
     suspect_at="i8",  # when the suspect counts as lost
     first_packet="i8",  # its place among the packets
-    next="i4",
     missing="i4",  # this and the next two number its packets: the first not known to have arrived
     suspect="i4",  # the first that is overtaken, if no further answer is due; or NONE
     lost="i4",  # the first to send again, or NONE
@@ -87,6 +95,7 @@ FLOW = record(
     acknowledged="i4",
     allowed="i4",
     timeouts="u1",  # in a row
+    is_open="?",
     probing="?",  # since a timeout, it has sent one packet and waits for the answer
 )
 
@@ -98,7 +107,6 @@ RECEIVER = record(
     received="i4",
     granted="i4",
     next_pending="i4",
-    next_incoming="i4",
     echo="u4",
     data_hops="u2",
     pending="u1",  # the signals of feedback that waits for the link
@@ -120,11 +128,15 @@ FLOW_LIST = record(
     round_trip_cycles="i8",  # the longest of late
     reorder_cycles="i8",  # likewise: by how much a packet came later than one made after it
     chosen="i4",
+    first_heap="i4",  # its place among the entries
     first="i4",
     last="i4",
-    first_incoming="i4",
 )
-"""A node's open flows of one class. In the class of feedback, those with feedback pending."""
+"""A node's open flows of one class. In the class of feedback, a list of those with some pending."""
+
+
+ENTRY = record(key="i8", parent="i4", left="i4", right="i4")
+"""A place in a heap. Without a parent, it is in none."""
 
 
 class Transport(NamedTuple):
@@ -144,5 +156,6 @@ class Transport(NamedTuple):
     receiver: Changing
     packet: Changing
     flow_list: Changing  # [node, place]
+    entry: Changing  # those of each flow, and then the heaps of each flow list
     line_rate: Array  # by node
     feedback_class: int

@@ -12,7 +12,7 @@ from nocsim.engine.state.transport import longest_wait
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import Status
 from nocsim.workload import Feedback, RandomTraffic
-from nocsim_kernels.nic.transport.recovery import MOST_DOUBLINGS
+from nocsim_kernels.state.transport import MOST_DOUBLINGS
 
 FEWEST_CYCLES_BETWEEN_POLLS = 16
 STARVATION_CYCLES = 1_000_000

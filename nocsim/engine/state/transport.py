@@ -15,7 +15,6 @@ from nocsim.plan.classes import flow_rows
 from nocsim.plan.transport import STAMP_FIELDS, PlannedRecovery, lanes, paces_messages
 from nocsim.workload import Feedback, Traffic
 from nocsim_kernels.nic.congestion.schemes import SCHEMES
-from nocsim_kernels.nic.transport.recovery import MOST_DOUBLINGS
 from nocsim_kernels.runtime.arrays import Array
 from nocsim_kernels.state import congestion
 from nocsim_kernels.state import transport as layout
@@ -116,7 +115,7 @@ def longest_wait(plan: Plan) -> int:
         return 0
     units, (classes, _) = units_of(plan), _class_records(plan)
     strides = (each.pacing.longest_stride(units) for each in plan.scenario.traffic if each.pacing)
-    timeout = int(classes["timeout_cycles"].max()) << MOST_DOUBLINGS
+    timeout = int(classes["timeout_cycles"].max()) << layout.MOST_DOUBLINGS
     return math.ceil(max(strides, default=0) * plan.longest_packet) + timeout
 
 
@@ -144,7 +143,9 @@ def build_transport(plan: Plan, messages: Messages, sources: Array) -> layout.Tr
     feedback = [place for place, each in enumerate(traffic) if isinstance(each, Feedback)]
     lists = np.zeros(messages.send_queue.shape if feedback else (0, 0), layout.FLOW_LIST)
     lists["due"] = lists["timer"] = NEVER
-    lists["first"] = lists["first_incoming"] = NONE
+    first_heap = len(flow) << layout.ENTRY_BITS
+    heaps = first_heap + layout.HEAPS * np.arange(lists.size).reshape(lists.shape)
+    lists["first"], lists["first_heap"] = NONE, heaps
     return layout.Transport(
         latest=_number_flows(plan, classes),
         traffic_class=classes,
@@ -162,9 +163,20 @@ def build_transport(plan: Plan, messages: Messages, sources: Array) -> layout.Tr
         packet=by_message(plan, packets, layout.PACKET),
         receiver=by_message(plan, flows.sum(), layout.RECEIVER),
         flow_list=lists,
+        entry=_entries(plan, first_heap + layout.HEAPS * lists.size),
         line_rate=line_rates(plan),
         feedback_class=feedback[0] if feedback else NONE,
     )
+
+
+def _entries(plan: Plan, count: int) -> Array:
+    """Entries that are in no heap, and heaps that are empty."""
+    if count > 2**31:
+        raise InputError("too many messages have pacing or recovery to number; split the workload")
+    entry = by_message(plan, count, layout.ENTRY)
+    for entries in in_pieces(entry):
+        entries["parent"] = entries["left"] = NONE
+    return entry
 
 
 def _number_flows(plan: Plan, classes: Array) -> Array:

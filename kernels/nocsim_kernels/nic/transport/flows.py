@@ -4,6 +4,7 @@ from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, signed
 from nocsim_kernels.state.fabric import FRACTION_BITS, ONE
 from nocsim_kernels.state.network import State
+from nocsim_kernels.state.transport import ENTRY_BITS
 
 
 @kernel
@@ -29,6 +30,17 @@ def pacer_of(s: State, number: int) -> Record:
 @kernel
 def receiver_of(s: State, number: int) -> Record:
     return s.transport.receiver[at(number + class_of(s, number).first_flow)]
+
+
+@kernel
+def entry_of(s: State, number: int, kind: int) -> int:
+    return signed((number + class_of(s, number).first_flow << ENTRY_BITS) + kind)
+
+
+@kernel
+def owner_of(own: Record, entry: int) -> int:
+    """The message of that class to which an entry belongs."""
+    return signed((entry >> ENTRY_BITS) - own.first_flow)
 
 
 @kernel

@@ -18,14 +18,14 @@ def is_further_copy(s: State, number: int) -> bool:
 
 
 @multicast_only()
-def send_to_copies(s: State, flow_list: Record, header: Record, flits: int, now: int) -> None:
+def send_to_copies(s: State, header: Record, flits: int, now: int) -> None:
     """If a new packet is of a multicast, address it to the tree and count it in each flow."""
     m, first = s.messages, signed(header.message)
     number, place = first + 1, header.sequence // packet_flits_of(s, first)
     while is_further_copy(s, number):
         message, flow = m.message[at(number)], flow_of(s, number)
         if not header.sequence:
-            flow.next, flow_list.first, flow.lost = flow_list.first, number, NONE
+            flow.is_open, flow.lost = True, NONE
         header.destination, message.ready = m.root[at(first)], m.message[at(first)].ready
         message.unsent -= flits
         flow.allowed, flow.suspect = header.sequence + flits, NONE

@@ -5,11 +5,14 @@ from nocsim_kernels.nic.congestion.hpcc import copy_stamps
 from nocsim_kernels.nic.messages.dependencies import wake
 from nocsim_kernels.nic.transport.flows import (
     class_of,
+    entry_of,
     flow_list_of,
     flow_of,
+    owner_of,
     receiver_of,
     window_of,
 )
+from nocsim_kernels.nic.transport.heaps import move, top_of
 from nocsim_kernels.nic.transport.selective import report_arrivals, take_any_order
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, signed
@@ -20,6 +23,7 @@ from nocsim_kernels.state.transport import (
     CONGESTED,
     GO_BACK,
     GO_BACK_N,
+    INCOMING,
     SELECTIVE,
 )
 
@@ -60,43 +64,39 @@ def send_feedback(s: State, node: int, header: Record, now: int) -> int:
 
 
 @kernel
-def shortest_after(s: State, flow_list: Record, least: int) -> int:
-    """The least key above `least` among incoming flows, whose keys are (flits to come, number)."""
-    number, before, best = signed(flow_list.first_incoming), signed(NONE), NEVER
-    while number != NONE:
-        receiver = receiver_of(s, number)
-        to_come = signed(s.messages.message[at(number)].flits - receiver.received)
-        if to_come:
-            before, key = number, to_come << 31 | number
-            best = key if least < key < best else best
-        elif before == NONE:
-            flow_list.first_incoming = receiver.next_incoming
-        else:
-            receiver_of(s, before).next_incoming = receiver.next_incoming
-        number = signed(receiver.next_incoming)
-    return best
+def file_incoming(s: State, heap: int, number: int) -> None:
+    to_come = signed(s.messages.message[at(number)].flits - receiver_of(s, number).received)
+    move(s.transport.entry, entry_of(s, number, INCOMING), heap, to_come if to_come else NEVER)
+
+
+@kernel
+def grant_window(s: State, node: int, number: int, now: int) -> None:
+    receiver = receiver_of(s, number)
+    granted = min(receiver.received + window_of(s, number), s.messages.message[at(number)].flits)
+    if granted > receiver.granted:
+        receiver.granted = granted
+        queue_feedback(s, node, number, ACKNOWLEDGES, now)
 
 
 @kernel
 def grant(s: State, own: Record, header: Record, now: int) -> None:
     """Grant a window to each of the `overcommit` incoming flows that are nearest their end."""
     node, receiver = signed(header.destination), receiver_of(s, header.message)
-    flow_list, key = flow_list_of(s, node, header.traffic_class), 0
+    heap = signed(flow_list_of(s, node, header.traffic_class).first_heap) + INCOMING
     if not receiver.begun:
         receiver.begun, receiver.granted = True, window_of(s, header.message)
-        receiver.next_incoming, flow_list.first_incoming = flow_list.first_incoming, header.message
+    file_incoming(s, heap, signed(header.message))
+    entry, taken = s.transport.entry, signed(NONE)  # a list of those that have left the heap
     for _ in range(own.overcommit):
-        key = shortest_after(s, flow_list, key)
-        if key == NEVER:
-            return
-        number = key & (1 << 31) - 1
-        favoured = receiver_of(s, number)
-        granted = min(
-            favoured.received + window_of(s, number), s.messages.message[at(number)].flits
-        )
-        if granted > favoured.granted:
-            favoured.granted = granted
-            queue_feedback(s, node, number, ACKNOWLEDGES, now)
+        top = top_of(entry, heap)
+        if top == NONE:
+            break
+        move(entry, top, heap, signed(NEVER))
+        entry[at(top)].left, taken = taken, top
+        grant_window(s, node, owner_of(own, top), now)
+    while taken != NONE:
+        number, taken = owner_of(own, taken), signed(entry[at(taken)].left)
+        file_incoming(s, heap, number)
 
 
 @kernel

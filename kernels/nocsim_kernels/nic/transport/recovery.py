@@ -7,10 +7,7 @@ from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, signed
 from nocsim_kernels.state.messages import NONE
 from nocsim_kernels.state.network import NEVER, State
-from nocsim_kernels.state.transport import GO_BACK, GO_BACK_N, SELECTIVE
-
-MOST_DOUBLINGS = 6
-"""The most times that a timeout doubles while it keeps expiring."""
+from nocsim_kernels.state.transport import GO_BACK, GO_BACK_N, MOST_DOUBLINGS, SELECTIVE
 
 
 @kernel
@@ -20,14 +17,33 @@ def has_data(flow: Record, message: Record) -> bool:
 
 
 @kernel
+def is_measured(own: Record, flow: Record) -> bool:
+    """Whether the flow's timeout follows its node's round trip."""
+    return bool(own.measures_timeout and flow.sent > flow.acknowledged)
+
+
+@kernel
+def measured_wait(own: Record, flow_list: Record) -> int:
+    return signed(2 * max(flow_list.round_trip_cycles, own.round_trip_cycles))
+
+
+@kernel
+def doubled(own: Record, wait: int, timeouts: int) -> int:
+    return signed(min(wait << timeouts, own.timeout_cycles << MOST_DOUBLINGS))
+
+
+@kernel
+def suspect_lost_at(flow: Record) -> int:
+    return signed(NEVER if flow.suspect == NONE else flow.suspect_at)
+
+
+@kernel
 def timeout_at(own: Record, flow_list: Record, flow: Record, now: int) -> int:
     if now < own.recovers_from:
         return NEVER
-    wait = signed(own.timeout_cycles)
-    if own.measures_timeout and flow.sent > flow.acknowledged:
-        wait = 2 * max(flow_list.round_trip_cycles, own.round_trip_cycles)
-    wait = min(wait << signed(flow.timeouts), own.timeout_cycles << MOST_DOUBLINGS)
-    return signed(min(flow.timer_from + wait, NEVER if flow.suspect == NONE else flow.suspect_at))
+    wait = measured_wait(own, flow_list) if is_measured(own, flow) else signed(own.timeout_cycles)
+    wait = doubled(own, wait, signed(flow.timeouts))
+    return signed(min(flow.timer_from + wait, suspect_lost_at(flow)))
 
 
 @kernel

@@ -1,12 +1,8 @@
-"""The sending end of a flow: its window and its rate, and its turn among the node's flows.
-
-Feedback moves a flow's next packet either way in time, so a node keeps its open flows in a list,
-and looks through it again after every change.
-"""
+"""The sending end of a flow: its opening, its window and its rate."""
 
 from nocsim_kernels.core.clock import age
 from nocsim_kernels.nic.congestion.hpcc import copy_stamps
-from nocsim_kernels.nic.congestion.pacer import new_event, next_time, report
+from nocsim_kernels.nic.congestion.pacer import new_event, report
 from nocsim_kernels.nic.messages.costs import read
 from nocsim_kernels.nic.messages.dependencies import send_queue_of, wake
 from nocsim_kernels.nic.messages.engines import end_sending, next_payload
@@ -15,25 +11,22 @@ from nocsim_kernels.nic.transport.flows import (
     class_of,
     flow_list_of,
     flow_of,
+    owner_of,
     pacer_of,
     pacer_row,
     window_of,
 )
+from nocsim_kernels.nic.transport.heaps import least_key, top_of
 from nocsim_kernels.nic.transport.multicast import is_further_copy, send_to_copies
-from nocsim_kernels.nic.transport.recovery import (
-    asks_for_ack,
-    has_data,
-    next_sequence,
-    take_ack,
-    timeout_at,
-)
+from nocsim_kernels.nic.transport.recovery import asks_for_ack, next_sequence, take_ack
+from nocsim_kernels.nic.transport.turns import choose_flow, file_flow
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, entry_point, feedback_only, kernel, signed
 from nocsim_kernels.state.congestion import UNLIMITED
 from nocsim_kernels.state.fabric import FRACTION_BITS
 from nocsim_kernels.state.messages import NONE
-from nocsim_kernels.state.network import NEVER, TIME_BITS, State
-from nocsim_kernels.state.transport import ACKNOWLEDGES, CONGESTED
+from nocsim_kernels.state.network import TIME_BITS, State
+from nocsim_kernels.state.transport import ACKNOWLEDGES, CONGESTED, TIMER
 
 
 @kernel
@@ -52,48 +45,14 @@ def report_flow(s: State, event: Record, number: int) -> None:
 
 
 @kernel
-def sending_time(s: State, flow_list: Record, number: int, now: int) -> int:
-    """When the flow's next packet may begin, or NEVER."""
-    flow, pacer = flow_of(s, number), pacer_of(s, number)
-    if has_data(flow, s.messages.message[at(number)]):
-        return signed(max(flow.next_time, next_time(pacer)) + (flow.sent > 0))
-    if not pacer.window and flow.sent == flow.acknowledged and pacer.timer != NEVER:
-        return NEVER  # its scheme has paused it, and no answer is due
-    if is_further_copy(s, number) and s.messages.message[at(number)].unsent:
-        return NEVER  # more is to come down the tree
-    timeout = timeout_at(class_of(s, number), flow_list, flow, now)
-    return NEVER if timeout == NEVER else timeout << TIME_BITS
-
-
-@kernel
-def choose_flow(s: State, flow_list: Record, now: int) -> None:
-    """Close the flows that are over, and choose the one that sends next, as engines do."""
-    number, before, earliest, flow_list.timer = signed(flow_list.first), signed(NONE), NEVER, NEVER
-    while number != NONE:
-        flow, flits = flow_of(s, number), s.messages.message[at(number)].flits
-        if (flow.acknowledged if now >= class_of(s, number).recovers_from else flow.sent) < flits:
-            time, before = sending_time(s, flow_list, number, now), number
-            flow_list.timer = min(flow_list.timer, pacer_of(s, number).timer)
-            if time < earliest + (number < flow_list.chosen):
-                earliest, flow_list.chosen = time, number
-        elif before == NONE:
-            flow_list.first = flow.next
-        else:
-            flow_of(s, before).next = flow.next
-        number = signed(flow.next)
-    flow_list.due = NEVER if earliest == NEVER else earliest >> TIME_BITS
-
-
-@kernel
-def run_timers(s: State, flow_list: Record, now: int) -> None:
-    number = signed(flow_list.first)
-    while number != NONE:
-        if pacer_of(s, number).timer <= now:
-            event = new_event(s, now)
-            event.timer = True
-            report_flow(s, event, number)
-        number = signed(flow_of(s, number).next)
-    choose_flow(s, flow_list, now)
+def run_timers(s: State, flow_list: Record, traffic_class: int, now: int) -> None:
+    own, heap = s.transport.traffic_class[at(traffic_class)], signed(flow_list.first_heap) + TIMER
+    while least_key(s.transport.entry, heap) <= now:
+        number, event = owner_of(own, top_of(s.transport.entry, heap)), new_event(s, now)
+        event.timer = True
+        report_flow(s, event, number)
+        file_flow(s, flow_list, number, now)
+    choose_flow(s, flow_list, traffic_class)
 
 
 @feedback_only()
@@ -104,19 +63,19 @@ def open_flows(s: State, node: int, traffic_class: int, now: int) -> None:
     send_queue = send_queue_of(s.messages, node, traffic_class)
     flow_list = flow_list_of(s, node, traffic_class)
     if flow_list.timer <= now:
-        run_timers(s, flow_list, now)
+        run_timers(s, flow_list, signed(traffic_class), now)
     if send_queue.sending == NONE:
         return
     while send_queue.sending != NONE:
         number, flow = signed(send_queue.sending), flow_of(s, send_queue.sending)
         send_queue.sending = without_top(s.messages.message, number)
-        flow.next, flow_list.first = flow_list.first, number
-        flow.next_time = s.messages.message[at(number)].due << TIME_BITS
+        flow.is_open, flow.next_time = True, s.messages.message[at(number)].due << TIME_BITS
         flow.lost = flow.suspect = NONE
         event = new_event(s, now)
         event.start, event.granted = True, window_of(s, number)
         report_flow(s, event, number)
-    choose_flow(s, flow_list, now)
+        file_flow(s, flow_list, number, now)
+    choose_flow(s, flow_list, signed(traffic_class))
 
 
 @entry_point
@@ -126,9 +85,9 @@ def begin_recovery(s: State, first: int, stop: int, now: int) -> None:
         message, flow = s.messages.message[at(number)], flow_of(s, number)
         if flow.sent and message.unarrived:
             flow_list = flow_list_of(s, message.source, message.traffic_class)
-            if not message.unsent:
-                flow.next, flow_list.first = flow_list.first, number
-            choose_flow(s, flow_list, now)
+            flow.is_open |= not message.unsent
+            file_flow(s, flow_list, number, now)
+            choose_flow(s, flow_list, signed(message.traffic_class))
             wake(s, message.source, now)
 
 
@@ -137,6 +96,21 @@ def keep_rate(flow: Record, rate: int, flits: int, now: int) -> None:
     flow.next_time = max(flow.next_time, now << TIME_BITS)
     if rate:
         flow.next_time += (flits << TIME_BITS + FRACTION_BITS) // rate
+
+
+@kernel
+def take_new_flits(s: State, flow_list: Record, header: Record, flits: int, now: int) -> None:
+    """Count a packet that is sent for the first time, in its message and in any copies."""
+    number, copy = signed(header.message), signed(header.message) + 1
+    message, flow = s.messages.message[at(number)], flow_of(s, number)
+    send_to_copies(s, header, flits, now)
+    while is_further_copy(s, copy):
+        file_flow(s, flow_list, copy, now)
+        copy += 1
+    message.unsent -= flits
+    if message.unsent:
+        is_read_at = read(s.messages, signed(message.source), next_payload(s, message), now)
+        flow.next_time = max(flow.next_time, is_read_at << TIME_BITS)
 
 
 @kernel
@@ -155,20 +129,18 @@ def send_data(s: State, node: int, traffic_class: int, header: Record, now: int)
     header.signals = ACKNOWLEDGES * asks_for_ack(own, flow, message, flits, now)
     header.made, header.stamps = now, 0
     keep_rate(flow, pacer_of(s, number).rate, signed(header.flits), now)
-    if sequence < message.flits - message.unsent:
+    is_resent = sequence < message.flits - message.unsent
+    if is_resent:
         tally.packets_resent += 1
         tally.packets_created += 1
         tally.flits_created += header.flits
     else:
-        send_to_copies(s, flow_list, header, flits, now)
-        message.unsent -= flits
-        if message.unsent:
-            is_read_at = read(m, node, next_payload(s, message), now)
-            flow.next_time = max(flow.next_time, is_read_at << TIME_BITS)
-        else:
-            end_sending(s, send_queue_of(m, node, traffic_class), number, now)
-            open_flows(s, node, traffic_class, now)
-    choose_flow(s, flow_list, now)
+        take_new_flits(s, flow_list, header, flits, now)
+    file_flow(s, flow_list, number, now)
+    if not is_resent and not message.unsent:
+        end_sending(s, send_queue_of(m, node, traffic_class), number, now)
+        open_flows(s, node, traffic_class, now)
+    choose_flow(s, flow_list, traffic_class)
     return signed(message.ready)
 
 
@@ -184,8 +156,8 @@ def read_feedback(s: State, event: Record, header: Record) -> None:
 @kernel
 def take_feedback(s: State, header: Record, now: int) -> None:
     number, node, event = signed(header.message), signed(header.destination), new_event(s, now)
-    flow_list = flow_list_of(s, node, s.messages.message[at(number)].traffic_class)
-    flow = flow_of(s, number)
+    traffic_class = signed(s.messages.message[at(number)].traffic_class)
+    flow_list, flow = flow_list_of(s, node, traffic_class), flow_of(s, number)
     event.next_sequence, acknowledged, lost = flow.sent, flow.acknowledged, flow.lost
     read_feedback(s, event, header)
     take_ack(s, flow_list, header, now)
@@ -193,5 +165,6 @@ def take_feedback(s: State, header: Record, now: int) -> None:
     event.granted = max(flow.allowed, header.allowed) - flow.acknowledged
     event.lost = flow.sent < event.next_sequence or lost == NONE != flow.lost
     report_flow(s, event, number)
-    choose_flow(s, flow_list, now)
+    file_flow(s, flow_list, number, now)
+    choose_flow(s, flow_list, traffic_class)
     wake(s, node, now)
