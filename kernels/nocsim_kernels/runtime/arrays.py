@@ -6,6 +6,7 @@ copies, checkpoints, a device's copies and the sums of statistics all follow fro
 
 from collections.abc import Callable, Iterator
 from enum import Flag, auto
+from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -66,6 +67,7 @@ class PythonOnly(list[Any]):
     """A field of a state that kernels do not see."""
 
 
+@cache
 def _usage(kind: type, field: str) -> Usage:
     usage: Usage = getattr(kind.__annotations__.get(field), "__metadata__", [Usage(0)])[0]
     return usage
@@ -76,7 +78,7 @@ def leaves(state: Any, prefix: str = "") -> Iterator[tuple[str, Any, Usage]]:
     for name, value in state._asdict().items():
         if isinstance(value, tuple):
             yield from leaves(value, f"{prefix}{name}.")
-        elif not isinstance(value, Functions | PythonOnly | None):
+        elif value is not None and not isinstance(value, (Functions, PythonOnly)):
             yield prefix + name, value, _usage(type(state), name)
 
 

@@ -6,7 +6,7 @@ would be some hundred arguments to every kernel, which takes long to compile and
 
 import hashlib
 import operator
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numba
@@ -116,7 +116,7 @@ class ViewType(types.Type):  # type: ignore[misc]
         for name, value in state._asdict().items():
             kind = self._type_of(value)
             self.fields[name] = kind, self.rows
-            if not isinstance(kind, types.NoneType | FunctionsType):
+            if type(kind) not in (types.NoneType, FunctionsType):
                 self.rows += getattr(kind, "rows", 1)
         names = " ".join(f"{name}: {kind.name}" for name, (kind, _) in self.fields.items())
         self.number = int(hashlib.sha256(names.encode()).hexdigest()[:15], 16)
@@ -134,7 +134,7 @@ class ViewType(types.Type):  # type: ignore[misc]
         if isinstance(value, np.ndarray) and value.flags.writeable:
             assert value.flags.c_contiguous
             return _leaf_array(value.dtype, value.ndim)
-        return numba.typeof(value)
+        return types.int64 if type(value) is int else numba.typeof(value)
 
     def has(self, field: str) -> bool:
         """Whether a field exists and is not None, in this tuple or else in its `routing`."""
@@ -150,12 +150,22 @@ class FunctionsType(types.Dummy):  # type: ignore[misc]
 
 
 class View:
-    """What Python passes to a kernel for a state or another named tuple. It keeps that alive."""
+    """What Python passes to a kernel for a state or another named tuple. It keeps that alive.
+
+    Its table and its type are made at their first use, as they take as long as a short run.
+    """
 
     def __init__(self, state: Any) -> None:
-        self.state, self._table = state, table_of(state)
-        self.address = self._table.ctypes.data
-        self._numba_type_ = ViewType(state, in_arena=False)
+        self.state = state
+
+    @cached_property
+    def address(self) -> int:
+        self._table = table_of(self.state)
+        return int(self._table.ctypes.data)
+
+    @cached_property
+    def _numba_type_(self) -> ViewType:
+        return ViewType(self.state, in_arena=False)
 
 
 def view_of(builder: Any, table: Any, arena: Any, thread: Any) -> Any:
