@@ -1,6 +1,7 @@
 """A scenario's network, ports, traffic and routes, and the figures that follow from them."""
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
@@ -28,7 +29,7 @@ from nocsim.plan.transport import (
 from nocsim.plan.vc_groups import VcGroups
 from nocsim.routing.base import Routes
 from nocsim.routing.description import describe_vcs
-from nocsim.scenario import Scenario
+from nocsim.scenario import Run, Scenario
 from nocsim.topology.capacity import retry_limit
 from nocsim.topology.network import Integers, Network
 from nocsim.topology.ports import FROM_NODE, TO_NODE, TO_ROUTER, Ports, vc_bits
@@ -122,6 +123,11 @@ class Plan:
     def window(self) -> tuple[int, int]:
         """The first cycle to measure, and the one after the last."""
         return (0, 2 * MAX_CYCLES) if self.scenario.is_finite else self.scenario.run.window()
+
+    def with_run(self, run: Run) -> "Plan":
+        """The plan for other lengths, on which nothing that it has worked out depends."""
+        vars(other := copy(self))["scenario"] = self.scenario.replace(run=run)
+        return other
 
     @property
     def needs_messages(self) -> bool:

@@ -74,7 +74,7 @@ def _simulate_and_save(simulate: Callable[[], Study], stored: Path, picture: Pat
             for each in begun:
                 _save_partial(each, stored)
             raise
-        with Terminal(0, visible=False):  # a signal waits until the study is safe
+        with Terminal(visible=False):  # a signal waits until the study is safe
             study.save(stored)
 
 

@@ -99,7 +99,7 @@ def test_ctrl_c_keeps_the_partial_result(nocsim):
     nocsim("run mesh --cycles 1")  # compiled
     script = (
         "from nocsim.ui.cli import main; from nocsim.engine.control.progress import Terminal\n"
-        "Terminal.show = lambda _, phase, now: phase == 'measuring' and print(flush=True)\n"
+        "Terminal.show = lambda _, phase, *__: phase == 'measuring' and print(flush=True)\n"
         "main()"
     )
     flags = ["run", "mesh", "--cycles", str(10**11), "--threads", "2", "-o", "out.h5"]

@@ -18,7 +18,7 @@ RUN = "run mesh --set topology.shape=[2,2] --warmup 50 --cycles 300"
 SIGTERM_IN_THE_WINDOW = """
 import signal
 from nocsim.engine.control.progress import Terminal
-Terminal.show = lambda _, phase, now: phase == "measuring" and signal.raise_signal(signal.SIGTERM)
+Terminal.show = lambda _, phase, *__: phase == "measuring" and signal.raise_signal(signal.SIGTERM)
 """
 
 

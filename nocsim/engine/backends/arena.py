@@ -67,6 +67,11 @@ class Arena:
                 self._on_device[extent].copy_to_host(self._image[extent])
             self._fresh.add(name)
 
+    def send(self, name: str) -> None:
+        """Copy an array that was fetched, and then changed, back to the device."""
+        extent = self._extents[name]
+        self._on_device[extent].copy_to_device(self._image[extent])
+
     def set_number(self, run: int, name: str, value: int) -> None:
         self._tables[run, self._rows[name], PLACE] = value
         self._tables_on_device = None

@@ -146,6 +146,9 @@ class Simulator(RunState):
     def close_sources(self) -> None:
         self.change(sources_open=False)
 
+    def _set_window(self, cycles: int) -> None:
+        self.change(window_cycles=cycles)
+
     def discard_buffers(self) -> None:
         self.state.port["flits_sent"], self.vector = self.port_flits(), None
         buffers = ("vc", "header", "mail", "waiting", "switching", "blocked", "cursor", "source")

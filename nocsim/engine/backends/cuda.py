@@ -82,6 +82,11 @@ class DeviceRun(RunState):
         if self.arena:
             self.arena.set_number(self.number, "sources_open", False)
 
+    def _set_window(self, cycles: int) -> None:
+        if self.arena:
+            self.arena.set_number(self.number, "window_cycles", cycles)
+            self.arena.send("tally")
+
     def skip_idle_cycles(self, stop: int) -> None:
         """Skip to the next due cycle, once the network has been empty for a credit's delay."""
         injected = int(self.tally("flits_injected").sum())

@@ -7,7 +7,7 @@ import numpy as np
 
 from nocsim.plan import Plan
 from nocsim_kernels.runtime.arrays import Array
-from nocsim_kernels.state.network import TIME_BITS, State
+from nocsim_kernels.state.network import BATCHES, TIME_BITS, State
 
 
 class RunState(ABC):
@@ -33,9 +33,25 @@ class RunState(ABC):
     def discard_buffers(self) -> None:
         """Free what memory can be freed, for the result to use. Only the counters must be left."""
 
+    @abstractmethod
+    def _set_window(self, cycles: int) -> None:
+        """Give the kernels this length of the window, and the tallies as they now are here."""
+
+    def extend_window(self, growth: int) -> None:
+        """Multiply the window's length, at its end. Each `growth` batches so far become one."""
+        run = self.plan.scenario.run
+        self.plan = self.plan.with_run(run.replace(measure_cycles=growth * run.measure_cycles))
+        for tally in self.parts("tally"):
+            for batches in (tally["batch_packets"], tally["batch_latency"]):
+                merged = np.add.reduceat(batches, range(0, BATCHES, growth), axis=1)
+                batches[:] = np.pad(merged, [(0, 0), (0, BATCHES - merged.shape[1])])
+        self._set_window(growth * run.measure_cycles)
+
     def combined(self, array: str, field: str | None = None) -> Array:
         """The sum of the threads' copies of an array, or their maximum for a `_max`."""
         copies, key = self.parts(array), field or slice(None)
+        if len(copies) == 1:
+            return np.array(copies[0][key])
         # NumPy is slow to stack whole records, and a run asks for a field hundreds of times.
         parts = copies[key] if isinstance(copies, np.ndarray) else [each[key] for each in copies]
         combine = np.maximum if (field or array).endswith("_max") else np.add

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import cache
 
 from nocsim.analysis.advice import cheap_warnings
 from nocsim.base.errors import InputError, warn
@@ -15,7 +15,7 @@ from nocsim.engine.control.dispatch import BackendName, devices, simulators
 from nocsim.engine.control.phases import Phases
 from nocsim.engine.control.progress import Terminal
 from nocsim.engine.control.stepper import Backend, Stepper
-from nocsim.plan import plan
+from nocsim.plan import Plan, plan
 from nocsim.results import Result
 from nocsim.scenario import Scenario
 
@@ -53,22 +53,27 @@ def attempt(scenarios: Iterable[Scenario], options: RunOptions) -> Iterator[Resu
 
 
 def _run_backend(backend: Backend, options: RunOptions) -> list[Result]:
-    warnings = [cheap_warnings(run.plan) for run in backend.runs]
-    for warning in chain(*warnings):
-        options.warn_once(warning)
+
+    @cache
+    def warnings(planned: Plan) -> tuple[str, ...]:
+        """They may depend on the window, and so are looked for again if that is extended."""
+        for warning in (found := cheap_warnings(planned)):
+            options.warn_once(warning)
+        return found
+
+    for run in backend.runs:
+        warnings(run.plan)
     with ExitStack() as cleanup:
         phases = [(Completion if x.plan.scenario.is_finite else Phases)(x) for x in backend.runs]
         for each in phases:
             cleanup.callback(each.telemetry_reader.close)
-        first = backend.runs[0].plan
-        cycles = 0 if first.scenario.is_finite else first.window[1]
-        stepper = Stepper(backend, cleanup.enter_context(Terminal(cycles, options.progress)))
+        stepper = Stepper(backend, cleanup.enter_context(Terminal(options.progress)))
         stepper.terminal.interrupted |= options.interrupted
         between = _keep_checkpoint(options, stepper, phases[0])
         ended = stepper.go_through([each.stops() for each in phases], between)
         seconds = stepper.seconds / len(phases)
-        outcomes = zip(phases, ended, warnings, strict=True)
-        results = [each.result(has_ended, warned, seconds) for each, has_ended, warned in outcomes]
+        outcomes = zip(phases, ended, strict=True)
+        results = [x.result(has_ended, warnings(x.plan), seconds) for x, has_ended in outcomes]
     options.interrupted = stepper.terminal.interrupted
     return results
 

@@ -1,19 +1,22 @@
 """The phases of a run: warm-up, measurement and drain, with checks for deadlock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from nocsim.engine.backends.run_state import RunState
+from nocsim.engine.control.precision import extended_run
 from nocsim.engine.control.stepper import Stops
 from nocsim.engine.control.timed_changes import TimedChanges
 from nocsim.engine.measure.deadlock import find_deadlock
+from nocsim.engine.measure.message_tables import round_trip_table
 from nocsim.engine.measure.recorder import Recorder
-from nocsim.engine.measure.tallies import counters
+from nocsim.engine.measure.tallies import class_table, counters
 from nocsim.engine.measure.telemetry import TelemetryReader
 from nocsim.hooks.loading import source_texts
+from nocsim.plan import Plan
 from nocsim.results import Result
 from nocsim.results.tables import Tables
 from nocsim.results.verdict import (
@@ -58,20 +61,27 @@ class Phases:
     """The phases of an open-loop run. A resumed run passes over those that it has been through."""
 
     def __init__(self, simulator: RunState) -> None:
-        self.simulator, self.plan = simulator, simulator.plan
+        self.simulator = simulator
         self.recorder, self.telemetry_reader = Recorder(simulator), TelemetryReader(simulator)
         self.changes = TimedChanges(simulator)
         self.position = Position(NEVER if self.plan.is_safe else FEWEST_CYCLES_BETWEEN_CHECKS)
         self._deadlock: tuple[str, ...] = ()
         self._sources = source_texts(self.plan.scenario)
 
+    @property
+    def plan(self) -> Plan:
+        """The plan, with the window as far as it has been extended."""
+        return self.simulator.plan
+
     def stops(self) -> Stops:
-        start, stop = self.plan.window
         with suppress(Deadlocked):
-            for phase, first, last in (("warming up", 0, start), ("measuring", start, stop)):
-                if last > self.position.reached:
-                    for cycle in _sample_cycles(first, last):
-                        yield from self._run_to(cycle, phase)
+            if self.plan.window[0] > self.position.reached:
+                for cycle in _sample_cycles(0, self.plan.window[0]):
+                    yield from self._run_to(cycle, "warming up")
+                self.recorder.mark_window()
+            while self.plan.window[1] > self.position.reached:
+                yield from self._measure()
+                if not self._extend():
                     self.recorder.mark_window()
             if self.plan.scenario.run.drain:
                 yield from self._drain()
@@ -106,7 +116,25 @@ class Phases:
         """When the finite workloads ended, if they have."""
         return None
 
-    def _run_to(self, cycle: int, phase: str) -> Stops:
+    def _measure(self) -> Stops:
+        """Run to the end of the window, and take the samples that any multiple of it would."""
+        (start, stop), run = self.plan.window, self.plan.scenario.run
+        own = set(_sample_cycles(start, stop))
+        early = {start + step for step in _early_steps(stop - start if run.precision else 0)}
+        for cycle in sorted(own | early):
+            yield from self._run_to(cycle, "measuring", spare=cycle not in own)
+
+    def _extend(self) -> bool:
+        """Extend a window that is too short for its precision, unless queues may be growing."""
+        simulator, run = self.simulator, self.plan.scenario.run
+        if not run.precision or any(self._saturated(standard_errors=0)):
+            return False
+        if longer := extended_run(run, class_table(simulator), round_trip_table(simulator)):
+            simulator.extend_window(longer.measure_cycles // run.measure_cycles)
+            self.recorder.resample(set(_sample_cycles(*self.plan.window)))
+        return longer is not None
+
+    def _run_to(self, cycle: int, phase: str, spare: bool = False) -> Stops:
         simulator, position = self.simulator, self.position
         if cycle <= position.reached:
             return
@@ -119,7 +147,7 @@ class Phases:
             if simulator.now == position.next_check:
                 position.next_check += max(FEWEST_CYCLES_BETWEEN_CHECKS, simulator.now // 8)
                 self._check()
-        self.recorder.sample()
+        self.recorder.sample(spare)
         position.reached = cycle
 
     def _check(self) -> None:
@@ -218,7 +246,11 @@ def _sample_cycles(first: int, last: int) -> list[int]:
     even = {
         first + (last - first) * k // SAMPLES_PER_PHASE for k in range(1, SAMPLES_PER_PHASE + 1)
     }
-    early, step = set(), 256
-    while (step := step + step // SAMPLES_PER_DOUBLING) < (last - first) // SAMPLES_PER_DOUBLING:
-        early.add(first + step)
+    early = {first + step for step in _early_steps((last - first) // SAMPLES_PER_DOUBLING)}
     return sorted(even | early if last - first > 100_000 else even)
+
+
+def _early_steps(below: int) -> Iterator[int]:
+    step = 256
+    while (step := step + step // SAMPLES_PER_DOUBLING) < below:
+        yield step

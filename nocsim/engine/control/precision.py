@@ -1,4 +1,9 @@
-"""Choosing a run's lengths from a shorter attempt, to reach `run.precision`."""
+"""Choosing a run's lengths from what it has measured, to reach `run.precision`.
+
+At the end of its window a run may extend that by a whole factor, so that its batches merge. It
+starts again only for other lengths, such as a longer warm-up, as what it has counted does not fit
+those.
+"""
 
 import math
 from dataclasses import replace
@@ -7,39 +12,71 @@ import numpy as np
 
 from nocsim.results import Result
 from nocsim.results.latency import Batches
-from nocsim.results.verdict import PRECISION
+from nocsim.results.tables import ClassTable, RoundTripTable
+from nocsim.results.verdict import FEWEST_PACKETS, PRECISION
 from nocsim.scenario import Run
 
 MARGIN = 1.3
 """The factor on the window that the interval predicts, as that is an estimate too."""
+LEEWAY = 1.02
+"""The factor by which the interval may yet widen, as the window's last packets arrive."""
+BLIND_GROWTH = 3
+"""The growth that a window is taken to need while it has no interval."""
 MOST_GROWTH = 30
 WARMUP_LATENCIES = 3
 
 
+def extended_run(run: Run, classes: ClassTable, trips: RoundTripTable) -> Run | None:
+    """At the end of a window, a multiple of it to go on to. None if it is time to drain."""
+    batches = Batches.of(classes, slice(None), run.measure_cycles)
+    is_steady = (
+        batches.packets.sum() >= FEWEST_PACKETS
+        and batches.ci95() is not None
+        and abs(batches.drift()) <= PRECISION * batches.mean
+    )
+    longer = _next_lengths(run, batches, trips, is_steady, LEEWAY)
+    if not longer or longer.measure_cycles % run.measure_cycles:
+        return None
+    return longer if longer.warmup_cycles == run.warmup_cycles else None
+
+
 def longer_run(result: Result) -> Run | None:
-    """The lengths to try next, or None if these will do, or no others would."""
-    run, latency = result.scenario.run, result.latency
+    """The lengths with which to start again, or None if these will do, or no others would."""
+    run, tables = result.scenario.run, result.tables
     if not run.precision or result.status not in ("converged", "inconclusive"):
         return None
-    warmup, growth = run.warmup_cycles, 4.0
-    if latency and latency.ci95 is not None:
-        batches = Batches.of(result.tables.classes, slice(None), run.measure_cycles)
-        warmup += math.ceil(unsettled_batches(batches) * batches.cycles)
-        settling = (result.round_trip or latency).mean
-        if run.warmup_cycles < WARMUP_LATENCIES * settling:
-            warmup = max(warmup, math.ceil((WARMUP_LATENCIES + 1) * settling))
-        excess = latency.ci95 / latency.mean / run.precision
-        if warmup > run.warmup_cycles:  # the start has spoilt the interval, so it says little
-            growth = 1.5
-        elif excess <= 1 and result.status == "converged":
-            return None
-        else:
-            growth = min(max(MARGIN * excess**2, 1.5), MOST_GROWTH)
-    warmup = max(min(warmup, run.most_cycles // 2), run.warmup_cycles)
-    cycles = min(math.ceil(growth * run.measure_cycles), run.most_cycles - warmup)
-    if warmup + cycles <= run.warmup_cycles + run.measure_cycles:
-        return None
-    return run.replace(warmup_cycles=warmup, measure_cycles=cycles)
+    batches = Batches.of(tables.classes, slice(None), run.measure_cycles)
+    return _next_lengths(run, batches, tables.round_trips, result.status == "converged", 1)
+
+
+def _next_lengths(
+    run: Run, batches: Batches, trips: RoundTripTable, is_steady: bool, leeway: float
+) -> Run | None:
+    assert run.precision
+    if (ci95 := batches.ci95()) is None:
+        return _lengthened(run, BLIND_GROWTH)
+    warmup = run.warmup_cycles + math.ceil(unsettled_batches(batches) * batches.cycles)
+    settling = max(batches.mean, trips.cycles_sum.sum() / max(trips.histogram.sum(), 1))
+    if run.warmup_cycles < WARMUP_LATENCIES * settling:
+        warmup = max(warmup, math.ceil((WARMUP_LATENCIES + 1) * settling))
+    if (warmup := min(warmup, run.most_cycles // 2)) > run.warmup_cycles:
+        # The start has spoilt the interval, so that says little.
+        cycles = min(math.ceil(1.5 * run.measure_cycles), run.most_cycles - warmup)
+        if warmup + cycles > run.window()[1]:
+            return run.replace(warmup_cycles=warmup, measure_cycles=cycles)
+    excess = leeway * ci95 / batches.mean / run.precision
+    return None if excess <= 1 and is_steady else _lengthened(run, max(excess, 1) ** 2)
+
+
+def _lengthened(run: Run, needed: float) -> Run | None:
+    """A window that is longer by the factor needed, within `most_cycles`.
+
+    Where not even twice the window fits, it is worth starting again only if the rest would do.
+    """
+    cycles, room = run.measure_cycles, run.most_cycles - run.warmup_cycles
+    if (growth := min(math.ceil(MARGIN * needed), MOST_GROWTH, room // cycles)) > 1:
+        return run.replace(measure_cycles=growth * cycles)
+    return run.replace(measure_cycles=room) if needed * cycles < room else None
 
 
 def unsettled_batches(batches: Batches) -> int:

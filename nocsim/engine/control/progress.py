@@ -21,9 +21,9 @@ class Terminal:
     _last_interrupt = -math.inf
     _always_raises = False
 
-    def __init__(self, total_cycles: int, visible: bool) -> None:
+    def __init__(self, visible: bool) -> None:
         self.interrupted = self._pressed_twice = False
-        self._total_cycles, self._visible = total_cycles, visible
+        self._visible = visible
         self._first_shown: float | None = None
         self._update: Update | None = None
         self._cleanup = ExitStack()
@@ -59,10 +59,8 @@ class Terminal:
         if self._visible:
             print(message, file=sys.stderr, flush=True)
 
-    def show(self, phase: str, cycles: int) -> None:
+    def show(self, phase: str, cycles: int, total_cycles: int) -> None:
         self._first_shown = self._first_shown or time.monotonic()
         if self._visible and time.monotonic() - self._first_shown > QUIET_SECONDS:
             self._update = self._update or self._cleanup.enter_context(progress_bar("cycles"))
-            self._update(
-                phase, cycles, self._total_cycles if cycles <= self._total_cycles else None
-            )
+            self._update(phase, cycles, total_cycles if cycles <= total_cycles else None)

@@ -70,7 +70,7 @@ def run_many(
 
 
 def _until_precise(scenarios: Sequence[Scenario], options: RunOptions) -> list[Result]:
-    """Run the scenarios, and repeat from the start any that is too short for its precision."""
+    """Run the scenarios, and start again any whose precision needs more than a longer window."""
     if any(isinstance(traffic, Host) for each in scenarios for traffic in each.traffic):
         raise InputError("traffic of kind 'host' comes from your program; use nocsim.Simulation")
     results: dict[int, Result] = {}

@@ -48,6 +48,7 @@ class Stepper:
         self.backend.review()
         compiled = self._compile()
         runs = self.backend.runs
+        is_endless = not runs[0].plan.scenario.is_finite
         goals: list[tuple[int, str] | None] = [(run.now, "") for run in runs]
         while compiled:
             at_stop = any(goal and goal[0] == x.now for x, goal in zip(runs, goals, strict=True))
@@ -62,7 +63,8 @@ class Stepper:
                 between()
             if interrupted or not going:
                 break
-            self.terminal.show(going[0][1][1], going[0][0].now)
+            first, (_, phase) = going[0]
+            self.terminal.show(phase, first.now, first.plan.scenario.run.window()[1] * is_endless)
             self._advance(
                 [goal[0] if goal else run.now for run, goal in zip(runs, goals, strict=True)]
             )

@@ -66,10 +66,12 @@ def credit_starved_ports(state: State) -> Integers:
         slots = slots[(slots["flits"] > 0) & (slots["vc"] >= 0)]
         held = np.append(held, slots["vc"][state.egress.queue["places"][slots["port"]] > 0])
     ports = held >> state.vc_bits
+    if (has_credits := state.vc["credits"][held] > 0).all():
+        return ports[:0]
     backed_up = 2 * state.vc["flits"][across(state, held)].astype(int) > _depth(state, held)
     starved = np.zeros(len(state.port), bool)
     starved[ports] = True
-    starved[ports[(state.vc["credits"][held] > 0) | backed_up]] = False
+    starved[ports[has_credits | backed_up]] = False
     return np.flatnonzero(starved)
 
 

@@ -1,5 +1,6 @@
 """Reading the kernels' counters during a run, and gathering them into tables at its end."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,14 @@ class _Mark(NamedTuple):
     resent: Column
 
 
+class _Sample(NamedTuple):
+    """A sample of the window, with a bit for each port that lacked credits."""
+
+    cycle: int
+    counts: list[Column]
+    starved: Column
+
+
 class Recorder:
     def __init__(self, simulator: RunState) -> None:
         self.simulator = simulator
@@ -38,15 +47,36 @@ class Recorder:
         self._starved = np.zeros(len(simulator.state.port), np.float32)
         """The cycles that each port lacked credits. A sample stands for those since the last."""
         self._starvation_samples, self._ended = 0, False
+        self._taken: list[_Sample] = []
+        """Under `run.precision`, all the samples from which a longer window may choose."""
         self.sample()
 
-    def sample(self) -> None:
-        simulator = self.simulator
-        if len(self._marks) == 1 and simulator.now not in self._samples:
-            cycles = simulator.now - max(self._samples)
-            self._starved[credit_starved_ports(simulator.listed())] += cycles
-            self._starvation_samples += 1
-        self._samples[simulator.now] = [simulator.tally(count) for count in SAMPLED]
+    def sample(self, spare: bool = False) -> None:
+        """Read the counts. A spare sample is only for a longer window."""
+        simulator, now = self.simulator, self.simulator.now
+        counts = [simulator.tally(count) for count in SAMPLED]
+        if len(self._marks) != 1 or now in self._samples:
+            self._samples[now] = counts
+            return
+        starved = np.zeros(len(self._starved), bool)
+        starved[credit_starved_ports(simulator.listed())] = True
+        if simulator.plan.scenario.run.precision:
+            self._taken.append(_Sample(now, counts, np.packbits(starved)))
+        if not spare:
+            self._count(now, counts, starved)
+
+    def resample(self, cycles: Container[int]) -> None:
+        """Make it as if the window so far had been sampled at just these cycles."""
+        self._samples = {at: x for at, x in self._samples.items() if at <= self._marks[0].cycle}
+        self._starved[:] = self._starvation_samples = 0
+        for cycle, counts, bits in self._taken:
+            if cycle in cycles:
+                self._count(cycle, counts, np.unpackbits(bits, count=len(self._starved)) > 0)
+
+    def _count(self, cycle: int, counts: list[Column], starved: Column) -> None:
+        self._starved[starved] += cycle - next(reversed(self._samples))
+        self._starvation_samples += 1
+        self._samples[cycle] = counts
 
     def mark_window(self) -> None:
         """Record the link counts, at the window's start and again at its end."""
@@ -77,6 +107,7 @@ class Recorder:
             "starved": self._starved,
             "starvation_samples": self._starvation_samples,
         } | {f"mark_{key}": [getattr(x, key) for x in self._marks] for key in _Mark._fields}
+        recorded |= {f"taken_{k}": [getattr(x, k) for x in self._taken] for k in _Sample._fields}
         return {name: np.asarray(each) for name, each in recorded.items()}
 
     def restore(self, arrays: dict[str, Column]) -> None:
@@ -86,6 +117,8 @@ class Recorder:
         self._starvation_samples = int(arrays["starvation_samples"])
         marks = arrays["mark_cycle"].tolist(), arrays["mark_flits"], arrays["mark_resent"]
         self._marks = list(map(_Mark, *marks))
+        counts, starved = map(list, arrays["taken_counts"]), arrays["taken_starved"]
+        self._taken = list(map(_Sample, arrays["taken_cycle"].tolist(), counts, starved))
 
     def series(self) -> SeriesTable:
         by_count = np.array([*self._samples.values()]).swapaxes(0, 1).copy()

@@ -91,7 +91,7 @@ def run(
             checkpoint=checkpoint,
             checkpoint_seconds=interval,
         )
-    with Terminal(0, visible=False):  # a signal waits until the result is safe
+    with Terminal(visible=False):  # a signal waits until the result is safe
         try:
             if output and result.cycles:  # or else Ctrl-C came before there was anything to keep
                 result.save(output)
