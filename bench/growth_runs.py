@@ -1,7 +1,13 @@
 """How the cost of runs and sweeps grows with their size: `python -m bench.growth_runs`."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +21,27 @@ TRANSPORTS = {
     "go-back-N": {"recovery": ns.GoBackN()},
     "selective recovery": {"recovery": ns.Selective()},
 }
+TINY = ("--set", "topology.shape=[2,2]", "--warmup", "50", "--cycles", "200", "--loads", "0.1")
+LARGE = (
+    *("--set", "topology.shape=[32,32]", "--set", "telemetry.matrix=true", "--set"),
+    *("telemetry.matrix_rows=512", "--warmup", "50", "--cycles", "100", "--loads", "0.01"),
+)
+"""Each result has 8 MB of counts."""
+COMMAND = """
+import atexit, sys
+from bench.timers import peak_bytes
+from nocsim.ui.cli import main
+atexit.register(lambda: print(peak_bytes(), file=sys.stderr))
+main()
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    """With that of its workers."""
+    megabytes: float
+    """The peak of its own process."""
 
 
 def print_row(what: str, size: int, small: float, large: float, unit: str = "s") -> None:
@@ -41,10 +68,47 @@ def open_messages(count: int = 10_000) -> None:
         print_row(f"Open messages, {name}", count, small, large)
 
 
+def cost_of(*arguments: str) -> Cost:
+    """Of a command of nocsim."""
+    start, cpu = time.perf_counter(), sum(os.times()[2:4])
+    command = [sys.executable, "-c", COMMAND, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    peak = float(done.stderr.split()[-1])
+    return Cost(time.perf_counter() - start, sum(os.times()[2:4]) - cpu, peak / 1e6)
+
+
+def sweep_and_report(*flags: str) -> tuple[Cost, Cost]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "sweep.h5"))
+        return cost_of("sweep", "mesh", *flags, "-o", path), cost_of("report", path)
+
+
+def tiny_points(count: int = 100) -> None:
+    def as_seeds(points: int) -> tuple[str, ...]:
+        return "--seeds", str(points)
+
+    def as_curves(points: int) -> tuple[str, ...]:
+        return "--vary", "seed=" + ",".join(map(str, range(points)))
+
+    for kind, flags in (("seeds", as_seeds), ("curves", as_curves)):
+        _, small, large = (sweep_and_report(*TINY, *flags(n)) for n in (1, count, 10 * count))
+        print_row(f"Sweep of tiny points, as {kind}", count, small[0].seconds, large[0].seconds)
+        print_row("Its CPU time", count, small[0].cpu_seconds, large[0].cpu_seconds)
+        print_row("Its report", count, small[1].cpu_seconds, large[1].cpu_seconds)
+
+
+def large_points(count: int = 10) -> None:
+    small, large = (sweep_and_report(*LARGE, "--seeds", str(n)) for n in (count, 10 * count))
+    print_row("Sweep of 8 MB points", count, small[0].megabytes, large[0].megabytes, "MB")
+    print_row("Its report", count, small[1].megabytes, large[1].megabytes, "MB")
+
+
 def main() -> None:
     warnings.simplefilter("ignore", ns.NocsimWarning)
     print("| Case | n | At n | At 10 n | Ratio |")
     open_messages()
+    tiny_points()
+    large_points()
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def load(path: PathLike) -> Result | Sweep | Study:
         if content != "sweep":
             raise InputError(f"it holds a {content}, not a result, a sweep or a study")
         sweep = Sweep(
-            read_stored_scenario(file), read_curves(file), bool(file.attrs["interrupted"])
+            read_stored_scenario(file), read_curves(file, path), bool(file.attrs["interrupted"])
         )
         if sweep.digest != file.attrs["digest"]:
             raise InputError("it is damaged: its points do not match its digest; run it again")

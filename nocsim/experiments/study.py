@@ -14,6 +14,7 @@ from nocsim.base.model import suggestion
 from nocsim.files import PathLike
 from nocsim.results.columns import dataframe
 from nocsim.results.hdf5_files import created
+from nocsim.results.limits import require_room
 from nocsim.results.tables import Column
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ UNITS = {"gbytes_per_s": "GB/s", "flits_per_cycle": "flits/cycle", "per_us": "1/
 """By the ending of a column's name."""
 UNITS |= {each: each for each in _PLAIN_UNITS}
 MOST_PRINTED_ROWS = 40
+CELL_BYTES = 40
+"""The memory of a number in a list."""
 _collections: list[list[Study]] = []
 
 
@@ -124,11 +127,14 @@ def write_study(file: h5py.File, study: Study) -> None:
 
 
 def read_study(file: h5py.File) -> Study:
+    require_room((x for group in file["tables"].values() for x in group.values()), CELL_BYTES)
     study = Study(file.attrs["title"])
     for name, group in file["tables"].items():
         columns = [(x.asstr() if x.attrs["unit"] == "text" else x)[()] for x in group.values()]
-        for row in zip(*columns, strict=True):
-            study.add(name, **dict(zip(group, row, strict=True)))
+        if len({each.shape for each in columns}) != 1 or columns[0].ndim != 1:
+            raise InputError(f"it is damaged: the columns of {name} differ in length; run it again")
+        study.add(name, **{key: each[0] for key, each in zip(group, columns, strict=True)})
+        study._tables[name] = {key: x.tolist() for key, x in zip(group, columns, strict=True)}
     return study
 
 

@@ -26,12 +26,15 @@ _OF_THIS_MACHINE = f".nocsim-{zlib.crc32(platform.node().encode()):08x}-"
 
 
 @contextmanager
-def draft_for(final: Path, like: Path) -> Iterator[FileIO]:
+def draft_for(final: Path, like: Path, one_of_many: bool = False) -> Iterator[FileIO]:
     """A draft that takes the place of `final` unless anything fails.
 
-    It has the permissions of `like` from its first byte, if that file is there.
+    It has the permissions of `like` from its first byte, if that file is there. `one_of_many` is
+    for files that their reader checks and their writer tidies, so it does not wait for the disk or
+    search the folder.
     """
-    remove_abandoned_drafts(final.parent)
+    if not one_of_many:
+        remove_abandoned_drafts(final.parent)
     inherits = like.exists()
     draft, file = _create_locked(final.parent, 0o600 if inherits else 0o666)
     try:
@@ -39,7 +42,8 @@ def draft_for(final: Path, like: Path) -> Iterator[FileIO]:
             if inherits:
                 _copy_permissions(like, draft)
             yield file
-            os.fsync(file.fileno())
+            if not one_of_many:
+                os.fsync(file.fileno())
             if sys.platform == "win32":  # which renames no open file
                 file.close()
             draft.replace(final)

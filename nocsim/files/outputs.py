@@ -44,7 +44,10 @@ def require_outputs(*paths: PathLike | None, content: str | None = None) -> None
 
 @contextmanager
 def whole_file(
-    path: PathLike, content: str | None = None, like: PathLike | None = None
+    path: PathLike,
+    content: str | None = None,
+    like: PathLike | None = None,
+    one_of_many: bool = False,
 ) -> Iterator[FileIO]:
     """An unbuffered draft that takes the path's place at the end, unless anything has failed.
 
@@ -52,7 +55,7 @@ def whole_file(
     """
     require_writable(path, content)
     try:
-        with draft_for(Path(os.path.realpath(path)), Path(like or path)) as file:
+        with draft_for(Path(os.path.realpath(path)), Path(like or path), one_of_many) as file:
             yield file
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from None

@@ -9,7 +9,7 @@ go by name, so that a user may add to it or repack it.
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from io import FileIO
 from typing import Any
 
@@ -20,6 +20,7 @@ from h5py import h5a, h5g, h5o
 from nocsim.base.errors import InputError
 from nocsim.files import PathLike, write_all
 from nocsim.files.spool import PIECE_BYTES, ROWS_AT_ONCE, pieces
+from nocsim.results.limits import parsed, require_room
 
 ATTRIBUTE = "checksums"
 SEAL_MARK, SEAL_BYTES = b"nocsim-crc32", 16
@@ -42,16 +43,19 @@ def verify_seal(path: PathLike) -> bool:
     return True
 
 
-def add_checksums(file: h5py.File, known: Mapping[str, int]) -> None:
-    """Datasets whose checksums are `known`, by path, are not read back."""
-    file.attrs[ATTRIBUTE] = json.dumps({**known, **dict(_checksums(file["/"].id, "/", known))})
+def add_checksums(file: h5py.File, known: Mapping[str, int], groups: Container[str]) -> None:
+    """The `groups`, all of whose checksums are `known` by path, are not read back."""
+    file.attrs[ATTRIBUTE] = json.dumps({**known, **dict(_checksums(file["/"].id, "/", groups))})
 
 
 def verify_checksums(file: h5py.File) -> None:
     """Refuse a file whose checksums do not match. A file of release 0.1.0 has none."""
-    for name, expected in json.loads(file.attrs.get(ATTRIBUTE, "{}")).items():
+    for name, expected in dict(parsed(file.attrs.get(ATTRIBUTE, "{}"), ATTRIBUTE)).items():
         path, _, key = name.partition("@")
-        if checksum_of(file[path].attrs[key] if key else file[path]) != expected:
+        stored = file[path].attrs[key] if key else file[path]
+        if not key and stored.id.get_offset() is None:  # or else its bytes are all there
+            require_room([stored])
+        if checksum_of(stored) != expected:
             raise _damaged(name)
 
 
@@ -68,9 +72,7 @@ def _seal(file: FileIO, size: int) -> bytes:
     return SEAL_MARK + checksum.to_bytes(4, "little")
 
 
-def _checksums(
-    group: h5g.GroupID, path: str, known: Mapping[str, int]
-) -> Iterator[tuple[str, int]]:
+def _checksums(group: h5g.GroupID, path: str, known: Container[str]) -> Iterator[tuple[str, int]]:
     """The checksum of each dataset by its path, and of each attribute of a group as PATH@KEY."""
     for key, value in h5py.Group(group).attrs.items() if h5a.get_num_attrs(group) else ():
         yield f"{path}@{key}", checksum_of(value)

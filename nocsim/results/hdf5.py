@@ -9,7 +9,7 @@ import numpy as np
 from nocsim.files import PathLike
 from nocsim.results.hdf5_files import NewFile, created, created_partial, write_column
 from nocsim.results.measurements import Measurements
-from nocsim.results.tables import columns_of
+from nocsim.results.tables import columns_in, columns_of
 from nocsim.scenario import Scenario
 from nocsim.workload import Host
 from nocsim.workload.graphs import MessageGraph
@@ -46,12 +46,12 @@ def write_result(file: NewFile, path: str, result: Measurements, figures: dict[s
     summary["sources"] = result.sources
     write_scenario(group, result.scenario)
     group.attrs["summary"] = json.dumps(summary, allow_nan=False)
+    names = np.array([x.encode() for x in result.scenario.class_names], h5py.string_dtype())
+    named = [("name", names, {"unit": "text", "description": "the name of each class"})]
     for name, table in vars(result.tables).items():
-        file.write_table(f"{path}/{name}", table)
+        file.write_table(f"{path}/{name}", [*columns_in(table), *named * (name == "classes")])
     for name, values, attributes in columns_of(result.telemetry):
         write_column(group, f"telemetry/{name}", values, streamed=True).attrs.update(attributes)
-    names = group.create_dataset("classes/name", data=list(result.scenario.class_names))
-    names.attrs.update(unit="text", description="the name of each class")
 
 
 def write_scenario(group: h5py.Group, scenario: Scenario) -> None:

@@ -1,11 +1,12 @@
 """Creating and opening nocsim's HDF5 files, whatever they hold."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
@@ -24,11 +25,14 @@ from nocsim.results.checksums import (
     verify_checksums,
     verify_seal,
 )
-from nocsim.results.tables import Column, columns_in
+from nocsim.results.limits import require_room
+from nocsim.results.tables import Column
 
 FORMAT_VERSION = 1
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 COMPRESS_FROM = 1024
+COMPACT_BYTES = 2**13
+"""A column below this size lies in its dataset's header, which is quicker to write."""
 LAYOUT = ("v108", "v108")
 """HDF5 1.8's has checksums on its headers. A later one stays barred after a writer's crash."""
 IsSuperseded = Callable[[h5py.File], bool]
@@ -36,9 +40,10 @@ IsSuperseded = Callable[[h5py.File], bool]
 
 _TEXT, _SCALAR = h5py.string_dtype(), h5s.create(h5s.SCALAR)
 _STORED_TEXT, _PYTHON_TEXT = h5t.py_create(_TEXT, logical=True), h5t.py_create(_TEXT)
-_UNDATED, _UNDATED_GROUP = h5p.create(h5p.DATASET_CREATE), h5p.create(h5p.GROUP_CREATE)
+_COMPACT, _UNDATED_GROUP = h5p.create(h5p.DATASET_CREATE), h5p.create(h5p.GROUP_CREATE)
+_COMPACT.set_layout(h5d.COMPACT)
+_COMPACT.set_obj_track_times(False)
 _UNDATED_GROUP.set_obj_track_times(False)
-_UNDATED.set_obj_track_times(False)
 
 
 def is_hdf5(path: PathLike) -> bool:
@@ -97,34 +102,49 @@ class NewFile(h5py.File):  # type: ignore[misc]
     """A file that is being written. A sweep has 80 small columns for each point, on which h5py's
     usual calls would spend more time than a short run takes."""
 
-    def __init__(self, draft: _DeferredErrors) -> None:
+    def __init__(self, draft: _DeferredErrors, path: PathLike) -> None:
         super().__init__(draft, "w", libver=LAYOUT)
+        self._draft, self.path = draft, Path(path)
+        """Where it appears once it is whole."""
         self.checksums: dict[str, int] = {}
         """Those of the columns, by path."""
-        self._latest: dict[type, tuple[Any, str, h5g.GroupID]] = {}
-        """The last table of each kind, with its path and its group."""
+        self.tables: set[str] = set()
+        """The paths of the groups that hold nothing but such columns."""
+        self._latest: dict[str, tuple[Column, int, h5g.GroupID]] = {}
+        """The last column of each name and table, with its checksum and its group."""
 
-    def write_table(self, path: str, table: Any) -> None:
+    @property
+    def has_failed(self) -> bool:
+        """Whether a write has failed. The error is raised when the file is closed."""
+        return self._draft.failure is not None
+
+    def write_table(self, path: str, columns: Iterable[tuple[str, Column, dict[str, str]]]) -> None:
         """Write a table as a group. A column as in the last such table becomes a link to that."""
         group = h5g.create(self.id, path.encode(), gcpl=_UNDATED_GROUP)
-        last, last_path, last_group = self._latest.get(type(table), (None, None, None))
-        for name, values, attributes in columns_in(table):
-            self.checksums[f"{path}/{name}"] = checksum = checksum_of(values)
-            is_alike = self.checksums.get(f"{last_path}/{name}") == checksum
-            if is_alike and np.array_equal(values, getattr(last, name)):
+        for name, values, attributes in columns:
+            checksum, key = checksum_of(values), f"{path.rpartition('/')[2]}/{name}"
+            last, last_checksum, last_group = self._latest.get(key, (values, None, None))
+            if last_group and checksum == last_checksum and np.array_equal(values, last):
                 group.links.create_hard(name.encode(), last_group, name.encode())
             else:
                 _describe(_create(group, name, values), attributes)
-        self._latest[type(table)] = table, path, group
+            self.checksums[f"{path}/{name}"] = checksum
+            self._latest[key] = values, checksum, group
+        self.tables.add(path)
 
 
 def _create(group: h5g.GroupID, name: str, values: Column) -> h5d.DatasetID:
-    if values.size >= COMPRESS_FROM:
+    if values.nbytes >= COMPACT_BYTES or values.dtype.hasobject:
         return write_column(h5py.Group(group), name, values, streamed=is_on_disk(values)).id
-    kind, space = h5t.py_create(values.dtype, logical=True), h5s.create_simple(values.shape)
-    dataset = h5d.create(group, name.encode(), kind, space, _UNDATED)
-    dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values))
+    kind, space = _form(values.dtype, values.shape)
+    dataset = h5d.create(group, name.encode(), kind, space, _COMPACT)
+    dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values), kind)
     return dataset
+
+
+@lru_cache(1024)
+def _form(dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[h5t.TypeID, h5s.SpaceID]:
+    return h5t.py_create(dtype, logical=True), h5s.create_simple(shape)
 
 
 def _describe(dataset: h5d.DatasetID, attributes: dict[str, str]) -> None:
@@ -138,13 +158,13 @@ def created(path: PathLike, content: str, like: PathLike | None = None) -> Itera
     """A file that appears whole or not at all. `content` says what it is, such as "result"."""
     with whole_file(path, content, like) as draft:
         deferred = _DeferredErrors(draft)
-        with NewFile(deferred) as file:
+        with NewFile(deferred, path) as file:
             file.attrs.update(format_version=FORMAT_VERSION, nocsim_version=__version__)
             file.attrs["content"] = content
             yield file
             file.flush()
             if not deferred.failure:
-                add_checksums(file, file.checksums)
+                add_checksums(file, file.checksums, file.tables)
         if deferred.failure:
             raise deferred.failure
         add_seal(draft)
@@ -159,24 +179,32 @@ def opened(path: PathLike, as_input: bool = True) -> Iterator[h5py.File]:
                 Path(path).open("rb").close()
         problem = "is not an HDF5 file" if Path(path).exists() else "does not exist"
         raise InputError(f"{path} {problem}; name a result that nocsim run -o wrote")
+    with explaining(path), reading(path) as file:
+        is_sealed = verify_seal(path)
+        if "format_version" not in file.attrs:
+            raise InputError("it is HDF5, but not a result of nocsim")
+        if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"it has format version {version}, but nocsim {__version__} reads up to "
+                f"{FORMAT_VERSION}; upgrade nocsim"
+            )
+        if not is_sealed:
+            verify_checksums(file)
+        if as_input:
+            note_input(path, file.attrs["content"])
+        yield file
+
+
+@contextmanager
+def explaining(path: PathLike) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into an InputError that names it."""
     try:
-        with reading(path) as file:
-            is_sealed = verify_seal(path)
-            if "format_version" not in file.attrs:
-                raise InputError("it is HDF5, but not a result of nocsim")
-            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
-                raise InputError(
-                    f"it has format version {version}, but nocsim {__version__} reads up to "
-                    f"{FORMAT_VERSION}; upgrade nocsim"
-                )
-            if not is_sealed:
-                verify_checksums(file)
-            if as_input:
-                note_input(path, file.attrs["content"])
-            yield file
+        yield
+    except MemoryError:
+        raise InputError(f"{path}: reading it needs more memory than there is") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+    except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         cause = " ".join(str(error).split())
         raise InputError(
             f"{path} is damaged or cut short ({cause}); remove it and run again"
@@ -184,7 +212,7 @@ def opened(path: PathLike, as_input: bool = True) -> Iterator[h5py.File]:
 
 
 def write_column(group: h5py.Group, name: str, values: Column, streamed: bool = False) -> Any:
-    """Write a dataset. A streamed one goes piece by piece, and so that `read_column` can map it."""
+    """Write a dataset. A streamed one goes piece by piece, and so that a reader can map it."""
     if not streamed or values.nbytes < MAP_FROM_BYTES:
         packing = {"compression": 1, "shuffle": True} if values.size >= COMPRESS_FROM else {}
         return group.create_dataset(name, data=values, **packing)
@@ -195,11 +223,27 @@ def write_column(group: h5py.Group, name: str, values: Column, streamed: bool = 
     return dataset
 
 
-def read_column(dataset: h5py.Dataset) -> Column:
-    if dataset.nbytes < MAP_FROM_BYTES or (offset := dataset.id.get_offset()) is None:
+def read_columns(
+    datasets: Mapping[str, h5py.Dataset], source: IO[bytes] | None = None
+) -> dict[str, Column]:
+    """Read datasets that are within the limits. `source` is their file, if h5py has no name."""
+    offsets = {
+        name: each.id.get_offset() if _is_worth_mapping(each) else None
+        for name, each in datasets.items()
+    }
+    require_room(each for name, each in datasets.items() if offsets[name] is None)
+    return {name: _read(each, offsets[name], source) for name, each in datasets.items()}
+
+
+def _is_worth_mapping(dataset: h5py.Dataset) -> bool:
+    return bool(dataset.nbytes >= MAP_FROM_BYTES and not dataset.dtype.hasobject)
+
+
+def _read(dataset: h5py.Dataset, offset: int | None, source: IO[bytes] | None) -> Column:
+    if offset is None:
         values: Column = dataset[()]
         return values
-    with Path(dataset.file.filename).open("rb") as file:
+    with nullcontext(source) if source else Path(dataset.file.filename).open("rb") as file:
         return mapped(file, offset, dataset.shape, dataset.dtype)
 
 

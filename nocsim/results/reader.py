@@ -1,9 +1,8 @@
 """Reading a result from an HDF5 group."""
 
-import json
-from collections.abc import Callable, Container
+from collections.abc import Container, Mapping
 from dataclasses import fields
-from typing import Any, get_args, get_type_hints
+from typing import IO, Any, get_args
 
 import h5py
 import numpy as np
@@ -11,7 +10,8 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.files import PathLike
 from nocsim.hooks.reference import NOT_LOADED, functions_renamed
-from nocsim.results.hdf5_files import opened, read_column
+from nocsim.results.hdf5_files import opened, read_columns
+from nocsim.results.limits import parsed
 from nocsim.results.observations import Observations
 from nocsim.results.result import Result
 from nocsim.results.tables import Column, Tables
@@ -27,27 +27,32 @@ def load_result(path: PathLike) -> Result:
         return read_result(file)
 
 
-def gather_tables(
-    column_at: Callable[[str], Column], paths: Container[str]
-) -> tuple[Tables, Observations]:
-    """A result's tables from their columns. `paths` tells which tables of telemetry there are."""
-
-    def table(kind: Any, path: str) -> Any:
-        return kind(**{each.name: column_at(f"{path}/{each.name}") for each in fields(kind)})
-
-    tables = {each.name: table(each.type, each.name) for each in fields(Tables)}
-    telemetry = {
-        each.name: table(get_args(each.type)[0], path)
+def _kinds(paths: Container[str]) -> dict[str, Any]:
+    """The kind of each table, by its path. `paths` tells which tables of telemetry there are."""
+    return {each.name: each.type for each in fields(Tables)} | {
+        path: get_args(each.type)[0]
         for each in fields(Observations)
         if (path := f"telemetry/{each.name}") in paths
     }
-    return Tables(**tables), Observations(**telemetry)
 
 
-def read_result(group: h5py.Group) -> Result:
-    tables, telemetry = gather_tables(lambda path: read_column(group[path]), group)
-    summary = dict(json.loads(group.attrs["summary"]))
-    stored = get_type_hints(Result).keys() - {"scenario", "tables", "telemetry"}
+def gather_tables(columns: Mapping[str, Column]) -> tuple[Tables, Observations]:
+    """A result's tables from their columns, by path."""
+    tables: dict[str, dict[str, Any]] = {"": {}, "telemetry": {}}
+    for path, kind in _kinds({path.rpartition("/")[0] for path in columns}).items():
+        part, _, name = path.rpartition("/")
+        tables[part][name] = kind(**{x.name: columns[f"{path}/{x.name}"] for x in fields(kind)})
+    return Tables(**tables[""]), Observations(**tables["telemetry"])
+
+
+def read_result(
+    group: h5py.Group, source: IO[bytes] | None = None, scenario: Scenario | None = None
+) -> Result:
+    """`source` is as for `read_columns`. A `scenario` takes the place of the stored one."""
+    paths = (f"{path}/{x.name}" for path, kind in _kinds(group).items() for x in fields(kind))
+    tables, telemetry = gather_tables(read_columns({path: group[path] for path in paths}, source))
+    summary = dict(parsed(group.attrs["summary"], "summary"))
+    stored = {each.name for each in fields(Result)} - {"scenario", "tables", "telemetry"}
     if (
         stored - {"counters", "sources", "engine", "routing", "routing_vcs", *summary}
         or summary["digest"] != tables.digest()
@@ -56,17 +61,17 @@ def read_result(group: h5py.Group) -> Result:
     values: dict[str, Any] = {
         k: tuple(v) if isinstance(v, list) else v for k, v in summary.items() if k in stored
     }
-    scenario = read_stored_scenario(group)
+    scenario = scenario or read_stored_scenario(group, source)
     return Result(scenario=scenario, tables=tables, telemetry=telemetry, **values)
 
 
-def read_stored_scenario(group: h5py.Group) -> Scenario:
-    fields = json.loads(group.attrs["scenario"])
+def read_stored_scenario(group: h5py.Group, source: IO[bytes] | None = None) -> Scenario:
+    fields = parsed(group.attrs["scenario"], "scenario")
     for traffic in fields["traffic"]:
         if "recovery" in traffic:  # a file that names no kind ran the only one that there was
             traffic["recovery"].setdefault("kind", "go_back_n")
         if issubclass(Traffic.kinds.get(traffic["kind"], Traffic), Messages):
-            columns = {k: read_column(v) for k, v in group.file["graphs"][traffic["graph"]].items()}
+            columns = read_columns(dict(group.file["graphs"][traffic["graph"]]), source)
             traffic["graph"] = {
                 name: np.char.decode(each) if each.dtype.kind == "S" else each
                 for name, each in columns.items()

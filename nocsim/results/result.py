@@ -53,7 +53,7 @@ class Result(Measurements):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, as `--json` prints them."""
-        return {key: plain(getattr(self, key)) for key in _SUMMARY}
+        return {key: plain(getattr(self, key)) for key in SUMMARY_KEYS}
 
     def to_dataframe(self, table: str = "classes") -> DataFrame:
         """One table as a pandas DataFrame.
@@ -98,7 +98,7 @@ class Result(Measurements):
         return Channels(self)
 
 
-_SUMMARY = (
+SUMMARY_KEYS = (
     *("status", "reason", "cycles", "completion_cycles", "window", "routing", "routing_vcs"),
     *("load", "offered_load", "accepted_load"),
     *("latency", "network_latency", "round_trip", "hops_mean", "flit_hops"),

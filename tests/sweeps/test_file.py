@@ -1,6 +1,8 @@
 """A sweep's file, and the folder of its finished points."""
 
+import gc
 import json
+import pickle
 import shutil
 
 import h5py
@@ -58,6 +60,60 @@ def test_a_changed_file_is_refused(stored, tmp_path):
         ns.load(path)
 
 
+def results_in_memory():
+    gc.collect()
+    return sum(isinstance(each, ns.Result) for each in gc.get_objects())
+
+
+def test_with_an_output_it_is_the_same_sweep_and_holds_no_result(small, grid, tmp_path):
+    before, asked = results_in_memory(), {"seeds": 3, "vary": {"router.vcs": [0, 2, 4]}}
+    with pytest.warns(ns.NocsimWarning, match="failed"):
+        written = ns.sweep(small, [0.1, 0.95, 5], **asked, output=tmp_path / "sweep.h5")
+    for found in (written, ns.load(tmp_path / "sweep.h5")):
+        assert str(found) == str(grid)
+        assert found.to_dataframe().equals(grid.to_dataframe())
+        assert results_in_memory() <= before
+        for point, own in zip(found.points, grid.points, strict=True):
+            if own.result:
+                assert point.result.tables.digest() == own.result.digest
+                assert point.result.scenario == own.result.scenario
+        assert results_in_memory() <= before + 1, "the last that was read"
+        before += 1
+
+
+def test_a_search_with_an_output_is_the_same_sweep(small, searched, tmp_path):
+    found = ns.sweep(small, output=tmp_path / "sweep.h5")
+    assert [x.result.digest for x in found.points] == [x.result.digest for x in searched.points]
+
+
+def test_its_results_outlive_the_name_of_its_file(grid, searched, stored, tmp_path):
+    loaded = ns.load(path := shutil.copy(stored, tmp_path))
+    searched.save(path)
+    assert loaded.points[9].result.digest == grid.points[9].result.digest
+    assert (
+        pickle.loads(pickle.dumps(loaded)).points[10].result.flows == grid.points[10].result.flows
+    )
+    loaded.save(path)
+    assert ns.load(path).to_dict() == grid.to_dict()
+
+
+def test_a_result_that_changes_after_the_load_is_refused(stored, tmp_path):
+    loaded = ns.load(path := shutil.copy(stored, tmp_path))
+    with h5py.File(path, "r+") as file:
+        file["results/9/classes/hops"][0] += 1
+    with pytest.raises(ns.InputError, match=r"sweep\.h5: it is damaged"):
+        _ = loaded.points[9].result
+
+
+@pytest.mark.slow
+def test_large_telemetry_of_a_point_is_mapped_from_the_file(small, tmp_path):
+    watched = small.with_settings({"telemetry.packets": True, "run.measure_cycles": 100_000})
+    (point,) = ns.sweep(watched, [0.4], output=tmp_path / "sweep.h5").points
+    arrived = point.result.telemetry.packets.arrived
+    assert isinstance(arrived, np.memmap)
+    assert np.array_equal(arrived, ns.run(watched.with_load(0.4)).telemetry.packets.arrived)
+
+
 def test_only_whole_points_of_the_same_scenario_are_taken_up(small, tmp_path):
     journal = Journal(tmp_path / "sweep.h5")
     same, damaged = small.with_load(0.1), small.with_load(0.2)
@@ -80,7 +136,7 @@ def test_only_whole_points_of_the_same_scenario_are_taken_up(small, tmp_path):
 def test_a_kept_point_comes_back_whole(small, tmp_path):
     watched = small.with_settings({"telemetry": {"packets": True, "stalls": True}})
     (journal := Journal(tmp_path / "sweep.h5")).keep(watched, result := ns.run(watched))
-    found = journal.find(watched)
+    found = journal.find(watched).read()
     assert (found.to_dict(), found.window) == (result.to_dict(), result.window)
     for part in ("tables", "telemetry"):
         columns = (columns_of(getattr(each, part)) for each in (found, result))

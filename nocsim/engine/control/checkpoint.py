@@ -19,7 +19,8 @@ from nocsim.hooks.compiling import sites
 from nocsim.hooks.helpers import function_digest
 from nocsim.hooks.users_code import code_digest, users_code
 from nocsim.results import checksums
-from nocsim.results.hdf5_files import created, is_hdf5, opened, read_column, write_column
+from nocsim.results.hdf5_files import created, is_hdf5, opened, read_columns, write_column
+from nocsim.results.limits import parsed
 from nocsim.scenario import Scenario
 from nocsim.topology.network import Integers
 from nocsim_kernels.runtime.arrays import Usage, leaves
@@ -47,15 +48,15 @@ class Checkpoint:
             if file.attrs["content"] != "checkpoint":
                 raise InputError("it is not a checkpoint; name another file")
             is_ours = file.attrs["kernels"] == build() and checksums.ATTRIBUTE in file.attrs
-            saved, asked = json.loads(file.attrs["scenario"]), json.loads(self._asked)
+            saved, asked = parsed(file.attrs["scenario"], "scenario"), json.loads(self._asked)
             if not (saved == asked if is_ours else _agrees(saved, asked)):
                 raise InputError("it is the checkpoint of another scenario; name another file")
             if not is_ours:
                 warn(f"{self.path} is from another build of nocsim, so its run is simulated anew")
                 return
-            run = self.scenario.run.from_dict(json.loads(file.attrs["run"]))
+            run = self.scenario.run.from_dict(parsed(file.attrs["run"], "run"))
             self.scenario = self.scenario.replace(run=run)
-            self.tile_bounds = file["tile_bounds"][()]
+            self.tile_bounds = read_columns({"bounds": file["tile_bounds"]})["bounds"].copy()
 
     def is_due(self) -> bool:
         return time.monotonic() - self._saved_at >= self._seconds
@@ -98,7 +99,7 @@ class Checkpoint:
                 for rows in pieces(len(values)):
                     arrays[name][rows] = values[rows]
             simulator.jump_to(int(file.attrs["cycle"]))
-            phases.position = Position(**json.loads(file.attrs["position"]))
+            phases.position = Position(**parsed(file.attrs["position"], "position"))
             phases.recorder.restore(_group(file, "recorder"))
             phases.telemetry_reader.totals = _group(file, "totals")
             for table, spool in phases.telemetry_reader.spools.items():
@@ -125,4 +126,4 @@ def _fingerprints(simulator: Simulator) -> str:
 
 
 def _group(file: h5py.File, name: str) -> dict[str, Any]:
-    return {key: read_column(dataset) for key, dataset in file.get(name, {}).items()}
+    return read_columns(dict(file.get(name, {})))

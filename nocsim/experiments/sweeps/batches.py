@@ -1,6 +1,10 @@
-"""Doing jobs on a GPU, all that are waiting as one batch."""
+"""Doing jobs on a GPU, as many as fit in one batch at a time."""
+
+from bisect import bisect_right
+from itertools import accumulate
 
 from nocsim.base.errors import InputError
+from nocsim.engine.control.dispatch import MOST_ROUTERS_IN_A_BATCH
 from nocsim.engine.control.run import run_many
 from nocsim.experiments.sweeps.jobs import Job, JobError, Outcome, estimate, without_warnings
 from nocsim.plan import plan
@@ -25,7 +29,9 @@ class GpuPool:
                     return [(job, estimate(plan(job.scenario)))]
                 except InputError as error:
                     return [(job, JobError.of(error))]
-        jobs, self._waiting = self._waiting, []
+        routers = list(accumulate(job.scenario.topology.size()[0] for job in self._waiting))
+        count = max(bisect_right(routers, MOST_ROUTERS_IN_A_BATCH), 1)
+        jobs, self._waiting = self._waiting[:count], self._waiting[count:]
         return self._run(jobs)
 
     def close(self) -> None:

@@ -3,17 +3,18 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, takewhile
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 from nocsim.experiments.sweeps.labels import in_words
 from nocsim.results import Result
 from nocsim.results.figures import Figures
 from nocsim.results.latency import Latency
+from nocsim.results.stored import StoredResult, Times, whole
 from nocsim.results.verdict import FEWEST_PACKETS, HELD_BACK, SHORTFALL, STANDARD_ERRORS
 
 STEADY_FIGURES = ("latency", "network_latency", "round_trip")
@@ -33,21 +34,35 @@ class Point:
     load: float | None
     """The load asked for. None if the curve failed before any load was chosen."""
     seed: int
-    result: Result | None = None
+    _run: Result | StoredResult | None = None
     error: str | None = None
+
+    @property
+    def result(self) -> Result | None:
+        """The run's whole result. If the sweep has a file, it is read from there."""
+        return whole(self._run) if self._run else None
 
     @property
     def status(self) -> str:
         """The run's status, or "failed"."""
-        return self.result.status if self.result else "failed"
+        return self._run.status if self._run else "failed"
 
     @property
     def reason(self) -> str:
-        return self.result.reason if self.result else str(self.error)
+        return self._run.reason if self._run else str(self.error)
 
     def to_dict(self) -> dict[str, Any]:
         own = {"status": self.status, "reason": self.reason, "load": self.load, "seed": self.seed}
-        return (self.result.to_dict() if self.result else dict.fromkeys(_FIGURES_OF_A_RUN)) | own
+        return (self._run.to_dict() if self._run else dict.fromkeys(_FIGURES_OF_A_RUN)) | own
+
+
+def run_of(point: Point) -> Result | StoredResult | None:
+    """A point's figures, for which no file is read."""
+    return point._run
+
+
+def runs_of(points: Iterable[Point]) -> list[Result | StoredResult]:
+    return [run for point in points if (run := run_of(point))]
 
 
 @dataclass(frozen=True)
@@ -90,7 +105,8 @@ class Level(Figures):
         return self.stable and self.accepted_load >= (1 - self.margin) * self.offered_load
 
 
-def level_of(load: float, results: Sequence[Result]) -> Level:
+def level_of(load: float, results: Sequence[Result | StoredResult], pauses: bool = False) -> Level:
+    """`pauses` says whether the runs' requests pause."""
     mean, ci95, p99 = _over_seeds([each.latency for each in results])
     trip, trip_ci95, trip_p99 = _over_seeds([each.round_trip for each in results])
     ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
@@ -98,9 +114,7 @@ def level_of(load: float, results: Sequence[Result]) -> Level:
         load=load,
         runs=len(results),
         status=min((each.status for each in results), key=_WORST_FIRST.index),
-        offered_load=fmean(
-            x.load if x.scenario.pauses_requests else x.offered_load for x in results
-        ),
+        offered_load=fmean(each.load if pauses else each.offered_load for each in results),
         accepted_load=fmean(each.accepted_load for each in results),
         latency=mean,
         ci95=ci95,
@@ -109,21 +123,21 @@ def level_of(load: float, results: Sequence[Result]) -> Level:
         round_trip=trip,
         round_trip_ci95=trip_ci95,
         round_trip_p99=trip_p99,
-        margin=_margin(results),
+        margin=_margin(results, pauses),
     )
 
 
-def _margin(results: Sequence[Result]) -> float:
+def _margin(results: Sequence[Result | StoredResult], pauses: bool) -> float:
     """The shortfall to allow: for what links lose, and requests that by chance were never made."""
     lost = fmean(each.flits.lost / max(each.flits.injected, 1) for each in results)
-    if not results[0].scenario.pauses_requests:
+    if not pauses:
         return SHORTFALL + lost
     places = list(results[0].scenario.requests_of.values())
-    requests = sum(int(each.tables.classes.batch_packets[places].sum()) for each in results)
+    requests = sum(int(whole(x).tables.classes.batch_packets[places].sum()) for x in results)
     return max(SHORTFALL, STANDARD_ERRORS / math.sqrt(max(requests, FEWEST_PACKETS)))
 
 
-def _over_seeds(latencies: Sequence[Latency | None]) -> tuple[float | None, ...]:
+def _over_seeds(latencies: Sequence[Latency | Times | None]) -> tuple[float | None, ...]:
     """The mean, its interval and the 99th percentile."""
     if len(known := [each for each in latencies if each]) < len(latencies):
         return None, None, None
@@ -142,6 +156,14 @@ def _student_ci95(samples: Sequence[float]) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(len(samples) - 1, 0.975)) * stdev(samples) / math.sqrt(len(samples))
+
+
+class _Traits(NamedTuple):
+    """What the scenarios of a curve's runs have in common."""
+
+    has_replies: bool = False
+    pauses_requests: bool = False
+    is_finite: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -178,9 +200,9 @@ class Curve:
     @cached_property
     def _measured(self) -> tuple[Level, ...]:
         return tuple(
-            level_of(load, results)
+            level_of(load, results, self.pauses_requests)
             for load, points in groupby(self.points, lambda point: point.load)
-            if load is not None and (results := [each.result for each in points if each.result])
+            if load is not None and (results := runs_of(points))
         )
 
     def _piles_up(self, level: Level) -> bool:
@@ -188,24 +210,30 @@ class Curve:
         is_over = level.load > (self.throughput_bound or math.inf) and not self.pauses_requests
         return not level.stable or (is_over and level.status == "inconclusive")
 
+    @cached_property
+    def _traits(self) -> _Traits:
+        if not (runs := runs_of(self.points)):
+            return _Traits()
+        scenario = runs[0].scenario
+        return _Traits(bool(scenario.requests_of), scenario.pauses_requests, scenario.is_finite)
+
     @property
     def has_replies(self) -> bool:
-        return any(x.result.scenario.requests_of for x in self.points if x.result)
+        return self._traits.has_replies
 
-    @cached_property
+    @property
     def pauses_requests(self) -> bool:
-        return any(x.result.scenario.pauses_requests for x in self.points if x.result)
+        return self._traits.pauses_requests
 
     @property
     def is_finite(self) -> bool:
         """Whether the runs last as long as their traffic, which gives one level and no knee."""
-        results = (point.result for point in self.points if point.result)
-        return len(self._measured) == 1 and next(results).scenario.is_finite
+        return len(self._measured) == 1 and self._traits.is_finite
 
     @property
     def completion_range(self) -> tuple[int, int]:
         """The least and the most `completion_cycles` of the runs that ended, or zeros."""
-        results = (point.result for point in self.points if point.result)
+        results = runs_of(self.points)
         ends = [each.completion_cycles for each in results if each.completion_cycles is not None]
         return min(ends, default=0), max(ends, default=0)
 
@@ -255,7 +283,7 @@ def point_figures(curve: Curve) -> list[dict[str, Any]]:
 def digest_of(curves: Sequence[Curve]) -> str:
     """A hash of every point's load, seed and digest."""
     points = [
-        [(x.load, x.seed, x.result.digest if x.result else None) for x in curve.points]
+        [(x.load, x.seed, run.digest if (run := run_of(x)) else None) for x in curve.points]
         for curve in curves
     ]
     return hashlib.sha256(json.dumps(points).encode()).hexdigest()[:32]

@@ -1,6 +1,8 @@
 """From what is asked of a sweep to the scenario of each curve and point."""
 
 import math
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -75,6 +77,14 @@ class Grid:
         if not any(each.scenario for each in self.combinations):
             raise InputError(self.combinations[0].error)
 
+    def row_of(self, curve: int, load: float, seed: int) -> int | None:
+        """A point's place among all, unless that depends on searches."""
+        scenario = self.combinations[curve].scenario
+        if not (scenario and (self.own_loads or self.loads)):
+            return None
+        level = curve * self.most_loads + bisect_left(self.loads or (), load)
+        return level * self.seeds + seed - scenario.seed
+
     def _combine(self, settings: dict[str, Any]) -> Combination:
         stored = {key: _plain(value) for key, value in settings.items()}
         try:
@@ -140,8 +150,8 @@ def _values(key: str, values: Iterable[Any]) -> list[Any]:
         raise InputError(f"vary gives {key} no list of values; put them in [brackets]")
     if not (listed := [x.tolist() if hasattr(x, "tolist") else x for x in values]):
         raise InputError(f"vary gives {key} no values; give at least one")
-    for place, value in enumerate(listed):
-        if isinstance(value, int | float | str) and value in listed[:place]:
+    for value, count in Counter(x for x in listed if isinstance(x, int | float | str)).items():
+        if count > 1:
             raise InputError(f"vary gives {key} the value {as_typed(value)} twice; drop one")
     return listed
 

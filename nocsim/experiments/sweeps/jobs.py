@@ -12,10 +12,11 @@ from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.engine.backends.engines import EngineName, choosing_simulator
 from nocsim.engine.control.build import build
 from nocsim.engine.control.run import run
-from nocsim.engine.state.arrays import memory_bytes
+from nocsim.engine.state.memory import run_bytes
 from nocsim.hooks.loading import source_texts
 from nocsim.hooks.users_code import users_modules
 from nocsim.plan import Plan, plan
+from nocsim.plan.memory import PROGRAM_BYTES
 from nocsim.plan.transport import as_run, has_feedback
 from nocsim.results import Result
 from nocsim.scenario import Run, Scenario
@@ -110,9 +111,9 @@ def without_warnings() -> Iterator[None]:
         yield
 
 
-def estimate(planned: Plan) -> Estimate:
+def estimate(planned: Plan, memory_bytes: int = 0) -> Estimate:
     alone, _, bound, _ = follow_routes(planned)
-    return Estimate(float(f"{planned.load:.12g}"), alone.latency, bound, memory_bytes(planned))
+    return Estimate(float(f"{planned.load:.12g}"), alone.latency, bound, memory_bytes)
 
 
 def perform(packed: bytes, sender_build: str) -> Any:
@@ -126,10 +127,11 @@ def perform(packed: bytes, sender_build: str) -> Any:
         with without_warnings():
             if is_estimate:
                 with choosing_simulator(planned := plan(scenario), 1, None, engine) as simulator:
+                    needed = PROGRAM_BYTES + run_bytes(planned, simulator.state).total()
                     # Estimates go one at a time, and other workers reuse this.
                     simulator.compile_for_any_load()
                 del simulator  # so that its memory is free
-                return estimate(planned)
+                return estimate(planned, needed)
             result = run(scenario, threads=1, engine=engine, progress=False)
     except (Exception, SystemExit) as error:
         return JobError.of(error)

@@ -5,7 +5,9 @@ import io
 import json
 import zlib
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from nocsim.files import PathLike, require_writable, whole_file, write_all
 from nocsim.files.drafts import remove_abandoned_drafts
 from nocsim.results import Result
 from nocsim.results.reader import gather_tables
+from nocsim.results.stored import StoredResult
 from nocsim.results.tables import columns_of
 from nocsim.scenario import Scenario
 
@@ -34,21 +37,22 @@ class Journal:
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder} is where finished points go; move that file away")
 
-    def find(self, scenario: Scenario) -> Result | None:
+    def find(self, scenario: Scenario) -> StoredResult | None:
         """The kept result of a scenario, or None if it is missing or damaged."""
-        if not self.folder.exists():
-            return None
-        with suppress(OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
-            return _decoded(scenario, self._path(scenario).read_bytes())
+        path = self._path(scenario)
+        with suppress(InputError):
+            return _stored(path, from_parts(scenario, _parts_in(path)))
         return None
 
-    def keep(self, scenario: Scenario, result: Result) -> None:
+    def keep(self, scenario: Scenario, result: Result) -> StoredResult:
         try:
             self.folder.mkdir(exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be written: {error.strerror}") from None
-        with whole_file(self._path(scenario), "result", like=self._output) as file:
+        path = self._path(scenario)
+        with whole_file(path, "result", like=self._output, one_of_many=True) as file:
             write_all(file, _encoded(result))
+        return _stored(path, result)
 
     def holds_points(self) -> bool:
         return any(self.folder.glob("point-*.gz"))
@@ -76,7 +80,24 @@ def _encoded(result: Result) -> bytes:
     return gzip.compress(b"".join([heading, *(x.tobytes() for x in columns.values())]), 1)
 
 
-def _decoded(scenario: Scenario, encoded: bytes) -> Result:
+def _stored(path: Path, result: Result) -> StoredResult:
+    ran = result.scenario
+    return StoredResult(result.to_dict(), lambda: ran, partial(_read, path, ran))
+
+
+def _read(path: Path, ran: Scenario) -> Result:
+    parts = {key: each for key, each in _parts_in(path).items() if key not in ("run", "feedback")}
+    return Result(scenario=ran, **parts)
+
+
+def _parts_in(path: Path) -> dict[str, Any]:
+    try:
+        return _decoded(path.read_bytes())
+    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
+        raise InputError(f"the finished point {path} is gone or damaged") from None
+
+
+def _decoded(encoded: bytes) -> dict[str, Any]:
     content = io.BytesIO(gzip.decompress(encoded))
     parts, forms = json.loads(content.readline())
     parts = {key: tuple(each) if isinstance(each, list) else each for key, each in parts.items()}
@@ -84,6 +105,5 @@ def _decoded(scenario: Scenario, encoded: bytes) -> Result:
         path: np.frombuffer(content.read(size), dtype).reshape(shape).copy()
         for path, (dtype, shape, size) in forms.items()
     }
-    groups = {path.rpartition("/")[0] for path in columns}
-    parts["tables"], parts["telemetry"] = gather_tables(columns.__getitem__, groups)
-    return from_parts(scenario, parts)
+    parts["tables"], parts["telemetry"] = gather_tables(columns)
+    return dict(parts)

@@ -9,6 +9,7 @@ from nocsim.experiments.sweeps.grid import Grid, at_load, most_load
 from nocsim.experiments.sweeps.jobs import Estimate, Job, JobError, Outcome
 from nocsim.experiments.sweeps.search import next_loads
 from nocsim.results import Result
+from nocsim.results.stored import StoredResult
 
 
 class CurveRounds:
@@ -43,12 +44,12 @@ class CurveRounds:
             points=tuple(sorted(self.points, key=lambda point: (point.load, point.seed))),
         )
 
-    def take(self, job: Job, outcome: Outcome) -> list[Job]:
+    def take(self, job: Job, outcome: Outcome | StoredResult) -> list[Job]:
         """Note how a job ended, and return the jobs that can now begin."""
         if isinstance(outcome, Estimate):
             self._estimate = outcome
-        elif isinstance(outcome, Result):
-            self.points.append(Point(job.load, job.scenario.seed, result=outcome))
+        elif isinstance(outcome, Result | StoredResult):
+            self.points.append(Point(job.load, job.scenario.seed, outcome))
         elif job.load is not None:
             self.points.append(Point(job.load, job.scenario.seed, error=outcome.reason))
         else:

@@ -1,7 +1,8 @@
 """Running a sweep."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -12,13 +13,16 @@ from nocsim.engine.control.dispatch import BackendName, require_backend
 from nocsim.engine.control.progress import Terminal
 from nocsim.experiments.sweeps.batches import GpuPool
 from nocsim.experiments.sweeps.cluster import DaskPool
+from nocsim.experiments.sweeps.curve import runs_of
 from nocsim.experiments.sweeps.driver import Driver
 from nocsim.experiments.sweeps.grid import Grid
+from nocsim.experiments.sweeps.hdf5 import SweepWriter, kept_in, save_sweep
 from nocsim.experiments.sweeps.jobs import WORKER_DIED, Pool
 from nocsim.experiments.sweeps.journal import Journal
 from nocsim.experiments.sweeps.sweep import Sweep
 from nocsim.files import PathLike
 from nocsim.hooks.users_code import users_code
+from nocsim.results.hdf5_files import created
 from nocsim.scenario import Scenario, require_scenario
 
 
@@ -45,29 +49,52 @@ def sweep(
     client or a scheduler's address; or in batches to a GPU. No result depends on which, nor on
     the `engine`.
 
-    The sweep is saved to `output`. Until then its finished points are kept beside that file, and
-    the same call takes them up again. Ctrl-C returns the points so far, marked `interrupted`.
-    SIGTERM saves them in the same way, and then ends the process.
+    The sweep is saved to `output`, and its results are then read from there on demand. Until the
+    end its finished points are kept beside that file, and the same call takes them up again. Ctrl-C
+    returns the points so far, marked `interrupted`. SIGTERM saves them in the same way, and then
+    ends the process.
     """
     grid = Grid(require_scenario(scenario), loads, seeds, vary)
     journal = None if output is None else Journal(output)
     _require_one_place(workers, cluster, backend)
     require_backend(backend, None, engine)
     driver = Driver(grid, engine, journal, progress and backend == "cpu")
-    with Terminal(0, visible=False) as terminal, _noting_what_is_kept(journal):
-        with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
-            ended = driver.go_through(pool, terminal)
-        found = Sweep(scenario, tuple(each.curve() for each in driver.curves), not ended)
-        has_results = any(point.result for point in found.points)
-        if ended and not has_results:
-            raise InputError(found.points[0].reason)
-        if output is not None and has_results:
-            found.save(output)
-        if journal and ended and not any(WORKER_DIED in (x.error or "") for x in found.points):
+    with Terminal(visible=False) as terminal, _noting_what_is_kept(journal):
+
+        def go_through(writer: SweepWriter | None) -> Sweep:
+            with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
+                ended = driver.go_through(pool, terminal, writer)
+            found = Sweep(scenario, tuple(each.curve() for each in driver.curves), not ended)
+            if ended and not runs_of(found.points):
+                raise InputError(found.points[0].reason)
+            return found
+
+        found = go_through(None) if output is None else _saved(output, go_through)
+        has_lost_points = any(WORKER_DIED in (point.error or "") for point in found.points)
+        if journal and not (found.interrupted or has_lost_points):
             journal.remove()
     for warning in found.warnings:
         warn(warning)
     return found
+
+
+class _Interrupted(Exception):
+    """Abandons the file that a whole sweep was to become."""
+
+
+def _saved(output: PathLike, go_through: Callable[[SweepWriter], Sweep]) -> Sweep:
+    """Run a sweep into its file, and return it with its results to be read from there."""
+    try:
+        with created(output, "sweep") as file:
+            found = go_through(writer := SweepWriter(file))
+            if found.interrupted:
+                raise _Interrupted
+            writer.finish(found.scenario, found.curves, interrupted=False)
+    except _Interrupted:
+        if not runs_of(found.points):
+            return found
+        output = save_sweep(output, found.scenario, found.curves, interrupted=True)
+    return replace(found, curves=kept_in(output, found.curves))
 
 
 @contextmanager

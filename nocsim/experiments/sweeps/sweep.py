@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from nocsim.base.views import view
-from nocsim.experiments.sweeps.curve import Curve, Point, digest_of, point_figures
+from nocsim.experiments.sweeps.curve import Curve, Point, digest_of, point_figures, runs_of
 from nocsim.experiments.sweeps.hdf5 import save_sweep
 from nocsim.experiments.sweeps.labels import as_typed, short_labels
 from nocsim.experiments.sweeps.table import rows
@@ -30,7 +30,7 @@ class Sweep:
     curves: tuple[Curve, ...]
     interrupted: bool = False
 
-    @property
+    @cached_property
     def points(self) -> tuple[Point, ...]:
         """All the runs, by curve, load and seed."""
         return tuple(point for curve in self.curves for point in curve.points)
@@ -55,7 +55,7 @@ class Sweep:
         """The runs' warnings, each once, and what is missing from the sweep."""
         found: dict[str, list[str]] = {}
         for label, curve in zip(self.labels, self.curves, strict=True):
-            of_runs = (each for x in curve.points if x.result for each in x.result.warnings)
+            of_runs = (each for run in runs_of(curve.points) for each in run.warnings)
             errors = Counter(point.error for point in curve.points if point.error)
             failed = (f"{n:,} point{'s' * (n > 1)} failed: {error}" for error, n in errors.items())
             for warning in dict.fromkeys([*of_runs, *failed]):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nocsim.experiments.sweeps.curve import Curve
+from nocsim.experiments.sweeps.curve import Curve, run_of
 
 COLUMNS = {
     "curve": ("curve", "its row among the curves"),
@@ -35,7 +35,7 @@ def rows(curves: Sequence[Curve]) -> Iterator[dict[str, Any]]:
     for number, curve in enumerate(curves):
         steady = {level.load for level in curve.levels if not level.past_saturation}
         for point in curve.points:
-            result, figures = point.result, {"load": point.load}
+            result, figures = run_of(point), {"load": point.load}
             for name in ("latency", "round_trip"):
                 if point.load in steady and (times := getattr(result, name, None)):
                     figures |= {f"{name}_{key}": value for key, value in times.to_dict().items()}
