@@ -13,7 +13,7 @@ import numpy as np
 
 import nocsim as ns
 
-TRANSPORTS = {
+TRANSPORTS: dict[str, dict[str, object]] = {
     "window": {"pacing": ns.Window(flits=8)},
     "grants": {"pacing": ns.Grants(window_flits=4, overcommit=2)},
     "DCQCN": {"pacing": ns.Dcqcn()},

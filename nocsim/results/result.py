@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -95,7 +96,7 @@ class Result(Measurements):
 
     @cached_property
     def _channels(self) -> Channels:
-        return Channels(self)
+        return Channels(copy(self))  # a cycle would keep the tables until the next collection
 
 
 SUMMARY_KEYS = (

@@ -36,7 +36,8 @@ SCENARIOS = {
     "bypass": MESH.replace(topology=ns.Mesh(shape=(5, 1)), router=ns.Router(bypass_hops=3)),
     "extended": MESH.replace(
         topology=ns.Mesh(shape=(2,)),
-        run=ns.Run(warmup_cycles=64, measure_cycles=48, precision=0.02, most_cycles=260),
+        run=ns.Run(warmup_cycles=80, measure_cycles=32, precision=0.02, most_cycles=176),
+        traffic=ns.Uniform(load=0.3),
     ),
     "lanes": MESH.with_settings(
         {"topology.link.latency_cycles": 40, "router.wait_for_tail_credit": True}

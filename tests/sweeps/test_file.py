@@ -4,6 +4,7 @@ import gc
 import json
 import pickle
 import shutil
+import weakref
 
 import h5py
 import numpy as np
@@ -79,6 +80,13 @@ def test_with_an_output_it_is_the_same_sweep_and_holds_no_result(small, grid, tm
                 assert point.result.scenario == own.result.scenario
         assert results_in_memory() <= before + 1, "the last that was read"
         before += 1
+
+
+def test_a_result_is_freed_without_a_collection(small):
+    (result := ns.run(small)).to_dict()
+    tables = weakref.ref(result.tables)
+    del result
+    assert tables() is None
 
 
 def test_a_search_with_an_output_is_the_same_sweep(small, searched, tmp_path):

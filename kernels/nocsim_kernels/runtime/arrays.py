@@ -79,7 +79,7 @@ def leaves(state: Any, prefix: str = "") -> Iterator[tuple[str, Any, Usage]]:
         if isinstance(value, tuple):
             yield from leaves(value, f"{prefix}{name}.")
         elif value is not None and not isinstance(value, (Functions, PythonOnly)):
-            yield prefix + name, value, _usage(type(state), name)
+            yield prefix + name, value, _usage(type(state), name)  # type: ignore[arg-type]
 
 
 def with_arrays(state: Any, change: Callable[[str, Array, Usage], Array], prefix: str = "") -> Any:
@@ -87,7 +87,7 @@ def with_arrays(state: Any, change: Callable[[str, Array, Usage], Array], prefix
 
     def changed(name: str, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            return change(prefix + name, value, _usage(type(state), name))
+            return change(prefix + name, value, _usage(type(state), name))  # type: ignore[arg-type]
         return with_arrays(value, change, f"{prefix}{name}.") if isinstance(value, tuple) else value
 
     return state._make(map(changed, state._fields, state))

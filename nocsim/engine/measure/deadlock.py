@@ -67,7 +67,7 @@ def credit_starved_ports(state: State) -> Integers:
         held = np.append(held, slots["vc"][state.egress.queue["places"][slots["port"]] > 0])
     ports = held >> state.vc_bits
     if (has_credits := state.vc["credits"][held] > 0).all():
-        return ports[:0]
+        return np.zeros(0, np.int64)
     backed_up = 2 * state.vc["flits"][across(state, held)].astype(int) > _depth(state, held)
     starved = np.zeros(len(state.port), bool)
     starved[ports] = True
