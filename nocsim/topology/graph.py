@@ -109,14 +109,14 @@ class Graph(Flat):
 
 def _on_a_circle(routers: int) -> NDArray[np.float64]:
     angle, radius = 2 * np.pi * np.arange(routers) / routers, routers / (2 * np.pi)
-    return np.column_stack([1 + np.cos(angle), 1 + np.sin(angle)]) * radius
+    return np.asarray(np.column_stack([1 + np.cos(angle), 1 + np.sin(angle)]) * radius)
 
 
 def _to_scale(positions: ArrayLike) -> NDArray[np.float64]:
     """Plots count in pitches, so the routers get as much room as in a mesh of the same outline."""
     points = np.asarray(positions, float) - np.min(positions, axis=0)
     if not points.any():
-        return points
+        return np.asarray(points)
     points /= points.max()
     # The scale s at which (s + 1) * (s * short + 1) cells hold them all.
     short, spare = points.max(axis=0).min(), len(points) - 1

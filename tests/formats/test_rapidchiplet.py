@@ -6,8 +6,8 @@ import random
 import pytest
 
 import nocsim as ns
+from bench.growth.chiplet_designs import end, hop, key, point, row_of_chiplets, write_design
 from nocsim.io.rapidchiplet.formula import cycles_by_length
-from tests.support.chiplet_designs import end, hop, key, point, row_of_chiplets, write_design
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.NocsimWarning")
 

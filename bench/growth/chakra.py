@@ -1,19 +1,16 @@
-"""The CPU time to read Chakra's and ASTRA-sim's files, at a size and at ten times that."""
+"""The files of Chakra and ASTRA-sim."""
 
 import json
-import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.proto import serialize_length_prefixed
 
 import nocsim as ns
+from bench.growth.timing import Work, print_growth
 from nocsim.workload.traces.chakra.nodes import COLLECTIVE, COMPUTE, RECEIVE, SEND
 from nocsim.workload.traces.chakra.schema import message_classes
 
-Work = Callable[[], object]
 ACCELERATOR = ns.Accelerator(tflops=989, memory_gbytes_per_s=3350)
 
 
@@ -62,26 +59,7 @@ def astra_sim_npus(folder: Path, size: int) -> Work:
     return lambda: ns.read_scenario(prefix, *(str(folder / name) for name in files))
 
 
-CASES = {chakra_nodes: 4000, chakra_ranks: 200, astra_sim_npus: 1000}
-
-
-def cpu_seconds(case: Callable[[Path, int], Work], size: int) -> float:
-    """The least of three."""
-    with tempfile.TemporaryDirectory() as folder:
-        work, seconds = case(Path(folder), size), []
-        for _ in range(3):
-            start = time.process_time()
-            work()
-            seconds.append(time.process_time() - start)
-    return min(seconds)
-
-
-def main() -> None:
-    print("| Case | n | Seconds at n | At 10 n | Ratio |\n|---|---|---|---|---|")
-    for case, size in CASES.items():
-        small, large = cpu_seconds(case, size), cpu_seconds(case, 10 * size)
-        print(f"| {case.__name__} | {size:,} | {small:.2f} | {large:.2f} | {large / small:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+def measure() -> None:
+    print_growth("Chakra, nodes", chakra_nodes, 4000)
+    print_growth("Chakra, ranks", chakra_ranks, 200)
+    print_growth("ASTRA-sim, NPUs", astra_sim_npus, 1000)

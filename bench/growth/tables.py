@@ -1,7 +1,4 @@
-"""The time to read ten times as large a table, and to run a dense matrix.
-
-python -m bench.growth_tables
-"""
+"""Small tables and TOML, and a run of a dense matrix."""
 
 import json
 import math
@@ -9,18 +6,17 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import nocsim as ns
+from bench.growth.timing import Work, print_growth, print_row
 from nocsim.io.routing_table import read_rows
 
 ROWS = 10_000
 DENSE_NODES = 1024
-REPEATS = 3
 
 
 def square(cells: int) -> Iterable[str]:
@@ -64,24 +60,10 @@ READERS: dict[str, tuple[Callable[[Path], Any], Callable[[int], Iterable[str]]]]
 }
 
 
-def print_row(name: str, size: int, small: float, large: float) -> None:
-    print(f"| {name} | {size:,} | {small:.2f} | {large:.2f} | {large / small:.1f} |", flush=True)
-
-
-def reader_growth(name: str, folder: Path, rows: int = ROWS) -> None:
-    """The least CPU seconds to read so many rows or cells, and ten times as many."""
+def table(name: str, folder: Path, rows: int) -> Work:
     read, lines = READERS[name]
-
-    def seconds(size: int, calls: int) -> float:
-        (path := folder / "table").write_text("\n".join(lines(size)))
-        start = time.process_time()
-        for _ in range(calls):
-            read(path)
-        return (time.process_time() - start) / calls
-
-    # In turns of equal length, so that other work on the machine slows both sizes alike.
-    turns = [(seconds(rows, 10), seconds(10 * rows, 1)) for _ in range(REPEATS)]
-    print_row(name, rows, *map(min, zip(*turns, strict=True)))
+    (path := folder / "table").write_text("\n".join(lines(rows)))
+    return partial(read, path)
 
 
 def matrix_growth(name: str, folder: Path) -> None:
@@ -104,14 +86,9 @@ def matrix_growth(name: str, folder: Path) -> None:
     print_row(f"{name}, `nocsim run`", cells // 10, seconds(cells // 10), seconds(cells))
 
 
-def main() -> None:
-    print("| Input | n | Seconds at n | At 10 n | Ratio |\n|---|---|---|---|---|")
+def measure() -> None:
+    for name in READERS:
+        print_growth(name, partial(table, name), ROWS)
     with tempfile.TemporaryDirectory() as folder:
-        for name in READERS:
-            reader_growth(name, Path(folder))
         for name in ("Square matrix", "Matrix of pairs"):
             matrix_growth(name, Path(folder))
-
-
-if __name__ == "__main__":
-    main()

@@ -2,37 +2,41 @@
 
 import json
 from itertools import pairwise, permutations
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
 
 
-def key(*items):
+def key(*items: object) -> str:
     return "__tuple__:" + json.dumps(items)
 
 
-def hop(number, kind="chiplet"):
+def hop(number: int, kind: str = "chiplet") -> Json:
     return {"__tuple__": True, "items": [kind, number]}
 
 
-def end(number, phy, kind="chiplet"):
+def end(number: int, phy: int, kind: str = "chiplet") -> Json:
     return {"type": kind, "outer_id": number, "inner_id": phy}
 
 
-def point(x, y):
+def point(x: float, y: float) -> Json:
     return {"x": x, "y": y}
 
 
-def row_of_chiplets(count=3, units=2, pitch=20):
+def row_of_chiplets(count: int = 3, units: int = 2, pitch: float = 20) -> Json:
     """Chiplets of 8 by 4 mm, with a PHY 1 mm inside the left edge and one inside the right.
 
     A PHY has 32 × 0.5 × 0.25 / 0.125² = 256 bumps, of which 120 carry data each way.
     """
     phys = [point(x, 2) | {"fraction_bump_area": 0.25} for x in (1, 7)]
-    chiplet = {"dimensions": point(8, 4), "phys": phys, "fraction_power_bumps": 0.5}
+    chiplet: Json = {"dimensions": point(8, 4), "phys": phys, "fraction_power_bumps": 0.5}
     chiplet |= {"technology": "t", "relay": True, "internal_latency": 3, "unit_count": units}
     packaging = {"link_routing": "manhattan", "bump_pitch": 0.125, "non_data_wires": 16}
     packaging |= {"link_latency_type": "function", "link_latency": "lambda x : 0.25 * x"}
     places = [{"name": "c", "rotation": 0, "position": point(pitch * x, 0)} for x in range(count)]
     pairs = list(permutations(range(count), 2))
-    table = {key("chiplet", here): {key("chiplet", here): None} for here in range(count)}
+    table: Json = {key("chiplet", here): {key("chiplet", here): None} for here in range(count)}
     for here, goal in pairs:
         table[key("chiplet", here)][key("chiplet", goal)] = hop(here + (1 if goal > here else -1))
     by_unit = [(key(a, x), key(b, y)) for a, b in pairs for x in range(units) for y in range(units)]
@@ -49,7 +53,7 @@ def row_of_chiplets(count=3, units=2, pitch=20):
     }
 
 
-def write_design(folder, parts, encoding="utf-8"):
+def write_design(folder: Path, parts: Json, encoding: str = "utf-8") -> Path:
     """Lay the files out as RapidChiplet does, and give the path of the design."""
     names = {part: f"inputs/{part}/a.json" for part in parts}
     for part, content in (parts | {"designs": {"trace": "none"} | names}).items():

@@ -1,22 +1,23 @@
-"""How the cost of runs and sweeps grows with their size: `python -m bench.growth_runs`."""
+"""Open messages, and the points of a sweep."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import nocsim as ns
+from bench.growth.timing import print_row
 
 TRANSPORTS: dict[str, dict[str, object]] = {
     "window": {"pacing": ns.Window(flits=8)},
     "grants": {"pacing": ns.Grants(window_flits=4, overcommit=2)},
     "DCQCN": {"pacing": ns.Dcqcn()},
+    "Mellanox's DCQCN": {"pacing": ns.MellanoxDcqcn()},
     "HPCC": {"pacing": ns.Hpcc()},
     "go-back-N": {"recovery": ns.GoBackN()},
     "selective recovery": {"recovery": ns.Selective()},
@@ -42,10 +43,6 @@ class Cost(NamedTuple):
     """With that of its workers."""
     megabytes: float
     """The peak of its own process."""
-
-
-def print_row(what: str, size: int, small: float, large: float, unit: str = "s") -> None:
-    print(f"| {what} | {size:,} | {small:.2f} {unit} | {large:.2f} {unit} | {large / small:.1f} |")
 
 
 def seconds_with_open_messages(count: int, transport: dict[str, object]) -> float:
@@ -103,13 +100,7 @@ def large_points(count: int = 10) -> None:
     print_row("Its report", count, small[1].megabytes, large[1].megabytes, "MB")
 
 
-def main() -> None:
-    warnings.simplefilter("ignore", ns.NocsimWarning)
-    print("| Case | n | At n | At 10 n | Ratio |")
+def measure() -> None:
     open_messages()
     tiny_points()
     large_points()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,18 +1,18 @@
-"""How an irregular graph's set-up grows with its routers: `python -m bench.growth_routing`."""
+"""An irregular graph's set-up."""
 
 import itertools
 import random
 import time
-import warnings
 
 import nocsim as ns
+from bench.growth.timing import print_row
 
 RUN = ns.Run(warmup_cycles=0, measure_cycles=10, drain=False)
-SIZES = (100, 250, 500, 800, 1000, 1600)
+SIZES = (100, 250, 500, 800, 1000)
 """Each is timed, and so is ten times as much."""
 
 
-def irregular_graph(routers: int, seed: int = 0) -> tuple[float, str]:
+def irregular_graph(routers: int, seed: int = 0) -> tuple[float, str | None]:
     """The CPU seconds from the edges of a ring with random chords to a result; and the routing."""
     rng, edges = random.Random(seed), [(x, (x + 1) % routers) for x in range(routers)]
     for _ in range(2):
@@ -24,16 +24,10 @@ def irregular_graph(routers: int, seed: int = 0) -> tuple[float, str]:
     return time.process_time() - began, str(result.routing)
 
 
-def main() -> None:
-    warnings.simplefilter("ignore", ns.NocsimWarning)
-    for routers in (100, 400, 10_000):  # these load all the kernels
+def measure() -> None:
+    for routers in (400, 10 * max(SIZES)):  # these load the kernels of both routings
         irregular_graph(routers, seed=1)
-    print("| Routers | Set-up | At ten times as many | Ratio |\n" + "|---" * 4 + "|")
     for routers in SIZES:
         (small, first), (large, second) = irregular_graph(routers), irregular_graph(10 * routers)
-        figures = f"{small:.2f} s, {first} | {large:.2f} s, {second} | {large / small:.1f}"
-        print(f"| {routers:,} | {figures} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        routings = " and then ".join(dict.fromkeys((f"`{first}`", f"`{second}`")))
+        print_row(f"Set-up of a random graph under {routings}, routers", routers, small, large)

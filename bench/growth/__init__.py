@@ -1,0 +1,1 @@
+"""What ten times the input costs."""
