@@ -55,9 +55,16 @@ def _with_models(value: Any, written: Any) -> Any:
 
 
 def in_order(keys: Iterable[str]) -> list[str]:
-    """Sort keys so that setting a `kind`, a `file` or `vcs` drops no key that is set with it."""
+    """Sort keys so that setting a `kind`, a `file` or `vcs` drops no key that is set with it.
+
+    A table that holds one of the first two comes before it, or would replace it.
+    """
     turn = {"kind": -2, "file": -1, "format": -1, "wide_link_vcs": 1}
-    return sorted(keys, key=lambda key: turn.get(key.rpartition(".")[2], 0))
+    paths = {key: key.replace("[", ".").replace("]", "") for key in keys}
+    turns = {path: turn.get(path.rpartition(".")[2], 0) for path in paths.values()}
+    early = [path for path in turns if turns[path] < 0]
+    turns |= {path: -3 for path in turns if any(each.startswith(f"{path}.") for each in early)}
+    return sorted(paths, key=lambda key: turns[paths[key]])
 
 
 def assign(table: Any, path: list[str], value: Any, key: str) -> None:

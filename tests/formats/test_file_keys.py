@@ -90,3 +90,9 @@ def test_a_file_that_cannot_act_is_refused(write, changes, complaint):
     write("m", "src,dst,load\n0,1,0.1\n")
     with pytest.raises(ns.InputError, match=complaint):
         PLAIN.with_settings(changes)
+
+
+@pytest.mark.parametrize("table", ["traffic.0", "traffic[0]"])
+def test_a_table_does_not_replace_the_file_that_is_set_with_it(table):
+    settings = {table: {"kind": "trace", "file": "a.csv"}, "traffic.0.file": "b.csv"}
+    assert str(PLAIN.with_settings(settings).traffic[0].file).endswith("b.csv")
