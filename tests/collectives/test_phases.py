@@ -69,3 +69,14 @@ def test_no_byte_is_lost_where_chunks_are_unequal():
 def test_algorithms_that_do_not_suit_are_refused(names, complaint):
     with pytest.raises(ns.InputError, match=complaint):
         ns.Phases(shape=SHAPE, scatter_first=True, algorithms={"all_reduce": names})
+
+
+@pytest.mark.parametrize(
+    ("operation", "name"),
+    [("reduce_scatter", "halving"), ("all_gather", "doubling"), ("all_reduce", "halving_doubling")],
+)
+def test_halves_go_to_the_nearest_rank_as_in_astra_sim(operation, name):
+    graph = ns.Phases(shape=[8], algorithms={operation: [name]}).graph(operation, 8, N, (0,), 1.0)
+    sent = graph.bytes > 0
+    apart = graph.source[sent] ^ graph.destination[sent]
+    assert set(zip(apart, graph.bytes[sent], strict=True)) == {(1, N / 2), (2, N / 4), (4, N / 8)}

@@ -76,12 +76,12 @@ def all_gather(schedule: Schedule, call: Call) -> None:
 def all_reduce(schedule: Schedule, call: Call) -> None:
     """Halve, then double. Any rank may own any part, so the nearest ranks exchange the most."""
     fold = Fold(call.ranks)
-    order = _bit_reversal(count := len(fold.left))
+    order = bit_reversal(count := len(fold.left))
     cube = Hypercube(schedule, fold.left[order], call.buffer.edge(np.arange(count + 1), count))
     handed = schedule.add(fold.idle, fold.proxies, call.buffer)
     ready = cube.double(cube.halve([fold.among_left(handed)[order]]))
     schedule.copy(fold.proxies, fold.idle, call.buffer, fold.of_proxies([x[order] for x in ready]))
 
 
-def _bit_reversal(count: int) -> Column:
+def bit_reversal(count: int) -> Column:
     return np.arange(count).reshape([2] * (count.bit_length() - 1)).T.reshape(-1)

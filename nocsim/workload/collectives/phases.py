@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from nocsim.base.model import Integer, Model, Real, mistake, suggestion
 from nocsim.workload.collectives.catalogue import ALGORITHMS, REDUCTIONS
 from nocsim.workload.collectives.grid import Places
+from nocsim.workload.collectives.halving import bit_reversal
 from nocsim.workload.collectives.limits import require_rows
 from nocsim.workload.collectives.schedule import Span
 from nocsim.workload.collectives.settings import CollectiveSettings, Count
@@ -106,7 +107,9 @@ class Phases(Model):
         def in_every_row(phase: Phase, size: int) -> MessageGraph:
             once = self._in_a_row(phase, shape[phase.axis], -(-size // phase.divisor), ghz)
             rows = np.moveaxis(np.arange(ranks).reshape(shape, order="F"), phase.axis, -1)
-            rows = rows.reshape(-1, shape[phase.axis])
+            rows = rows.reshape(-1, length := shape[phase.axis])
+            if phase.algorithm in ("halving", "doubling") and length.bit_count() == 1:
+                rows = rows[:, bit_reversal(length)]  # the nearest ranks exchange the most
             count = len(phases) * len(sizes) * (len(rows) * len(once) + 2 * ranks)
             require_rows(count, "use fewer chunks or another algorithm")
             return _side_by_side(once, rows)
