@@ -306,3 +306,16 @@ def test_a_random_trace_reads_back_as_it_was_written(trace, seed):
             add(b, "receive", max(clock[a], clock[b]), comm_src=a, comm_tag=tag % 2)
     path = trace(*(chance.sample(nodes, len(nodes)) for nodes in ranks))
     assert ends(read_trace(path, accelerator=H100, blocking=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"comm_groups": {"1": [0]}}, "comm_groups has no effect"),
+        ({"phases": {"shape": [2]}, "algorithms": {"all_reduce": "ring"}}, "phases does not"),
+    ],
+)
+def test_settings_that_a_collective_passes_by_are_named(trace, settings, warning):
+    call = [node(1, "collective", comm_type=0, comm_size=64)]
+    with pytest.warns(NocsimWarning, match=warning):
+        assert pairs(read_trace(trace(call, call), **settings)) == {(0, 1), (1, 0)}

@@ -52,6 +52,8 @@ class Collectives:
         algorithm = self._algorithms.get(operation)
         if self._phases and not algorithm and operation in get_args(Operation):
             return self._phases.graph(operation, ranks, size, axes, self._clock_ghz)
+        if self._phases and algorithm:
+            self._notes.append(f"algorithms names {operation}, so phases does not apply to it")
         return collective(operation, ranks, size, algorithm, **{"root": root} if root else {})
 
     def require_algorithms_used(self) -> None:

@@ -59,6 +59,8 @@ class Groups:
             if node.type in COMMUNICATION:
                 naming[node.group].setdefault(node.rank, node)
         listed = _listed(settings.comm_groups, files[0], nodes.notes)
+        if listed and listed.keys().isdisjoint(naming):
+            nodes.notes.append("comm_groups has no effect, as no node names one of them in pg_name")
         known = {**self._declared(nodes), **listed, "": range(self.ranks)}
         self._named, self._rows = dict[str, Group](), dict[tuple[object, ...], Group]()
         for name, callers in naming.items():
