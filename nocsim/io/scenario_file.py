@@ -80,7 +80,12 @@ def read_scenario(
     """
     if format is not None and format not in FORMATS:
         raise InputError(f"format = {format!r} is not known; {suggestion(format, FORMATS)}")
-    if overrides and is_workload(path):  # which is no text, and may come first
+    if is_workload(path):  # which is no text, and may come first
+        if not overrides:
+            raise InputError(
+                f"{path}: it is a Chakra trace, which has no network; name ASTRA-sim's "
+                'NETWORK.yml and SYSTEM.json too, or make it the file of traffic of kind = "trace"'
+            )
         path, overrides = overrides[0], (os.fspath(path), *overrides[1:])
     with opened(path) as file:
         format = format or next(name for name, each in FORMATS.items() if each.declared(file))

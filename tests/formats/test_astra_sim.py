@@ -164,3 +164,16 @@ def test_missing_and_surplus_files_are_named(files, write, refusal):
         ([system, workload, "y.json"], "ns-3 back end"),
     ]:
         assert complaint in refusal(lambda path, x=rest: ns.read_scenario(path, *x), network)
+
+
+def test_a_file_of_groups_is_known_in_first_place(files, write, refusal):
+    rest = files(nodes=[node(1, "collective", comm_type=0, comm_size=SIZE, pg_name=b"tp")])
+    named = write("g.json", '{"tp": [3, 1, 2, 0]}')
+    assert ns.read_scenario(named, *rest).traffic[0].comm_groups == {"tp": (3, 1, 2, 0)}
+    remarked = write("g.json", '// groups\n{"1": [0, 1]}')
+    assert "it is not valid JSON" in refusal(lambda x: ns.read_scenario(x, *rest), remarked)
+
+
+@pytest.mark.parametrize("suffix", ["", ".0.et"])
+def test_a_trace_alone_is_told_what_it_lacks(files, refusal, suffix):
+    assert "Chakra trace, which has no network" in refusal(ns.read_scenario, files()[2] + suffix)

@@ -7,7 +7,7 @@ from pathlib import Path
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_YAML_CHARACTERS
 from nocsim.files.inputs import PathLike
-from nocsim.files.text import TextFile
+from nocsim.files.text import TextFile, located
 from nocsim.workload.traces.chakra import looks_like_chakra
 
 NETWORK, SYSTEM, GROUPS, MEMORY = "network", "system", "comm_group", "remote memory"
@@ -16,9 +16,9 @@ _MARKS = {
     NETWORK: r"""\bnpus_count["']?\s*:""",
     SYSTEM: rf'({_SYSTEM_KEYS})"\s*:',
     MEMORY: r'"memory-type"\s*:',
-    GROUPS: r'\A\s*\{\s*("\d+"\s*:|\}\s*\Z)',
     "ns-3": r'"logical-dims"\s*:',
     "first version's": r'"topologies-per-dim"\s*:',
+    GROUPS: r'\A(\s|(//|#).*)*+\{\s*("\d+"\s*:|"[^"]*"\s*:\s*\[\s*\d|\}\s*\Z)',
 }
 
 
@@ -26,7 +26,8 @@ def is_workload(path: PathLike) -> bool:
     """Whether an argument names a Chakra trace."""
     if os.path.isdir(path):  # noqa: PTH112 (it takes any text without an error)
         return any(Path(path).glob("*.et*"))
-    return os.path.isdir(Path(path).parent) and looks_like_chakra(Path(path))  # noqa: PTH112
+    with located(os.fspath(path)):
+        return os.path.isdir(Path(path).parent) and looks_like_chakra(Path(path))  # noqa: PTH112
 
 
 def looks_like_astra_sim(file: TextFile) -> bool:
@@ -37,7 +38,7 @@ def role_of(file: TextFile) -> str:
     if (role := _marked(file)) is None:
         raise InputError(
             "it is none of ASTRA-sim's files: a network has npus_count, a system "
-            "all-reduce-implementation, a remote memory memory-type, and groups have numbers"
+            "all-reduce-implementation, a remote memory memory-type, and groups list ranks"
         )
     if role not in (NETWORK, SYSTEM, GROUPS, MEMORY):
         raise InputError(
