@@ -193,3 +193,9 @@ def test_a_design_comes_back_and_converts(tmp_path, write, seed):
         for x in scenario.traffic[0].pairs
     }
     assert ns.read_scenario(write("a.toml", ns.to_toml(scenario))) == scenario
+
+
+def test_a_part_that_is_null_is_absent(tmp_path, parts, read):
+    expected, path = read(), write_design(tmp_path, parts)
+    path.write_text(path.read_text().replace('"none"', "null"))
+    assert ns.read_scenario(path) == expected

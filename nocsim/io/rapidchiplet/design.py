@@ -27,7 +27,8 @@ class Design:
         require_size(file, MAX_SETTINGS_CHARACTERS, "a design's own file")
         self.file, self.drop = file, drop
         self.unused: dict[str, None] = {}
-        self._names = Document(parse_json(file.text))
+        names = as_table(parse_json(file.text))
+        self._names = Document({key: "none" if x is None else x for key, x in names.items()})
         self.parts = [key.lower() for key in self._names.unused]
 
     def has(self, part: str) -> bool:
