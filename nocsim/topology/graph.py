@@ -69,6 +69,15 @@ class Graph(Flat):
                 raise mistake(key, f"has {len(each)} items for {routers} routers; give one each")
         return self
 
+    def idle_settings(self) -> tuple[str, ...]:
+        links = {edge.link or self.link for edge in self.edges}
+        links |= {edge.reverse_link for edge in self.edges if edge.reverse_link}
+        return tuple(
+            f"link.{key} has no effect, as no edge takes it; if they are from a file, set that too"
+            for key in self.link.changed(Link.model_fields)
+            if all(getattr(each, key) != getattr(self.link, key) for each in links)
+        )
+
     def router_name(self, router: int) -> str:
         return self.names[router] if self.names else str(router)
 

@@ -193,6 +193,7 @@ REFUSALS = [
     ("a.dot", "graph {" + " " * MAX_DOT_CHARACTERS + "}", "it has over 262,144 characters"),
     ("a.dot", "graph {{{{" + " " * (MAX_DOT_CHARACTERS // 8) + "}}}}", "it has over 262,144"),
     ("a.dot", f"graph {{ {MANY} -- {MANY} [a=1,b=1,c=1,d=1,e=1] }}", "it makes over 524,288"),
+    ("a.dot", f"graph {{ {' -- '.join([MANY] * 7)} never parsed = }}", "it makes over 524,288 v"),
     ("a.dot", "graph { a -- b }\nc -- d", "line 2: pydot cannot read the statement at 'c -- d'"),
     ("a.dot", "graph { a -- b\n c -- }", "line 2: pydot cannot read"),
     ("a.dot", "graph { a [name=b] }", "pydot cannot read an attribute"),
@@ -263,3 +264,24 @@ def test_what_networkx_writes_comes_back(write, seed, suffix):
 def test_the_readers_load_no_library_until_they_are_used():
     code = "import sys, nocsim.io; print({'networkx', 'pydot'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_dot_that_expands_too_far_is_refused_before_it_makes_an_edge(write, refusal, monkeypatch):
+    monkeypatch.delattr("nocsim.io.graph.dot.LabelledEdge")
+    text = f"graph {{ subgraph s {MANY} {'subgraph s {} -- subgraph s {};' * 6} }}"
+    assert refusal(ns.read_graph, write("a.dot", text)).startswith("it makes over 524,288")
+
+
+def test_convert_follows_the_advice_for_a_directed_graph(write):
+    path = str(write("a.dot", "digraph { a -> b -> c }"))
+    assert invoke(["convert", path, "--set", "topology.one_way=false", "-o", "a.toml"]) == 0
+    assert channels(ns.read_scenario("a.toml").topology) == links("a-b b-c")
+
+
+def test_a_link_that_comes_too_late_for_every_edge_is_named(write):
+    path = write("a.dot", "graph { edge [flits_per_cycle=2] a -- b -- c }")
+    scenario, slow = ns.read_scenario(path), {"topology.link.latency_cycles": 5}
+    assert "link.latency_cycles has no effect" in str(ns.check(scenario.with_settings(slow)))
+    read_again = scenario.with_settings(slow | {"topology.file": path})
+    assert channels(read_again.topology) == links("a-b:5 b-c:5")
+    assert "no effect" not in str(ns.check(read_again))

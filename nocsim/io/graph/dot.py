@@ -5,10 +5,10 @@ networkx's own reader loses subgraphs and defaults, and takes a port for another
 
 import re
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_DOT_CHARACTERS
@@ -26,6 +26,7 @@ _START = re.compile(
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _TOKEN = re.compile(rf"{_COMMENT} | {_STRING} | -> | -- | [<>{{}}]", re.VERBOSE | re.DOTALL)
+_PRODUCT = re.compile(r"\{([\w\s]*+)\} \s*+ -[->] \s*+ (?=\{([\w\s]*+)\})", re.VERBOSE)
 _ANGLE = re.compile("[<>]")
 _NAME = re.compile(rf"{_STRING}|<.*>|[^:]*", re.DOTALL)
 
@@ -40,15 +41,18 @@ def looks_like_dot(file: TextFile) -> bool:
 def read_dot(file: TextFile) -> LabelledGraph:
     parsed = _parse(file)
     graph = LabelledGraph(file.notes.append)
-    reader = _Reader(graph, parsed["type"] == "digraph", parsed["strict"])
+    reader = _Reader(graph)
     reader.add(parsed, _Scope())
-    graph.edges = [_as_drawn(edge) for edge in reader.edges.values()]
+    edges = _edges(reader.statements, parsed["type"] == "digraph", parsed["strict"])
+    graph.edges = list(map(_as_drawn, edges))
     return graph
 
 
 def _parse(file: TextFile) -> Table:
     require_size(file, MAX_DOT_CHARACTERS, "DOT")
     _require_little_nesting(file.text)
+    products = _PRODUCT.findall(file.text)  # the plainest are counted before pydot, which is slow
+    _require_few(sum(len(set(a.split())) * len(set(b.split())) for a, b in products))
     with warnings.catch_warnings(action="ignore"):  # pydot uses pyparsing's older names
         from pydot.dot_parser import GraphParser
     from pyparsing import ParseBaseException
@@ -87,6 +91,13 @@ def _require_little_nesting(text: str) -> None:
         )
 
 
+def _require_few(values: int) -> None:
+    if values > MOST_VALUES:
+        raise InputError(
+            f"it makes over {MOST_VALUES:,} vertices, edges and attributes, the limit for DOT"
+        )
+
+
 def _marks(text: str, *wanted: str) -> Iterator[tuple[int, str]]:
     """Braces or edges' signs outside comments, strings and <HTML>, with where they end."""
     place = angles = 0
@@ -109,13 +120,21 @@ class _Scope:
         return (self.parent.defaults(kind) if self.parent else {}) | self.own[kind]
 
 
+class _Statement(NamedTuple):
+    """An edge from each start to each end."""
+
+    starts: list[str]
+    ends: list[str]
+    key: str | None
+    attributes: dict[str, str]
+    with_defaults: dict[str, str]
+
+
 @dataclass
 class _Reader:
     graph: LabelledGraph
-    directed: bool
-    strict: bool
-    edges: dict[Hashable, LabelledEdge] = field(default_factory=dict)
-    """By what makes two statements one edge: their ends if strict, or else also a `key`."""
+    statements: list[_Statement] = field(default_factory=list)
+    """They become edges once all are counted, so that too many are refused before any is made."""
     ends: dict[int, list[str]] = field(default_factory=dict)
     """The vertices of each subgraph that ends an edge, by its id(), as two edges may share it."""
     values: int = 0
@@ -141,10 +160,7 @@ class _Reader:
 
     def _count(self, values: int) -> None:
         self.values += values
-        if self.values > MOST_VALUES:
-            raise InputError(
-                f"it makes over {MOST_VALUES:,} vertices, edges and attributes, the limit for DOT"
-            )
+        _require_few(self.values)
 
     def _list(self, attributes: Table) -> None:
         self.graph.others |= dict.fromkeys(f"the graph's {_text(key)}" for key in attributes)
@@ -184,15 +200,21 @@ class _Reader:
         key = attributes.pop("key", None)
         with_defaults = scope.defaults("edge") | attributes
         self._count(len(starts) * len(ends) * (1 + len(with_defaults)))
+        self.statements.append(_Statement(starts, ends, key, attributes, with_defaults))
+
+
+def _edges(statements: list[_Statement], directed: bool, strict: bool) -> Iterable[LabelledEdge]:
+    """Two statements are of one edge if they have the same ends, and unless strict one `key`."""
+    edges = dict[Hashable, LabelledEdge]()
+    for starts, ends, key, own, with_defaults in statements:
         for start, end in product(starts, ends):
-            pair = (start, end) if self.directed else frozenset((start, end))
-            identity = pair if self.strict else (pair, key or len(self.edges))
-            if earlier := self.edges.get(identity):
-                self.edges[identity] = earlier._replace(
-                    attributes={**earlier.attributes, **attributes}
-                )
+            pair = (start, end) if directed else frozenset((start, end))
+            identity = pair if strict else (pair, key or len(edges))
+            if earlier := edges.get(identity):
+                edges[identity] = earlier._replace(attributes={**earlier.attributes, **own})
             else:
-                self.edges[identity] = LabelledEdge(start, end, self.directed, with_defaults)
+                edges[identity] = LabelledEdge(start, end, directed, with_defaults)
+    return edges.values()
 
 
 def _attributes(table: Table) -> dict[str, str]:

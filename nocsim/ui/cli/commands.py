@@ -130,10 +130,13 @@ def convert(
     overrides: options.Overrides = None,
     format: options.Format = None,
     drop: options.Drop = None,
+    settings: options.Settings = None,
     output: options.Output = None,
 ) -> None:
     """Write another tool's config, or any other scenario, as TOML."""
-    text = api.to_toml(find_scenario(name, overrides, format, drop))
+    scenario = find_scenario(name, overrides, format, drop)
+    with located(name):
+        text = api.to_toml(scenario.with_settings(parse_settings(settings)))
     if output:
         write_whole(output, text.encode())
     else:
