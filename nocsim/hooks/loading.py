@@ -12,6 +12,7 @@ from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.model import Model, suggestion
+from nocsim.hooks.built_in import BUILT_IN
 from nocsim.hooks.helpers import attributes_used, draws_unseeded, functions_in, names_used
 from nocsim.hooks.mistakes import at_definition, at_line, raised
 from nocsim.hooks.python_files import run_file, with_imports
@@ -47,7 +48,8 @@ def load(key: str, given: Any, interface: Interface) -> Loaded:
     function, values, where = given, dict[str, Any](), key
     if isinstance(given, Hook):
         function, values, where = given.function, given.parameters, f"{key}.function"
-    function = _from_file(where, function) if isinstance(function, str) else function
+    if isinstance(function, str):
+        function = BUILT_IN.get(function) or _from_file(where, function)
     function = getattr(function, "py_func", function)
     if not inspect.isfunction(function):
         raise InputError(f"{where} is a {type(function).__name__}; give a plain function")
@@ -93,10 +95,10 @@ def _from_file(key: str, reference: str) -> Any:
 
 
 def _references(model: Model) -> Iterator[Any]:
-    """The functions that a model and its parts name, and that can run."""
+    """The user's functions that a model and its parts name, and that can run."""
     for part in models_in(model):
         function = getattr(part, "function" if isinstance(part, Hook) else "rank", None)
-        name = function if isinstance(function, str) else ""
+        name = function if isinstance(function, str) and function not in BUILT_IN else ""
         if callable(function) or (":" in name and not name.startswith(NOT_LOADED)):
             yield function
 

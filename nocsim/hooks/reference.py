@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, mo
 
 from nocsim.base.model import Model
 from nocsim.files import note_input
+from nocsim.hooks.built_in import BUILT_IN
 
 NOT_LOADED = "not loaded:"
 """The prefix of a function's name in a stored scenario, which cannot run it."""
@@ -28,7 +29,7 @@ def functions_renamed(change: Callable[[str], str]) -> Iterator[None]:
 
 
 def checked_function(function: Any) -> Any:
-    if callable(function):
+    if callable(function) or (isinstance(function, str) and function in BUILT_IN):
         return function
     if not (isinstance(function, str) and ":" in function):
         raise ValueError('it should be a function, or "file.py:name"')

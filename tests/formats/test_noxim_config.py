@@ -95,14 +95,24 @@ def test_a_pattern_s_partners(read, name, width, partners):
 @pytest.mark.parametrize(
     ("routing", "noxim"), [("NORTH_LAST", 0.384), ("NEGATIVE_FIRST", 0.3125), ("DYAD", 0.3125)]
 )
-def test_routings_that_are_hooks(read, routing, noxim):
+def test_routings_that_are_hooks(read, tmp_path, routing, noxim):
     scenario = read(
         routing_algorithm=routing,
         traffic_distribution="TRAFFIC_TRANSPOSE1",
         packet_injection_rate=0.1,
     )
     assert ns.check(scenario).deadlock_free
-    assert ns.run(scenario).accepted_load == pytest.approx(noxim, rel=0.04)
+    result = ns.run(scenario)
+    assert result.accepted_load == pytest.approx(noxim, rel=0.04)
+    result.save(tmp_path / "a.h5")
+    assert ns.load(tmp_path / "a.h5").scenario.routing == scenario.routing
+
+
+@pytest.mark.parametrize("routing", ["NORTH_LAST", "NEGATIVE_FIRST", "DYAD"])
+def test_a_converted_hook_names_no_file(read, write, routing):
+    scenario = ns.read_scenario(write("b/a.toml", ns.to_toml(read(routing_algorithm=routing))))
+    assert scenario.routing.function == f"nocsim:{routing.lower()}"
+    assert plan(scenario).routes.function.loaded.python.__name__ == routing.lower()
 
 
 def test_a_table_takes_the_usual_rate_and_counts_the_reset(read, write):

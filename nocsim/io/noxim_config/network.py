@@ -1,7 +1,6 @@
 """Noxim's topologies and routing algorithms."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
@@ -83,9 +82,11 @@ def read_routing(config: Document, topology: Mesh | Graph) -> Routing:
         "XY": DimensionOrder,
         "WEST_FIRST": WestFirst,
         "ODD_EVEN": OddEven,
-        "NORTH_LAST": lambda: _function("north_last"),
-        "NEGATIVE_FIRST": lambda: _function("negative_first"),
-        "DYAD": lambda: _function("dyad", calm_credits=_calm_credits(config)),
+        "NORTH_LAST": lambda: RoutingFunction(function="nocsim:north_last"),
+        "NEGATIVE_FIRST": lambda: RoutingFunction(function="nocsim:negative_first"),
+        "DYAD": lambda: RoutingFunction(
+            function="nocsim:dyad", parameters={"calm_credits": _calm_credits(config)}
+        ),
     }
     if not isinstance(routing := config.choice("routing_algorithm", routings)(), DimensionOrder):
         _goes_by_buffers(config)  # under either, a head takes whichever way is free
@@ -105,8 +106,3 @@ def _calm_credits(config: Document) -> int:
         return 0
     depth = config.integer("buffer_depth", 1, MAX_FLITS)
     return depth - int(depth * config.real("dyad_threshold", 0, 1))
-
-
-def _function(name: str, **parameters: int) -> RoutingFunction:
-    path = Path(__file__).with_name("turn_models.py")
-    return RoutingFunction(function=f"{path}:{name}", parameters=parameters)

@@ -49,8 +49,8 @@ def read_noxim_config(file: TextFile, overrides: Sequence[str] = ()) -> Scenario
     traffic = read_traffic(config, topology, file)
     if router.vcs > 1:
         file.notes.append(
-            f"n_virtual_channels = {router.vcs}: here a packet takes any free VC, but in Noxim it "
-            "keeps the one that it drew, so Noxim saturates sooner"
+            f"n_virtual_channels = {router.vcs}: Noxim saturates sooner, as there a packet keeps "
+            "its VC, and an input draws which VC sends even among those that are blocked"
         )
     run = Run(
         warmup_cycles=traffic.start_cycle + warmup, measure_cycles=cycles - warmup, drain=False

@@ -1,4 +1,7 @@
-"""Noxim's routing algorithms that are not built in, as hooks. Its south is towards higher y."""
+"""The hooks that come with nocsim, which a scenario names as "nocsim:name".
+
+They are those of Noxim's routings that have no kind of their own. Its south is towards higher y.
+"""
 
 from typing import Any
 
@@ -44,3 +47,6 @@ def dyad(packet: Any, router: Any, offer: Any, calm_credits: int = 0) -> None:
             offer.hop(along_x)
     else:
         offer.hop(along_x)
+
+
+BUILT_IN = {f"nocsim:{each.__name__}": each for each in (north_last, negative_first, dyad)}
