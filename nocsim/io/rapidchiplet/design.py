@@ -1,17 +1,16 @@
 """A design's JSON files, with a record of the keys in them that take no part."""
 
-import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import MAX_SETTINGS_CHARACTERS
 from nocsim.files.documents import parse_json
-from nocsim.files.text import TextFile, clipped, located, opened, require_size
+from nocsim.files.text import TextFile, located, opened, require_size
 from nocsim.io.document import Document
+from nocsim.io.named_file import named_file
 
 _NAMES_A_PLACEMENT = re.compile(r'\s*\{.*"placement"\s*:\s*"', re.DOTALL | re.IGNORECASE)
 
@@ -39,7 +38,7 @@ class Design:
         """The content of one of the files. Errors in the block start with its name."""
         if part in self.drop:
             raise InputError(f"--drop names {part}, but a design needs that; take it out")
-        with opened(self._path(part)) as file:
+        with opened(named_file(self._names, part, self.file)) as file:
             yield parse_json(file.text)
 
     @contextmanager
@@ -55,19 +54,6 @@ class Design:
     def note_leftovers(self) -> None:
         own = [key for key in self._names.unused if self.has(key.lower())]
         self.file.notes.extend(Document(dict.fromkeys([*own, *self.unused])).leftovers())
-
-    def _path(self, part: str) -> Path:
-        """RapidChiplet runs in the folder two above its designs, and its paths start there."""
-        name = self._names.text(part).replace("\\", "/")
-        folder = self.file.path.parent
-        above = [folder / "..", folder / "../.."]
-        places = [each / name for each in (folder, *above, Path())] + [folder / Path(name).name]
-        if found := next(filter(os.path.isfile, places), None):
-            return Path(os.path.relpath(found.resolve()))
-        raise InputError(
-            f"{part} = {clipped(name)}, but there is no such file from the design's folder, the "
-            "two above it or the working folder; put it beside the design"
-        )
 
 
 def as_list(value: object) -> list[Any]:
