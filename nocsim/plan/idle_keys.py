@@ -14,6 +14,7 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.base.model import Model
 from nocsim.config.link import Link
+from nocsim.config.pacing import Marked, Units
 from nocsim.config.router import Router
 from nocsim.config.scheduling.pifo import Ranked
 from nocsim.plan import idle_class_keys as of_classes
@@ -149,6 +150,23 @@ def _late_changes(plan: Plan) -> list[str]:
     return [] if plan.scenario.run.precision else late
 
 
+def _thresholds_of_no_port(plan: Plan) -> list[str]:
+    units = Units(plan.scenario.clock_ghz, plan.scenario.flit_bytes, 0, 0)
+    speeds = {units.gbytes_per_s(port.out) for port in plan.ports.wired}
+    return [
+        f"traffic[{place}].pacing.mark_by_speed"
+        for place, each in enumerate(plan.scenario.traffic)
+        if isinstance(each.pacing, Marked) and (rows := each.pacing.mark_by_speed)
+        if not any(row.suits(speed) for row in rows for speed in speeds)
+    ]
+
+
+def _tiers_not_climbed(plan: Plan) -> list[str]:
+    has_own_ways = plan.routes.name in ("balanced", "function", "shortest_path", "table")
+    has_tiers = bool(getattr(plan.one_plane.scenario.topology, "router_tiers", None))
+    return ["topology.router_tiers"] * (has_tiers and has_own_ways)
+
+
 READ_BY = {
     "weight": "a pifo with rank = 'stfq', or router.queueing = 'shared' and equal priorities",
     "priority": "a pifo with rank = 'priority', or router.priority = 'class'",
@@ -219,5 +237,7 @@ NAMED = (
     Rule(_drain, "{}: no effect, as this run lasts until all its traffic has arrived"),
     Rule(_choice_of_one_port, "{}: no effect, as a node has one port"),
     Rule(_empty_feedback, "{} stays empty, as no pacing or recovery needs feedback"),
+    Rule(_thresholds_of_no_port, "{}: no effect, as no link has any of its speeds, which are GB/s"),
+    Rule(_tiers_not_climbed, "{}: no effect on this routing; 'up_down' follows them"),
     Rule(_late_changes, "{} comes after the measured window; raise run.measure_cycles"),
 )

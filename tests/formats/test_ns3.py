@@ -11,6 +11,8 @@ CONFIG = """TOPOLOGY_FILE mix/net.txt
 FLOW_FILE mix/flow.txt
 CC_MODE 1 {a remark}
 BUFFER_SIZE 2
+VAR_WIN 1
+MULTI_RATE 0
 KMIN_MAP 2 100000000000 30 200000000000 70
 KMAX_MAP 2 100000000000 120 200000000000 90
 PMAX_MAP 2 100000000000 0.2 200000000000 0.8
@@ -46,7 +48,7 @@ def test_a_lone_flow_takes_its_bytes_and_headers_and_the_delays(files):
     """The last packet is stored at each of two switches."""
     scenario = ns.read_scenario(files())
     assert times_ns(scenario) == pytest.approx([104_800 / 12.5 + 2000 + 1048 * 3 / 25], rel=0.01)
-    assert scenario.traffic[0].pacing.window_ns == 2 * 2000 + 80 + 40 + 80
+    assert scenario.traffic[0].pacing.window_ns == pytest.approx((2 * 2000 + 80 + 40 + 80) * 1.048)
 
 
 def test_two_flows_under_hpcc_share_95_percent_of_a_link(files):
@@ -66,8 +68,8 @@ def test_a_gpu_sends_by_its_nvswitch_and_its_nic_at_once(files):
 def test_each_round_trip_has_its_class(files):
     flows = "2\n0 2 3 100 9 0\n0 1 3 100 9 0\n"
     near, far, _ = ns.read_scenario(files(TWO_SERVERS, flows), "GLOBAL_T=0").traffic
-    assert (near.pacing.window_ns, near.graph.ids.tolist()) == (100 + 20, [1])
-    assert (far.pacing.window_ns, far.graph.ids.tolist()) == (2000 + 160, [0])
+    assert (near.pacing.window_ns, near.graph.ids.tolist()) == (pytest.approx(120 * 1.052), [1])
+    assert (far.pacing.window_ns, far.graph.ids.tolist()) == (pytest.approx(2160 * 1.052), [0])
 
 
 def test_thresholds_go_by_speed(files):
@@ -76,6 +78,47 @@ def test_thresholds_go_by_speed(files):
         (30_000, 120_000, 0.2, 12.5),
         (70_000, 90_000, 0.8, 25),
     ]
+
+
+def test_a_window_holds_payloads_and_a_rate_includes_headers(files):
+    fixed = ns.read_scenario(files(), "CC_MODE=0")
+    assert fixed.traffic[0].pacing.flits * fixed.flit_bytes == 4200 * 12.5
+    pacing = ns.read_scenario(files(), "CC_MODE=3", "MIN_RATE=1090MB/s").traffic[0].pacing
+    assert pacing.least_gbytes_per_s == pytest.approx(1)
+
+
+def test_a_missing_key_has_ns_3_s_default_and_with_no_configuration_the_example_s(files):
+    def settings(scenario):
+        pacing, pool = scenario.traffic[0].pacing, scenario.router.pool_flits
+        mebibytes = round(pool * scenario.flit_bytes * 1.048 / 2**20)
+        return pacing.estimate_ns, pacing.recovery_stages, pacing.window_follows_rate, mebibytes
+
+    path = files(config=CONFIG.partition("BUFFER_SIZE")[0])
+    assert settings(ns.read_scenario(path)) == (55_000, 5, False, 16)
+    with pytest.warns(ns.NocsimWarning) as caught:
+        bare = ns.read_scenario("mix/net.txt", "mix/flow.txt", format="ns3")
+    assert settings(bare) == (1000, 1, True, 32)
+    assert not any("left out" in str(each.message) for each in caught)
+
+
+def test_switches_queue_acknowledgements_with_data_whatever_the_configuration_says(files):
+    with pytest.warns(ns.NocsimWarning, match="here: .*ACK_HIGH_PRIO"):
+        scenario = ns.read_scenario(files(), "ACK_HIGH_PRIO=1")
+    assert scenario.router.vcs == 1
+
+
+def test_thresholds_that_suit_no_link_are_named(files):
+    scenario = ns.read_scenario(files())
+    in_gbits = scenario.with_settings({"traffic.0.pacing.mark_by_speed": [{"gbytes_per_s": 100}]})
+    said = ["mark_by_speed: no effect" in str(ns.check(x).warnings) for x in (scenario, in_gbits)]
+    assert said == [False, True]
+
+
+def test_where_a_named_file_is_looked_for(files, write, refusal):
+    with pytest.warns(ns.NocsimWarning, match="/nowhere/flow.txt is not there, so .*mix.flow.txt"):
+        ns.read_scenario(files(), "FLOW_FILE=/nowhere/flow.txt")
+    write("mix/mix/flow.txt", ONE_FLOW)
+    assert "could be mix/mix/flow.txt or mix/flow.txt" in refusal(ns.read_scenario, files())
 
 
 def test_flows_go_round_a_link_that_is_down(files):
@@ -101,7 +144,7 @@ def test_what_is_left_out_is_listed(files):
         scenario = ns.read_scenario(files(flows=flows), "SIMULATOR_STOP_TIME=4", "INT_MULTI=1")
     said = "\n".join(str(each.message) for each in caught)
     assert len(scenario.traffic[0].graph) == 1
-    for words in ("2 flows, but 3 follow", "1 flows start after", "5 is node 3", "here: INT_MULTI"):
+    for words in ("2 flows, but 3 follow", "1 flows start after", "5 is node 3", "INT_MULTI"):
         assert words in said
 
 
@@ -110,8 +153,9 @@ def test_what_is_left_out_is_listed(files):
     [
         ({"config": CONFIG + "CC_MODE 7"}, "CC_MODE = 7, but TIMELY"),
         ({"config": CONFIG + "CC_MODE 3\nMULTI_RATE 1"}, "MULTI_RATE = 1"),
-        ({"config": CONFIG + "EWMA_GAIN 0,5"}, "line 8: 'EWMA_GAIN 0,5' has a comma"),
-        ({"config": CONFIG + "HAS_WIN 0 CC_MODE 3"}, "line 8: it has several keys"),
+        ({"config": CONFIG.replace("MULTI_RATE 0", "CC_MODE 3")}, "RATE = 1 by ns-3's default"),
+        ({"config": CONFIG + "EWMA_GAIN 0,5"}, "line 10: 'EWMA_GAIN 0,5' has a comma"),
+        ({"config": CONFIG + "HAS_WIN 0 CC_MODE 3"}, "line 10: it has several keys"),
         ({"config": CONFIG + "KMIN_MAP 1 100000000000 4"}, "no value for the links of 200Gbps"),
         ({"config": CONFIG + "KMIN_MAP 2 100000000000 4"}, "a count, and so many pairs"),
         ({"config": CONFIG + "LINK_DOWN 5 0 2"}, "between two switches"),
@@ -173,6 +217,8 @@ def test_a_random_tree_comes_back_however_it_is_saved_and_through_toml(write, se
         ("topology_file", "net.txt"),
         ("FLOW_FILE", "flow.txt"),
         ("CC_MODE", seed % 2 * 2 + 1),
+        ("VAR_WIN", 1),
+        ("MULTI_RATE", 0),
     ]
     scenario = ns.read_scenario(saved("config.txt", config))
     topology, graph = scenario.topology, scenario.traffic[0].graph

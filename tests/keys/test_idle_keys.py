@@ -17,6 +17,7 @@ WEIGHTS, PRIORITIES = {"traffic.a.weight": 3}, {"traffic.b.priority": 1}
 BASELINE, STFQ = {"scheduler.kind": "round_robin"}, {"scheduler": {"kind": "pifo", "rank": "stfq"}}
 AT_SOURCES = {"scheduler": {"kind": "pifo", "rank": "stfq", "at": ["sources"]}}
 MESH = {"topology": {"kind": "mesh", "shape": [2, 2]}}
+TIERS = {"topology": ns.Graph(edges=[(0, 1), (1, 2)], router_tiers=[0, 1, 0])}
 FOR_A_SCHEDULER = {
     "weight": 3,
     "priority": -1,
@@ -121,6 +122,8 @@ def test_schedulers_can_be_compared_on_classes_that_keep_their_keys():
         ({"endpoint.port_choice": "random"}, "endpoint.port_choice: no effect"),
         ({"traffic": [HEAVY, ns.Feedback()]}, "traffic[1] stays empty"),
         (BASELINE | WEIGHTS | PRIORITIES, None),
+        (TIERS | {"routing.kind": "shortest_path"}, "topology.router_tiers: no effect"),
+        (TIERS, None),
     ],
 )
 def test_a_key_that_leaves_the_result_right_is_named(settings, words):

@@ -7,13 +7,24 @@ from nocsim.base.errors import InputError
 from nocsim.config.pacing import Hpcc, MellanoxDcqcn, Pacing, SpeedMarking, Window
 from nocsim.files.text import as_number, located
 from nocsim.io.document import Document
+from nocsim.io.ns3.fabric import Fabric
 from nocsim.io.ns3.rows import gbytes_per_s
+from nocsim.io.ns3.switches import Scale
 from nocsim.io.ns3.topology import TopologyFile
 
 NO_CONTROL, DCQCN, HPCC = 0, 1, 3
 _UNMODELLED = {7: "TIMELY", 8: "DCTCP", 10: "HPCC-PINT"}
 _NEVER_BYTES = 2**40
 _MAPS = ("KMIN_MAP", "KMAX_MAP", "PMAX_MAP")
+_FIXED = {
+    "RATE_BOUND": (True, True),
+    "HAS_WIN": (True, True),
+    "VAR_WIN": (False, True),
+    "FAST_REACT": (True, True),
+    "MULTI_RATE": (True, False),
+    "SAMPLE_FEEDBACK": (False, False),
+}
+"""For each flag, ns-3's default, and the one value that HPCC has here."""
 
 PacingFor = Callable[[int], Pacing | None]
 """From a flow's base round trip in ns, its pacing."""
@@ -33,51 +44,54 @@ def read_mode(config: Document) -> int:
     return mode
 
 
-def read_pacing(
-    config: Document, topology: TopologyFile, flits_per_ns: float, notes: list[str]
-) -> PacingFor:
-    """`flits_per_ns` is the rate of the fastest host, from which a fixed window is made."""
+def read_pacing(config: Document, fabric: Fabric, scale: Scale, notes: list[str]) -> PacingFor:
+    """A window is a round trip at the wire's rate, but ns-3 counts only payloads against it."""
     mode, has_window = read_mode(config), flag(config, "HAS_WIN", True)
     if mode == NO_CONTROL or (mode == DCQCN and not flag(config, "ENABLE_QCN", True)):
+        flits_per_ns = max(nic.cable.gbytes_per_s for nic in fabric.nics) / scale.flit_bytes
         return lambda ns: Window(flits=max(round(ns * flits_per_ns), 1)) if has_window else None
-    _require(config, {"RATE_BOUND": True})
-    least = _rate(config, "MIN_RATE", "100Mb/s")
+
+    def rate(key: str, default: str) -> float:
+        """A rate of payloads, where ns-3's includes the headers."""
+        return gbytes_per_s(key, config.text(key, default)) * (1 - scale.framing_overhead)
+
+    _require(config, "RATE_BOUND")
+    least, increase = rate("MIN_RATE", "100Mb/s"), rate("RATE_AI", "50Mb/s")
     if mode == HPCC:
-        needed = {"HAS_WIN": True, "VAR_WIN": True, "FAST_REACT": True}
-        _require(config, needed | {"MULTI_RATE": False, "SAMPLE_FEEDBACK": False})
+        _require(config, "HAS_WIN", "VAR_WIN", "FAST_REACT", "MULTI_RATE", "SAMPLE_FEEDBACK")
         hpcc = Hpcc(
             target_utilization=config.real("U_TARGET", 0.01, 1, 0.95),
             additive_stages=config.integer("MI_THRESH", 0, 1000, 5),
-            increase_gbytes_per_s=_rate(config, "RATE_AI") if "RATE_AI" in config else None,
+            increase_gbytes_per_s=increase,
             least_gbytes_per_s=least,
         )
         return lambda ns: hpcc.replace(round_trip_ns=max(ns, 1))
     dcqcn = MellanoxDcqcn(
         gain=config.real("EWMA_GAIN", 0, 1, 1 / 256),
-        estimate_ns=1000 * config.real("ALPHA_RESUME_INTERVAL", 1e-3, 1e6, 1),
+        estimate_ns=1000 * config.real("ALPHA_RESUME_INTERVAL", 1e-3, 1e6, 55),
         cut_ns=1000 * config.real("RATE_DECREASE_INTERVAL", 1e-3, 1e6, 4),
         clamps_target=flag(config, "CLAMP_TARGET_RATE", False),
         increase_ns=1000 * config.real("RP_TIMER", 1e-3, 1e6, 900),
-        recovery_stages=config.integer("FAST_RECOVERY_TIMES", 0, 1000, 1),
-        increase_gbytes_per_s=_rate(config, "RATE_AI", "50Mb/s"),
-        hyper_increase_gbytes_per_s=_rate(config, "RATE_HAI", "100Mb/s"),
-        mark_by_speed=_marking(config, topology, notes),
+        recovery_stages=config.integer("FAST_RECOVERY_TIMES", 0, 1000, 5),
+        increase_gbytes_per_s=increase,
+        hyper_increase_gbytes_per_s=rate("RATE_HAI", "100Mb/s"),
+        mark_by_speed=_marking(config, fabric.file, notes),
         least_gbytes_per_s=least,
     )
     if not has_window:
         return lambda _: dcqcn
-    follows = flag(config, "VAR_WIN", True)
-    return lambda ns: dcqcn.replace(window_ns=max(ns, 1), window_follows_rate=follows)
+    follows, payload = flag(config, "VAR_WIN", False), 1 - scale.framing_overhead
+    return lambda ns: dcqcn.replace(window_ns=max(ns, 1) / payload, window_follows_rate=follows)
 
 
-def _require(config: Document, flags: dict[str, bool]) -> None:
-    for key, needed in flags.items():
-        if flag(config, key, needed) != needed:
-            raise config.refusal(key, f"that is not modelled; add {key}={needed:d}")
-
-
-def _rate(config: Document, key: str, default: str | None = None) -> float:
-    return gbytes_per_s(key, config.text(key, default))
+def _require(config: Document, *keys: str) -> None:
+    for key in keys:
+        default, needed = _FIXED[key]
+        if flag(config, key, default) != needed:
+            source = "" if key in config else " by ns-3's default"
+            raise InputError(
+                f"{key} = {not needed:d}{source}, but that is not modelled; add {key}={needed:d}"
+            )
 
 
 def _marking(

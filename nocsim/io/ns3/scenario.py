@@ -29,6 +29,15 @@ from nocsim.workload.graphs import MessageGraph
 
 LINK_DOWN_FROM_S = 2
 _FILE_KEYS = ("TOPOLOGY_FILE", "FLOW_FILE")
+_EXAMPLE = {
+    "ALPHA_RESUME_INTERVAL": 1,
+    "FAST_RECOVERY_TIMES": 1,
+    "VAR_WIN": 1,
+    "MI_THRESH": 0,
+    "MULTI_RATE": 0,
+    "BUFFER_SIZE": 32,
+}
+"""Where HPCC's example differs from what ns-3 takes for a key that is not given."""
 _OWN_KEY = re.compile(r'(?im)^[ \t"]*(CC_MODE|TOPOLOGY_FILE|FLOW_FILE|KMAX_MAP)"?[ \t,;|]+[^=\s]')
 _KEY = re.compile(r"[A-Z][A-Z\d]*(_[A-Z\d]+)+")
 
@@ -40,7 +49,7 @@ def looks_like_ns3(file: TextFile) -> bool:
 def read_ns3(file: TextFile, further: Sequence[str] = ()) -> Scenario:
     """`file` is a configuration or a topology. Further files are the topology and the flows."""
     has_config = looks_like_ns3(file)
-    config = _read_config(file) if has_config else Document({})
+    config = _read_config(file) if has_config else _example()
     names = [each for each in further if "=" not in each]
     if len(names) > 1 + has_config:
         raise InputError(f"{clipped(names[-1])} is one file too many; give a topology, then flows")
@@ -69,6 +78,13 @@ def read_ns3(file: TextFile, further: Sequence[str] = ()) -> Scenario:
     )
     file.notes.extend(config.leftovers())
     return scenario
+
+
+def _example() -> Document:
+    config = Document(_EXAMPLE)
+    for key in _EXAMPLE:  # the user gave none of them, so none is to be listed as left out
+        config.value(key)
+    return config
 
 
 def _read_config(file: TextFile) -> Document:
@@ -120,15 +136,14 @@ def _scenario(
     if can_lose:
         classes = [each.replace(recovery=GoBackN()) for each in classes]
     has_feedback = bool(can_lose or classes[0].pacing)
-    acks_first = has_feedback and flag(config, "ACK_HIGH_PRIO", False)
     return Scenario(
         clock_ghz=scale.clock_ghz,
         flit_bytes=scale.flit_bytes,
         topology=fabric.graph(lambda cable: scale.link(cable, error_rate)),
-        router=read_router(config, fabric.file, scale, vcs=1 + acks_first),
+        router=read_router(config, fabric.file, scale),
         endpoint=Endpoint(engines=min(int(np.bincount(paths.source).max()), 2**20)),
         routing=UpDown(paths="ecmp" if fabric.trunks else None),
-        traffic=(*classes, *[Feedback(priority=-acks_first)] * has_feedback),
+        traffic=(*classes, *[Feedback()] * has_feedback),
         changes=changes,
     )
 
@@ -137,8 +152,7 @@ def _classes(
     config: Document, fabric: Fabric, scale: Scale, flows: Flows, paths: Paths, notes: list[str]
 ) -> list[Messages]:
     """One for each priority group; and for each base round trip, where the pacing goes by that."""
-    fastest_host = scale.flits(max(nic.cable.gbytes_per_s for nic in fabric.nics))
-    pacing_for = read_pacing(config, fabric.file, fastest_host, notes)
+    pacing_for = read_pacing(config, fabric, scale, notes)
     round_trip_ns = paths.round_trip_ns
     if pacing_for(1) == pacing_for(2**20) or flag(config, "GLOBAL_T", True):
         round_trip_ns = np.full_like(round_trip_ns, fabric.longest_round_trip_ns)
@@ -147,6 +161,8 @@ def _classes(
         raise InputError(
             f"its flows start over {MAX_CYCLES:,} cycles apart; give starts in seconds"
         )
+    if not flows.group.all():
+        notes.append("priority group 0 is marked and paused here, but in ns-3 it is neither")
     if len(np.unique(flows.group)) > 1:
         notes.append("priority groups share one queue here; in ns-3 each has its own, in turns")
     kinds, kind = np.unique(round_trip_ns * 8 + flows.group, return_inverse=True)

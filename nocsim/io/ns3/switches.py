@@ -57,7 +57,7 @@ class Scale:
         )
 
 
-def read_router(config: Document, topology: TopologyFile, scale: Scale, vcs: int) -> Router:
+def read_router(config: Document, topology: TopologyFile, scale: Scale) -> Router:
     """A switch that stores and forwards at once. Its pool is the least that any has in ns-3."""
     set_aside = Counter[int]()
     for ends, cable in topology.cables.items():
@@ -65,13 +65,13 @@ def read_router(config: Document, topology: TopologyFile, scale: Scale, vcs: int
             headroom = HEADROOM_DELAYS * cable.gbytes_per_s * cable.delay_ns
             set_aside[switch] += round(headroom) + RESERVE_BYTES
     ((switch, most),) = set_aside.most_common(1)
-    if (pool_bytes := config.real("BUFFER_SIZE", 0, 1024, 32) * 2**20 - most) <= 0:
+    if (pool_bytes := config.real("BUFFER_SIZE", 0, 1024, 16) * 2**20 - most) <= 0:
         needed = f"switch {switch} needs {most / 2**20:.1f} MiB for its headroom alone"
         raise config.refusal("BUFFER_SIZE", f"{needed}; raise it")
     return Router(
         queueing="shared",
         switching="store_and_forward",
-        vcs=vcs,
+        vcs=1,
         pool_flits=round(scale.flits(pool_bytes)),
         pool_share=POOL_SHARE,
         routing_cycles=0,
