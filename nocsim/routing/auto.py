@@ -22,7 +22,7 @@ from nocsim.topology.network import Network
 UP_DOWN_AS = "routing is up*/down*, which is not always minimal, because"
 ONE_VC = f"{UP_DOWN_AS} there is only one VC"
 OFF_THE_TIERS = (
-    "routing does not follow the tiers of this {}, because faults leave some nodes no route up and "
+    "routing does not follow the tiers of this {}, because some nodes have no route up and "
     "then down; packets adapt among the shortest ways, and VC 0 is an escape"
 )
 

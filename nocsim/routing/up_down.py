@@ -35,7 +35,7 @@ class UpDown(Routing):
         fits = fits_a_table(network)
         if fits and (routes := tiered_routes(tiers, network, vcs)):
             return routes
-        why = "faults leave some nodes no route up and then down" if fits else "it is too large"
+        why = "some nodes have no route up and then down" if fits else "it is too large"
         warning = (
             f"routing does not follow the tiers of this {topology.kind}, because {why}; "
             "it is up*/down* from one root, which is not always minimal"
