@@ -57,6 +57,14 @@ def test_two_flows_under_hpcc_share_95_percent_of_a_link(files):
     assert max(times_ns(scenario)) == pytest.approx(2 * 1_090_000 / 12.5 / 0.95, rel=0.04)
 
 
+def test_they_share_it_evenly_though_each_packet_is_stored(files):
+    """A packet that is still arriving is no queue, or the slower flow would always see one."""
+    star = "4 1 3\n0\n" + "".join(f"0 {host} 100Gbps 1000ns 0\n" for host in (1, 2, 3))
+    flows = "2\n2 1 3 100 20000000 2\n3 1 3 100 20000000 2\n"
+    times = times_ns(ns.read_scenario(files(star, flows), "CC_MODE=3", "MI_THRESH=0"))
+    assert min(times) > 0.9 * max(times)
+
+
 def test_a_gpu_sends_by_its_nvswitch_and_its_nic_at_once(files):
     flows = "2\n0 1 3 100 800000 0\n0 2 3 100 100000 0\n"
     scenario = ns.read_scenario(files(TWO_SERVERS, flows), "GLOBAL_T=0", "HAS_WIN=0")

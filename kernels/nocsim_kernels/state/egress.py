@@ -51,7 +51,7 @@ def slot_record(header: np.dtype[np.void]) -> np.dtype[np.void]:
 class Egress(NamedTuple):
     adapts: bool  # a packet takes the shortest queue that its routing offers
     queue: Changing  # by port
-    class_flits: Changing  # by output VC: the queue's flits of which it is the lowest permitted
+    class_flits: Changing  # by output VC: the backlog whose lowest permitted VC it is
     pool: Changing
     slot: Changing
     storing: Changing  # a work list: input VCs whose packet has a place, in the slot `target`

@@ -30,7 +30,9 @@ def signal_congestion(s: State, slot: Record, now: int) -> None:
         marking = s.transport.marking[at(header.traffic_class), at(s.port[at(port)].kind)]
         mark(s.routing, header, port, marking_chance(marking, behind), now)
     if own.stamps:
-        behind = signed(s.egress.queue[at(port)].flits - slot.flits_left)
+        behind = -signed(slot.flits_left)
+        for vc in range(port << s.vc_bits, port + 1 << s.vc_bits):
+            behind += signed(s.egress.class_flits[at(vc)])
         stamp(header, port, s.port[at(port)], behind, now)
 
 

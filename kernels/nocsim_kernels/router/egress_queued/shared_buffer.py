@@ -14,8 +14,15 @@ from nocsim_kernels.router.route import route
 from nocsim_kernels.runtime.arrays import Record
 from nocsim_kernels.runtime.jit import at, kernel, multicast_only, signed, switches_only
 from nocsim_kernels.scheduling.order import rank_slot
-from nocsim_kernels.scheduling.queue import enqueue, free_slot, slot_for_head
+from nocsim_kernels.scheduling.queue import class_vc, enqueue, free_slot, slot_for_head
 from nocsim_kernels.state.network import State
+
+
+@kernel
+def count_if_stored(s: State, slot: Record, sign: int) -> None:
+    """To marks and stamps, a packet that is stored whole is no backlog until its tail is in."""
+    if not slot.cuts_through:
+        s.egress.class_flits[at(class_vc(s, slot))] += sign * signed(slot.flits_left)
 
 
 @kernel
@@ -26,6 +33,7 @@ def await_flits(s: State, vc: int, number: int, may_cut_through: bool, now: int)
     flit_time = kind_of(s, s.port[at(port.peer)]).output_time
     keeps_up = flit_time <= kind_of(s, s.port[at(slot.port)]).output_time
     slot.cuts_through = may_cut_through and keeps_up and not rules_of(s, vc >> s.vc_bits).stores
+    count_if_stored(s, slot, -1)
     if not ingress.copies:
         ingress.slot = slot.sibling = number
     first = s.egress.slot[at(ingress.slot)]
@@ -85,6 +93,7 @@ def store_flit(s: State, vc: int, now: int) -> None:
         slot.flits += 1
         if is_head if slot.cuts_through else ingress.flits_left == 0:
             slot.ready = after_edges(s, vc, max(slot.ready, now), wait)
+            count_if_stored(s, slot, 1)
             enqueue(s, number)
         number = signed(slot.sibling)
 
