@@ -63,7 +63,7 @@ def test_a_changed_file_is_refused(stored, tmp_path):
 
 def results_in_memory():
     gc.collect()
-    return sum(isinstance(each, ns.Result) for each in gc.get_objects())
+    return sum(type(each) is ns.Result for each in gc.get_objects())
 
 
 def test_with_an_output_it_is_the_same_sweep_and_holds_no_result(small, grid, tmp_path):
