@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import nocsim as ns
+from nocsim.base import limits
 from nocsim.base.limits import machine_bytes
 from nocsim.engine.state.tiles import useful_threads
 
@@ -61,4 +62,5 @@ def test_threads_keep_to_the_cpu_quota(cgroup, files, threads):
 @pytest.mark.parametrize("name", ["memory.max", "memory/memory.limit_in_bytes"])
 def test_memory_keeps_to_the_cap(cgroup, name):
     cgroup({name: "123456789\n"})
+    monkeypatch.setattr(limits, "_fixed_caps", limits._fixed_caps.__wrapped__)
     assert machine_bytes() == 123_456_789

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from nocsim.base.errors import InputError
@@ -39,17 +40,24 @@ MAX_YAML_VALUES = 2**20
 
 def machine_bytes() -> int:
     """The bytes of physical memory, or the cap on this process or its container if lower."""
+    caps = [*_fixed_caps()]
+    with suppress(ImportError):
+        import resource
+
+        caps.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(cap for cap in caps if cap > 0)
+
+
+@cache
+def _fixed_caps() -> list[int]:
+    """They are read once, as each of a sweep's short runs asks many times."""
     caps = [2**63]
     with suppress(AttributeError, ValueError):
         caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     for name in ("memory.max", "memory/memory.limit_in_bytes"):  # in cgroups v2 and v1
         with suppress(OSError, ValueError):
             caps.append(int(Path("/sys/fs/cgroup", name).read_text()))
-    with suppress(ImportError):
-        import resource
-
-        caps.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    return min(cap for cap in caps if cap > 0)
+    return caps
 
 
 def require_memory(needed_bytes: int, what: str, at_least: bool = False) -> None:
