@@ -60,7 +60,7 @@ def test_threads_keep_to_the_cpu_quota(cgroup, files, threads):
 
 
 @pytest.mark.parametrize("name", ["memory.max", "memory/memory.limit_in_bytes"])
-def test_memory_keeps_to_the_cap(cgroup, name):
+def test_memory_keeps_to_the_cap(cgroup, monkeypatch, name):
     cgroup({name: "123456789\n"})
     monkeypatch.setattr(limits, "_fixed_caps", limits._fixed_caps.__wrapped__)
     assert machine_bytes() == 123_456_789

@@ -68,7 +68,7 @@ def opened(path: PathLike) -> Iterator[TextFile]:
     A file that is opened within the block passes its warnings to this one.
     """
     outer = _naming_file.get()
-    with located(os.fspath(path)), _without_collection():
+    with located(os.fspath(path)), without_collection():
         _naming_file.set(file := TextFile(Path(path), _read_text(Path(path))))
         try:
             yield file
@@ -80,7 +80,7 @@ def opened(path: PathLike) -> Iterator[TextFile]:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """A reader makes many objects and few cycles, and the collector would visit them many times."""
     was_on = gc.isenabled()
     gc.disable()

@@ -1,15 +1,13 @@
 """One graph of messages from the nodes of all the ranks."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.base.limits import require_memory
-from nocsim.files.text import clipped, located
+from nocsim.files.text import clipped, located, without_collection
 from nocsim.workload.graphs import MessageBuilder, MessageGraph
 from nocsim.workload.traces.chakra.collectives import Call, Collectives
 from nocsim.workload.traces.chakra.durations import durations
@@ -26,19 +24,7 @@ _BYTES_A_ROW = 400
 _MOST_LISTED = 40
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Nodes hold no cycles, and searching them for some takes a share that grows with them."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
+@without_collection()
 def read_chakra(
     path: Path,
     most_ranks: int | None,
