@@ -61,6 +61,32 @@ def remove_abandoned_drafts(folder: Path) -> None:
                 draft.unlink()
 
 
+class FolderUse:
+    """A lock that all who use a folder share. Where there are no locks, each seems to be alone."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._descriptor = folder, -1
+
+    def begin(self) -> None:
+        if self._descriptor < 0:
+            with suppress(OSError):
+                self._descriptor = os.open(self._folder, os.O_RDONLY)
+                _lock(self._descriptor, writing=False)
+
+    def is_alone(self) -> bool:
+        self.begin()
+        with suppress(BlockingIOError):
+            if self._descriptor >= 0:
+                _lock(self._descriptor, writing=True)
+            return True
+        return False
+
+    def end(self) -> None:
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+        self._descriptor = -1
+
+
 def _create_locked(folder: Path, mode: int) -> tuple[Path, FileIO]:
     while True:
         draft = folder / f"{_OF_THIS_MACHINE}{uuid.uuid4().hex}.tmp"
@@ -72,7 +98,7 @@ def _create_locked(folder: Path, mode: int) -> tuple[Path, FileIO]:
         file.close()  # another process came before the lock, and took it for abandoned
 
 
-def _lock(file: FileIO, writing: bool) -> bool:
+def _lock(file: FileIO | int, writing: bool) -> bool:
     """Lock a file: False where there are no locks, BlockingIOError if another holds one."""
     if sys.platform == "win32":
         return False

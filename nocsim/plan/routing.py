@@ -119,6 +119,7 @@ def _may_spread(scenario: Scenario, network: Network) -> bool:
     return (
         all(each.settings.queueing == "shared" for each in network.router_classes)
         and len(lane_priorities(busy, 0)) == 1
+        and len({(x.priority, x.weight) for x in busy}) == len({x.priority for x in busy})
         and not any(each.pacing for each in busy)
         and not any(each.pfc for each in network.links)
         and not _has_scheduler(scenario, network)

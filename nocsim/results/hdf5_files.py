@@ -1,5 +1,6 @@
 """Creating and opening nocsim's HDF5 files, whatever they hold."""
 
+import errno
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
@@ -205,6 +206,11 @@ def explaining(path: PathLike) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+        if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
+            raise InputError(
+                f"{path}: too many files are open, as each loaded sweep keeps its own; "
+                "let some go, or raise ulimit -n"
+            ) from None
         cause = " ".join(str(error).split())
         raise InputError(
             f"{path} is damaged or cut short ({cause}); remove it and run again"

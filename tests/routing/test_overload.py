@@ -186,6 +186,11 @@ def test_where_a_priority_keeps_to_one_vc_of_a_layer(settings):
     assert not plan(CASES["BCube"].replace(**settings)).routes.spreads
 
 
+def test_classes_that_share_by_weight_are_not_spread():
+    weighted = [ns.Uniform(load=0.1, name=f"w{weight}", weight=weight) for weight in (1, 3)]
+    assert not plan(CASES["BCube"].replace(traffic=weighted)).routes.spreads
+
+
 def test_spread_traffic_is_routed_round_a_link_that_fails():
     case = scenario(CASES["BCube"].topology, ns.Uniform(load=0.3), router=SWITCH)
     failing = case.replace(changes=ns.Failure(start_cycle=1000, links=((0, 16),)))

@@ -1,9 +1,14 @@
 """Keys and files that would undo each other."""
 
+import errno
+
 import pytest
 
 import nocsim as ns
 from nocsim.experiments.sweeps.driver import Driver
+from nocsim.experiments.sweeps.journal import Journal
+from nocsim.results.hdf5_files import explaining
+from nocsim.results.stored import whole
 from nocsim.ui.cli import invoke
 from tests.support.short_runs import scenario
 
@@ -42,3 +47,20 @@ def test_sweeps_to_one_file_lose_nothing_of_each_other(tmp_path, monkeypatch):
     assert ns.load(path).digest == first.digest
     ns.sweep(SMALL, [0.4], output=path, workers=1)
     assert len(list(tmp_path.glob("sweep.h5.points/*"))) == 2
+
+
+def test_the_first_to_end_leaves_the_points_that_another_still_needs(tmp_path):
+    result, (one, other) = ns.run(SMALL), (Journal(tmp_path / "sweep.h5") for _ in range(2))
+    one.keep(SMALL, result)
+    kept = other.find(SMALL)
+    one.remove()
+    one.use.end()
+    assert whole(kept).tables.digest() == result.digest
+    other.remove()
+    other.use.end()
+    assert not other.folder.exists()
+
+
+def test_a_limit_of_the_system_is_not_taken_for_damage():
+    with pytest.raises(ns.InputError, match="ulimit -n"), explaining("sweep.h5"):
+        raise OSError(errno.EMFILE, "Too many open files")

@@ -8,6 +8,7 @@ state, and so in a checkpoint.
 from nocsim.engine.backends.cpu import Simulator
 from nocsim.engine.backends.run_state import RunState
 from nocsim.engine.state.eras import era_states
+from nocsim.files.spool import pieces
 from nocsim.plan.changes import Moment
 from nocsim_kernels.nic.transport.sender import begin_recovery
 from nocsim_kernels.router.claims import renew_claims
@@ -58,7 +59,9 @@ def _begin(simulator: Simulator, moment: Moment) -> None:
     for place, recovery in enumerate(plan.recoveries):
         if recovery and recovery.start_cycle == moment.cycle > 0:
             rows = plan.rows_of(place)
-            begin_recovery(simulator.views[0], rows.start, rows.stop, moment.cycle)
+            for some in pieces(rows.stop - rows.start):
+                first, stop = rows.start + some.start, rows.start + some.stop
+                begin_recovery(simulator.views[0], first, stop, moment.cycle)
 
 
 def _follow_with_routes(simulator: Simulator) -> int:

@@ -22,6 +22,8 @@ from nocsim.results import Result
 from nocsim.scenario import Run, Scenario
 
 WORKER_DIED = "its worker died"
+BYTES_TO_SEND_A_ROW = 160
+"""A result passes through memory whole, in some four copies, even if its messages lay on disk."""
 POLL_SECONDS = 0.1
 
 
@@ -128,6 +130,7 @@ def perform(packed: bytes, sender_build: str) -> Any:
             if is_estimate:
                 with choosing_simulator(planned := plan(scenario), 1, None, engine) as simulator:
                     needed = PROGRAM_BYTES + run_bytes(planned, simulator.state).total()
+                    needed += planned.rows_on_disk * planned.first_rows[-1] * BYTES_TO_SEND_A_ROW
                     # Estimates go one at a time, and other workers reuse this.
                     simulator.compile_for_any_load()
                 del simulator  # so that its memory is free

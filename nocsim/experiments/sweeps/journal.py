@@ -15,7 +15,7 @@ from nocsim.base.errors import InputError
 from nocsim.experiments.sweeps.fingerprint import fingerprint
 from nocsim.experiments.sweeps.jobs import from_parts, parts_of
 from nocsim.files import PathLike, require_writable, whole_file, write_all
-from nocsim.files.drafts import remove_abandoned_drafts
+from nocsim.files.drafts import FolderUse, remove_abandoned_drafts
 from nocsim.results import Result
 from nocsim.results.reader import gather_tables
 from nocsim.results.stored import StoredResult
@@ -34,11 +34,14 @@ class Journal:
         self._output = output
         self.folder = Path(f"{Path(output)}.points")
         self._own: set[Path] = set()
+        self.use = FolderUse(self.folder)
+        """While it lasts, no other sweep to the same output removes a point."""
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder} is where finished points go; move that file away")
 
     def find(self, scenario: Scenario) -> StoredResult | None:
         """The kept result of a scenario, or None if it is missing or damaged."""
+        self.use.begin()
         path = self._path(scenario)
         with suppress(InputError):
             return _stored(path, from_parts(scenario, _parts_in(path)))
@@ -49,6 +52,7 @@ class Journal:
             self.folder.mkdir(exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder} cannot be written: {error.strerror}") from None
+        self.use.begin()
         path = self._path(scenario)
         with whole_file(path, "result", like=self._output, one_of_many=True) as file:
             write_all(file, _encoded(result))
@@ -59,6 +63,8 @@ class Journal:
 
     def remove(self) -> None:
         """Remove this sweep's points. Those of another, and anything else in the folder, stay."""
+        if not self.use.is_alone():
+            return
         with suppress(OSError):
             remove_abandoned_drafts(self.folder)
             for file in self._own:

@@ -59,7 +59,7 @@ def sweep(
     _require_one_place(workers, cluster, backend)
     require_backend(backend, None, engine)
     driver = Driver(grid, engine, journal, progress and backend == "cpu")
-    with Terminal(visible=False) as terminal, _noting_what_is_kept(journal):
+    with Terminal(visible=False) as terminal, _using(journal):
 
         def go_through(writer: SweepWriter | None) -> Sweep:
             with closing(_pool(grid, workers, cluster, backend, progress)) as pool:
@@ -98,7 +98,8 @@ def _saved(output: PathLike, go_through: Callable[[SweepWriter], Sweep]) -> Swee
 
 
 @contextmanager
-def _noting_what_is_kept(journal: Journal | None) -> Iterator[None]:
+def _using(journal: Journal | None) -> Iterator[None]:
+    """An error says what is kept."""
     try:
         yield
     except InputError as error:
@@ -106,6 +107,9 @@ def _noting_what_is_kept(journal: Journal | None) -> Iterator[None]:
             raise
         kept = f"the same sweep will go on from the finished points in {journal.folder}"
         raise InputError(f"{error}; {kept}") from None
+    finally:
+        if journal:
+            journal.use.end()
 
 
 def _require_one_place(workers: int | None, cluster: Any, backend: BackendName) -> None:
