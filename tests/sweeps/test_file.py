@@ -132,6 +132,7 @@ def test_only_whole_points_of_the_same_scenario_are_taken_up(small, tmp_path):
     kept = {each: ns.run(each) for each in (same, other)}
     for each, result in kept.items():
         journal.keep(each, result)
+    journal.use.end()
 
     found = ns.sweep(small, [0.1, 0.2, 0.3], output=tmp_path / "sweep.h5", workers=1)
     assert found.points[0].result.simulation_seconds == kept[same].simulation_seconds
